@@ -1,0 +1,1 @@
+"""The Cohortscribe web application."""

@@ -1,0 +1,122 @@
+"""Turns what a user hands over (files, folders, archives) into plain files, within limits. No Django."""
+
+import gzip
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO, cast
+
+from charset_normalizer import from_bytes
+
+from ml.errors import BadInput
+
+MAX_UNPACKED_BYTES = 50 * 2**30
+MAX_EXPANSION = 2000  # Times the packed size. Repetitive records reach about 300.
+MAX_FILES = 200_000
+MAX_NESTING = 3
+DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One plain file. `name` is its path as the user knows it, less any `.gz` or `.xz`."""
+
+    name: PurePosixPath
+    path: Path
+
+    @property
+    def suffix(self) -> str:
+        return self.name.suffix.lower()
+
+    def text(self) -> str:
+        decoded = from_bytes(self.path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        if decoded is None:
+            raise BadInput(f"{self.name.name} is not text; save it as UTF-8.")
+        return str(decoded)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Something in a source that a reader passed over, and why."""
+
+    name: str
+    why: str
+
+
+@contextmanager
+def unpacked(paths: Iterable[Path], scratch: Path | None = None) -> Iterator[list[Source]]:
+    """Every file in `paths`, in order, with gzip, xz, ZIP and tar opened into a folder that is removed on exit."""
+    files = [source for path in paths for source in _files_in(path)]
+    packed_bytes = sum(source.path.stat().st_size for source in files)
+    with TemporaryDirectory(dir=scratch) as folder:
+        unpacker = _Unpacker(Path(folder), min(MAX_UNPACKED_BYTES, MAX_EXPANSION * packed_bytes))
+        yield [plain for source in files for plain in unpacker.open(source)]
+
+
+def _files_in(path: Path) -> list[Source]:
+    if path.is_file():
+        return [Source(PurePosixPath(path.name), path)]
+    if not path.is_dir():
+        raise BadInput(f"There is no file or folder at {path}.")
+    found = (Source(PurePosixPath(file.relative_to(path)), file) for file in sorted(path.rglob("*")) if file.is_file())
+    return [source for source in found if not _is_clutter(source.name)]
+
+
+def _is_clutter(name: PurePosixPath) -> bool:
+    """What file managers leave behind."""
+    return name.name.startswith(".") or name.name.lower() in ("thumbs.db", "desktop.ini") or "__MACOSX" in name.parts
+
+
+class _Unpacker:
+    """Members are written under numbers, so no name inside an archive can escape the folder."""
+
+    def __init__(self, folder: Path, allowed_bytes: int) -> None:
+        self.folder, self.allowed_bytes, self.numbers = folder, allowed_bytes, count()
+
+    def open(self, source: Source, depth: int = 0) -> Iterator[Source]:
+        if source.suffix not in (".gz", ".xz", ".tgz", ".tar", ".zip"):
+            yield source
+            return
+        if depth == MAX_NESTING:
+            raise BadInput(f"{source.name.name} is packed more than {MAX_NESTING} deep; unpack it first.")
+        try:
+            for name, stream in _members(source):
+                if not _is_clutter(name):
+                    yield from self.open(self._write(name, stream), depth + 1)
+        except (*DAMAGE, RuntimeError) as error:  # zipfile's way of saying "encrypted" or "unknown method".
+            raise BadInput(f"{source.name.name} is damaged, cut short or encrypted; pack it again.") from error
+
+    def _write(self, name: PurePosixPath, stream: IO[bytes]) -> Source:
+        number = next(self.numbers)
+        if number == MAX_FILES:
+            raise BadInput(f"The archives hold more than {MAX_FILES:,} files; send them in parts.")
+        path = self.folder / str(number)
+        with stream, path.open("wb") as file:
+            while block := stream.read(2**20):
+                self.allowed_bytes -= file.write(block)
+                if self.allowed_bytes < 0:
+                    limits = f"{MAX_UNPACKED_BYTES // 2**30} GiB, or {MAX_EXPANSION:,} times their size"
+                    raise BadInput(f"The archives unpack to more than {limits}; send them in parts.")
+        return Source(name, path)
+
+
+def _members(source: Source) -> Iterator[tuple[PurePosixPath, IO[bytes]]]:
+    def inside(member: str) -> PurePosixPath:
+        return source.name / member.replace("\\", "/").lstrip("/")
+
+    if source.suffix == ".zip":
+        with zipfile.ZipFile(source.path) as zipped:
+            yield from ((inside(m.filename), zipped.open(m)) for m in zipped.infolist() if not m.is_dir())
+    elif source.name.name.lower().endswith((".tar", ".tgz", ".tar.gz", ".tar.xz")):
+        with tarfile.open(source.path) as tarred:
+            yield from ((inside(m.name), cast(IO[bytes], tarred.extractfile(m))) for m in tarred if m.isfile())
+    else:
+        opener = gzip.open if source.suffix == ".gz" else lzma.open
+        yield source.name.with_suffix(""), cast(IO[bytes], opener(source.path))

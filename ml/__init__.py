@@ -1,0 +1,1 @@
+"""The models and the language they read. Takes values, returns frozen dataclasses, knows no Django."""

@@ -1,0 +1,1 @@
+"""Report completion: CLARA's prototypes, edit model and guards."""

@@ -1,0 +1,1 @@
+"""Patient-trial matching: the DeepEnroll network and the clause check."""

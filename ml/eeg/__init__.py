@@ -1,0 +1,1 @@
+"""Read an EEG, encode it and measure its anchors."""

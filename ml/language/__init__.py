@@ -1,0 +1,1 @@
+"""Clinical language: sentences, negation, terminology and units."""

@@ -1,0 +1,129 @@
+"""What a record says, whatever format it came in. Readers make these, and matching reads them."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    CONDITION = "condition"
+    MEDICATION = "medication"
+    MEASUREMENT = "measurement"
+    PROCEDURE = "procedure"
+    ALLERGY = "allergy"
+    NOTE = "note"  # One sentence of a note, held in `Fact.quote`.
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    ENDED = "ended"  # Resolved, stopped or completed.
+    MENTIONED = "mentioned"  # Recorded with no word on whether it goes on, as a billing code is.
+    PLANNED = "planned"
+    ABSENT = "absent"  # Refuted, denied, not taken or not done.
+
+
+class Subject(StrEnum):
+    PATIENT = "patient"
+    FAMILY = "family"
+
+
+class Sex(StrEnum):
+    FEMALE = "female"
+    MALE = "male"
+    UNKNOWN = "unknown"
+
+
+class System(StrEnum):
+    ICD10 = "icd10"
+    ICD9 = "icd9"
+    ICD10_PROCEDURE = "icd10pcs"
+    ICD9_PROCEDURE = "icd9proc"
+    SNOMED = "snomed"
+    RXNORM = "rxnorm"
+    LOINC = "loinc"
+    TERM = "term"  # The id of one of our own terms, for a concept found in a note.
+    OTHER = "other"
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    system: System
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """What a fact is about. Many facts share one, so linking is done once for each."""
+
+    kind: Kind
+    name: str
+    codes: tuple[Code, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Days:
+    """A date known to lie in this inclusive range: "1960" is every day of that year."""
+
+    earliest: date
+    latest: date
+
+    @classmethod
+    def on(cls, day: date) -> "Days":
+        return cls(day, day)
+
+    def __str__(self) -> str:
+        if self.earliest == self.latest:
+            return self.earliest.isoformat()
+        return f"{self.earliest.isoformat()} to {self.latest.isoformat()}"
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    """A value known to lie in this inclusive range, in the record's own unit.
+
+    "> 60" runs from the next float above 60 to infinity.
+    """
+
+    low: float
+    high: float
+    unit: str = ""
+    normal_low: float | None = None
+    normal_high: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """One thing that a record says.
+
+    `start` is the onset, first dose or time of measuring. `recorded` is when it was written down, which
+    dates a mention and not an onset.
+    """
+
+    patient: str
+    concept: Concept
+    status: Status = Status.ACTIVE
+    certain: bool = True
+    subject: Subject = Subject.PATIENT
+    start: Days | None = None
+    end: Days | None = None
+    recorded: date | None = None
+    quantity: Quantity | None = None
+    result: str = ""  # A value that is not a number: "negative", "Never smoker".
+    specimen: str = ""
+    route: str = ""
+    inpatient: bool = False
+    visit: str = ""
+    quote: str = ""  # The sentence that says it, when it comes from a note.
+    source: str = ""  # The record's own id, such as "Condition/42".
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    name: str = ""
+    sex: Sex = Sex.UNKNOWN
+    born: Days | None = None
+    dead: bool = False
+    died: Days | None = None
+    as_of: date | None = None  # Set where the record's dates are shifted, and then used in place of today.
+    identifiers: tuple[tuple[str, str], ...] = ()  # (issuer, identifier)

@@ -1,0 +1,1 @@
+"""Read a chest film, encode it and predict its anchors."""
