@@ -1,11 +1,17 @@
 import os
 from pathlib import Path
 
+import hypothesis
 import pytest
-from hypothesis import settings
+from rest_framework.test import APIClient
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
-settings.load_profile("seeded")
+from clinic_app.accounts.models import User
+from clinic_app.jobs import running
+from clinic_app.jobs.kinds import CHORES
+from clinic_app.jobs.models import Job, State
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +21,54 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("The public data sets are not here; set COHORTSCRIBE_PUBLIC_DATA to their folder.")
     return folder
+
+
+@pytest.fixture
+def data_dir(settings, tmp_path):
+    """A data folder for this test alone, since row ids start again in each."""
+    settings.DATA_DIR = tmp_path / "clinic"
+    settings.DATA_DIR.mkdir()
+    return settings.DATA_DIR
+
+
+@pytest.fixture
+def coordinator(db, data_dir):
+    return User.objects.create(username="cora", name="Cora Diaz", role="coordinator")
+
+
+@pytest.fixture
+def clinician(db, data_dir):
+    return User.objects.create(username="clem", name="Clem Okafor", role="clinician")
+
+
+@pytest.fixture
+def administrator(db, data_dir):
+    return User.objects.create(username="ada", name="Ada Lindqvist", role="administrator")
+
+
+@pytest.fixture
+def api():
+    """`api(user)` is an API client acting as that user."""
+
+    def client_for(user):
+        client = APIClient()
+        client.force_authenticate(user)
+        return client
+
+    return client_for
+
+
+@pytest.fixture
+def work(db, data_dir):
+    """`work()` does what the worker would, until nothing is left."""
+
+    def until_idle():
+        for _ in range(1000):
+            for chore in CHORES:
+                chore()
+            if not (job := Job.objects.filter(state=State.QUEUED).last()):
+                return
+            running.run(job.pk)
+        pytest.fail("The worker never ran out of jobs.")
+
+    return until_idle

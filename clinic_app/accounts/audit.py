@@ -1,0 +1,13 @@
+"""The trail of who read or changed what."""
+
+from collections.abc import Iterable
+
+from clinic_app.accounts.models import Action, AuditEvent, User
+
+__all__ = ["Action", "record"]
+
+
+def record(action: Action, what: str, *, by: User, patient_ids: Iterable[int | None] = ()) -> None:
+    """`what` names the thing by our own ids ("study 12"), and holds no patient data itself."""
+    patients = sorted({int(pk) for pk in patient_ids if pk is not None})
+    AuditEvent.objects.create(by=by, action=action, what=what[:200], patient_ids=patients)

@@ -1,0 +1,64 @@
+"""Sockets are closed unless their class names an ability, and check it again for each message."""
+
+import time
+from collections import deque
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest
+
+from clinic_app.accounts.access import allows
+from clinic_app.accounts.models import User
+from clinic_app.accounts.roles import Ability
+
+CLOSE_MALFORMED, CLOSE_DENIED, CLOSE_TOO_FAST = 4400, 4403, 4429
+MAX_MESSAGES, PER_SECONDS = 1000, 10  # Over three times what a held key sends.
+
+
+class GuardedSocket(AsyncJsonWebsocketConsumer):
+    """Subclasses set `ability`, and write `admit` and `receive_json`, which is only ever given an object."""
+
+    ability: Ability | None = None
+    user: User
+
+    async def admit(self) -> bool:
+        """Whether `self.user` may open this particular socket."""
+        return False
+
+    async def connect(self) -> None:
+        self._arrivals: deque[float] = deque(maxlen=MAX_MESSAGES)
+        headers = {name.decode(): value.decode("latin-1") for name, value in self.scope["headers"]}
+        from_our_page = urlsplit(headers.get("origin", "")).netloc == headers.get("host")
+        if from_our_page and await self._is_allowed() and await self.admit():
+            await self.accept()
+        else:
+            await self.close(CLOSE_DENIED)
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None, **kwargs: Any) -> None:
+        self._arrivals.append(time.monotonic())
+        if len(self._arrivals) == MAX_MESSAGES and self._arrivals[-1] - self._arrivals[0] < PER_SECONDS:
+            return await self.close(CLOSE_TOO_FAST)
+        if not await self._is_allowed():
+            return await self.close(CLOSE_DENIED)
+        try:
+            message = orjson.loads(text_data or "")
+        except orjson.JSONDecodeError:
+            message = None
+        return await (self.receive_json(message) if isinstance(message, dict) else self.close(CLOSE_MALFORMED))
+
+    @database_sync_to_async
+    def _is_allowed(self) -> bool:
+        """The session is read afresh, so that signing out or being disabled cuts the stream."""
+        request = HttpRequest()
+        request.session = SessionStore(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
+        user = get_user(request)
+        if not isinstance(user, User):
+            return False
+        self.user = user
+        return allows(user, self.ability, at=self.scope["path"])

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.conf import settings
+
+from ml.runtime import prefer_checkpoints_in
+
+
+class ClinicConfig(AppConfig):
+    name = "clinic_app"
+
+    def ready(self) -> None:
+        prefer_checkpoints_in(settings.MODELS_DIR)

@@ -1,0 +1,1 @@
+"""The demo clinic. Every patient, trial and recording in it is invented."""

@@ -1,0 +1,1 @@
+"""Uploads, background work and its progress."""

@@ -1,0 +1,56 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import reverse
+from rest_framework import routers, serializers, status, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from clinic_app.accounts import audit
+from clinic_app.accounts.api_access import actor
+from clinic_app.accounts.roles import Ability
+from clinic_app.jobs.models import Job
+
+
+class UploadSerializer(serializers.Serializer):
+    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), allow_empty=False)
+
+
+class JobSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Job
+        fields = ["id", "kind", "title", "state", "progress", "step", "error", "created_at", "finished_at"]
+
+
+class JobWithReceiptSerializer(JobSerializer):
+    class Meta(JobSerializer.Meta):
+        fields = [*JobSerializer.Meta.fields, "receipt"]
+
+
+def accepted(job: Job) -> Response:
+    """The answer to a request that started a job."""
+    headers = {"Location": reverse("api:job-detail", args=[job.pk])}
+    return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED, headers=headers)
+
+
+class Jobs(viewsets.ReadOnlyModelViewSet):
+    """Your background jobs. Poll one until its `state` is `done` or `failed`."""
+
+    abilities = {"list": Ability.SIGN_IN, "retrieve": Ability.SIGN_IN}
+    queryset = Job.objects.none()
+
+    def get_queryset(self) -> QuerySet[Job]:
+        return Job.objects.visible_to(actor(self.request))
+
+    def get_serializer_class(self) -> type[JobSerializer]:
+        return JobWithReceiptSerializer if self.action == "retrieve" else JobSerializer
+
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        response = super().retrieve(request, *args, **kwargs)
+        if response.data["receipt"].get("outcomes"):
+            audit.record(audit.Action.READ, f"receipt of job {response.data['id']}", by=actor(request))
+        return response
+
+
+router = routers.SimpleRouter()
+router.register("jobs", Jobs, basename="job")

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from clinic_app.accounts.models import User
+from clinic_app.accounts.roles import Ability
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def visible_to(self, user: User) -> "JobQuerySet":
+        return self if user.can(Ability.ADMINISTER) else self.filter(by=user)
+
+    def unfinished(self) -> "JobQuerySet":
+        return self.filter(state__in=[State.QUEUED, State.RUNNING])
+
+
+class Job(models.Model):
+    """This row holds the truth about a piece of work. The queue only wakes a worker."""
+
+    kind = models.CharField(max_length=40)
+    title = models.CharField(max_length=200)
+    arguments = models.JSONField(default=dict)
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    progress = models.FloatField(default=0, help_text="From 0 to 1.")
+    step = models.CharField(max_length=200, blank=True)
+    receipt = models.JSONField(default=dict)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    heartbeat_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("jobs:detail", args=[self.pk])
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in (State.DONE, State.FAILED)
+
+    @property
+    def upload_folder(self) -> Path | None:
+        name = self.arguments.get("upload")
+        return name and uploads_folder() / name
+
+
+def uploads_folder() -> Path:
+    return settings.DATA_DIR / "uploads"

@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from contextlib import suppress
+from typing import Any
+
+from clinic_app import serving
+from clinic_app.accounts.commands import ClinicCommand
+from clinic_app.demo import clinic
+
+
+class Command(ClinicCommand):
+    help = "Serve a clinic of invented patients, trials and studies, from a data folder of its own."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        serving.add_port_option(parser)
+        parser.add_argument("--patients", type=int, default=2000, help="on the first start (default: %(default)s)")
+
+    def handle(self, *, port: int, patients: int, **options: Any) -> None:
+        listener = serving.listen(port)
+        if not clinic.is_filled():
+            self.stdout.write(f"Inventing {patients:,} patients, their trials and their studies…")
+            self.stdout.flush()
+            clinic.fill(patient_count=patients)
+        self.stdout.write(serving.announcement(listener, clinic.passwords()))
+        self.stdout.flush()
+        with suppress(KeyboardInterrupt):
+            serving.serve(listener)

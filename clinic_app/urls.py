@@ -1,0 +1,29 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from clinic_app.accounts import api as accounts_api
+from clinic_app.accounts.access import requires
+from clinic_app.accounts.roles import Ability
+from clinic_app.jobs import api as jobs_api
+from clinic_app.navigation import home
+from clinic_app.patients import api as patients_api
+from clinic_app.reports import api as reports_api
+from clinic_app.trials import api as trials_api
+
+api_page = requires(Ability.SIGN_IN)(SpectacularSwaggerSplitView.as_view(url_name="api:schema"))
+api_routes = [
+    path("", api_page, name="page"),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    *(route for api in (accounts_api, jobs_api, patients_api, trials_api, reports_api) for route in api.router.urls),
+]
+
+urlpatterns = [
+    path("", home, name="home"),
+    path("", include("clinic_app.accounts.urls")),
+    path("jobs/", include("clinic_app.jobs.urls")),
+    path("patients/", include("clinic_app.patients.urls")),
+    path("patients/", include("clinic_app.chart.urls")),
+    path("trials/", include("clinic_app.trials.urls")),
+    path("studies/", include("clinic_app.reports.urls")),
+    path("api/", include((api_routes, "api"))),
+]

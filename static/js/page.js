@@ -1,0 +1,29 @@
+// What other scripts need from the page: its colours, its CSRF token and a way to report a failure.
+
+export const csrfToken = document.querySelector("meta[name=csrf-token]").content;
+
+/** A colour of base.css as "rgb(…)", for canvases and plots. Ask again on the document's "themechange". */
+export function colour(name) {
+  const probe = document.body.appendChild(document.createElement("i"));
+  probe.style.color = `var(--${name})`;
+  const { color } = getComputedStyle(probe);
+  probe.remove();
+  return color;
+}
+
+let hideToast;
+export function showError(text) {
+  const toast = document.getElementById("toast");
+  toast.textContent = text;
+  toast.hidden = false;
+  clearTimeout(hideToast);
+  hideToast = setTimeout(() => (toast.hidden = true), 6000);
+}
+
+export const isTyping = (event) => event.target.matches("input, textarea, select");
+
+document.addEventListener("htmx:configRequest", (event) => (event.detail.headers["X-CSRFToken"] = csrfToken));
+document.addEventListener("htmx:sendError", () => showError("The server cannot be reached."));
+document.addEventListener("htmx:responseError", (event) =>
+  showError(`The server could not do that (error ${event.detail.xhr.status}).`),
+);

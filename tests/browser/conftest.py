@@ -1,0 +1,104 @@
+"""A real clinic (server, worker, SQLite) in another process, and Chromium to use it with."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+PATIENCE_MS = 120_000  # A job's first run loads its model.
+
+
+@dataclass
+class Clinic:
+    environment: dict
+    url: str = ""
+    passwords: dict = field(default_factory=dict)
+
+    def manage(self, *arguments):
+        done = subprocess.run([*MANAGE, *map(str, arguments)], env=self.environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def sign_in(self, page, role):
+        page.context.clear_cookies()
+        page.goto(self.url + "/sign-in/")
+        page.get_by_label("Username").fill(role)
+        page.get_by_label("Password").fill(self.passwords[role])
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+
+    def upload(self, page, *files):
+        """Send files from the upload page that is open, and wait for the job's receipt."""
+        page.locator("input[name=files]").set_input_files(files)
+        page.locator("form[data-upload] button.primary").click()
+        expect(page.locator("#job")).to_have_attribute("data-state", re.compile("done|failed"))
+
+    @contextmanager
+    def started(self, *command):
+        arguments = [*MANAGE, *command, "--port", "0"]
+        with subprocess.Popen(arguments, env=self.environment, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                for line in server.stdout:
+                    if address := re.search(r"http://[\d.:]+", line):
+                        self.url = address.group()
+                    elif line.startswith("  "):
+                        self.passwords.update([line.split()])
+                    elif line.startswith("Stop it"):
+                        break
+                assert self.url, "The server did not start."
+                yield self
+            finally:
+                server.terminate()
+
+
+def clinic_in(folder):
+    folders = {"COHORTSCRIBE_DATA": str(folder / "clinic"), "COHORTSCRIBE_DEMO_DATA": str(folder / "demo")}
+    return Clinic(os.environ | folders)
+
+
+@pytest.fixture(scope="module")
+def clinic(tmp_path_factory):
+    """An empty clinic with one user of each role, named after it."""
+    clinic = clinic_in(tmp_path_factory.mktemp("browser"))
+    for role in ("coordinator", "clinician", "administrator"):
+        clinic.passwords[role] = clinic.manage("add_user", role, role, "--name", f"Test {role.title()}").strip()
+    with clinic.started("serve"):
+        yield clinic
+
+
+@pytest.fixture
+def unstarted_clinic(tmp_path):
+    return clinic_in(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session: Playwright's event loop would stop later tests from using the database."""
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    if not (executable := next(filter(None, map(shutil.which, names)), None)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH; install it or set CHROMIUM.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test on any script error, blocked resource or server fault."""
+    faults = []
+    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("response", lambda response: response.status >= 500 and faults.append(response.url))
+        yield page
+    assert not faults
