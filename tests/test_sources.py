@@ -1,0 +1,93 @@
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clinic_app import sources
+from clinic_app.sources import unpacked
+from ml.errors import BadInput
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tarred(members):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:xz") as archive:
+        for name, content in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def contents(folder, name, packed):
+    (folder / name).write_bytes(packed)
+    with unpacked([folder / name]) as found:
+        return {str(source.name): source.path.read_bytes() for source in found}
+
+
+@pytest.mark.parametrize(
+    ("name", "packed", "plain_name"),
+    [
+        ("a.json", b"{}", "a.json"),
+        ("a.json.GZ", gzip.compress(b"{}"), "a.json"),
+        ("a.json.xz", lzma.compress(b"{}"), "a.json"),
+        ("a.zip", zipped({"in/b.json": b"{}", "__MACOSX/in/._b.json": b"x", ".DS_Store": b"x"}), "a.zip/in/b.json"),
+        ("a.tar.xz", tarred({"./b.json.gz": gzip.compress(b"{}")}), "a.tar.xz/b.json"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_packing_makes_no_difference(tmp_path, name, packed, plain_name):
+    assert contents(tmp_path, name, packed) == {plain_name: b"{}"}
+
+
+def test_an_archive_cannot_write_outside_its_scratch_folder(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    (tmp_path / "a.zip").write_bytes(zipped({"../../escaped.txt": b"x"}))
+    with unpacked([tmp_path / "a.zip"], tmp_path / "scratch") as [source]:
+        assert source.path.resolve().is_relative_to(tmp_path / "scratch")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.zip", "scratch"]
+
+
+@given(st.sampled_from(["a.zip", "a.tar.xz", "a.txt.gz"]), st.floats(0.05, 0.6))
+def test_an_archive_that_was_cut_short_is_refused_by_name(tmp_path_factory, name, kept):
+    text = str(list(range(2000))).encode()
+    whole = {"a.zip": zipped({"b": text}), "a.tar.xz": tarred({"b": text}), "a.txt.gz": gzip.compress(text)}[name]
+    with pytest.raises(BadInput, match=f"{name} is damaged"):
+        contents(tmp_path_factory.mktemp("cut"), name, whole[: int(len(whole) * kept)])
+
+
+def test_unpacking_stops_at_its_limits(tmp_path, monkeypatch):
+    with pytest.raises(BadInput, match="unpack to more than"):
+        contents(tmp_path, "a.gz.gz", gzip.compress(gzip.compress(bytes(10**7))))
+    with pytest.raises(BadInput, match="more than 3 deep"):
+        contents(tmp_path, "a.zip", zipped({"b.zip": zipped({"c.zip": zipped({"d.zip": zipped({"e": b"x"})})})}))
+    monkeypatch.setattr(sources, "MAX_FILES", 2)
+    with pytest.raises(BadInput, match="more than 2 files"):
+        contents(tmp_path, "a.zip", zipped(dict.fromkeys("abc", b"x")))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text", ["Ménière's disease, 5 µg – 37.5°C", "Age 18 or older", "No.", "TSH 2 µU/mL\n" * 500], ids=len
+)
+def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, text):
+    (tmp_path / "note.txt").write_bytes(text.encode(encoding))
+    with unpacked([tmp_path]) as [source]:
+        assert source.text() == text
+
+
+def test_a_missing_path_is_named(tmp_path):
+    with pytest.raises(BadInput, match="no file or folder"), unpacked([tmp_path / "absent"]):
+        pass
