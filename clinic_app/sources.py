@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, cast
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from ml.errors import BadInput
 
@@ -36,10 +36,10 @@ class Source:
         return self.name.suffix.lower()
 
     def text(self) -> str:
-        decoded = from_bytes(self.path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if decoded is None:
+        text = UnicodeDammit(self.path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        if text is None or "\0" in text:
             raise BadInput(f"{self.name.name} is not text; save it as UTF-8.")
-        return str(decoded)
+        return text
 
 
 @dataclass(frozen=True)

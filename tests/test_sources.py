@@ -88,6 +88,14 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, text):
         assert source.text() == text
 
 
+@given(st.text(st.characters(exclude_categories=["C"])))
+def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("text") / "criteria.txt"
+    path.write_bytes(f"BMI ≤ 25 {text}".encode())
+    with unpacked([path]) as [source]:
+        assert source.text() == f"BMI ≤ 25 {text}"
+
+
 def test_a_missing_path_is_named(tmp_path):
     with pytest.raises(BadInput, match="no file or folder"), unpacked([tmp_path / "absent"]):
         pass
