@@ -16,7 +16,7 @@ from clinic_app.accounts.sockets import GuardedSocket  # noqa: E402
 from clinic_app.reports.routing import socket_routes  # noqa: E402
 
 
-async def http(scope: dict[str, Any], receive: Callable, send: Callable) -> None:
+async def http(scope: Any, receive: Callable, send: Callable) -> None:
     """Django stores a whole body before any view sees it, so its size is checked here."""
     headers = dict(scope["headers"])
     if b"transfer-encoding" in headers:

@@ -1,5 +1,6 @@
 from django.urls import include, path
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from django.views.generic import TemplateView
+from drf_spectacular.views import SpectacularAPIView
 
 from clinic_app.accounts import api as accounts_api
 from clinic_app.accounts.access import requires
@@ -10,7 +11,7 @@ from clinic_app.patients import api as patients_api
 from clinic_app.reports import api as reports_api
 from clinic_app.trials import api as trials_api
 
-api_page = requires(Ability.SIGN_IN)(SpectacularSwaggerSplitView.as_view(url_name="api:schema"))
+api_page = requires(Ability.SIGN_IN)(TemplateView.as_view(template_name="api.html"))
 api_routes = [
     path("", api_page, name="page"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),

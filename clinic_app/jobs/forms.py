@@ -19,4 +19,4 @@ class ManyFilesField(forms.Field):
 
 
 class UploadForm(forms.Form):
-    files = ManyFilesField()
+    files = ManyFilesField()  # type: ignore[assignment]  # Django moves declared fields off the class.
