@@ -1,1 +1,1 @@
-"""Read a chest film, encode it and predict its anchors."""
+"""Chest X-rays: `reading.read_film` decodes a file, and `analysis.analyse_films` encodes it and predicts anchors."""

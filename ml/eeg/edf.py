@@ -1,0 +1,259 @@
+"""Reads EDF, EDF+ and BDF a few records at a time, so that a day's recording costs no more than a minute's."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.errors import BadInput
+from ml.studies import Modality
+from ml.study_files import BDF_SIGNATURE, Header, modality_of, sex_from
+
+MAX_SIGNALS = 1024
+MAX_RATE_HZ = 32_768
+MAX_DAYS = 14
+MAX_RECORDS = 5_000_000
+MAX_ANNOTATIONS = 100_000
+SIGNAL_FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8)
+# The Greek and micro signs in UTF-8, Latin-1 and Shift JIS.
+MICRO = (b"u", b"\xb5", b"\xc2\xb5", b"\xce\xbc", b"\x83\xca", b"micro")
+MICROVOLTS_IN = {b"nv": 1e-3, b"mv": 1e3, b"v": 1e6} | {prefix + b"v": 1.0 for prefix in MICRO}
+MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+ONSET = rb"([+-]\d{1,9}(?:\.\d*)?)"
+ANNOTATION_LIST = re.compile(ONSET + rb"(?:\x15(\d{1,9}(?:\.\d*)?))?\x14([^\x00]*)")
+TIMEKEEPING = re.compile(ONSET + rb"\x14\x14")
+DAMAGED = "The recording's header is damaged or cut short; export it again as EDF."
+
+
+@dataclass(frozen=True)
+class Signal:
+    """`gain` and `offset` give microvolts where `calibrated`, and otherwise the file's own numbers."""
+
+    label: str
+    rate_hz: float
+    calibrated: bool
+    gain: float
+    offset: float
+    bytes_in_record: slice
+
+
+@dataclass(frozen=True)
+class Annotation:
+    onset_seconds: float
+    duration_seconds: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Records that follow one another with no gap."""
+
+    start_seconds: float
+    records: range
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Times count from the first sample, gaps included. `remark` tells of anything lost."""
+
+    path: Path
+    header: Header
+    signals: tuple[Signal, ...]
+    annotations: tuple[Annotation, ...]
+    stretches: tuple[Stretch, ...]
+    remark: str
+    record_seconds: float
+    record_bytes: int
+    header_bytes: int
+    sample_bytes: int
+
+    @property
+    def seconds(self) -> float:
+        return self.end_of(self.stretches[-1])
+
+    @property
+    def gaps(self) -> list[tuple[float, float]]:
+        return [(self.end_of(before), after.start_seconds) for before, after in pairwise(self.stretches)]
+
+    def end_of(self, stretch: Stretch) -> float:
+        return stretch.start_seconds + len(stretch.records) * self.record_seconds
+
+    def samples(self, signal: Signal, records: range, part: slice = slice(None)) -> NDArray[np.float64]:
+        """`part` of one signal's samples in the given records, scaled."""
+        start = self.header_bytes + records.start * self.record_bytes
+        block = np.memmap(self.path, np.uint8, "r", start, (len(records), self.record_bytes))
+        raw = block[:, signal.bytes_in_record].reshape(-1, self.sample_bytes)[part]
+        digital = raw[:, -1].astype(np.int8).astype(np.int32)
+        for place in reversed(range(self.sample_bytes - 1)):
+            digital = digital << 8 | raw[:, place]
+        return np.asarray(digital) * signal.gain + signal.offset
+
+
+def read_recording(path: Path) -> Recording:
+    """The header, annotations and layout, but no samples. Raises `BadInput` if there is no usable signal."""
+    if modality_of(path) is not Modality.EEG:
+        raise BadInput("This is an image, not an EEG; choose an EDF or BDF file.")
+    status = path.stat()
+    try:
+        return _read(path, status.st_size, status.st_mtime_ns)
+    except BadInput:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise BadInput(DAMAGED) from error
+
+
+def read_header(path: Path) -> Header:
+    return read_recording(path).header
+
+
+@lru_cache(maxsize=32)
+def _read(path: Path, size: int, _modified: int) -> Recording:
+    with path.open("rb") as file:
+        main = file.read(256)
+        count = int(_number(main[252:256]))
+        if not 0 < count <= MAX_SIGNALS:
+            raise BadInput(f"The header lists {count} signals; export between 1 and {MAX_SIGNALS:,}.")
+        table = file.read(256 * count)
+    starts = accumulate((width * count for width in SIGNAL_FIELD_WIDTHS), initial=0)
+    columns = [
+        [table[start + width * row :][:width] for row in range(count)]
+        for start, width in zip(starts, SIGNAL_FIELD_WIDTHS, strict=False)
+    ]
+    record_seconds, sample_bytes = _number(main[244:252]), 3 if main.startswith(BDF_SIGNATURE) else 2
+    signals, note_bytes, record_bytes = _signals(columns, record_seconds, sample_bytes)
+
+    header_bytes = 256 * (count + 1)
+    stated, present = int(_number(main[236:244])), (size - header_bytes) // record_bytes
+    if present < 1:
+        raise BadInput("The recording is cut short before its first samples; export it again.")
+    remark = ""
+    if stated not in (present, -1):
+        remark = (
+            f"The header promises {stated * record_seconds:g} s but the file holds {present * record_seconds:g} s; "
+            "every whole record is kept."
+        )
+    if present > MAX_RECORDS:
+        raise BadInput(f"The recording has more than {MAX_RECORDS:,} records; export it in parts.")
+
+    block = np.memmap(path, np.uint8, "r", header_bytes, (present, record_bytes))
+    notes = [np.asarray(block[:, span]) for span in note_bytes]
+    onsets = _record_onsets(notes[0] if main[192:197].endswith(b"+D") else notes[0][:1]) if notes else [0.0]
+    stretches = _stretches(onsets, present, record_seconds)
+    recording = Recording(
+        path=path,
+        header=_header(main),
+        signals=signals,
+        annotations=_annotations(notes, onsets[0]),
+        stretches=stretches,
+        remark=remark,
+        record_seconds=record_seconds,
+        record_bytes=record_bytes,
+        header_bytes=header_bytes,
+        sample_bytes=sample_bytes,
+    )
+    if recording.seconds > MAX_DAYS * 86_400:
+        raise BadInput(f"The recording spans more than {MAX_DAYS} days; export it in parts.")
+    return recording
+
+
+def _signals(
+    columns: list[list[bytes]], record_seconds: float, sample_bytes: int
+) -> tuple[tuple[Signal, ...], list[slice], int]:
+    """The signals, the bytes of a record that hold annotations, and the record's length."""
+    signals, note_bytes, end = [], [], 0
+    for label, _sensor, unit, *limits, _filters, length in zip(*columns, strict=True):
+        samples = int(_number(length))
+        if samples < 0:
+            raise BadInput(DAMAGED)
+        span = slice(end, end := end + samples * sample_bytes)
+        if _text(label).lower() in ("edf annotations", "bdf annotations"):
+            note_bytes.append(span)
+        elif samples:
+            if not 0 < samples <= MAX_RATE_HZ * record_seconds:
+                raise BadInput(f"The sampling rate is missing or above {MAX_RATE_HZ:,} Hz; export it again, lower.")
+            low, high, digital_low, digital_high = map(_number, limits)
+            microvolts = MICROVOLTS_IN.get(unit.strip(b"\0 ").lower())
+            calibrated, gain, offset = False, 1.0, 0.0
+            if low != high and digital_low != digital_high:
+                calibrated, scale = microvolts is not None, microvolts or 1
+                gain = (high - low) / (digital_high - digital_low) * scale
+                offset = low * scale - digital_low * gain
+            signals.append(Signal(_text(label), samples / record_seconds, calibrated, gain, offset, span))
+    if not signals:
+        raise BadInput("The file holds annotations but no signals; add the recording that they belong to.")
+    return tuple(signals), note_bytes, end
+
+
+def _record_onsets(notes: NDArray[np.uint8]) -> list[float]:
+    stamps = [TIMEKEEPING.match(record.tobytes()) for record in notes]
+    if len(stamps) > 1 and not all(stamps):
+        raise BadInput("The recording has gaps but does not time each record; export it again.")
+    return [float(stamp[1]) if stamp else 0.0 for stamp in stamps]
+
+
+def _stretches(onsets: list[float], records: int, record_seconds: float) -> tuple[Stretch, ...]:
+    slips, rounding = np.diff(onsets) - record_seconds, min(0.002, record_seconds / 2)
+    if (slips < -rounding).any():
+        raise BadInput("The recording's records overlap in time; export it again.")
+    edges = [0, *(np.flatnonzero(slips > rounding) + 1).tolist(), records]
+    return tuple(Stretch(onsets[first] - onsets[0], range(first, last)) for first, last in pairwise(edges))
+
+
+def _annotations(notes: list[NDArray[np.uint8]], zero_seconds: float) -> tuple[Annotation, ...]:
+    found: list[Annotation] = []
+    # Some writers leave no terminator between a record's time and its first annotation.
+    lists = (TIMEKEEPING.sub(b"\0", signal.tobytes()) for signal in notes)
+    for match in (match for text in lists for match in ANNOTATION_LIST.finditer(text)):
+        onset, duration = float(match[1]) - zero_seconds, float(match[2] or 0)
+        found += [Annotation(onset, duration, _text(text)) for text in match[3].split(b"\x14") if text.strip()]
+        if len(found) > MAX_ANNOTATIONS:
+            raise BadInput(f"The recording has more than {MAX_ANNOTATIONS:,} annotations; export it with fewer.")
+    return tuple(sorted(found, key=lambda annotation: annotation.onset_seconds))
+
+
+def _header(main: bytes) -> Header:
+    patient, taken = _text(main[8:88]).split(), None
+    recording = _text(main[88:168]).split()
+    with suppress(ValueError):
+        day, month, year, hour, minute, second = (int(main[at : at + 2]) for at in (168, 171, 174, 176, 179, 182))
+        taken = datetime(year + (1900 if year >= 85 else 2000), month, day, hour, minute, second)
+    if taken and recording[:1] == ["Startdate"] and len(recording) > 1:
+        stated = _day(recording[1])
+        taken = datetime.combine(stated, taken.time()) if stated else None
+    # Plain EDF has free text here, which must not be mistaken for an identifier.
+    if len(patient) < 4 or patient[1].upper() not in ("F", "M", "X"):
+        return Header(taken=taken, description=" ".join(patient))
+    code, sex, born, name = patient[:4]
+    words = [word for word in re.split("[_,]", name) if word not in ("X", "")]
+    return Header(
+        patient_id="" if code in ("X", "0", "-1") else code,  # What recorders write when no id was typed.
+        name="" if name == "No_Name" else " ".join(words),
+        sex=sex_from(sex),
+        born=_day(born),
+        taken=taken,
+    )
+
+
+def _day(text: str) -> date | None:
+    with suppress(ValueError):
+        day, month, year = text.upper().split("-")
+        if int(year) >= 1900:  # Day zero of some recorders' calendars is in 1899.
+            return date(int(year), MONTHS.index(month) + 1, int(day))
+    return None
+
+
+def _text(field: bytes) -> str:
+    return field.decode(errors="replace").replace("\0", " ").strip()
+
+
+def _number(field: bytes) -> float:
+    number = float(_text(field).replace(",", "."))
+    if not abs(number) < 1e12:
+        raise BadInput(DAMAGED)
+    return number

@@ -1,0 +1,116 @@
+"""Which electrodes a signal's label names, and how to derive a montage's channels from the signals."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.eeg.edf import Recording, Signal
+
+CHAINS = (
+    ("Fp1", "F7", "T3", "T5", "O1"),
+    ("Fp2", "F8", "T4", "T6", "O2"),
+    ("Fp1", "F3", "C3", "P3", "O1"),
+    ("Fp2", "F4", "C4", "P4", "O2"),
+    ("Fz", "Cz", "Pz"),
+)
+ELECTRODES = tuple(dict.fromkeys(electrode for chain in CHAINS for electrode in chain))
+BIPOLAR_PAIRS = tuple(pair for chain in CHAINS for pair in pairwise(chain))
+SPELLINGS = {name.upper(): name for name in (*ELECTRODES, "A1", "A2")} | {
+    "T7": "T3",
+    "T8": "T4",
+    "P7": "T5",
+    "P8": "T6",
+    "M1": "A1",
+    "M2": "A2",
+}
+LABEL = re.compile(rf"(?:EEG|POL)?[\W_]*({'|'.join(SPELLINGS)})(?!\d)[\W_]*([A-Z][A-Z0-9]*(?:\+[A-Z0-9]+)?)?.*")
+HEART = re.compile("E[CK]G", re.IGNORECASE)
+COMMON_REFERENCE = "REF"
+
+
+class Montage(StrEnum):
+    BIPOLAR = "bipolar"
+    AVERAGE = "average"
+    AS_RECORDED = "as recorded"
+
+
+@dataclass(frozen=True, eq=False)
+class Derivation:
+    """Channels as sums of signals: `weights` is [channels, signals]."""
+
+    labels: tuple[str, ...]
+    signals: tuple[Signal, ...]
+    weights: NDArray[np.float64]
+
+
+def electrodes_in(label: str) -> tuple[str, str] | None:
+    """A signal's electrode and its reference, or `None` if it is not at a 10-20 position."""
+    if match := LABEL.fullmatch(label.upper()):
+        reference = match[2] or COMMON_REFERENCE
+        return SPELLINGS[match[1]], SPELLINGS.get(reference, reference)
+    return None
+
+
+def montages_of(recording: Recording) -> list[Montage]:
+    """Those that the recording's signals allow, best first."""
+    return [montage for montage in Montage if derive(recording, montage).labels]
+
+
+def derive(recording: Recording, montage: Montage) -> Derivation:
+    """Channels that cannot be worked out exactly are left out."""
+    if montage is Montage.AS_RECORDED:
+        return as_recorded(recording.signals)
+    signals, pairs = _scalp_signals(recording)
+    present = [name for name in ELECTRODES if any(name in pair for pair in pairs)]
+    wanted: dict[str, dict[str, float]] = {}
+    if montage is Montage.BIPOLAR:
+        wanted = {f"{first}-{second}": {first: 1, second: -1} for first, second in BIPOLAR_PAIRS}
+    elif len(present) >= 8:  # The mean of fewer is no reference.
+        wanted = {f"{name}-Avg": _against_average(name, present) for name in present}
+    weights, exact = _solve(pairs, list(wanted.values()))
+    return Derivation(tuple(label for label, ok in zip(wanted, exact, strict=True) if ok), signals, weights[exact])
+
+
+def as_recorded(signals: Sequence[Signal]) -> Derivation:
+    return Derivation(tuple(signal.label for signal in signals), tuple(signals), np.eye(len(signals)))
+
+
+def nearest_average(recording: Recording) -> Derivation:
+    """Every recorded 10-20 electrode against their average, as nearly as the signals allow.
+
+    A bipolar file does not link its midline to the sides, so this is fit for an encoder but not for display.
+    """
+    signals, pairs = _scalp_signals(recording)
+    present = [name for name in ELECTRODES if any(name in pair for pair in pairs)]
+    return Derivation(tuple(present), signals, _solve(pairs, [_against_average(name, present) for name in present])[0])
+
+
+def _against_average(electrode: str, present: Sequence[str]) -> dict[str, float]:
+    return {name: (name == electrode) - 1 / len(present) for name in present}
+
+
+def _scalp_signals(recording: Recording) -> tuple[tuple[Signal, ...], list[tuple[str, str]]]:
+    # Dense caps and depth electrodes count A1, B1, C1 and on, so their C3 is not the 10-20 system's.
+    if {"B1", "B2"} <= {signal.label for signal in recording.signals}:
+        return (), []
+    found: dict[tuple[str, str], Signal] = {}
+    for signal in recording.signals:
+        if signal.calibrated and (pair := electrodes_in(signal.label)):
+            found.setdefault(pair, signal)
+    return tuple(found.values()), list(found)
+
+
+def _solve(pairs: list[tuple[str, str]], wanted: list[dict[str, float]]) -> tuple[NDArray, NDArray[np.bool_]]:
+    """Weights on the recorded differences that give each wanted sum of electrodes, and whether they do so exactly."""
+    names = sorted({*ELECTRODES, *(name for pair in pairs for name in pair)})
+    recorded = np.array([[(name == a) - (name == b) for name in names] for a, b in pairs], float).reshape(
+        -1, len(names)
+    )
+    targets = np.array([[target.get(name, 0) for name in names] for target in wanted], float).reshape(-1, len(names))
+    weights = (targets @ np.linalg.pinv(recorded, rcond=1e-9)).round(12)
+    return weights, np.isclose(weights @ recorded, targets).all(axis=1)

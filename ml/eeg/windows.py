@@ -1,0 +1,75 @@
+"""Filtered channels for a span of time, at one rate."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.eeg.edf import Recording, Signal, Stretch
+from ml.eeg.montages import Derivation
+
+# Read beyond each end of the window, so that the filters have settled inside it.
+MARGIN_SECONDS = 3.0
+MAINS_HZ = (50, 60)
+
+
+@dataclass(frozen=True)
+class Band:
+    low_hz: float
+    high_hz: float
+
+
+def read_window(
+    recording: Recording, derivation: Derivation, start_seconds: float, seconds: float, rate_hz: float, band: Band
+) -> NDArray[np.float32]:
+    """[channels, samples], with NaN wherever nothing was recorded. Signals are filtered at their own rates."""
+    times = start_seconds + np.arange(round(seconds * rate_hz)) / rate_hz
+    window = np.full((len(derivation.labels), len(times)), np.nan, np.float32)
+    for stretch in recording.stretches:
+        first, last = np.searchsorted(times, np.array([stretch.start_seconds, recording.end_of(stretch)]) - 1e-9)
+        if first < last:
+            offsets = times[first:last] - stretch.start_seconds
+            signals = [
+                row
+                for _, alike in groupby(derivation.signals, key=lambda signal: signal.rate_hz)
+                for row in _filtered(recording, stretch, list(alike), offsets, band)
+            ]
+            window[:, first:last] = derivation.weights @ np.array(signals)
+    return window
+
+
+def _filtered(
+    recording: Recording, stretch: Stretch, signals: list[Signal], offsets: NDArray, band: Band
+) -> list[NDArray]:
+    """Signals of one rate, at `offsets` seconds into the stretch."""
+    from scipy.signal import sosfiltfilt
+
+    rate_hz = signals[0].rate_hz
+    start, end = max(0, offsets[0] - MARGIN_SECONDS), offsets[-1] + MARGIN_SECONDS
+    skipped = int(start / recording.record_seconds)
+    records = stretch.records[skipped : math.ceil(end / recording.record_seconds)]
+    origin = skipped * recording.record_seconds
+    part = slice(max(0, int((start - origin) * rate_hz)), math.ceil((end - origin) * rate_hz))
+    samples = np.array([recording.samples(signal, records, part) for signal in signals])
+    if (sections := _filter(rate_hz, band)) is not None:
+        padding = min(samples.shape[1] - 1, round(rate_hz))
+        samples = sosfiltfilt(sections, samples, padtype="even", padlen=padding)
+    positions, known = (offsets - origin) * rate_hz - part.start, np.arange(samples.shape[1])
+    return [np.interp(positions, known, row) for row in samples]
+
+
+@lru_cache(maxsize=64)
+def _filter(rate_hz: float, band: Band) -> NDArray | None:
+    """Each stage that the rate can carry. A slow channel, such as oximetry, is left as it is."""
+    from scipy.signal import butter, iirnotch, tf2sos
+
+    if rate_hz < 10 * band.low_hz:
+        return None
+    stages = [butter(2, band.low_hz, "highpass", fs=rate_hz, output="sos")]
+    if band.high_hz < rate_hz / 2:
+        stages.append(butter(4, band.high_hz, fs=rate_hz, output="sos"))
+    stages += [tf2sos(*iirnotch(mains, 30, fs=rate_hz)) for mains in MAINS_HZ if mains < rate_hz / 2]
+    return np.concatenate(stages)

@@ -1,0 +1,43 @@
+"""The decoding process. For each path on its input it writes a line of JSON, then the pixels."""
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from PIL import Image
+
+from ml.errors import BadInput
+from ml.study_files import is_picture
+from ml.xray.film import Film
+from ml.xray.pictures import read_picture
+
+DAMAGED = "The image is damaged, cut short or compressed in a way that cannot be read; export it again, uncompressed."
+
+
+def decode(path: Path) -> Film:
+    if is_picture(path):
+        return read_picture(path)
+    from ml.xray.dicom import read_dicom
+
+    return read_dicom(path)
+
+
+def serve() -> None:
+    Image.MAX_IMAGE_PIXELS = None  # `check_size` is stricter, and says what to do.
+    with os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)  # Native decoders print their complaints.
+        for request in sys.stdin:
+            try:
+                film = decode(Path(json.loads(request)))
+                reply = vars(film) | {"pixels": film.pixels.shape, "header": asdict(film.header)}
+                pixels = film.pixels.tobytes()
+            except Exception as error:  # Decoders raise every kind, in words that may quote the patient's details.
+                reply, pixels = {"error": str(error) if isinstance(error, BadInput) else DAMAGED}, b""
+            replies.write(json.dumps(reply, default=str).encode() + b"\n" + pixels)
+            replies.flush()
+
+
+if __name__ == "__main__":
+    serve()
