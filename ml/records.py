@@ -127,3 +127,4 @@ class Person:
     died: Days | None = None
     as_of: date | None = None  # Set where the record's dates are shifted, and then used in place of today.
     identifiers: tuple[tuple[str, str], ...] = ()  # (issuer, identifier)
+    estimated: bool = False  # Sex and birth were read from a note's wording, so a registration outranks them.

@@ -1,0 +1,51 @@
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from django.core.files import File
+from django.db import transaction
+
+from clinic_app.accounts import audit
+from clinic_app.accounts.models import User
+from clinic_app.jobs import actions as jobs
+from clinic_app.jobs.models import Job
+from clinic_app.patients import revisions
+from clinic_app.patients.models import Identifier, Patient, Revision
+from clinic_app.patients.registry import DoubtfulIdentity, Registry
+from ml.records import Days, Person, Sex
+
+
+def import_records(
+    *, by: User, files: Sequence[File] = (), paths: Iterable[Path] = (), origin: str = "", enqueue: bool = True
+) -> Job:
+    """`origin` names the sending system, so that its ids are kept apart from other systems'."""
+    arguments = {"origin": " ".join(origin.casefold().split())}
+    title = f"Import records from {origin}" if origin else "Import records"
+    return jobs.submit("records", title=title, by=by, files=files, paths=paths, arguments=arguments, enqueue=enqueue)
+
+
+@transaction.atomic
+def find_or_register(*, issuer: str, identifier: str, name: str, sex: Sex, born: Days | None, by: User) -> Patient:
+    """The patient that a study's header names. A known patient's details are left as they are.
+
+    Raises BadInput if the header could be about someone else.
+    """
+    key = (issuer.strip(), identifier.strip())
+    if not key[1]:
+        raise DoubtfulIdentity("There is no patient id to go by.")
+    person = Person(key[1], " ".join(name.split()), sex, born, identifiers=(key,))
+    revision = Revision.objects.create(by=by)
+    registry = Registry([person], revision)
+    entry = registry.enter(person)
+    patient, held = entry.patient, entry.identifiers[key]
+    if held.pk and Identifier.objects.published().filter(pk=held.pk).exists():
+        revision.delete()
+        audit.record(audit.Action.READ, f"identity of patient {patient.pk}", by=by, patient_ids=[patient.pk])
+        return patient
+    registry.save_additions()
+    # An import that is still running may have brought this patient. They must outlast it if it fails.
+    Patient.objects.filter(pk=patient.pk, added_in__version__isnull=True).update(added_in=revision)
+    Identifier.objects.filter(pk=held.pk).update(added_in=revision)
+    revisions.log_changes(revision, [patient.pk])
+    revisions.publish(revision)
+    audit.record(audit.Action.CREATED, f"identifier of patient {patient.pk}", by=by, patient_ids=[patient.pk])
+    return patient

@@ -1,0 +1,162 @@
+"""Writes facts in short transactions. A record that comes again is left alone, or replaced if it has changed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import orjson
+from django.db import connection, transaction
+
+from clinic_app.patients import models
+from clinic_app.patients.cohorts import chunks
+from clinic_app.patients.fact_rows import COLUMNS, Row, row_from
+from clinic_app.patients.formats.text_notes import TEXT_NOTE
+from clinic_app.patients.revisions import log_changes
+from ml.records import Concept, Fact, Kind
+
+FACTS_PER_TRANSACTION = 3000
+WORDS_SHARED_BY_AN_EDIT = 0.6
+TABLE = models.Fact._meta.db_table
+QUOTED = [f'"{column}"' for column in COLUMNS]
+
+
+@dataclass(frozen=True, slots=True)
+class Filing:
+    """Whose record a fact goes in, and the identifier that its sender used."""
+
+    patient_id: int
+    identifier_id: int | None = None
+
+
+@dataclass
+class FactCounts:
+    stored: int = 0
+    unchanged: int = 0
+    retired: int = 0
+
+
+class FactStore:
+    def __init__(self, revision: models.Revision) -> None:
+        self.counts = FactCounts()
+        self.changed_patients: set[int] = set()
+        self._revision = revision
+        self._concept_ids: dict[Concept, int] = {}
+        self._waiting: dict[tuple[int, str], tuple[Filing, Sequence[Fact]]] = {}
+        self._waiting_facts = 0
+        self._text_notes: dict[int, dict[str, set[str]]] = defaultdict(dict)
+        self._deleted: set[str] = set()
+
+    def put(self, filing: Filing, source: str, facts: Sequence[Fact]) -> None:
+        """The record `source` now says exactly this, which may be nothing."""
+        if self._waiting_facts >= FACTS_PER_TRANSACTION or (filing.patient_id, source) in self._waiting:
+            self._flush()
+        self._waiting[filing.patient_id, source] = filing, facts
+        self._waiting_facts += len(facts) or 1
+        if source.startswith(TEXT_NOTE):
+            self._text_notes[filing.patient_id][source] = _words(f.quote for f in facts if f.concept.kind == Kind.NOTE)
+
+    def delete(self, source: str) -> None:
+        self._deleted.add(source)
+
+    def finish(self) -> list[str]:
+        """Returns the deleted records that were left alone because several patients have one of that id."""
+        self._flush()
+        self._retire_edited_notes()
+        return self._retire_deleted()
+
+    def _flush(self) -> None:
+        waiting, self._waiting, self._waiting_facts = self._waiting, {}, 0
+        if not waiting:
+            return
+        self._learn_concepts({fact.concept for _, facts in waiting.values() for fact in facts})
+        held = self._held(list(waiting))
+        additions: list[Row] = []
+        retirements: list[tuple[int, int]] = []
+        for (patient_id, source), (filing, facts) in waiting.items():
+            rows = dict.fromkeys([row_from(fact, patient_id, self._concept_ids[fact.concept]) for fact in facts])
+            versions = held.get((patient_id, source), {})
+            # A text note is dated by its import, so only its words, which name it, say whether it has changed.
+            if any(rows.keys() == set(old.values()) or source.startswith(TEXT_NOTE) for old in versions.values()):
+                self.counts.unchanged += len(facts)
+                continue
+            retirements += [(pk, patient_id) for pk in versions.get(filing.identifier_id, ())]
+            additions += [(*row, filing.identifier_id, self._revision.pk) for row in rows]
+            self.counts.unchanged += len(facts) - len(rows)
+        self._write(additions, retirements)
+
+    def _held(self, records: list[tuple[int, str]]) -> dict[tuple[int, str], dict[int | None, dict[int, Row]]]:
+        """For each record, the rows that stand, by the identifier that they were filed under and then by key."""
+        held: dict[tuple[int, str], dict[int | None, dict[int, Row]]] = {}
+        places = ", ".join(["(%s, %s)"] * len(records))
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT id, filed_under_id, {', '.join(QUOTED)} FROM (VALUES {places}) AS wanted CROSS JOIN {TABLE} "
+                "WHERE patient_id = column1 AND source = column2 AND retired_in_id IS NULL",
+                [value for record in records for value in record],
+            )
+            for row in cursor.fetchall():
+                held.setdefault((row[2], row[-1]), {}).setdefault(row[1], {})[row[0]] = row[2:]
+        return held
+
+    def _write(self, additions: list[Row], retirements: list[tuple[int, int]]) -> None:
+        """`retirements` pairs a fact's key with its patient's."""
+        if not (additions or retirements):
+            return
+        patient_ids = {row[0] for row in additions} | {patient_id for _, patient_id in retirements}
+        columns = [*QUOTED, "filed_under_id", "added_in_id"]
+        with transaction.atomic(), connection.cursor() as cursor:
+            places = ", ".join(["%s"] * len(columns))
+            cursor.executemany(f"INSERT INTO {TABLE} ({', '.join(columns)}) VALUES ({places})", additions)
+            for ids in chunks(pk for pk, _ in retirements):
+                models.Fact.objects.filter(pk__in=ids).update(retired_in=self._revision)
+            log_changes(self._revision, patient_ids - self.changed_patients)
+        self.changed_patients |= patient_ids
+        self.counts.stored += len(additions)
+        self.counts.retired += len(retirements)
+
+    def _learn_concepts(self, concepts: set[Concept]) -> None:
+        new = {}
+        for concept in concepts - self._concept_ids.keys():
+            codes = [[code.system.value, code.value] for code in concept.codes]
+            digest = blake2b(orjson.dumps([concept.kind, concept.name, codes]), digest_size=8).digest()
+            key = int.from_bytes(digest, signed=True)
+            new[key] = concept, models.Concept(digest=key, kind=concept.kind, name=concept.name, codes=codes)
+        if new:
+            models.Concept.objects.bulk_create((row for _, row in new.values()), ignore_conflicts=True)
+            for key, pk in models.Concept.objects.filter(digest__in=new).values_list("digest", "pk"):
+                self._concept_ids[new[key][0]] = pk
+
+    def _retire_edited_notes(self) -> None:
+        """A text file has no id of its own. If it mostly repeats an earlier one it is an edit, else another note."""
+        earlier = models.Fact.objects.filter(source__startswith=TEXT_NOTE, retired_in=None).exclude(
+            added_in=self._revision
+        )
+        for patient_id, arrived in self._text_notes.items():
+            if patient_id not in self.changed_patients:
+                continue
+            notes: dict[str, dict[int, str]] = defaultdict(dict)
+            for pk, source, quote in earlier.filter(patient=patient_id).values_list("pk", "source", "quote"):
+                notes[source][pk] = quote
+            new_words = [words for source, words in arrived.items() if source not in notes]
+            for source, quotes in notes.items():
+                old = _words(quotes.values())
+                is_edited = any(len(old & new) > WORDS_SHARED_BY_AN_EDIT * len(old | new) for new in new_words)
+                if is_edited and source not in arrived:
+                    self._write([], [(pk, patient_id) for pk in quotes])
+
+    def _retire_deleted(self) -> list[str]:
+        ambiguous = []
+        standing = models.Fact.objects.filter(retired_in=None, added_in__origin=self._revision.origin)
+        for sources in chunks(sorted(self._deleted)):
+            found = defaultdict(list)
+            for source, pk, patient_id in standing.filter(source__in=sources).values_list("source", "pk", "patient"):
+                found[source].append((pk, patient_id))
+            shared = [source for source, facts in found.items() if len({patient_id for _, patient_id in facts}) > 1]
+            self._write([], [fact for source in found.keys() - shared for fact in found[source]])
+            ambiguous += shared
+        return ambiguous
+
+
+def _words(sentences: Iterable[str]) -> set[str]:
+    return {word for sentence in sentences for word in sentence.casefold().split()}

@@ -1,0 +1,104 @@
+"""Turns files of patient records into people and facts. No Django."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+
+from clinic_app.patients.formats.fhir import FhirReader
+from clinic_app.patients.formats.outcomes import Withdrawn
+from clinic_app.patients.formats.roll import Roll
+from clinic_app.patients.formats.text_notes import NoteReader
+from clinic_app.sources import Skipped, Source
+from ml.errors import BadInput
+from ml.records import Fact, Person
+
+Progress = Callable[[float, str], None]
+SURVEY_SHARE = 0.2
+
+
+def read_records(
+    sources: Sequence[Source],
+    *,
+    today: date,
+    progress: Progress | None = None,
+    is_known: Callable[[str], bool] = lambda patient_id: False,
+) -> Iterator[Person | Fact | Skipped]:
+    """Every person once, then the facts, with those of one record together. Files may come in any order.
+
+    The files are read twice, so that facts are never held in memory: a survey finds the people and whatever facts
+    refer to. `today` dates notes that have no date. `is_known` says whether a patient that the files refer to, but
+    do not describe, is already stored. Raises BadInput if no file holds records.
+    """
+    roll = Roll(is_known)
+    fhir, notes = FhirReader(roll, today), NoteReader(roll, today)
+    readers: dict[str, FhirReader | NoteReader] = {".json": fhir, ".ndjson": fhir, ".jsonl": fhir, ".txt": notes}
+
+    usable, skipped = [], []
+    for source, _ in _tracked(sources, progress, 0, SURVEY_SHARE, "Checking the files"):
+        reader = readers.get(source.suffix)
+        if why := reader.survey(source) if reader else "This is not FHIR (.json, .ndjson) or a note (.txt).":
+            skipped.append(Skipped(str(source.name), why))
+        else:
+            usable.append(source)
+    if not usable:
+        causes = " ".join(f"{file.name}: {file.why}" for file in skipped[:10])
+        raise BadInput(f"No file holds patient records. {causes}".strip())
+
+    yield from skipped
+    fhir.complete_people()
+    yield from roll.call()
+    for source, report in _tracked(usable, progress, SURVEY_SHARE, 1, "Reading records"):
+        yield from readers[source.suffix].read(source, report)
+    yield from fhir.tallies()
+
+
+def by_record(items: Iterable[Person | Fact | Skipped]) -> Iterator[Person | list[Fact] | Skipped]:
+    """The same items, with each record's facts in one list."""
+    record: list[Fact] = []
+    for item in items:
+        if record and not (
+            isinstance(item, Fact) and (item.source, item.patient) == (record[0].source, record[0].patient)
+        ):
+            yield record
+            record = []
+        if isinstance(item, Fact):
+            record.append(item)
+        else:
+            yield item
+    if record:
+        yield record
+
+
+def gather(items: Iterable[Person | Fact | Skipped]) -> tuple[list[Person], list[Fact], list[Skipped]]:
+    """What an import would leave in an empty clinic: the last version of each record, less those withdrawn."""
+    people, skipped = [], []
+    records: dict[str, dict[str, list[Fact]]] = defaultdict(dict)
+    for item in by_record(items):
+        if isinstance(item, list):
+            records[item[0].source][item[0].patient] = item
+        elif isinstance(item, Person):
+            people.append(item)
+        elif isinstance(item, Withdrawn):
+            holders = records[item.name]
+            if item.patient or len(holders) == 1:
+                holders.pop(item.patient or next(iter(holders)), None)
+        else:
+            skipped.append(item)
+    return people, [fact for holders in records.values() for facts in holders.values() for fact in facts], skipped
+
+
+def _tracked(
+    sources: Sequence[Source], progress: Progress | None, start: float, end: float, step: str
+) -> Iterator[tuple[Source, Callable[[int], None]]]:
+    """Each source, with a function that is told how many of its bytes have been read."""
+    sizes = [source.path.stat().st_size for source in sources]
+    total, done = max(1, sum(sizes)), 0
+
+    def report(bytes_read: int) -> None:
+        if progress:
+            progress(start + (end - start) * min(1, (done + bytes_read) / total), step)
+
+    for source, size in zip(sources, sizes, strict=True):
+        report(0)
+        yield source, report
+        done += size

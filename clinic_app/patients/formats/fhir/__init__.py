@@ -1,0 +1,157 @@
+"""FHIR R4, as bundles, single resources or NDJSON."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+
+from clinic_app.patients.formats.fhir.datatypes import days_of
+from clinic_app.patients.formats.fhir.documents import DELETION, Entry, Json, UnreadableFile, documents
+from clinic_app.patients.formats.fhir.facts import READERS, NothingSaid, Record, void_status
+from clinic_app.patients.formats.fhir.people import person_of, shifted_day, shows_death
+from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory, id_of, target_of
+from clinic_app.patients.formats.outcomes import Tally, Withdrawn
+from clinic_app.patients.formats.roll import Roll
+from clinic_app.sources import Source
+from ml.records import Fact
+
+# What reading a field of the wrong shape raises. Checking each field first would double the cost of an import.
+MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
+INVALID = "They are not valid FHIR R4: a code is missing, or a date, value or attachment is malformed."
+MODIFIED = "They carry a modifier extension, which could reverse their meaning."
+
+
+class FhirReader:
+    def __init__(self, roll: Roll, today: date) -> None:
+        self._roll, self._today = roll, today
+        self._directory = Directory()
+        self._mentioned: set[str] = set()
+        self._dead: set[str] = set()
+        self._last_shifted_days: dict[str, date] = {}
+        self._links: list[tuple[str, str]] = []
+        self._notes_seen: set[int] = set()
+        self._last_source = ""
+        self._passed_over: Counter[tuple[str, str, bool]] = Counter()
+
+    def survey(self, source: Source) -> str:
+        """Notes the people, and what facts refer to. Returns why the file cannot be used, if it cannot."""
+        has_resources = False
+        try:
+            for entries in documents(source):
+                has_resources = has_resources or bool(entries)
+                directory = self._directory_for(entries)
+                for resource, full_url in entries:
+                    with suppress(*MALFORMED):  # It is counted when it is read.
+                        self._survey(resource, full_url, directory)
+        except UnreadableFile as error:
+            return str(error)
+        return "" if has_resources else "It holds no FHIR resources."
+
+    def complete_people(self) -> None:
+        """Adds what the survey of all the files showed about each person."""
+        for url in self._mentioned:
+            if patient_id := self._directory.patient_id({"subject": {"reference": url}}):
+                self._roll.add_if_stored(patient_id)
+        for old_id, new_id in self._links:
+            self._roll.join(old_id, new_id)
+        people = self._roll.people
+        for found in filter(None, map(self._roll.find, self._dead)):
+            people[found] = replace(people[found], dead=True)
+        for patient_id, last_day in self._last_shifted_days.items():
+            if found := self._roll.find(patient_id):
+                people[found] = replace(people[found], as_of=max(last_day, people[found].as_of or last_day))
+
+    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact | Withdrawn]:
+        for entries in documents(source, report):
+            directory = self._directory_for(entries)
+            for resource, full_url in entries:
+                kind = resource["resourceType"]
+                if kind in READERS:
+                    try:
+                        yield from self._facts(resource, full_url, directory)
+                    except MALFORMED:
+                        self._passed_over[kind, INVALID, True] += 1
+                elif kind == DELETION:
+                    yield from self._deletion(resource["url"])
+                elif kind == "OperationOutcome":
+                    self._passed_over[kind, "The exporting system reported faults; records may be missing.", True] += 1
+                elif kind not in LISTED_TYPES:
+                    self._passed_over[kind, "This kind of resource is not used.", False] += 1
+
+    def tallies(self) -> Iterator[Tally]:
+        return (Tally(kind, why, count, is_problem) for (kind, why, is_problem), count in self._passed_over.items())
+
+    def _directory_for(self, entries: list[Entry]) -> Directory:
+        if len(entries) == 1:
+            return self._directory
+        directory = Directory(self._directory)
+        for resource, full_url in entries:
+            if resource["resourceType"] in LISTED_TYPES:
+                with suppress(*MALFORMED):
+                    directory.add(resource, full_url)
+        return directory
+
+    def _survey(self, resource: Json, full_url: str, directory: Directory) -> None:
+        kind = resource["resourceType"]
+        if kind == "Patient":
+            self._enrol(resource, id_of(resource, full_url), directory)
+        if kind in LISTED_TYPES:
+            self._directory.add(resource, full_url)
+        if kind not in READERS and kind != "Encounter":
+            return
+        self._mentioned.add((resource.get("subject") or resource["patient"]).get("reference", ""))
+        is_death, shifted = shows_death(resource), days_of(shifted_day(resource))
+        if (is_death or shifted) and not void_status(resource) and (patient_id := directory.patient_id(resource)):
+            if is_death:
+                self._dead.add(patient_id)
+            if shifted:
+                self._last_shifted_days[patient_id] = max(
+                    shifted.latest, self._last_shifted_days.get(patient_id, date.min)
+                )
+
+    def _enrol(self, patient: Json, own_id: str, directory: Directory) -> None:
+        if patient.get("modifierExtension"):
+            self._roll.refuse(own_id, "The resource carries a modifier extension, which could reverse its meaning.")
+            return
+        try:
+            self._roll.add(person_of(patient, own_id))
+        except MALFORMED:
+            self._roll.refuse(own_id, "The resource is not valid FHIR R4. Dates must read YYYY-MM-DD, YYYY-MM or YYYY.")
+        for link in patient.get("link") or ():
+            if other_id := directory.patient_id({"subject": link["other"]}):
+                is_replaced = link.get("type") in ("replaced-by", "refer")
+                self._links.append((own_id, other_id) if is_replaced else (other_id, own_id))
+
+    def _facts(self, resource: Json, full_url: str, directory: Directory) -> Sequence[Fact | Withdrawn]:
+        kind = resource["resourceType"]
+        patient_id = self._roll.find(directory.patient_id(resource))
+        if patient_id is None:
+            self._passed_over[kind, "Their patient is not in these files, or was refused.", True] += 1
+            return []
+        source = f"{kind}/{id_of(resource, full_url)}"
+        if status := void_status(resource):
+            why, is_problem = f"They are marked {status}.", False
+        elif resource.get("modifierExtension"):
+            why, is_problem = MODIFIED, True
+        else:
+            person, visit = self._roll.people[patient_id], directory.visit(resource)
+            try:
+                record = Record(resource, source, person, visit, directory, self._today, self._notes_seen)
+                if facts := list(READERS[kind](record)):
+                    # Facts of one record come together, so a second version straight after needs a break.
+                    follows_itself, self._last_source = source == self._last_source, source
+                    return [Withdrawn(source, "It was sent again.", patient_id), *facts] if follows_itself else facts
+                why, is_problem = "They hold no value.", False
+            except NothingSaid as nothing:
+                why, is_problem = str(nothing), False
+        self._passed_over[kind, why, is_problem] += 1
+        return [Withdrawn(source, why, patient_id)]
+
+    def _deletion(self, url: str) -> Iterator[Withdrawn]:
+        target = target_of(url)
+        if target and target[0] in READERS:
+            yield Withdrawn("/".join(target), "The exporting system deleted it.", None)
+        else:
+            is_patient = url.startswith("Patient")
+            self._passed_over["Deletion", "Only clinical resources, named by id, can be deleted.", is_patient] += 1

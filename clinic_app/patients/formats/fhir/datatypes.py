@@ -1,0 +1,179 @@
+"""FHIR's data types as our values. Each raises ValueError or TypeError on what FHIR does not allow."""
+
+import calendar
+import math
+import re
+from datetime import date, timedelta
+from functools import lru_cache
+
+from clinic_app.patients.formats.fhir.documents import Json
+from ml.records import Code, Concept, Days, Kind, Quantity, System
+
+UCUM = "http://unitsofmeasure.org"
+DAYS_IN_AGE_UNIT = {"a": 365.25, "mo": 30.44, "wk": 7, "d": 1}
+PARTIAL_DATE = re.compile(r"(\d{4})(?:-(\d\d))?")
+WRITTEN_NUMBER = re.compile(r"\s*([<>]=?|[≤≥])?\s*(-?\d+(?:\.\d+)?)\s*(%|[^\s\d/]{1,6}/[^\s/]+(?:/1\.73 ?m2)?)?\s*")
+
+# The first pattern found in a code system's URI names it. One URI serves ICD-9's diagnoses and procedures.
+SYSTEM_PATTERNS = [
+    (r"snomed|\.6\.96$", System.SNOMED),
+    (r"loinc|\.6\.1$", System.LOINC),
+    (r"rxnorm|\.6\.88$", System.RXNORM),
+    (r"icd-?10-?pcs|procedure-icd10|cms\.gov/.*icd10|\.6\.4$", System.ICD10_PROCEDURE),
+    (r"icd-?9.*proc|procedure-icd9|\.6\.104$", System.ICD9_PROCEDURE),
+    (r"icd-?10|\.6\.90$|\.6\.3$", System.ICD10),
+    (r"icd-?9|\.6\.103$|\.6\.42$|\.6\.2$", System.ICD9),
+]
+NAME_AS_CODE = "medication-name"  # MIMIC's code system whose codes are the drugs' names.
+
+
+def text_of(codeable: Json | None) -> str:
+    if not codeable:
+        return ""
+    if text := codeable.get("text"):
+        return text.strip()
+    codings = codeable.get("coding") or ()
+    names = (c.get("code") if c.get("system", "").endswith(NAME_AS_CODE) else c.get("display") for c in codings)
+    return next(filter(None, names), "").strip()
+
+
+def codes_of(codeable: Json | None) -> list[str]:
+    return [str(coding["code"]) for coding in (codeable or {}).get("coding") or () if "code" in coding]
+
+
+def label_of(codeable: Json | None) -> str:
+    return text_of(codeable) or next(iter(codes_of(codeable)), "")
+
+
+def concept_of(kind: Kind, codeable: Json | None) -> Concept | None:
+    if not codeable:
+        return None
+    codings = tuple([(c.get("system", ""), c["code"]) for c in codeable.get("coding") or () if "code" in c])
+    return _concept(kind, text_of(codeable), codings)
+
+
+@lru_cache(maxsize=100_000)
+def _concept(kind: Kind, name: str, codings: tuple[tuple[str, str], ...]) -> Concept | None:
+    codes = tuple(Code(_system(uri, kind), str(code).strip()) for uri, code in codings)
+    return Concept(kind, name or codes[0].value, codes) if name or codes else None
+
+
+def _system(uri: str, kind: Kind) -> System:
+    system = next((system for pattern, system in SYSTEM_PATTERNS if re.search(pattern, uri.lower())), System.OTHER)
+    return System.ICD9_PROCEDURE if (system, kind) == (System.ICD9, Kind.PROCEDURE) else system
+
+
+def days_of(written: str | None) -> Days | None:
+    """The day as written, whatever its time zone."""
+    return _days(written[:10]) if written else None
+
+
+@lru_cache(maxsize=100_000)
+def _days(written: str) -> Days:
+    if not (partial := PARTIAL_DATE.fullmatch(written)):
+        return Days.on(date.fromisoformat(written))
+    year, first_month, last_month = int(partial[1]), int(partial[2] or 1), int(partial[2] or 12)
+    return Days(date(year, first_month, 1), date(year, last_month, calendar.monthrange(year, last_month)[1]))
+
+
+def period_of(period: Json | None) -> tuple[Days | None, Days | None]:
+    return (days_of(period.get("start")), days_of(period.get("end"))) if period else (None, None)
+
+
+def timing_of(resource: Json, field: str, born: Days | None) -> tuple[Days | None, Days | None]:
+    """The start and end that a choice field such as `effective[x]` gives. One moment is both."""
+    if moment := days_of(resource.get(field + "DateTime") or resource.get(field + "Instant")):
+        return moment, moment
+    if period := resource.get(field + "Period"):
+        return period_of(period)
+    if timing := resource.get(field + "Timing"):
+        events = sorted(timing.get("event") or ())
+        bounds = {"start": events[0], "end": events[-1]} if events else timing.get("repeat", {}).get("boundsPeriod")
+        return period_of(bounds)
+    if age := resource.get(field + "Age"):
+        moment = _at_age(born, age, age)
+    elif ages := resource.get(field + "Range"):
+        moment = _at_age(born, ages.get("low"), ages.get("high"))
+    elif year := re.fullmatch(r"\D*\b((?:19|20)\d\d)\D*", resource.get(field + "String", "")):
+        moment = None if re.search(r"before|after|prior|s$", year[0], re.IGNORECASE) else days_of(year[1])
+    return moment, moment
+
+
+def moment_of(resource: Json, field: str, born: Days | None) -> Days | None:
+    """For fields such as `onset[x]`, where a period is the range in which one event fell."""
+    start, end = timing_of(resource, field, born)
+    return Days(start.earliest, end.latest) if start and end else start or end
+
+
+def _at_age(born: Days | None, youngest: Json | None, oldest: Json | None) -> Days | None:
+    if not (born and youngest and oldest):
+        return None
+    unit_days = [DAYS_IN_AGE_UNIT.get(age.get("code", "a")) for age in (youngest, oldest)]
+    if not (unit_days[0] and unit_days[1]):
+        return None
+    return Days(
+        born.earliest + timedelta(youngest["value"] * unit_days[0]),
+        born.latest + timedelta((oldest["value"] + 1) * unit_days[1]),
+    )
+
+
+def quantity_of(holder: Json) -> Quantity | None:
+    """The number in an observation's or a component's `value[x]`, with its reference range."""
+    if (given := holder.get("valueQuantity")) and given.get("value") is not None:
+        (low, high), unit = _bounds(given["value"], given.get("comparator")), _unit(given)
+    elif (whole := holder.get("valueInteger")) is not None:
+        (low, high), unit = _bounds(whole, None), ""
+    elif ends := holder.get("valueRange"):
+        low, high = (
+            float(ends.get("low", {}).get("value", -math.inf)),
+            float(ends.get("high", {}).get("value", math.inf)),
+        )
+        unit = _unit(ends.get("low") or ends["high"])
+    elif written := WRITTEN_NUMBER.fullmatch(holder.get("valueString", "")):
+        (low, high), unit = _bounds(written[2], written[1]), written[3] or ""
+    else:
+        return None
+    for normal in holder.get("referenceRange") or ():
+        if not normal.get("type") or "normal" in codes_of(normal["type"]):
+            return Quantity(low, high, unit, _limit(normal.get("low"), unit), _limit(normal.get("high"), unit))
+    return Quantity(low, high, unit)
+
+
+def result_of(holder: Json) -> str:
+    """A `value[x]` that is not a number."""
+    if "valueBoolean" in holder:
+        return "yes" if holder["valueBoolean"] else "no"
+    if ratio := holder.get("valueRatio"):
+        return f"{ratio['numerator']['value']:g}:{ratio['denominator']['value']:g}"
+    written = holder.get("valueString") or holder.get("valueDateTime") or holder.get("valueTime") or ""
+    return " ".join(written.split()) or label_of(holder.get("valueCodeableConcept"))
+
+
+def _bounds(number: float | str, comparator: str | None) -> tuple[float, float]:
+    value = float(number)
+    if not math.isfinite(value):
+        raise ValueError("not a number")
+    match comparator:
+        case None:
+            return value, value
+        case "<":
+            return -math.inf, math.nextafter(value, -math.inf)
+        case "<=" | "≤":
+            return -math.inf, value
+        case ">":
+            return math.nextafter(value, math.inf), math.inf
+        case ">=" | "≥":
+            return value, math.inf
+    raise ValueError("unknown comparator")
+
+
+def _unit(quantity: Json) -> str:
+    """`unit` is only for display, but a code from some other system means nothing to us."""
+    code, shown = quantity.get("code", "").strip(), quantity.get("unit", "").strip()
+    return (code or shown) if quantity.get("system", UCUM) == UCUM else (shown or code)
+
+
+def _limit(limit: Json | None, unit: str) -> float | None:
+    if limit and "value" in limit and (unit == limit.get("unit") or _unit(limit) in ("", unit)):
+        return _bounds(limit["value"], None)[0]
+    return None

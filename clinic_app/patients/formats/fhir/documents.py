@@ -1,0 +1,107 @@
+"""Finds the resources in a FHIR JSON or NDJSON file."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import orjson
+
+from clinic_app.sources import Source
+from ml.errors import BadInput
+
+Json = dict[str, Any]
+Entry = tuple[Json, str]  # A resource, and the `fullUrl` that its bundle gave it.
+
+MAX_DOCUMENT_CHARACTERS = 256 * 2**20
+MAX_BUNDLE_NESTING = 8
+DELETION = "(deletion)"  # The type of the stand-in for a bundle entry that deletes a resource.
+LINES_BETWEEN_REPORTS = 1000
+
+# Fields that R4 renamed or restructured. Read as R4, such a resource would lose its status or its "not".
+EARLIER_FIELDS = {
+    "Condition": {"context", "assertedDate", "dateRecorded", "abatementBoolean", "patient"},
+    "AllergyIntolerance": {"assertedDate", "substance"},
+    "MedicationRequest": {"context"},
+    "MedicationStatement": {"taken", "wasNotTaken"},
+    "MedicationAdministration": {"notGiven", "wasNotGiven"},
+    "Observation": {"context", "related"},
+    "Procedure": {"context", "notDone", "notPerformed"},
+    "Immunization": {"notGiven", "wasNotGiven"},
+    "DocumentReference": {"indexed"},
+}
+
+
+class UnreadableFile(BadInput):
+    """A file that stands alone cannot be read. The other files are none the worse for it."""
+
+
+def documents(source: Source, report: Callable[[int], None] = lambda bytes_read: None) -> Iterator[list[Entry]]:
+    """The resources of each JSON document in the file: one document, or one on each line.
+
+    A fault among lines raises plain BadInput, as going on would give every patient a record with a part missing.
+    """
+    with source.path.open("rb") as raw:
+        encoding = json.detect_encoding(raw.read(4))
+    has_lines = source.suffix != ".json"
+    try:
+        with source.path.open(encoding=encoding) as file:
+            lines = iter(lambda: file.readline(MAX_DOCUMENT_CHARACTERS + 1), "")
+            is_first = True
+            for number, line in enumerate(lines, 1):
+                if line.isspace():
+                    continue
+                if is_first and not line.rstrip().endswith("}"):
+                    yield _entries(line + file.read(MAX_DOCUMENT_CHARACTERS), 1)
+                    return
+                has_lines, is_first = has_lines or not is_first, False
+                yield _entries(line, number)
+                if number % LINES_BETWEEN_REPORTS == 0:
+                    report(file.buffer.tell())
+    except (UnreadableFile, UnicodeError) as error:
+        why = str(error) if isinstance(error, UnreadableFile) else "It is not UTF-8, as FHIR must be; export it again."
+        if has_lines:
+            raise BadInput(f"{source.name.name}: {why} Nothing was imported.") from error
+        raise UnreadableFile(why) from error
+
+
+def _entries(text: str, first_line: int) -> list[Entry]:
+    if len(text) > MAX_DOCUMENT_CHARACTERS:
+        raise UnreadableFile(f"One JSON document can be up to {MAX_DOCUMENT_CHARACTERS >> 20} MiB; export NDJSON.")
+    try:
+        document = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        fault = "is cut short" if "end of data" in error.msg or text.rstrip()[-1:] not in "}]" else "is damaged"
+        raise UnreadableFile(f"The JSON {fault} at line {first_line + error.lineno - 1:,}; export it again.") from None
+    entries: list[Entry] = []
+    for resource in document if isinstance(document, list) else (document,):
+        _collect(resource, "", entries, 0)
+    return entries
+
+
+def _collect(resource: Any, full_url: str, entries: list[Entry], depth: int) -> None:
+    if not isinstance(resource, dict) or not isinstance(kind := resource.get("resourceType"), str):
+        return
+    if kind != "Bundle":
+        if kind in EARLIER_FIELDS and _is_before_r4(resource, kind):
+            raise UnreadableFile(f"Its {kind} resources are FHIR STU3 or older; export it again as R4.")
+        entries.append((resource, full_url))
+        return
+    if depth == MAX_BUNDLE_NESTING:
+        raise UnreadableFile(f"Bundles are nested more than {MAX_BUNDLE_NESTING} deep; export them apart.")
+    listed = resource.get("entry") or []
+    if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
+        raise UnreadableFile("A bundle's `entry` is not a list of entries; export it again.")
+    found: list[Entry] = []
+    for entry in listed:
+        request = entry.get("request")
+        if isinstance(request, dict) and request.get("method") == "DELETE":
+            found.append(({"resourceType": DELETION, "url": str(request.get("url"))}, ""))
+        else:
+            _collect(entry.get("resource"), str(entry.get("fullUrl") or ""), found, depth + 1)
+    # A history lists the newest version first, and the last one read is the one that counts.
+    entries.extend(reversed(found) if resource.get("type") == "history" else found)
+
+
+def _is_before_r4(resource: Json, kind: str) -> bool:
+    has_bare_status = isinstance(resource.get("clinicalStatus") or resource.get("verificationStatus"), str)
+    return has_bare_status or not EARLIER_FIELDS[kind].isdisjoint(resource)

@@ -1,0 +1,71 @@
+"""Patient resources, and the signs elsewhere in a record of death or shifted dates."""
+
+from collections.abc import Iterator
+
+from clinic_app.patients.formats.fhir.datatypes import codes_of, days_of, text_of
+from clinic_app.patients.formats.fhir.documents import Json
+from clinic_app.patients.formats.identity import OWN_ID
+from ml.records import Person, Sex
+
+SEXES = {"female": Sex.FEMALE, "f": Sex.FEMALE, "male": Sex.MALE, "m": Sex.MALE}
+# Social security, driving licence and passport numbers are not needed here, so they are not kept.
+UNKEPT_IDENTIFIER_TYPES = {"SS", "SB", "DL", "PPN", "TAX"}
+UNKEPT_ISSUERS = {"http://hl7.org/fhir/sid/us-ssn", "urn:oid:2.16.840.1.113883.4.1"}
+DEATH_DISPOSITIONS = {"exp", "expired", "died", "dead", "20", "40", "41", "42"}
+DEATH_CERTIFICATION = "308646001"
+DEATH_OBSERVATIONS = {"69453-9", "79378-6", "81956-5"}  # Its cause, and its date.
+DATE_FIELDS = ("effectiveDateTime", "authoredOn", "performedDateTime", "recordedDate", "onsetDateTime", "dateAsserted")
+# De-identified sets move each patient's dates into the next century. Later years stand for "no end".
+SHIFTED_YEARS = ("2090", "2300")
+
+
+def person_of(patient: Json, own_id: str) -> Person:
+    died = days_of(patient.get("deceasedDateTime"))
+    return Person(
+        id=own_id,
+        name=_name(patient.get("name") or []),
+        sex=SEXES.get(patient.get("gender", "").lower(), Sex.UNKNOWN),
+        born=days_of(patient.get("birthDate")),
+        dead=died is not None or patient.get("deceasedBoolean") in (True, "true") or "_deceasedDateTime" in patient,
+        died=died,
+        identifiers=(*_identifiers(patient), (OWN_ID, own_id)),
+    )
+
+
+def shows_death(resource: Json) -> bool:
+    if resource["resourceType"] == "Observation":
+        return not DEATH_OBSERVATIONS.isdisjoint(codes_of(resource.get("code"))) and "dataAbsentReason" not in resource
+    if resource["resourceType"] != "Encounter":
+        return False
+    disposition = resource.get("hospitalization", {}).get("dischargeDisposition")
+    if disposition and DEATH_DISPOSITIONS & {word.lower() for word in (*codes_of(disposition), text_of(disposition))}:
+        return True
+    return any(DEATH_CERTIFICATION in codes_of(kind) for kind in resource.get("type") or ())
+
+
+def shifted_day(resource: Json) -> str:
+    """The resource's own date, if it is a shifted one."""
+    if resource["resourceType"] == "Encounter":
+        period = resource.get("period") or {}
+        written = period.get("end") or period.get("start") or ""
+    else:
+        written = next(filter(None, map(resource.get, DATE_FIELDS)), "")
+    return written if SHIFTED_YEARS[0] <= written < SHIFTED_YEARS[1] else ""
+
+
+def _name(names: list[Json]) -> str:
+    current = [name for name in names if name.get("use") not in ("old", "maiden")] or names
+    name = next((name for name in current if name.get("use") == "official"), current[0] if current else {})
+    given = name.get("given") or []
+    parts = [*([given] if isinstance(given, str) else given), name.get("family")]
+    return " ".join((" ".join(filter(None, parts)) or name.get("text", "")).split())
+
+
+def _identifiers(patient: Json) -> Iterator[tuple[str, str]]:
+    """Medical record numbers first, since the first is the one shown."""
+    given = [(each, codes_of(each.get("type"))) for each in patient.get("identifier") or ()]
+    for identifier, types in sorted(given, key=lambda pair: "MR" not in pair[1]):
+        issuer = identifier.get("system") or identifier.get("assigner", {}).get("display") or OWN_ID
+        value = str(identifier.get("value") or "").strip()
+        if value and issuer not in UNKEPT_ISSUERS and UNKEPT_IDENTIFIER_TYPES.isdisjoint(types):
+            yield issuer.strip(), value

@@ -1,0 +1,140 @@
+"""Follows references to the resources that give a fact its patient, visit, drug and specimen."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+from urllib.parse import unquote
+
+import orjson
+
+from clinic_app.patients.formats.fhir.datatypes import codes_of, concept_of, label_of, period_of, text_of
+from clinic_app.patients.formats.fhir.documents import Json
+from ml.records import Concept, Kind
+
+LISTED_TYPES = frozenset({"Patient", "Encounter", "Medication", "Specimen"})
+HOSPITAL_CLASSES = {"IMP", "ACUTE", "NONAC", "OBSENC", "SS", "EMER"}
+MAX_MIXTURE_NESTING = 3
+LITERAL = re.compile(r"(?:.*/)?([A-Z][A-Za-z]+)/([^/]+?)(?:/_history/.*)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    id: str
+    last_day: date | None
+    in_hospital: bool
+    is_over: bool
+
+
+def id_of(resource: Json, full_url: str) -> str:
+    """A resource sent to be created has no id yet; failing all else, its content names it."""
+    given = resource.get("id")
+    if given not in (None, ""):
+        return str(given)
+    return re.split("[:/]", full_url)[-1] or hashlib.sha256(orjson.dumps(resource)).hexdigest()[:32]
+
+
+def target_of(url: str) -> tuple[str, str] | None:
+    """The type and id in a relative or absolute reference."""
+    match = LITERAL.fullmatch(url)
+    return (match[1], match[2]) if match else None
+
+
+class Directory:
+    """What can be referred to. A bundle's own comes first, since many bundles may each have a `Medication/1`."""
+
+    def __init__(self, outer: "Directory | None" = None) -> None:
+        self._outer = outer
+        self._listed: dict[str, dict[str, Any]] = {kind: {} for kind in LISTED_TYPES}
+
+    def add(self, resource: Json, full_url: str) -> None:
+        kind, own_id = resource["resourceType"], id_of(resource, full_url)
+        value, listed = _summary(resource, own_id), self._listed[kind]
+        names = [f"{kind}/{own_id}", full_url or f"urn:uuid:{own_id}"]
+        if kind == "Patient":
+            names += [f"{each.get('system', '')}|{each.get('value')}" for each in resource.get("identifier") or ()]
+        for name in names:
+            listed[name] = value if listed.get(name, value) == value else None  # Two meanings are none.
+
+    def patient_id(self, resource: Json) -> str | None:
+        """The id that the resource gives for its patient, who need not be in these files."""
+        reference = resource.get("subject") or resource.get("patient")
+        return reference and (self._find("Patient", reference, resource) or _id_in(reference, "Patient"))
+
+    def visit(self, resource: Json) -> Visit | None:
+        reference = resource.get("encounter") or resource.get("context")
+        if reference and "encounter" in reference:  # A document's context holds a list of them.
+            reference = reference["encounter"][0]
+        if not reference:
+            return None
+        visit_id = _id_in(reference, "Encounter")
+        return self._find("Encounter", reference, resource) or (
+            Visit(visit_id, None, False, False) if visit_id else None
+        )
+
+    def specimen(self, resource: Json) -> str:
+        reference = resource.get("specimen")
+        return (
+            (self._find("Specimen", reference, resource) or reference.get("display", "")).strip() if reference else ""
+        )
+
+    def drug(self, resource: Json) -> Concept | None:
+        if reference := resource.get("medicationReference"):
+            return self._drug(reference, resource, 0)
+        return concept_of(Kind.MEDICATION, resource.get("medicationCodeableConcept"))
+
+    def _drug(self, reference: Json, within: Json, depth: int) -> Concept | None:
+        medication = self._find("Medication", reference, within) or {}
+        code = medication.get("code") or {}
+        name = text_of(code) or text_of({"coding": medication.get("names")}) or reference.get("display", "")
+        if not name and depth < MAX_MIXTURE_NESTING:
+            parts = (
+                self._drug(part["itemReference"], within, depth + 1)
+                if "itemReference" in part
+                else concept_of(Kind.MEDICATION, part.get("itemCodeableConcept"))
+                for part in medication.get("ingredient") or ()
+            )
+            name = " / ".join(part.name for part in parts if part)
+        return concept_of(Kind.MEDICATION, code | {"text": name})
+
+    def _find(self, kind: str, reference: Json, within: Json) -> Any:
+        url = reference.get("reference", "")
+        if url in self._listed[kind]:
+            return self._listed[kind][url]
+        if url.startswith("#"):
+            inside = (each for each in within.get("contained") or () if each.get("resourceType") == kind)
+            return next((_summary(each, url) for each in inside if each.get("id") == url[1:]), None)
+        if identifier := reference.get("identifier") if not url else None:
+            name = f"{identifier.get('system', '')}|{identifier.get('value')}"
+        elif url.startswith(f"{kind}?identifier="):
+            name = unquote(url.partition("=")[2])
+        else:
+            name = f"{kind}/{_id_in(reference, kind)}"
+        return self._listed[kind].get(name) or (self._outer._find(kind, reference, within) if self._outer else None)
+
+
+def _id_in(reference: Json, kind: str) -> str | None:
+    url = reference.get("reference", "")
+    if url.startswith("urn:"):
+        return url.rpartition(":")[2]
+    target = target_of(url)
+    return target[1] if target and target[0] == kind else None
+
+
+def _summary(resource: Json, own_id: str) -> Any:
+    match resource["resourceType"]:
+        case "Encounter":
+            start, end = period_of(resource.get("period"))
+            last = end or start
+            stayed_overnight = "hospitalization" in resource and end is not None and start != end
+            setting = resource.get("class") or {}
+            in_hospital = stayed_overnight or not HOSPITAL_CLASSES.isdisjoint(codes_of({"coding": [setting]}))
+            return Visit(own_id, last.latest if last else None, in_hospital, end is not None)
+        case "Medication":
+            identifiers = resource.get("identifier") or ()
+            names = [{"system": each.get("system", ""), "code": each.get("value")} for each in identifiers]
+            return {"code": resource.get("code"), "ingredient": resource.get("ingredient"), "names": names}
+        case "Specimen":
+            return label_of(resource.get("type"))
+    return own_id

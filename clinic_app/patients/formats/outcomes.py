@@ -1,0 +1,25 @@
+"""What readers say about the things that they do not turn into people or facts."""
+
+from dataclasses import dataclass
+
+from clinic_app.sources import Skipped
+
+
+@dataclass(frozen=True)
+class RefusedPatient(Skipped):
+    """Nothing is read for this patient id."""
+
+
+@dataclass(frozen=True)
+class Tally(Skipped):
+    """How many records of the kind `name` were passed over for one reason."""
+
+    count: int
+    is_problem: bool
+
+
+@dataclass(frozen=True)
+class Withdrawn(Skipped):
+    """The record `name` no longer says anything, so facts stored from it must go. A deletion names no patient."""
+
+    patient: str | None

@@ -1,0 +1,115 @@
+"""Stores what a reader yields as one revision, and accounts for all of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from django.db import transaction
+
+from clinic_app.accounts import audit
+from clinic_app.accounts.models import User
+from clinic_app.patients import revisions
+from clinic_app.patients.fact_store import FactCounts, FactStore, Filing
+from clinic_app.patients.formats import by_record
+from clinic_app.patients.formats.identity import merged
+from clinic_app.patients.formats.outcomes import RefusedPatient, Withdrawn
+from clinic_app.patients.models import Patient, Revision
+from clinic_app.patients.registry import DoubtfulIdentity, Registry, issued_by
+from clinic_app.sources import Skipped
+from ml.records import Fact, Person
+
+PEOPLE_PER_TRANSACTION = 250
+DETAILS = ["name", "search_name", "sex", "born", "estimated", "dead", "died", "as_of"]
+REMEDY = "If these records come from another system, import them under that system's name."
+
+
+@dataclass
+class Account:
+    """What became of everything that was read."""
+
+    new_patients: int = 0
+    updated_patients: int = 0
+    unchanged_patients: int = 0
+    facts: FactCounts = field(default_factory=FactCounts)
+    refused_facts: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def store(items: Iterable[Person | Fact | Skipped], *, origin: str, by: User) -> Account:
+    """Each person must come before their facts. If anything goes wrong, nothing is kept."""
+    with revisions.staged(origin=origin, by=by) as revision:
+        import_ = _Import(revision)
+        for item in by_record(items):
+            import_.take(item)
+        return import_.finish()
+
+
+class _Import:
+    def __init__(self, revision: Revision) -> None:
+        self._revision = revision
+        self._facts = FactStore(revision)
+        self._account = Account(facts=self._facts.counts)
+        self._waiting: list[Person] = []
+        self._filings: dict[str, Filing] = {}
+        self._new: set[int] = set()
+        self._described: set[int] = set()
+        self._corrections: dict[int, Patient] = {}
+
+    def take(self, item: Person | list[Fact] | Skipped) -> None:
+        if self._waiting and (len(self._waiting) == PEOPLE_PER_TRANSACTION or not isinstance(item, Person)):
+            self._register_waiting()
+        if isinstance(item, list):
+            if filing := self._filings.get(item[0].patient):
+                self._facts.put(filing, item[0].source, item)
+            else:
+                self._account.refused_facts += len(item)
+        elif isinstance(item, Person):
+            self._waiting.append(item)
+        elif not isinstance(item, Withdrawn):
+            self._account.skipped.append(item)
+        elif item.patient is None:
+            self._facts.delete(item.name)
+        elif filing := self._filings.get(item.patient):
+            self._facts.put(filing, item.name, ())
+
+    def finish(self) -> Account:
+        self._register_waiting()
+        account, revision = self._account, self._revision
+        why = "It was not deleted, as several patients have a record of this id."
+        account.skipped += [Skipped(source, why) for source in self._facts.finish()]
+        changed = self._described | self._facts.changed_patients
+        account.new_patients, account.updated_patients = len(self._new), len(changed - self._new)
+        account.unchanged_patients = len({filing.patient_id for filing in self._filings.values()} - changed)
+        with transaction.atomic():
+            audit.record(audit.Action.IMPORTED, f"records, {revision}", by=revision.by, patient_ids=changed)
+            if changed:
+                Patient.objects.bulk_create(
+                    self._corrections.values(), update_conflicts=True, update_fields=DETAILS, unique_fields=["id"]
+                )
+                revisions.publish(revision)
+        return account
+
+    @transaction.atomic
+    def _register_waiting(self) -> None:
+        origin = self._revision.origin
+        people, self._waiting = [issued_by(origin, person) for person in self._waiting], []
+        registry, entries = Registry(people, self._revision), {}
+        for person in people:
+            try:
+                entries[person.id] = registry.enter(person)
+            except DoubtfulIdentity as doubt:
+                self._account.skipped.append(RefusedPatient(f"Patient {person.id}", f"{doubt} {REMEDY}"))
+        registry.save_additions()
+        described = set()
+        for sender_id, entry in entries.items():
+            patient = entry.patient
+            self._filings[sender_id] = Filing(patient.pk, entry.identifiers[origin, sender_id].pk)
+            if patient.added_in_id == self._revision.pk:
+                self._new.add(patient.pk)
+            if any(row.added_in_id == self._revision.pk for row in entry.identifiers.values()):
+                described.add(patient.pk)
+            if patient.as_person() != replace(entry.person, id=str(patient.pk), identifiers=()):
+                corrected = self._corrections.setdefault(patient.pk, patient)
+                corrected.describe_as(merged(corrected.as_person(), entry.person))
+                described.add(patient.pk)
+        revisions.log_changes(self._revision, described)
+        self._described |= described

@@ -1,0 +1,60 @@
+"""Opens, publishes and discards revisions, so that readers see all of a change or none of it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from filelock import FileLock
+
+from clinic_app.accounts.models import User
+from clinic_app.patients.cohorts import records_version
+from clinic_app.patients.models import Change, Fact, Identifier, Patient, Revision
+
+ROWS_PER_TRANSACTION = 2000
+
+
+@contextmanager
+def staged(*, origin: str, by: User) -> Iterator[Revision]:
+    """A revision to fill over many transactions. Unless it is published by the end, it is discarded.
+
+    There is one at a time, so any other unpublished revision was left by a process that died holding the lock.
+    """
+    with FileLock(settings.DATA_DIR / "records.lock"):
+        _discard_unpublished()
+        try:
+            yield Revision.objects.create(origin=origin, by=by)
+        finally:
+            _discard_unpublished()
+
+
+def log_changes(revision: Revision, patient_ids: Iterable[int]) -> None:
+    Change.objects.bulk_create((Change(revision=revision, patient_id=pk) for pk in patient_ids), ignore_conflicts=True)
+
+
+@transaction.atomic
+def publish(revision: Revision) -> None:
+    revision.version = records_version() + 1
+    revision.save(update_fields=["version"])
+
+
+def _discard_unpublished() -> None:
+    for revision in Revision.objects.filter(version__isnull=True):
+        for retired in _batches(Fact.objects.filter(retired_in=revision)):
+            retired.update(retired_in=None)
+        for rows in (
+            Fact.objects.filter(added_in=revision),
+            Change.objects.filter(revision=revision),
+            Identifier.objects.filter(added_in=revision),
+            Patient.objects.filter(added_in=revision),
+        ):
+            for batch in _batches(rows):
+                batch.delete()
+        revision.delete()
+
+
+def _batches(rows: QuerySet) -> Iterator[QuerySet]:
+    """Goes on until `rows` is empty, so the caller must take each batch out of it."""
+    while ids := list(rows.order_by().values_list("pk", flat=True)[:ROWS_PER_TRANSACTION]):
+        yield rows.filter(pk__in=ids)

@@ -1,0 +1,5 @@
+from django.http import HttpResponse
+from django.urls import path
+
+app_name = "patients"
+urlpatterns = [path("", lambda request: HttpResponse(), name="list")]
