@@ -1,0 +1,56 @@
+"""Whether a trial's results still hold."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+from django.utils import timezone
+
+from clinic_app.patients.cohorts import records_version
+from clinic_app.trials.models import Trial, TrialQuerySet
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What every screening depends on, beside its trial."""
+
+    records_version: int
+    as_of: date
+
+    @classmethod
+    def now(cls) -> "Inputs":
+        return cls(records_version(), timezone.localdate())
+
+    def __str__(self) -> str:
+        return f"{self.as_of}/{self.records_version}"
+
+    def due(self) -> TrialQuerySet:
+        """A failed attempt counts as made, so that it is not repeated until something changes."""
+        return Trial.objects.all().exclude(attempted_on=str(self))
+
+
+class State(StrEnum):
+    CURRENT = "current"
+    SCREENING = "screening"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Freshness:
+    state: State
+    changed: tuple[str, ...]  # What has changed since the stored results: "criteria", "records", "date".
+    error: str = ""
+
+
+def freshness_of(trial: Trial, inputs: Inputs) -> Freshness:
+    changed: tuple[str, ...] = ()
+    if stored := getattr(trial, "screening", None):
+        is_same = {
+            "criteria": stored.version_number == trial.current.number,
+            "records": stored.records_version == inputs.records_version,
+            "date": stored.as_of == inputs.as_of,
+        }
+        changed = tuple(what for what, same in is_same.items() if not same)
+    if trial.attempted_on != str(inputs):
+        return Freshness(State.SCREENING, changed)
+    return Freshness(State.FAILED if trial.error else State.CURRENT, changed, trial.error)

@@ -1,0 +1,69 @@
+"""The job that imports files of trials."""
+
+from collections import Counter
+
+from django.db import transaction
+from django.urls import reverse
+
+from clinic_app.jobs.kinds import Outcome, Receipt, Run
+from clinic_app.sources import Skipped
+from clinic_app.trials import actions
+from clinic_app.trials.actions import Change
+from clinic_app.trials.formats import read_trials
+from clinic_app.trials.models import MAX_IDENTIFIER_LENGTH, Trial
+from ml.deepenroll.trial import Trial as Protocol
+from ml.errors import BadInput
+
+TRIALS_PER_TRANSACTION = 25
+
+
+def import_trials(run: Run) -> Receipt:
+    """Everything is read before anything is stored, so that a damaged file leaves nothing behind."""
+    protocols, skipped = _read(run)
+    if not protocols:
+        why = f"{skipped[0].name}: {skipped[0].why}" if skipped else "There were no files."
+        raise BadInput(f"No trial was found. {why}")
+    changes: Counter[Change] = Counter()
+    outcomes = []
+    for start in range(0, len(protocols), TRIALS_PER_TRANSACTION):
+        run.report(0.3 + 0.7 * start / len(protocols), f"Storing {len(protocols):,} trials")
+        with transaction.atomic():
+            for protocol in protocols[start : start + TRIALS_PER_TRANSACTION]:
+                trial, change = actions.store_imported(protocol=protocol, by=run.job.by)
+                changes[change] += 1
+                outcomes.append(_outcome(trial, change, protocol))
+    counts = {"read": len(protocols) + len(skipped), **{c.value: changes[c] for c in Change}, "skipped": len(skipped)}
+    url, label = (outcomes[0].url, "Open the trial") if len(outcomes) == 1 else (reverse("trials:list"), "See trials")
+    return Receipt(counts, [*outcomes, *(Outcome(s.name, s.why, is_problem=True) for s in skipped)], url, label)
+
+
+def _read(run: Run) -> tuple[list[Protocol], list[Skipped]]:
+    protocols: dict[str, Protocol] = {}
+    skipped = []
+    with run.sources() as sources:
+        for number, source in enumerate(sources):
+            run.report(0.3 * number / len(sources), f"Reading {len(sources):,} files")
+            for item in read_trials([source]):
+                if isinstance(item, Skipped):
+                    skipped.append(item)
+                elif len(item.id) > MAX_IDENTIFIER_LENGTH or not item.id.isprintable():
+                    why = f"An identifier must be plain text of at most {MAX_IDENTIFIER_LENGTH} characters."
+                    skipped.append(Skipped(str(source.name), why))
+                else:
+                    earlier = protocols.get(item.id.lower())
+                    if earlier:
+                        skipped.append(Skipped(item.id, "It came more than once. The last copy with criteria is used."))
+                    if not earlier or item.eligibility:
+                        protocols[item.id.lower()] = item
+    return list(protocols.values()), skipped
+
+
+def _outcome(trial: Trial, change: Change, protocol: Protocol) -> Outcome:
+    text, warning = f"{change.capitalize()}.", ""
+    if not trial.current.eligibility:
+        warning = "It has no criteria. Paste them in, or download the study with its eligibility module."
+    elif not protocol.eligibility:
+        text += " The file has no criteria, so the stored trial was kept."
+    elif change is Change.UPDATED and (replaced := trial.versions.all()[1]).is_typed:
+        warning = f"It replaces what was typed here, which is kept as {replaced}."
+    return Outcome(trial.identifier, f"{text} {warning}".strip(), trial.get_absolute_url(), is_problem=bool(warning))

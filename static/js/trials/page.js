@@ -1,0 +1,171 @@
+// A trial's page: the cursor that moves through the heatmap, and the evidence that opens beside it.
+import { csrfToken, isTyping, showError } from "../page.js";
+import { Heatmap } from "./heatmap.js";
+
+const PAUSE_BEFORE_FOLLOWING_MS = 140;
+const ROWS_PER_LEAP = 10;
+const MOVES = {
+  ArrowUp: [-1, 0],
+  ArrowDown: [1, 0],
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+  PageUp: [-ROWS_PER_LEAP, 0],
+  PageDown: [ROWS_PER_LEAP, 0],
+  Home: [0, -Infinity],
+  End: [0, Infinity],
+};
+
+const find = (selector) => document.querySelector(selector);
+const clamp = (value, count) => Math.max(0, Math.min(count - 1, value));
+const isEvidenceOpen = () => find("#evidence")?.hidden === false;
+
+let heatmap, cursor, following, request;
+let view = "standings";
+
+async function draw() {
+  if (!heatmap) return;
+  find("#results").dataset.view = view;
+  for (const button of document.querySelectorAll("[data-show-view]")) button.ariaPressed = button.dataset.showView === view;
+  await heatmap.draw(view);
+  if (cursor) showCursor();
+}
+
+function showCursor() {
+  const { sheet, rows, columns } = heatmap;
+  const marker = sheet.querySelector(".cursor");
+  for (const [side, pixels] of Object.entries(heatmap.box(cursor))) marker.style[side] = `${pixels}px`;
+  marker.hidden = false;
+  marker.scrollIntoView({ block: "nearest", inline: "nearest" });
+  for (const element of sheet.querySelectorAll(".is-current")) element.classList.remove("is-current");
+  sheet.querySelectorAll("tbody tr")[cursor.row].classList.add("is-current");
+  sheet.querySelectorAll(".label")[cursor.column].classList.add("is-current");
+  const { code, text } = columns[cursor.column];
+  find("#readout").textContent = `${rows[cursor.row].name} · ${heatmap.describe(cursor)} · ${code} ${text}`;
+}
+
+function moveTo(cell) {
+  cursor = { row: clamp(cell.row, heatmap.rows.length), column: clamp(cell.column, heatmap.columns.length) };
+  showCursor();
+  find(".cells").focus({ preventScroll: true });
+  if (!isEvidenceOpen()) return;
+  startLoading();
+  following = setTimeout(openEvidence, PAUSE_BEFORE_FOLLOWING_MS);
+}
+
+/** What the panel holds belongs to another cell from now on, so it fades and late replies are dropped. */
+function startLoading() {
+  clearTimeout(following);
+  request?.abort();
+  find("#evidence").ariaBusy = true;
+}
+
+async function fetchEvidence(url, signal) {
+  const response = await fetch(url, { signal, headers: { "HX-Request": "true" } });
+  if (response.headers.has("HX-Refresh")) location.reload();
+  if (!response.ok) throw new Error(`error ${response.status}`);
+  return response.text();
+}
+
+async function openEvidence() {
+  startLoading();
+  const { signal } = (request = new AbortController());
+  const panel = find("#evidence");
+  const { id, standings } = heatmap.rows[cursor.row];
+  const { index } = heatmap.columns[cursor.column];
+  const url = `${panel.dataset.url}${id}/${index}/?version=${panel.dataset.version}&shown=${standings[index]}`;
+  panel.hidden = false;
+  try {
+    panel.innerHTML = await fetchEvidence(url, signal);
+    panel.ariaBusy = false;
+    if (panel.querySelector("[data-awaits-network]")) panel.innerHTML = await fetchEvidence(`${url}&attention=1`, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    showError(`The evidence could not be loaded in full (${error.message}).`);
+    panel.ariaBusy === "true" ? closeEvidence() : panel.querySelector("[data-awaits-network]").remove();
+  }
+}
+
+function closeEvidence() {
+  startLoading();
+  find("#evidence").hidden = true;
+  find("#evidence").innerHTML = '<div class="empty"><span class="spinner"></span></div>';
+  find(".cells").focus({ preventScroll: true });
+}
+
+function openCell(cell) {
+  moveTo(cell);
+  openEvidence();
+}
+
+function showNewerResults() {
+  const url = new URL(location);
+  if (cursor) {
+    url.searchParams.delete("page");
+    url.searchParams.set("patient", heatmap.rows[cursor.row].id);
+  }
+  htmx.ajax("GET", url.href, { target: "#results", select: "#results", swap: "outerHTML" });
+}
+
+const redrawOnResize = new ResizeObserver(draw);
+
+function setUp() {
+  clearTimeout(following);
+  request?.abort();
+  redrawOnResize.disconnect();
+  if (heatmap) Plotly.purge(heatmap.plot);
+  heatmap = cursor = null;
+  const sheet = find(".sheet:has(.plot)");
+  if (!sheet) return;
+  heatmap = new Heatmap(sheet, JSON.parse(find("#drawing").textContent));
+  const row = heatmap.rows.findIndex(({ id }) => String(id) === sheet.dataset.patient);
+  if (row >= 0) cursor = { row, column: 0 };
+  redrawOnResize.observe(sheet, { box: "border-box" });
+  fetch(find("#evidence").dataset.url, { method: "POST", headers: { "X-CSRFToken": csrfToken } });
+}
+
+document.addEventListener("keydown", (event) => {
+  if (!heatmap || isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || find("dialog[open]")) return;
+  if (event.key === "Escape" && isEvidenceOpen()) return closeEvidence();
+  if (event.target.closest(".panel")) return; // There the arrows scroll.
+  if (event.key in MOVES) {
+    const [down, right] = MOVES[event.key];
+    moveTo(cursor ? { row: cursor.row + down, column: cursor.column + right } : { row: 0, column: 0 });
+  } else if (event.key === "Enter" && event.target.matches(".cells")) {
+    openCell(cursor ?? { row: 0, column: 0 });
+  } else if (event.key === "o" && cursor) {
+    find("tr.is-current a").click();
+  } else {
+    return;
+  }
+  event.preventDefault();
+});
+
+document.addEventListener("click", (event) => {
+  const within = (selector) => event.target.closest(selector);
+  if (within("[data-close]")) closeEvidence();
+  if (within("#newer-results")) showNewerResults();
+  if (!heatmap) return;
+  if (within("[data-show-view]")) {
+    view = within("[data-show-view]").dataset.showView;
+    draw();
+  } else if (within(".cells")) {
+    const cell = heatmap.cellAt(event);
+    if (cell) openCell(cell);
+  } else if (within("[data-criterion]")) {
+    const index = Number(within("[data-criterion]").dataset.criterion);
+    openCell({ row: cursor?.row ?? 0, column: heatmap.columns.findIndex((column) => column.index === index) });
+  } else if (within(".sheet tbody tr") && !within("a")) {
+    const row = within("tr").sectionRowIndex;
+    const standings = heatmap.columns.map(({ index }) => heatmap.rows[row].standings[index]);
+    openCell({ row, column: standings.indexOf(Math.min(...standings)) });
+  }
+});
+
+document.addEventListener("htmx:load", ({ target }) => {
+  if (target.id === "results") setUp();
+  // New results reorder the rows, so they wait for a key while someone is working on the old ones.
+  const isWorking = isEvidenceOpen() || find("#find")?.value;
+  if (target.querySelector("#newer-results") && !isWorking) showNewerResults();
+});
+document.addEventListener("themechange", draw);
+setUp();
