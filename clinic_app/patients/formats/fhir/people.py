@@ -56,9 +56,9 @@ def shifted_day(resource: Json) -> str:
 def _name(names: list[Json]) -> str:
     current = [name for name in names if name.get("use") not in ("old", "maiden")] or names
     name = next((name for name in current if name.get("use") == "official"), current[0] if current else {})
-    given = name.get("given") or []
-    parts = [*([given] if isinstance(given, str) else given), name.get("family")]
-    return " ".join((" ".join(filter(None, parts)) or name.get("text", "")).split())
+    parts = (name.get("given") or [], name.get("family") or [])
+    words = [word for part in parts for word in ([part] if isinstance(part, str) else part) if word]
+    return " ".join((" ".join(words) or name.get("text", "")).split())
 
 
 def _identifiers(patient: Json) -> Iterator[tuple[str, str]]:
