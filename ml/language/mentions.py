@@ -1,0 +1,243 @@
+"""Find the places where a text names a term."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+
+from ml.language.datafiles import listed, settings
+from ml.language.terms import Entry, Term
+from ml.language.words import Word, key_of, keys_in, word_list, words_in
+from ml.records import Kind
+
+_INSIDE_A_NAME = re.compile(r"[\s\-‐‑–/()\[\]'’®™\"\\]{0,12}")
+_BEFORE_A_SUBTYPE = {"type", "stage", "+"}
+_CONJUNCTIONS = {"or", "and", "nor"}
+_LONGEST_ELISION = 3
+_SHORTEST_STEMMED = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    start: int
+    end: int
+    term: Term
+    others: tuple[Term, ...] = ()  # What else the words can mean: "testosterone" is a test and a drug.
+
+    def meaning(self, kind: Kind) -> Term | None:
+        return next((term for term in (self.term, *self.others) if term.kind is kind), None)
+
+
+@dataclass(slots=True)
+class _Node:
+    """A place in the tree of names. A meaning of None marks words that only look like a term."""
+
+    next: dict[str, "_Node"] = field(default_factory=dict)
+    meanings: list[tuple[Term | None, str]] = field(default_factory=list)  # With the capitals that it needs, if any.
+
+
+@dataclass(frozen=True, slots=True)
+class _Match:
+    first: int
+    last: int  # Exclusive, in words.
+    terms: tuple[Term, ...]
+
+
+class NameIndex:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._root = _Node()
+        self._stems = {stem: entry.term for entry in entries for stem in entry.stems}
+        self._stemmed = re.compile(f"[a-z]{{2,20}}?({'|'.join(self._stems)})")
+        for entry in entries:
+            for name in entry.names:
+                self._add(keys_in(name), entry.term, _capitals_needed(name))
+        for phrase in listed(settings("words")["false_friends"]):
+            self._add(keys_in(phrase), None)
+        for entry in entries:
+            for keys in _derived_names(entry):
+                self._add(keys, entry.term, derived=True)
+
+    def mentions(self, text: str) -> list[Mention]:
+        words = words_in(text)
+        matches = self._with_elided(text, words, list(self._longest_matches(text, words)))
+        mentions: list[Mention] = []
+        for match in matches:
+            if not match.terms or _has_altering_prefix(text, words, match.first):
+                continue
+            mention = Mention(words[match.first].start, words[match.last - 1].end, match.terms[0], match.terms[1:])
+            if mentions and _restates(text, mentions[-1], mention):
+                mention = replace(mentions.pop(), end=mention.end + text.startswith(")", mention.end))
+            mentions.append(mention)
+        return mentions
+
+    def _add(self, keys: Iterable[str], term: Term | None, capitals: str = "", *, derived: bool = False) -> None:
+        node = self._root
+        for key in keys:
+            if key not in node.next:
+                node.next[key] = _Node()
+            node = node.next[key]
+        if not (derived and node.meanings) and (term, capitals) not in node.meanings:
+            node.meanings.append((term, capitals))
+
+    def _longest_matches(self, text: str, words: list[Word]) -> Iterator[_Match]:
+        position = 0
+        while position < len(words):
+            match = None
+            if not _glued(words, position):
+                match = self._match_at(text, words, position) or self._match_by_stem(words, position)
+            if match:
+                match = _with_trailing_words(text, words, match)
+                yield match
+            position = match.last if match else position + 1
+
+    def _match_at(self, text: str, words: list[Word], first: int) -> _Match | None:
+        node, best = self._root, None
+        for position in range(first, min(len(words), first + 14)):
+            key = words[position].key
+            if position > first and not _continues(text, words, position):
+                break
+            if key not in node.next:
+                if position > first and key in word_list("skipped_in_names"):
+                    continue
+                break
+            node = node.next[key]
+            meanings = [term for term, capitals in node.meanings if _written_as(text, words, first, position, capitals)]
+            if _glued(words, position + 1):
+                before_value = words[position + 1].key[0].isdigit() and len(key) > 1
+                meanings = [term for term in meanings if before_value and term and term.kind is Kind.MEASUREMENT]
+            if meanings:
+                best = _Match(first, position + 1, tuple(dict.fromkeys(filter(None, meanings))))
+        return best
+
+    def _match_by_stem(self, words: list[Word], position: int) -> _Match | None:
+        """A drug that the vocabulary lacks still shows its class by its ending, as "-gliflozin" does."""
+        key = words[position].key
+        if len(key) < _SHORTEST_STEMMED or not (found := self._stemmed.fullmatch(key)):
+            return None
+        parent = self._stems[found[1]]
+        term = replace(parent, id=key, name=key, parents=(parent.id,), maybe=(), broad=False, route="")
+        return _Match(position, position + 1, (term,))
+
+    def _with_elided(self, text: str, words: list[Word], matches: list[_Match]) -> list[_Match]:
+        """Add the terms that share words with a neighbour: "liver or kidney disease", "hepatitis B or C"."""
+        owner = {position: match for match in matches for position in range(match.first, match.last)}
+        for match in matches:
+            keys = [word.key for word in words[match.first : match.last]]
+            if len(keys) < 2 or not match.terms:
+                continue
+            for search in (self._elided_before, self._elided_after):
+                neighbour = match
+                while found := search(text, words, neighbour, keys, match.terms[0].kind):
+                    span = range(found.first, found.last)
+                    held = {owner[position] for position in span if position in owner}
+                    if any(other.last - other.first > 1 or other.terms[:1] == found.terms for other in held):
+                        break
+                    owner.update(dict.fromkeys(span, found))
+                    neighbour = found
+        return sorted(set(owner.values()), key=lambda match: match.first)
+
+    def _elided_before(self, text: str, words: list[Word], match: _Match, keys: list[str], kind: Kind) -> _Match | None:
+        last = match.first
+        while last > max(0, match.first - 2) and words[last - 1].key in _CONJUNCTIONS:
+            last -= 1
+        if not last or (last == match.first and _gap(text, words, last).strip() not in (",", "/")):
+            return None
+        for first, cut in product(range(max(0, last - _LONGEST_ELISION), last), range(1, len(keys))):
+            if term := self._named([*(word.key for word in words[first:last]), *keys[cut:]], kind):
+                return _Match(first, last, (term,))
+        return None
+
+    def _elided_after(self, text: str, words: list[Word], match: _Match, keys: list[str], kind: Kind) -> _Match | None:
+        first = match.last
+        while first < min(len(words), match.last + 2) and words[first].key in _CONJUNCTIONS:
+            first += 1
+        if first == len(words) or (first == match.last and _gap(text, words, first).strip() not in (",", "/")):
+            return None
+        key = words[first].key
+        if text[words[first].start] == "a" and key == "a":
+            return None
+        if key in self._root.next and any(not capitals for _, capitals in self._root.next[key].meanings):
+            return None  # In "heart failure or infection" the second stands by itself.
+        for cut in range(len(keys) - 1, 0, -1):
+            if term := self._named([*keys[:cut], key], kind):
+                return _with_trailing_words(text, words, _Match(first, first + 1, (term,)))
+        return None
+
+    def _named(self, keys: list[str], kind: Kind) -> Term | None:
+        node = self._root
+        for key in keys:
+            if key not in node.next:
+                return None
+            node = node.next[key]
+        return next((term for term, _ in node.meanings if term and term.kind is kind), None)
+
+
+def _capitals_needed(name: str) -> str:
+    """Abbreviations of one or two letters, and those that are also words, count only as they are spelt."""
+    letters = sum(map(str.isalpha, name))
+    is_short = letters <= 2 and len(name) <= 3
+    is_word = " " not in name and key_of(name) in word_list("also_ordinary_words")
+    return name if name != name.lower() and (is_short or is_word) else ""
+
+
+def _written_as(text: str, words: list[Word], first: int, last: int, capitals: str) -> bool:
+    if not capitals:
+        return True
+    if text[words[first].start : words[last].end].removesuffix("s") != capitals.removesuffix("s"):
+        return False
+    neighbours = (text[word.start : word.end] for word in (*words[max(0, first - 2) : first], *words[last + 1 : last + 3]))
+    shouted = any(len(word) > 5 and word.isupper() for word in neighbours)
+    return not (shouted and words[first].key in word_list("also_ordinary_words"))
+
+
+def _derived_names(entry: Entry) -> Iterator[tuple[str, ...]]:
+    """Turn "hip fracture" into "fracture of hip", and a cancer's site into each way of naming its cancer."""
+    for site, noun in product(entry.sites, listed(settings("words")["cancer_nouns"])):
+        yield keys_in(f"{site} {noun}")
+        yield keys_in(f"{noun} of {site}")
+    if entry.term.kind in (Kind.CONDITION, Kind.PROCEDURE):
+        for *site, noun in map(keys_in, entry.names):
+            if site and noun in word_list("nouns_with_a_site"):
+                yield (noun, "of", *site)
+
+
+def _gap(text: str, words: list[Word], position: int) -> str:
+    return text[words[position - 1].end : words[position].start]
+
+
+def _glued(words: list[Word], position: int) -> bool:
+    """Whether this word is the latter part of something like "T4N0"."""
+    if not 0 < position < len(words):
+        return False
+    before, word = words[position - 1], words[position]
+    return before.end == word.start and "+" not in (before.key, word.key)
+
+
+def _continues(text: str, words: list[Word], position: int) -> bool:
+    gap = _gap(text, words, position)
+    return bool(
+        gap == " "
+        or _INSIDE_A_NAME.fullmatch(gap)
+        or (gap.rstrip() == "." and (len(words[position - 1].key) == 1 or words[position - 1].key == "st"))
+        or (gap.strip() == "," and words[position].key in _BEFORE_A_SUBTYPE)
+    )
+
+
+def _with_trailing_words(text: str, words: list[Word], match: _Match) -> _Match:
+    """Take in words that add nothing, so that "HIV infection" does not also name infection in general."""
+    if not match.terms:
+        return match
+    trailing = word_list(f"after_{match.terms[0].kind}")
+    last = match.last
+    while last < len(words) and words[last].key in trailing and _gap(text, words, last) in (" ", "-", ") "):
+        last += 1
+    return replace(match, last=last)
+
+
+def _has_altering_prefix(text: str, words: list[Word], first: int) -> bool:
+    return first > 0 and words[first - 1].key in word_list("altering_prefixes") and _gap(text, words, first) == "-"
+
+
+def _restates(text: str, earlier: Mention, later: Mention) -> bool:
+    """As in "myocardial infarction (MI)"."""
+    return earlier.term == later.term and text[earlier.end : later.start].strip() in ("", "(", "[")

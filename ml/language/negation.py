@@ -1,0 +1,181 @@
+"""Whether a sentence asserts what it mentions: of this patient, now, and for certain.
+
+The method is ConText (Harkema et al. 2009): a cue reaches forwards or backwards until something ends its scope.
+The cues are in data/cues.toml.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from ml.language.datafiles import listed, settings
+
+_QUALITIES = ("negated", "uncertain", "historical", "family", "hypothetical", "ended")
+_TOKEN = re.compile(r"[a-z]+(?:['’/][a-z]\b)?|\d+|[,;:?()]")
+_FAR = 45  # Tokens; a review of systems can deny a long list.
+_NEAR = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    negated: bool = False
+    uncertain: bool = False
+    historical: bool = False
+    family: bool = False  # About anyone but the patient.
+    hypothetical: bool = False  # Planned, feared, tested for or conditional.
+    ended: bool = False  # Resolved or stopped, so true once and not now.
+
+
+class _Cue(NamedTuple):
+    first: int
+    last: int  # Exclusive, in tokens.
+    roles: frozenset[tuple[str, str]]  # (quality, list), as in cues.toml.
+
+
+class _Sentence(NamedTuple):
+    starts: list[int]
+    tokens: list[str]
+    cues: list[_Cue]
+
+
+def context_of(sentence: str, start: int, end: int) -> Context:
+    """What the sentence says about the words from `start` to `end`."""
+    parsed = _parse(sentence)
+    first, last = bisect_left(parsed.starts, start), bisect_left(parsed.starts, end)
+    split = bisect_left(parsed.cues, first, key=lambda cue: cue.first)
+    nearby = parsed.cues[max(0, split - _FAR) : split + _FAR]
+    before = [cue for cue in reversed(nearby) if first - _FAR <= cue.last <= first or _leads_into(cue, first, last)]
+    after = [cue for cue in nearby if last <= cue.first <= last + _FAR]
+    found = {
+        quality
+        for quality in _QUALITIES
+        if _reached_from_before(parsed.tokens, before, quality, first, last)
+        or _reached_from_after(parsed.tokens, after, quality, last)
+    }
+    if "uncertain" in found and _hedge_is_nearer(before):
+        found.discard("negated")
+    if "negated" in found:
+        found -= {"uncertain", "ended"}
+    if "ended" in found:
+        found.add("historical")
+    return Context(**dict.fromkeys(found, True))
+
+
+def _leads_into(cue: _Cue, first: int, last: int) -> bool:
+    """In "no family history", the cue "no family history" overlaps the words asked about."""
+    return cue.first < first < cue.last <= last
+
+
+def _hedge_is_nearer(before: Iterable[_Cue]) -> bool:
+    """ "No effusion, possible pneumonia" doubts pneumonia; "no findings suggestive of pneumonia" denies it."""
+    hedged = False
+    for cue in before:
+        hedged = hedged or ("uncertain", "before") in cue.roles
+        if ("negated", "before") in cue.roles:
+            return False
+        if hedged and ("scope", "comma") in cue.roles:
+            return True
+    return hedged
+
+
+def _reached_from_before(tokens: list[str], cues: list[_Cue], quality: str, first: int, last: int) -> bool:
+    depth = 0
+    for cue in cues:
+        # A cue inside brackets that have closed stays inside them.
+        depth = max(0, depth + (tokens[cue.first] == ")") - (tokens[cue.first] == "("))
+        if depth:
+            continue
+        between = tokens[cue.last : first]
+        if (quality, "before") in cue.roles:
+            return quality != "negated" or not _starts_a_new_finding(between, tokens[last : last + _FAR])
+        if (quality, "just_before") in cue.roles and _is_close(between):
+            return True
+        if (quality, "next_word") in cue.roles and not between:
+            return True
+        if _stops(cue, quality):
+            return False
+    return False
+
+
+def _reached_from_after(tokens: list[str], cues: list[_Cue], quality: str, last: int) -> bool:
+    for cue in cues:
+        between = tokens[last : cue.first]
+        # "Negative for ..." and "absent pulses" look ahead, so a cue that could do either must end its phrase.
+        looks_ahead = any(role in ("before", "just_before") for _, role in cue.roles)
+        ends_phrase = cue.last == len(tokens) or tokens[cue.last] in _words("after_a_phrase")
+        if ends_phrase or not looks_ahead:
+            if (quality, "after") in cue.roles:
+                is_list = tokens[cue.first] in _words("plural_verbs") and not {"and", "or"}.isdisjoint(between)
+                return is_list or (len(between) <= 2 * _NEAR and _words("between_phrases").isdisjoint(between))
+            if (quality, "just_after") in cue.roles and _is_close([t for t in between if t not in ":()"]):
+                return True
+        if _stops(cue, quality) and ("scope", "verbs") not in cue.roles and tokens[cue.first] != ":":
+            return False
+    return False
+
+
+def _stops(cue: _Cue, quality: str) -> bool:
+    return not cue.roles.isdisjoint({("scope", "ends"), (quality, "ends")}) or (
+        quality != "family" and ("scope", "verbs") in cue.roles
+    )
+
+
+def _is_close(between: list[str]) -> bool:
+    return len(between) <= _NEAR and _words("between_phrases").isdisjoint(between)
+
+
+def _starts_a_new_finding(between: list[str], following: list[str]) -> bool:
+    """In "no pneumothorax, small left effusion" the denial stops at the comma, unless an "or" shows a list."""
+    joints = [position for position, token in enumerate(between) if token in (",", "and")]
+    if not joints or {"or", "nor"} & {*between[joints[-1] :], *following}:
+        return False
+    described = any(token in _words("describing") for token in between[joints[-1] + 1 :])
+    return described or " ".join(following[:2]) in listed(settings("cues")["scope"]["asserting"])
+
+
+@lru_cache(maxsize=256)
+def _parse(sentence: str) -> _Sentence:
+    # Lower-casing must not move any character, as it would for "İ".
+    found = list(_TOKEN.finditer(sentence.replace("İ", "I").lower()))
+    tokens = [token[0].replace("’", "'") for token in found]
+    roles, longest = _cue_table()
+    cues, position = [], 0
+    while position < len(tokens):
+        step = 1
+        for length in range(min(longest.get(tokens[position], 0), len(tokens) - position), 0, -1):
+            if (phrase := tuple(tokens[position : position + length])) in roles:
+                cues.append(_Cue(position, position + length, roles[phrase]))
+                step = length
+                break
+        position += step
+    return _Sentence([token.start() for token in found], tokens, cues)
+
+
+@cache
+def _cue_table() -> tuple[dict[tuple[str, ...], frozenset[tuple[str, str]]], dict[str, int]]:
+    """Each cue's roles, and the length of the longest cue that begins with each token."""
+    roles = {(mark,): frozenset({("scope", role)}) for mark, role in zip(";,()", ("ends", "comma", "(", ")"), strict=True)}
+    longest = dict.fromkeys(";,()", 1)
+    for quality in (*_QUALITIES, "scope"):
+        for role, phrases in settings("cues")[quality].items():
+            for phrase in listed(phrases) if role != "asserting" else ():
+                for tokens in _spellings(phrase):
+                    roles[tokens] = roles.get(tokens, frozenset()) | {(quality, role)}
+                    longest[tokens[0]] = max(longest.get(tokens[0], 0), len(tokens))
+    return roles, longest
+
+
+def _spellings(phrase: str) -> list[tuple[str, ...]]:
+    """Spell out "is|was ruled out"; a trailing bar makes a word optional."""
+    spellings: list[tuple[str, ...]] = [()]
+    for choices in phrase.split():
+        spellings = [(*start, *_TOKEN.findall(choice)) for start in spellings for choice in choices.split("|")]
+    return spellings
+
+
+@cache
+def _words(name: str) -> frozenset[str]:
+    return frozenset(settings("cues")["words"][name].split())

@@ -1,0 +1,227 @@
+"""Work out, once for each recorded concept, which terms it is."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from ml.language.datafiles import any_of, listed, settings
+from ml.language.negation import context_of
+from ml.language.terminology import Mention, Term, essential_words, terminology
+from ml.language.words import keys_in, word_list
+from ml.records import Concept, Kind, System
+
+_LONGEST_NAME = 500
+_SEMANTIC_TAG = re.compile(r"\((?:disorder|finding|situation|procedure|substance|product|event|regime/therapy)\)")
+_METHOD = re.compile(r"\[[^\[\]]*\]|\bby\b.*|--.*", re.I)
+_BRACKETS = re.compile(r"\([^()]*\)")
+_WORD_AFTER = re.compile(r"[ -]([^\W\d_]+)")
+_WORD_BEFORE = re.compile(r"([^\W\d_]+)[ -]\Z")
+_NOT_THE_DISEASE = "not a diagnosis"  # The term that holds the codes for screening, contact and family history.
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    terms: tuple[Term, ...] = ()  # The most specific terms that the concept surely is.
+    certain: frozenset[str] = frozenset()  # Their ids, with those of their ancestors.
+    possible: frozenset[str] = frozenset()
+    general: frozenset[str] = frozenset()  # Ids whose subtypes the concept leaves open.
+    words: frozenset[str] = frozenset()  # What the name asserts, for phrases that the vocabulary lacks.
+    qualified: bool = False  # The name says more than its term does, as "severe asthma" does.
+    is_allergy: bool = False
+
+
+@lru_cache(maxsize=200_000)
+def resolve(concept: Concept) -> Meaning:
+    name = _SEMANTIC_TAG.sub("", concept.name[:_LONGEST_NAME]).strip()
+    coded = [term for code in concept.codes for term in terminology().coded(code)]
+    match concept.kind:
+        case Kind.NOTE:
+            return Meaning()
+        case Kind.MEASUREMENT:
+            return _measurement(name, coded)
+        case Kind.MEDICATION:
+            return _drug(name, coded)
+        case Kind.ALLERGY:
+            return _allergy(name, coded)
+    if _names_an_allergen(name):
+        return _allergy(name, [])
+    return _finding(concept, name, coded)
+
+
+def route_in(text: str) -> str:
+    """ "flush", "inhaled", "topical" or "systemic", as a product's name or a route field shows it; else ""."""
+    return _first_group("routes", text)
+
+
+def specimen_in(text: str) -> str:
+    return _first_group("specimens", text)
+
+
+def _first_group(table: str, text: str) -> str:
+    keys = set(keys_in(text))
+    return next((group for group, words in _groups(table).items() if keys & words), "")
+
+
+@cache
+def _groups(table: str) -> dict[str, frozenset[str]]:
+    return {group: frozenset(keys_in(words)) for group, words in settings("words")[table].items()}
+
+
+def _measurement(name: str, coded: list[Term]) -> Meaning:
+    """Only a code or a whole name will do: one more word ("urine", "free", "ratio") makes another test."""
+    terms = [term for term in coded if term.kind is Kind.MEASUREMENT]
+    plain = _METHOD.sub(" ", name)
+    for wording in (name, plain, _BRACKETS.sub(lambda aside: aside[0] if _alters(aside[0], plain) else " ", plain)):
+        term = None if terms else terminology().named(wording, Kind.MEASUREMENT)
+        if term and specimen_in(name) in ("", term.specimen or specimen_in(name)):
+            terms = [term]
+    return Meaning(tuple(terms), _lineage(terms), words=essential_words(plain, Kind.MEASUREMENT))
+
+
+def _alters(aside: str, name: str) -> bool:
+    """Whether words in brackets do more than restate the name, as "(SGPT)" restates ALT."""
+    outside = terminology().named(name.replace(aside, " "), Kind.MEASUREMENT)
+    return terminology().named(aside, Kind.MEASUREMENT) != outside
+
+
+def _drug(name: str, coded: list[Term]) -> Meaning:
+    named = (mention.meaning(Kind.MEDICATION) for mention in _asserted(name))
+    terms = _most_specific([*coded, *filter(None, named)])
+    route = route_in(name)
+    if route == "flush":
+        return Meaning()
+    ids = _lineage(terms)
+    routed = [terminology()[term_id] for term_id in ids if term_id in terminology() and terminology()[term_id].route]
+    wrong = {term.id for term in routed if route and term.route != route}
+    # Hydrocortisone with no form given may be a cream or a tablet.
+    unsure = {term.id for term in routed} if not route and len({term.route for term in routed}) > 1 else set()
+    return Meaning(
+        terms,
+        certain=ids - wrong - unsure,
+        possible=_maybe(ids - wrong) | unsure,
+        general=frozenset(term.id for term in terms),
+        words=essential_words(name, Kind.MEDICATION),
+    )
+
+
+def _allergy(name: str, coded: list[Term]) -> Meaning:
+    named = (mention.meaning(Kind.ALLERGY) or mention.meaning(Kind.MEDICATION) for mention in _asserted(name))
+    terms = _most_specific([*coded, *filter(None, named)])
+    ids = _lineage(terms)
+    if any(term.kind is Kind.MEDICATION for term in terms):
+        ids |= {"any drug"}
+    general = frozenset(term.id for term in terms)
+    return Meaning(terms, ids, _maybe(ids), general, essential_words(name, Kind.ALLERGY), is_allergy=True)
+
+
+def _names_an_allergen(name: str) -> bool:
+    """As the diagnosis "Allergy status to penicillin" does, and "Allergic rhinitis due to pollen" does not."""
+    if "allergy" not in keys_in(name):
+        return False
+    rest = " ".join(essential_words(name, Kind.ALLERGY))
+    kinds = {mention.term.kind for mention in terminology().mentions(rest)}
+    return bool(kinds) and Kind.CONDITION not in kinds
+
+
+def _finding(concept: Concept, name: str, coded: list[Term]) -> Meaning:
+    if any(term.id == _NOT_THE_DISEASE for term in coded):
+        return Meaning()
+    if concept.kind is Kind.CONDITION and _not_the_disease().search(name) and all(term.broad for term in coded):
+        return Meaning()
+    sure, unsure = ([], []) if _is_ours(concept, coded) else _named_findings(name, concept.kind)
+    specific = [term for term in _most_specific(coded) if not term.broad]
+    if specific and not any(_related(term, other) for term in (*sure, *unsure) for other in specific):
+        sure, unsure = [], []  # The code and the name disagree, and the code is believed.
+    sure = [term for term in sure if not any(_rivals(term, other) for other in specific)]
+    terms = _most_specific([*coded, *sure])
+    words = _asserted_words(name, concept.kind)
+    return Meaning(
+        tuple(sorted(terms, key=lambda term: (term.kind is not concept.kind, term.broad))),
+        certain=_lineage(terms),
+        possible=_lineage(unsure) | _maybe(_lineage(terms)),
+        general=frozenset(term.id for term in terms),
+        words=words,
+        qualified=not terms or terminology().term_for_phrase(name, terms[0].kind) != terms[0],
+    )
+
+
+def _is_ours(concept: Concept, coded: list[Term]) -> bool:
+    return bool(coded) and any(code.system is System.TERM for code in concept.codes)
+
+
+def _named_findings(name: str, kind: Kind) -> tuple[list[Term], list[Term]]:
+    """The terms that a diagnosis or procedure's name surely is, and those that it may be."""
+    if len(name) > 4 and (whole := terminology().named(name, kind)):
+        return [whole], []
+    sure: list[Term] = []
+    unsure: list[Term] = []
+    mentions = _asserted(name)
+    starts = {mention.start for mention in mentions}
+    for mention in mentions:
+        term = mention.meaning(kind) or mention.term
+        # A procedure's name may give its reason, and a diagnosis its cause; neither is asserted outright.
+        if term.kind is Kind.MEASUREMENT or (kind is Kind.PROCEDURE and term.kind is Kind.CONDITION):
+            continue
+        context = context_of(name, mention.start, mention.end)
+        if term.kind is Kind.PROCEDURE and kind is Kind.CONDITION:
+            is_sure = context.historical
+        elif term.kind is Kind.MEDICATION:
+            is_sure = kind is Kind.PROCEDURE or "long term" in " ".join(keys_in(name))
+            if not is_sure:
+                continue
+        else:
+            is_sure = kind is Kind.PROCEDURE or not _modified(name, mention, starts)
+        (sure if is_sure and not context.uncertain else unsure).append(term)
+    return sure, unsure
+
+
+def _modified(name: str, mention: Mention, starts: set[int]) -> bool:
+    """Whether a neighbouring word may make something else of it: "asthma clinic", "ocular hypertension"."""
+    after = _WORD_AFTER.match(name, mention.end)
+    before = _WORD_BEFORE.search(name, 0, mention.start) if mention.term.strict else None
+    neighbours = [found[1] for found in (before, after) if found and found.start(1) not in starts]
+    return not set(keys_in(" ".join(neighbours))) <= word_list("harmless") | word_list("filler")
+
+
+def _asserted(name: str) -> list[Mention]:
+    return [mention for mention in terminology().mentions(name) if _is_asserted(name, mention.start, mention.end)]
+
+
+def _asserted_words(name: str, kind: Kind) -> frozenset[str]:
+    words = (word[0] for word in re.finditer(r"\S+", name) if _is_asserted(name, *word.span()))
+    return essential_words(" ".join(words), kind)
+
+
+def _is_asserted(name: str, start: int, end: int) -> bool:
+    context = context_of(name, start, end)
+    return not (context.negated or context.family or context.hypothetical)
+
+
+@cache
+def _not_the_disease() -> re.Pattern[str]:
+    return re.compile(rf"\b{any_of(listed(settings('words')['not_the_disease']))}\b", re.I)
+
+
+def _related(first: Term, second: Term) -> bool:
+    return terminology().is_a(first, second) or terminology().is_a(second, first)
+
+
+def _rivals(first: Term, second: Term) -> bool:
+    """Two subtypes of one disease, such as type 1 and type 2 diabetes."""
+    shared = set(first.parents) & set(second.parents)
+    return first != second and any(not terminology()[parent].broad for parent in shared)
+
+
+def _lineage(terms: Iterable[Term]) -> frozenset[str]:
+    return frozenset().union(*map(terminology().lineage, terms))
+
+
+def _maybe(ids: Iterable[str]) -> frozenset[str]:
+    terms = terminology()
+    return _lineage(terms[other] for term_id in ids if term_id in terms for other in terms[term_id].maybe)
+
+
+def _most_specific(terms: list[Term]) -> tuple[Term, ...]:
+    above = frozenset().union(*(terminology().lineage(term) - {term.id} for term in terms))
+    return tuple(term for term in dict.fromkeys(terms) if term.id not in above)
