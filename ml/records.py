@@ -1,5 +1,7 @@
 """What a record says, whatever format it came in. Readers make these, and matching reads them."""
 
+import math
+import re
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -89,6 +91,30 @@ class Quantity:
     unit: str = ""
     normal_low: float | None = None
     normal_high: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.amount} {self.printed_unit}".strip()
+
+    @property
+    def amount(self) -> str:
+        """As a clinician would write it: "8.1", "> 60", "2–4"."""
+        if self.low == self.high:
+            return _printed(self.low)
+        if math.isinf(self.high):
+            return f"{'>' if self.low > round(self.low, 9) else '≥'} {_printed(self.low)}"
+        if math.isinf(self.low):
+            return f"{'<' if self.high < round(self.high, 9) else '≤'} {_printed(self.high)}"
+        return f"{_printed(self.low)}–{_printed(self.high)}"
+
+    @property
+    def printed_unit(self) -> str:
+        """Without UCUM's markup: "mm[Hg]" is mmHg, and "{score}" is no unit."""
+        return re.sub(r"^\{.*\}$|_av|_i(?=\])|[\[\]{}]", "", self.unit).replace("_", " ").replace("10*", "×10^")
+
+
+def _printed(number: float) -> str:
+    number = round(number, 9) + 0.0  # Undoes the step past a strict bound, and turns -0 into 0.
+    return f"{number:.0f}" if abs(number) >= 10_000 else f"{number:.4g}"
 
 
 @dataclass(frozen=True, slots=True)

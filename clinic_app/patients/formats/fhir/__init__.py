@@ -100,7 +100,7 @@ class FhirReader:
             self._directory.add(resource, full_url)
         if kind not in READERS and kind != "Encounter":
             return
-        self._mentioned.add((resource.get("subject") or resource["patient"]).get("reference", ""))
+        self._mentioned.add(str((resource.get("subject") or resource["patient"]).get("reference")))
         is_death, shifted = shows_death(resource), days_of(shifted_day(resource))
         if (is_death or shifted) and not void_status(resource) and (patient_id := directory.patient_id(resource)):
             if is_death:

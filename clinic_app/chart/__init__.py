@@ -1,0 +1,1 @@
+"""The patient's page, which draws on records, trials and studies."""

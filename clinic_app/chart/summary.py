@@ -1,0 +1,135 @@
+"""Condenses a patient's facts into the lists on their page."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from ml.records import Days, Fact, Kind, Status, Subject
+
+TREND_POINTS = 12
+TREND_WIDTH, TREND_HEIGHT = 72, 16
+FLAT_TREND = 0.2  # A trend spans at least this share of its values, so that noise looks like noise.
+
+
+@dataclass(frozen=True)
+class Entry:
+    """All that the record says about one thing, oldest first."""
+
+    facts: Sequence[Fact]
+
+    @property
+    def latest(self) -> Fact:
+        return self.facts[-1]
+
+    @property
+    def leading(self) -> Fact:
+        """The fact that speaks for the rest: a coded one before a note's, and one still going on before others."""
+        return max(reversed(self.facts), key=lambda fact: (not fact.quote, fact.status == Status.ACTIVE))
+
+    @property
+    def dated(self) -> Days | None:
+        return _dated(self.leading)
+
+    @property
+    def measured(self) -> Days | None:
+        return _dated(self.latest)
+
+    @property
+    def flag(self) -> str:
+        """How the latest value stands against the laboratory's own range."""
+        value = self.latest.quantity
+        if value and value.normal_high is not None and value.low > value.normal_high:
+            return "High"
+        return "Low" if value and value.normal_low is not None and value.high < value.normal_low else ""
+
+    @property
+    def trend(self) -> str:
+        """The points of an SVG polyline through the recent exact values that share the latest one's unit."""
+        unit = self.latest.quantity and self.latest.quantity.unit
+        series = [
+            (fact.start.earliest.toordinal(), value.low)
+            for fact in self.facts
+            if fact.start and (value := fact.quantity) and value.low == value.high and value.unit == unit
+        ][-TREND_POINTS:]
+        if len({day for day, _ in series}) < 2:
+            return ""
+        (first_day, _), (last_day, _) = series[0], series[-1]
+        lowest, highest = min(value for _, value in series), max(value for _, value in series)
+        middle, span = (lowest + highest) / 2, max(highest - lowest, FLAT_TREND * abs(highest)) or 1
+        return " ".join(
+            f"{TREND_WIDTH * (day - first_day) / (last_day - first_day):.1f},"
+            f"{TREND_HEIGHT * (0.5 - (value - middle) / span):.1f}"
+            for day, value in series
+        )
+
+
+@dataclass(frozen=True)
+class Note:
+    written: date | None
+    sentences: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Each list has the most recent first."""
+
+    problems: Sequence[Entry]
+    past_problems: Sequence[Entry]
+    drugs: Sequence[Entry]
+    past_drugs: Sequence[Entry]
+    values: Sequence[Entry]
+    procedures: Sequence[Entry]
+    allergies: Sequence[Entry]
+    family_history: Sequence[Entry]
+    notes: Sequence[Note]
+
+
+def summarise(facts: Iterable[Fact]) -> Summary:
+    """What a record denies is left to the note that denies it."""
+    by_kind: dict[Kind, list[Fact]] = defaultdict(list)
+    family = []
+    for fact in facts:
+        if fact.concept.kind == Kind.NOTE or (fact.status != Status.ABSENT and fact.subject == Subject.PATIENT):
+            by_kind[fact.concept.kind].append(fact)
+        elif fact.status != Status.ABSENT:
+            family.append(fact)
+    conditions, drugs = _entries(by_kind[Kind.CONDITION]), _entries(by_kind[Kind.MEDICATION])
+    return Summary(
+        problems=[entry for entry in conditions if not _is_past(entry)],
+        past_problems=[entry for entry in conditions if _is_past(entry)],
+        drugs=[entry for entry in drugs if not _is_past(entry)],
+        past_drugs=[entry for entry in drugs if _is_past(entry)],
+        values=sorted(_entries(by_kind[Kind.MEASUREMENT]), key=lambda entry: _day(entry.latest), reverse=True),
+        procedures=_entries(by_kind[Kind.PROCEDURE]),
+        allergies=[entry for entry in _entries(by_kind[Kind.ALLERGY]) if not _is_past(entry)],
+        family_history=_entries(family),
+        notes=_notes(by_kind[Kind.NOTE]),
+    )
+
+
+def _entries(facts: Sequence[Fact]) -> list[Entry]:
+    groups = defaultdict(list)
+    for fact in sorted(facts, key=_day):
+        groups[fact.concept.name.casefold(), fact.specimen].append(fact)
+    return sorted(map(Entry, groups.values()), key=lambda entry: _day(entry.leading), reverse=True)
+
+
+def _notes(sentences: Sequence[Fact]) -> list[Note]:
+    notes = defaultdict(list)
+    for sentence in sentences:
+        notes[sentence.recorded, sentence.source].append(sentence.quote)
+    found = (Note(written, quotes) for (written, _), quotes in notes.items())
+    return sorted(found, key=lambda note: note.written or date.min, reverse=True)
+
+
+def _is_past(entry: Entry) -> bool:
+    return entry.leading.status == Status.ENDED or entry.leading.inpatient
+
+
+def _dated(fact: Fact) -> Days | None:
+    return fact.start or (Days.on(fact.recorded) if fact.recorded else None)
+
+
+def _day(fact: Fact) -> date:
+    return fact.start.earliest if fact.start else fact.recorded or date.min

@@ -1,0 +1,18 @@
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from clinic_app.accounts import audit
+from clinic_app.accounts.access import SignedInRequest, requires
+from clinic_app.accounts.roles import Ability
+from clinic_app.chart.summary import summarise
+from clinic_app.patients.cohorts import load_records
+from clinic_app.patients.models import Patient
+
+
+@requires(Ability.READ_RECORDS)
+def patient(request: SignedInRequest, pk: int) -> HttpResponse:
+    patient = get_object_or_404(Patient.objects.visible_to(request.user), pk=pk)
+    audit.record(audit.Action.READ, f"chart of patient {pk}", by=request.user, patient_ids=[pk])
+    _, facts = load_records([pk])
+    context = {"patient": patient, "summary": summarise(facts), "studies": []}
+    return render(request, "chart/patient.html", context)
