@@ -1,0 +1,290 @@
+"""The tree that a criterion is read into: clauses at the leaves, logic above them. `str(node)` reads it aloud."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from ml.language.terminology import Term
+from ml.records import Kind, Sex
+
+DAYS_IN = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 30.4375, "year": 365.25}
+
+
+class Tense(StrEnum):
+    PLAIN = ""
+    NOW = "current"
+    EVER = "ever"
+
+
+class Scale(StrEnum):
+    """What a limit's number multiplies."""
+
+    ABSOLUTE = ""
+    UPPER = "× upper limit of normal"
+    LOWER = "× lower limit of normal"
+
+
+@dataclass(frozen=True)
+class Limit:
+    value: float
+    inclusive: bool = True
+    unit: str = ""
+    scale: Scale = Scale.ABSOLUTE
+
+    def __str__(self) -> str:
+        return f"{self.value:,.10g} {self.scale or self.unit}".strip()
+
+
+@dataclass(frozen=True)
+class Range:
+    low: Limit | None = None
+    high: Limit | None = None
+
+    @property
+    def limits(self) -> tuple[Limit, ...]:
+        return tuple(limit for limit in (self.low, self.high) if limit)
+
+    def __str__(self) -> str:
+        if self.low == self.high:
+            return f"= {self.low}"
+        low = self.low and f"{'≥' if self.low.inclusive else '>'} {self.low}"
+        high = self.high and f"{'≤' if self.high.inclusive else '<'} {self.high}"
+        return " and ".join(filter(None, (low, high)))
+
+
+@dataclass(frozen=True)
+class Window:
+    """Days back from the as-of day. With `onset`, it is the beginning that must lie within `most_days`."""
+
+    least_days: int | None = None
+    most_days: int | None = None
+    onset: bool = False
+
+    def __str__(self) -> str:
+        least = "" if self.least_days is None else f"begun at least {self.least_days} days ago"
+        most = "" if self.most_days is None else f"{'begun ' * self.onset}in the last {self.most_days} days"
+        return ", ".join(filter(None, (least, most)))
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A condition, drug, procedure or allergy. `qualifiers` are words of the criterion that were not understood."""
+
+    term: Term
+    tense: Tense = Tense.PLAIN
+    window: Window | None = None
+    qualifiers: tuple[str, ...] = ()
+    excepting: tuple[Term, ...] = ()
+    family: bool = False
+
+    def __str__(self) -> str:
+        name = self.term.name if self.term.known else f"“{self.term.name}”"
+        details = (
+            "in the family" if self.family else "",
+            str(self.window or self.tense),
+            f"other than {', '.join(term.name for term in self.excepting)}" if self.excepting else "",
+            f"not understood: “{' '.join(self.qualifiers)}”" if self.qualifiers else "",
+            "" if self.term.known else "matched by its words only",
+        )
+        return _noted(f"allergy to {name}" if self.term.kind is Kind.ALLERGY else name, *details)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """The latest value of an analyte or, with `Tense.EVER`, any value."""
+
+    term: Term
+    range: Range
+    window: Window | None = None
+    tense: Tense = Tense.PLAIN
+
+    def __str__(self) -> str:
+        return _noted(f"{self.term.name} {self.range}", str(self.window or self.tense))
+
+
+@dataclass(frozen=True)
+class Result:
+    """The latest result of a test that is positive or negative."""
+
+    term: Term
+    positive: bool
+    window: Window | None = None
+
+    def __str__(self) -> str:
+        return _noted(f"{self.term.name} {'positive' if self.positive else 'negative'}", str(self.window or ""))
+
+
+@dataclass(frozen=True)
+class Age:
+    """Each limit's unit is a key of `DAYS_IN`."""
+
+    range: Range
+
+    def __str__(self) -> str:
+        low, high = (limit and replace(limit, unit=f"{limit.unit}s") for limit in (self.range.low, self.range.high))
+        return f"age {Range(low, high)}"
+
+
+@dataclass(frozen=True)
+class IsSex:
+    sex: Sex
+
+    def __str__(self) -> str:
+        return self.sex.value
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Words that were not understood. With `needs_value`, they set a threshold, which silence cannot meet."""
+
+    text: str
+    needs_value: bool = False
+
+    def __str__(self) -> str:
+        return f"[not understood: “{self.text}”]"
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Consent, willingness, a plan or someone's opinion."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return f"[ask at the visit: “{self.text}”]"
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A sentence that rules nobody out, such as "inhalers are allowed"."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return "a remark that rules nobody out"
+
+
+@dataclass(frozen=True)
+class Branch:
+    parts: tuple["Node", ...]
+
+
+class AllOf(Branch):
+    def __str__(self) -> str:
+        return " and ".join(map(_bracketed, self.parts))
+
+
+class AnyOf(Branch):
+    def __str__(self) -> str:
+        return " or ".join(map(_bracketed, self.parts))
+
+
+@dataclass(frozen=True)
+class AtLeast(Branch):
+    count: int
+
+    def __str__(self) -> str:
+        return f"at least {self.count} of: {'; '.join(map(_bracketed, self.parts))}"
+
+
+class Not(Branch):
+    def __str__(self) -> str:
+        return f"not {_bracketed(self.parts[0])}"
+
+
+class IfThen(Branch):
+    def __str__(self) -> str:
+        return f"if {_bracketed(self.parts[0])} then {_bracketed(self.parts[1])}"
+
+
+class Unless(Branch):
+    """A requirement, and an exception that can lift a failure but never grant a pass."""
+
+    def __str__(self) -> str:
+        return f"{_bracketed(self.parts[0])}, waived by {_bracketed(self.parts[1])}"
+
+
+class Ambiguous(Branch):
+    """Two readings of the same words. Only what both say is believed."""
+
+    def __str__(self) -> str:
+        return f"{_bracketed(self.parts[0])}, or it may mean {_bracketed(self.parts[1])}"
+
+
+@dataclass(frozen=True)
+class Qualified(Branch):
+    """A clause beside words that were not understood, and which may change its meaning."""
+
+    words: str
+
+    def __str__(self) -> str:
+        return _noted(_bracketed(self.parts[0]), f"not understood: “{self.words}”")
+
+
+@dataclass(frozen=True)
+class InCohort(Branch):
+    """A requirement of one cohort. The other parts are the other cohorts, any of which would do instead."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"{_bracketed(self.parts[0])}, for {self.name} only"
+
+
+Clause = Finding | Measure | Result | Age | IsSex | Unknown | Ask | Remark
+Node = Clause | Branch
+
+
+def all_of(parts: Iterable[Node]) -> Node:
+    return _joined(AllOf, parts)
+
+
+def any_of(parts: Iterable[Node]) -> Node:
+    return _joined(AnyOf, parts)
+
+
+def negated(node: Node) -> Node:
+    return node.parts[0] if isinstance(node, Not) else Not((node,))
+
+
+def ambiguous(first: Node, second: Node) -> Node:
+    return first if first == second else Ambiguous((first, second))
+
+
+def nodes_in(node: Node) -> Iterator[Node]:
+    """The node and all below it, less the other cohorts' requirements."""
+    yield node
+    if isinstance(node, Branch):
+        for part in node.parts[: 1 if isinstance(node, InCohort) else None]:
+            yield from nodes_in(part)
+
+
+def clauses_in(node: Node) -> list[Clause]:
+    return [found for found in nodes_in(node) if not isinstance(found, Branch)]
+
+
+def rewritten(node: Node, change: Callable[[Clause], Node]) -> Node:
+    if isinstance(node, Branch):
+        return replace(node, parts=tuple(rewritten(part, change) for part in node.parts))
+    return change(node)
+
+
+def is_understood(node: Node) -> bool:
+    return not any(
+        isinstance(found, Unknown | Qualified | Ambiguous)
+        or (isinstance(found, Finding) and bool(found.qualifiers or not found.term.known))
+        for found in nodes_in(node)
+    )
+
+
+def _joined(kind: type[Branch], parts: Iterable[Node]) -> Node:
+    flat = tuple(dict.fromkeys(one for part in parts for one in (part.parts if isinstance(part, kind) else (part,))))
+    return flat[0] if len(flat) == 1 else kind(flat)
+
+
+def _bracketed(node: Node) -> str:
+    return f"({node})" if isinstance(node, Branch) and not isinstance(node, Not | Qualified) else str(node)
+
+
+def _noted(text: str, *details: str) -> str:
+    return f"{text} [{'; '.join(filter(None, details))}]" if any(details) else text

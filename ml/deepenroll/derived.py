@@ -1,0 +1,91 @@
+"""BMI, eGFR and creatinine clearance, worked out for patients whose records lack them."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.deepenroll.clauses import Measure, Tense
+from ml.deepenroll.cohort import SEX_CODES
+from ml.deepenroll.demographics import ages
+from ml.deepenroll.measures import compare, converted, readings
+from ml.deepenroll.rules import rules
+from ml.deepenroll.standings import Evidence
+from ml.deepenroll.verdicts import IMPRECISE, MISSING, STALE, Occasion, Verdict
+from ml.language.terminology import terminology
+from ml.language.units import convert
+from ml.records import Sex
+
+Column = NDArray[np.float64]
+_ADULT_YEARS = 18
+_SAME_DAY_SPREAD = 1.2  # Inputs of one day that differ by more than this give no single value.
+
+
+def _body_mass_index(kilograms: Column, centimetres: Column, years: Column, female: Column) -> Column:
+    return kilograms / (centimetres / 100) ** 2
+
+
+def _ckd_epi_2021(creatinine: Column, years: Column, female: Column) -> Column:
+    ratio = creatinine / (0.9 - 0.2 * female)
+    slope = -0.302 + 0.061 * female
+    return 142 * np.minimum(ratio, 1) ** slope * np.maximum(ratio, 1) ** -1.2 * 0.9938**years * (1 + 0.012 * female)
+
+
+def _cockcroft_gault(creatinine: Column, kilograms: Column, years: Column, female: Column) -> Column:
+    return (140 - years) * kilograms / (72 * creatinine) * (1 - 0.15 * female)
+
+
+class _Formula(NamedTuple):
+    name: str
+    inputs: dict[str, str]  # Term ids, with the unit that `compute` takes.
+    compute: Callable[..., Column]
+    is_estimate: bool
+
+
+_FORMULAS = {
+    "bmi": _Formula("weight and height", {"body weight": "kg", "body height": "cm"}, _body_mass_index, False),
+    "egfr": _Formula("CKD-EPI 2021", {"creatinine": "mg/dL"}, _ckd_epi_2021, True),
+    "creatinine clearance": _Formula(
+        "Cockcroft-Gault", {"creatinine": "mg/dL", "body weight": "kg"}, _cockcroft_gault, True
+    ),
+}
+
+
+def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verdict:
+    """The verdict on recorded values, with a derived one wherever those are missing or stale."""
+    formula = _FORMULAS.get(clause.term.id)
+    lacking = np.isin(recorded.reason, (MISSING, STALE))
+    if not formula or clause.tense is Tense.EVER or not lacking.any():
+        return recorded
+    inputs, used = [], []
+    for name, unit in formula.inputs.items():
+        term = terminology()[name]
+        found = readings(term, occasion, None if name == "body height" else clause.window)
+        values = np.nan_to_num(converted(term, found.facts, occasion)[:, :2], nan=0, posinf=1e9, neginf=0)
+        low, high = -occasion.highest(found.facts, -values[:, 0], -1e9), occasion.highest(found.facts, values[:, 1], 0)
+        usable = found.fresh & (low > 0) & (high <= low * _SAME_DAY_SPREAD)
+        inputs.append(np.where(usable, (low + high) / 2, np.nan) / (convert(1, unit, term) or np.nan))
+        used.append(found.facts)
+    years, sex = ages(occasion, "year").mean(axis=1), occasion.cohort.sex
+    female = np.where(sex == SEX_CODES[Sex.UNKNOWN], np.nan, sex == SEX_CODES[Sex.FEMALE])
+    value = formula.compute(*inputs, np.where(years >= _ADULT_YEARS, years, np.nan), female).round(1)
+    derived = lacking & ~np.isnan(value)
+
+    def within(doubt: float) -> NDArray[np.int8]:
+        return compare(clause.range, clause.term, value[:, None] * [1 - doubt, 1 + doubt, np.nan, np.nan])
+
+    truth = (within(0) + within(rules("clinical")["formula_doubt"] * formula.is_estimate)) // 2
+
+    def cite(row: int) -> Iterator[Evidence]:
+        if not derived[row]:
+            yield from recorded.cite(row)
+            return
+        sources = [occasion.cite(facts, row)[0] for facts in used]
+        text = f"{clause.term.name} {value[row]:g} {clause.term.unit}, derived ({formula.name})"
+        yield Evidence(text, sources[0].day, derived=True)
+        yield from sources
+
+    return occasion.verdict(
+        np.where(derived, truth, recorded.truth), np.where(derived, IMPRECISE, recorded.reason), cite
+    )

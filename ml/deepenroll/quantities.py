@@ -1,0 +1,243 @@
+"""The grammar of quantities: runs of tokens become ranges, time windows and counts, and brackets become groups."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Scale, Window
+from ml.deepenroll.tokens import Role, Token, Tokens, has, text_of, without, words_of
+
+DEEPEST_BRACKETS = 4
+_PERIOD = chr(0x100)  # Stands for a range whose unit is one of time.
+_FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
+_HIGHEST_SCORE = 10
+
+Rewrite = Callable[[Tokens], Tokens | None]
+_GRAMMAR: list[tuple[re.Pattern[str], Rewrite]] = []
+
+
+def tokens_of(text: str) -> Tokens:
+    """The tokens that the parser reads: no filler, and brackets nested."""
+    return _grouped(list(words_of(text)))
+
+
+def range_of(operator: str, limit: Limit) -> Range:
+    limit = replace(limit, inclusive="=" in operator)
+    return Range(None if "<" in operator else limit, None if ">" in operator else limit)
+
+
+def is_period(token: Token) -> bool:
+    return token.role is Role.RANGE and all(limit.unit in DAYS_IN for limit in token.value[0].limits)
+
+
+def _grouped(words: Tokens) -> Tokens:
+    stack: list[Tokens] = [[]]
+    closing = [Token(Role.CLOSE)] * DEEPEST_BRACKETS
+    for word in (*words, *closing):
+        if word.role is Role.OPEN and len(stack) <= DEEPEST_BRACKETS:
+            stack.append([])
+        elif word.role is Role.CLOSE and len(stack) > 1:
+            inside = stack.pop()
+            stack[-1] += _as_group(inside, stack[-1])
+        elif word.role not in (Role.OPEN, Role.CLOSE):
+            stack[-1].append(word)
+    return _rewritten(stack[0])
+
+
+def _as_group(inside: Tokens, before: Tokens) -> Tokens:
+    """Nothing, where the brackets only restate what came before them, as in "six (6)"."""
+    said = without(inside, Role.FILLER, Role.ANCHOR)
+    if not said or (
+        before and [token.role for token in said] == [before[-1].role] and said[0].value == before[-1].value
+    ):
+        return []
+    return [Token(Role.GROUP, f"({text_of(inside)})", _rewritten(inside))]
+
+
+def _rewritten(tokens: Tokens) -> Tokens:
+    tokens = without(_counted(tokens), Role.FILLER)
+    letters = _letters(tokens)
+    for pattern, rewrite in _GRAMMAR:
+        for found in reversed(list(pattern.finditer(letters))):
+            if (new := rewrite(tokens[found.start() : found.end()])) is not None:
+                tokens[found.start() : found.end()] = new
+                letters = letters[: found.start()] + _letters(new) + letters[found.end() :]
+    return without(tokens, Role.ANCHOR)
+
+
+def _counted(tokens: Tokens) -> Tokens:
+    """Mark "any of the following" and "all of the following" before their first words are dropped as filler."""
+    for position, token in enumerate(tokens):
+        if token.role is Role.FOLLOWING:
+            before = {earlier.text.lower() for earlier in tokens[max(0, position - 3) : position]}
+            if before & {"any", "either", "all", "both", "each"}:
+                tokens[position] = Token(Role.COUNT, token.text, 1 if before & {"any", "either"} else None)
+    return tokens
+
+
+def _letters(tokens: Tokens) -> str:
+    return "".join(_PERIOD if is_period(token) else chr(0x100 + token.role) for token in tokens)
+
+
+def _rule(pattern: str) -> Callable[[Rewrite], Rewrite]:
+    """Rules apply in the order written. A pattern is a regular expression over roles; returning None declines."""
+    letters = re.sub(r"[A-Z_]+", lambda name: _PERIOD if name[0] == "PERIOD" else chr(0x100 + Role[name[0]]), pattern)
+
+    def register(rewrite: Rewrite) -> Rewrite:
+        _GRAMMAR.append((re.compile(letters, re.VERBOSE), rewrite))
+        return rewrite
+
+    return register
+
+
+def _values(run: Tokens, *roles: Role) -> list:
+    return [token.value for token in run if token.role in roles]
+
+
+def _one(role: Role, run: Tokens, value: object) -> Tokens:
+    return [Token(role, text_of(run), value)]
+
+
+def _limits(run: Tokens) -> list[Limit]:
+    """Each number's limit. A unit or a limit of normal also covers the bare numbers before it."""
+    limits: list[Limit] = []
+    for token in run:
+        if token.role is Role.NUMBER:
+            limits.append(Limit(token.value[0], unit=token.value[1]))
+        elif token.role is Role.TIME_UNITS:
+            limits[-1] = replace(limits[-1], unit=token.value)
+        elif token.role in (Role.UPPER, Role.LOWER, Role.NORMAL):
+            last = limits.pop() if limits else Limit(1)
+            scale = Scale.LOWER if token.role is Role.LOWER else Scale.UPPER
+            limits.append(Limit(last.value / 100 if last.unit == "%" else last.value, scale=scale))
+    return _sharing_units(limits)
+
+
+def _sharing_units(limits: list[Limit]) -> list[Limit]:
+    given = next((limit for limit in reversed(limits) if limit.unit or limit.scale), limits[-1])
+    return [one if one.unit or one.scale else replace(one, unit=given.unit, scale=given.scale) for one in limits]
+
+
+def _days(period: Token) -> tuple[int | None, int | None]:
+    span: Range = period.value[0]
+    least, most = (limit and math.ceil(min(limit.value * DAYS_IN[limit.unit], 1e5)) for limit in (span.low, span.high))
+    return least, most
+
+
+@_rule("COMPARISON? NUMBER COMPARISON_AFTER? (LABEL | WORD)? FOLLOWING")
+def _count(run: Tokens) -> Tokens | None:
+    count, unit = _values(run, Role.NUMBER)[0]
+    if unit or not 1 <= count <= _HIGHEST_SCORE or any("<" in sign for sign in _values(run, Role.COMPARISON)):
+        return None
+    return _one(Role.COUNT, run, int(count) + (">" in _values(run, Role.COMPARISON)))
+
+
+@_rule("(UPPER | LOWER) TIMES NUMBER")
+def _multiple_written_backwards(run: Tokens) -> Tokens:
+    return run[::-1]
+
+
+@_rule("(?<! NUMBER) (WITHIN | LAST)+ TIME_UNITS")
+def _the_last_year(run: Tokens) -> Tokens:
+    return [*run[:-1], Token(Role.NUMBER, "", (1, "")), run[-1]]
+
+
+@_rule("NUMBER TIME_UNITS? COMPARISON (TERM | AGE) (?= COMPARISON NUMBER)")
+def _limit_before_the_name(run: Tokens) -> Tokens | None:
+    if "<" not in run[-2].value:
+        return None
+    return [run[-1], replace(run[-2], value=_FLIPPED[run[-2].value]), *run[:-2]]
+
+
+@_rule("COMPARISON NUMBER SLASH NUMBER COMPARISON_AFTER? | NUMBER SLASH NUMBER COMPARISON_AFTER")
+def _blood_pressure(run: Tokens) -> Tokens:
+    operator = _values(run, Role.COMPARISON, Role.COMPARISON_AFTER)[0]
+    return _one(Role.RANGE, run, tuple(range_of(operator, limit) for limit in _limits(run)))
+
+
+@_rule("(?<! TO) (?<! BETWEEN) (COMPARISON)? NUMBER ((COMMA | OR | SLASH | AND)+ NUMBER)+ (?! TIME_UNITS | TIMES | TO)")
+def _listed_scores(run: Tokens) -> Tokens | None:
+    limits = _limits(run)
+    values = [limit.value for limit in limits]
+    if values != [values[0] + step for step in range(len(values))] or values[-1] > _HIGHEST_SCORE or limits[0].unit:
+        return None
+    return _one(Role.RANGE, run, (Range(limits[0], limits[-1]),)) if run[0].value in ("=", (values[0], "")) else None
+
+
+@_rule("""
+    (BETWEEN AGE? COMPARISON? NUMBER TIME_UNITS? AGE? (AND | TO) | COMPARISON? NUMBER TIME_UNITS? AGE? TO)
+    COMPARISON? NUMBER (TIME_UNITS | TIMES? (UPPER | LOWER))?
+""")
+def _from_to(run: Tokens) -> Tokens | None:
+    low, high = _limits(run)
+    operators = _values(run, Role.COMPARISON)
+    if low.unit == high.unit and low.value > high.value:
+        return None
+    span = Range(replace(low, inclusive=">" not in operators), replace(high, inclusive="<" not in operators))
+    return [token for token in run if token.role is Role.AGE] + _one(Role.RANGE, run, (span,))
+
+
+@_rule("""
+    COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES NORMAL)? | COMPARISON (UPPER | LOWER)
+    | NUMBER (TIME_UNITS AGE? | TIMES? (UPPER | LOWER))? COMPARISON_AFTER TIME_UNITS?
+    | NUMBER TIMES COMPARISON UPPER | WITHIN NUMBER TIMES (UPPER | NORMAL)
+""")
+def _one_sided(run: Tokens) -> Tokens:
+    operator = next(iter(_values(run, Role.COMPARISON, Role.COMPARISON_AFTER)), "<=")
+    ages = [token for token in run if token.role is Role.AGE]
+    return ages + _one(Role.RANGE, without(run, Role.AGE), (range_of(operator, _limits(run)[0]),))
+
+
+@_rule("BETWEEN? (RANGE | PERIOD) AGE? (AND | BUT | COMMA | TO)* (RANGE | PERIOD)")
+def _two_sided(run: Tokens) -> Tokens | None:
+    first, second = _values(run, Role.RANGE)
+    lows = [span.low for span in (*first, *second) if span.low]
+    highs = [span.high for span in (*first, *second) if span.high]
+    if len(lows) != 1 or len(highs) != 1 or is_period(run[-1]) > (first[0].limits[0].unit in ("", *DAYS_IN)):
+        return None
+    low, high = _sharing_units([*lows, *highs])
+    if (low.unit, low.scale) == (high.unit, high.scale) and low.value >= high.value:
+        return None
+    return [token for token in run if token.role is Role.AGE] + _one(Role.RANGE, run, (Range(low, high),))
+
+
+@_rule("NUMBER TIME_UNITS")
+def _exact_period(run: Tokens) -> Tokens:
+    return _one(Role.RANGE, run, (range_of("=", _limits(run)[0]),))
+
+
+@_rule("(WITHIN | LAST)+ EVER? PERIOD (BEFORE | EVER | LAST | BETWEEN)? ANCHOR*")
+def _within(run: Tokens) -> Tokens | None:
+    least, most = _days(next(filter(is_period, run)))
+    return _one(Role.WINDOW, run, Window(None, most)) if most and least in (None, most) else None
+
+
+@_rule("PERIOD SINCE LAST?")
+def _since(run: Tokens) -> Tokens | None:
+    least, most = _days(run[0])
+    if least is not None and most in (None, least):
+        return _one(Role.CLEAR_FOR, run, Window(None, least))
+    return _one(Role.WINDOW, run, Window(least, most))
+
+
+@_rule("(FOR | DURATION)+ PERIOD DURATION? ((BEFORE | EVER | LAST) ANCHOR+)? | PERIOD (DURATION | EVER (?! ANCHOR))")
+def _lasting(run: Tokens) -> Tokens:
+    least, most = _days(next(filter(is_period, run)))
+    return _one(Role.WINDOW, run, Window(least) if least == most else Window(least, most, onset=True))
+
+
+@_rule("PERIOD (BEFORE | EVER | LAST) ANCHOR*")
+def _ago(run: Tokens) -> Tokens:
+    least, most = _days(run[0])
+    return _one(Role.WINDOW, run, Window(None if least == most else least, most))
+
+
+@_rule("(BEFORE | BETWEEN | TREATMENT) ANCHOR+")
+def _by_today(run: Tokens) -> Tokens:
+    return _one(Role.EVER, run, None) if has(run, Role.BEFORE) else []
+
+
+@_rule("ANCHOR ((AND | OR | SLASH) ANCHOR)+")
+def _several_anchors(run: Tokens) -> Tokens:
+    return []

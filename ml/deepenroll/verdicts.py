@@ -1,0 +1,102 @@
+"""How true a clause is for every patient, and how to cite the facts behind one patient's answer."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ml.deepenroll.cohort import Cohort, Indexes
+from ml.deepenroll.standings import Evidence, Reason
+from ml.records import Fact, Kind, Status, Subject
+
+# Truth takes the values of `Standing`, before it is known whether truth is in the patient's favour.
+FALSE, UNLIKELY, OPEN, LIKELY, TRUE = range(-2, 3)
+
+# Where several parts decide together, the earliest of their reasons is given.
+REASONS = (
+    Reason.CONFLICTING,
+    Reason.STALE,
+    Reason.MISSING,
+    Reason.IMPRECISE,
+    Reason.NOT_UNDERSTOOD,
+    Reason.ASK_AT_VISIT,
+    Reason.NOT_ON_RECORD,
+)
+CONFLICTING, STALE, MISSING, IMPRECISE, NOT_UNDERSTOOD, ASK_AT_VISIT, NOT_ON_RECORD = range(len(REASONS))
+
+MOST_CITED = 3
+_STATUS_WORDS = {Status.ENDED: "ended", Status.PLANNED: "planned", Status.ABSENT: "denied or ruled out"}
+
+Truths = NDArray[np.int8]
+Citer = Callable[[int], Iterable[Evidence]]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`truth` and `reason` are [patients]. `cite(row)` is called only when someone asks for the evidence."""
+
+    truth: Truths
+    reason: Truths
+    cite: Citer
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """A cohort on the day that it is judged."""
+
+    cohort: Cohort
+    as_of: date
+
+    @cached_property
+    def today(self) -> NDArray[np.float32]:
+        return self.cohort.days(self.as_of)
+
+    def verdict(self, truth: ArrayLike, reason: ArrayLike, cite: Citer = lambda row: ()) -> Verdict:
+        size = len(self.cohort.people)
+        return Verdict(np.full(size, truth, np.int8), np.full(size, reason, np.int8), cite)
+
+    def highest(self, facts: Indexes, values: NDArray, initial: float) -> NDArray:
+        """[patients] the highest of each one's values, given one for each of `facts`."""
+        highest = np.full(len(self.cohort.people), initial, values.dtype)
+        np.maximum.at(highest, self.cohort.row[facts], values)
+        return highest
+
+    def cite(self, facts: Indexes, row: int) -> list[Evidence]:
+        """The latest few of these facts that are about this patient."""
+        cited = dict.fromkeys(evidence_of(self.cohort.facts[index]) for index in facts[self.cohort.row[facts] == row])
+        return sorted(cited, key=lambda one: (one.day or date.min, one.text), reverse=True)[:MOST_CITED]
+
+
+def settled(surely: NDArray[np.bool_], surely_not: NDArray[np.bool_]) -> Truths:
+    return (surely * TRUE + surely_not * FALSE).astype(np.int8)
+
+
+def agreed(lowest: Truths, highest: Truths) -> Truths:
+    """What two answers have in common: the weaker if they point the same way, and otherwise nothing."""
+    return np.maximum(lowest, OPEN) + np.minimum(highest, OPEN)
+
+
+def evidence_of(fact: Fact) -> Evidence:
+    day = fact.start.earliest if fact.start else fact.recorded or (fact.end and fact.end.latest)
+    return Evidence(fact.quote or _described(fact), day, fact)
+
+
+def _described(fact: Fact) -> str:
+    name = fact.concept.name or ", ".join(code.value for code in fact.concept.codes)
+    if quantity := fact.quantity:
+        limit = f" (upper limit {quantity.normal_high:g})" if quantity.normal_high else ""
+        return f"{name} {quantity}{limit}"
+    if fact.concept.kind is Kind.MEASUREMENT:
+        return f"{name}: {fact.result}"
+    status = "" if fact.status is Status.ENDED and fact.start == fact.end else _STATUS_WORDS.get(fact.status, "")
+    details = (
+        "allergy" if fact.concept.kind is Kind.ALLERGY else "",
+        "in the family" if fact.subject is Subject.FAMILY else "",
+        "" if fact.certain else "unconfirmed",
+        "in hospital" if fact.inpatient and fact.concept.kind is Kind.MEDICATION else "",
+        f"{status} {fact.end or ''}".strip() if status else "",
+    )
+    return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
