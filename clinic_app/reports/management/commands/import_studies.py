@@ -1,0 +1,13 @@
+from pathlib import Path
+from typing import Any
+
+from clinic_app.jobs.commands import ImportCommand
+from clinic_app.jobs.models import Job
+from clinic_app.reports import actions
+
+
+class Command(ImportCommand):
+    help = "Put X-rays (DICOM, PNG, JPEG) and EEGs (EDF, BDF) on the worklist, and analyse them."
+
+    def submit(self, *, paths: list[Path], **options: Any) -> Job:
+        return actions.import_studies(paths=paths, by=self.operator, enqueue=False)

@@ -1,0 +1,92 @@
+"""Keeps the Whoosh index of sentences in step with the database, which holds the truth."""
+
+import operator
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db.models import F, QuerySet
+from filelock import FileLock, Timeout
+
+from clinic_app.reports.index_calls import on_index
+from clinic_app.reports.models import Precedent
+from ml.clara.candidates import Query
+from ml.clara.prototypes import IndexUnavailable, PrototypeIndex
+from ml.clara.reports import Section
+from ml.studies import Modality
+
+REPORTS_PER_COMMIT = 1000  # A report that is signed during an import waits for one commit.
+ANY_QUERY = Query(Section.FINDINGS)
+
+
+def index_folder() -> Path:
+    return settings.DATA_DIR / "index"
+
+
+@dataclass(frozen=True)
+class SentenceIndex:
+    """`run(function, *arguments)` does Whoosh's part. The server passes one that does it in another process."""
+
+    modality: Modality
+    run: Callable[..., Any] = operator.call
+
+    def add_signed(self) -> None:
+        self._add(self._unindexed().exclude(report=None), lambda added: None)
+
+    def add_all(self, progress: Callable[[float], None]) -> None:
+        total = self._unindexed().count()
+        self._add(self._unindexed(), lambda added: progress(added / max(total, added)))
+
+    def repair(self, query: Query = ANY_QUERY) -> None:
+        """Rebuild the index if it is missing, or too damaged to answer `query`."""
+        if not self._answers(query):
+            with self._lock():
+                if not self._answers(query):  # Whoever held the lock may have been rebuilding it.
+                    self._rebuild()
+
+    def rebuild(self) -> int:
+        """Returns how many reports went into the new index."""
+        with self._lock():
+            return self._rebuild()
+
+    def _add(self, waiting: QuerySet[Precedent], progress: Callable[[int], None]) -> None:
+        added = 0
+        while waiting.exists():
+            self.repair()
+            # The lock's holder may index these rows itself, so look again rather than queue behind a whole import.
+            with suppress(Timeout), self._lock().acquire(timeout=0.2):
+                batch = list(waiting.order_by(F("report").asc(nulls_last=True), "id")[:REPORTS_PER_COMMIT])
+                try:
+                    self._write(PrototypeIndex.add, batch)
+                except IndexUnavailable:
+                    self._rebuild()
+                added += len(batch)
+                progress(max(added, 1))
+
+    def _rebuild(self) -> int:
+        precedents = list(Precedent.objects.filter(modality=self.modality))
+        self._write(PrototypeIndex.rebuild, precedents)
+        return len(precedents)
+
+    def _write(self, method: Callable[..., int], precedents: list[Precedent]) -> None:
+        self.run(on_index, index_folder(), self.modality, method, [each.as_past_report() for each in precedents])
+        written = [each.pk for each in precedents if not each.is_indexed]
+        for start in range(0, len(written), REPORTS_PER_COMMIT):
+            Precedent.objects.filter(pk__in=written[start : start + REPORTS_PER_COMMIT]).update(is_indexed=True)
+
+    def _answers(self, query: Query) -> bool:
+        try:
+            self.run(on_index, index_folder(), self.modality, PrototypeIndex.search, query)
+        except IndexUnavailable:
+            return False
+        return True
+
+    def _unindexed(self) -> QuerySet[Precedent]:
+        return Precedent.objects.filter(modality=self.modality, is_indexed=False)
+
+    def _lock(self) -> FileLock:
+        """Held from reading rows to marking them, so that a rebuild cannot drop what was added meanwhile."""
+        return FileLock(settings.DATA_DIR / f"{self.modality}-index.lock")

@@ -1,0 +1,58 @@
+"""A study's files on disk: the originals, and films decoded for the viewer."""
+
+import asyncio
+import gzip
+import os
+import shutil
+import struct
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+from clinic_app.reports.models import StudyFile
+from ml.xray.film import Film
+from ml.xray.reading import read_film
+
+BLOCK_BYTES = 2**20
+
+
+def keep_original(file: StudyFile, source: Path) -> None:
+    with source.open("rb") as original, _whole(file.path) as copy:
+        shutil.copyfileobj(original, copy, BLOCK_BYTES)
+
+
+def keep_pixels(file: StudyFile, film: Film) -> None:
+    """Columns and rows as 32-bit numbers, then 16-bit greys, little-endian and gzipped. Browsers decode only 8 bits."""
+    rows, columns = film.pixels.shape
+    greys = film.pixels.astype("<u2")
+    with _whole(file.pixels_path) as copy:
+        copy.write(gzip.compress(struct.pack("<II", columns, rows) + greys.tobytes(), compresslevel=1))
+
+
+def gzipped_pixels(file: StudyFile) -> bytes:
+    if not file.pixels_path.exists():
+        keep_pixels(file, read_film(file.path))
+    return file.pixels_path.read_bytes()
+
+
+async def original_blocks(file: StudyFile) -> AsyncIterator[bytes]:
+    """Under ASGI, Django's FileResponse would read a day's EEG into memory."""
+    with file.path.open("rb") as original:
+        while block := await asyncio.to_thread(original.read, BLOCK_BYTES):
+            yield block
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[IO[bytes]]:
+    """A file that appears at `path` complete and on the disk, or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False) as partial:
+        try:
+            yield partial
+            partial.flush()
+            os.fsync(partial.fileno())
+            Path(partial.name).replace(path)
+        finally:
+            Path(partial.name).unlink(missing_ok=True)

@@ -1,0 +1,30 @@
+from clinic_app.jobs.kinds import Receipt, Run, chore, job_kind
+from clinic_app.reports import archive, encoding, intake
+from clinic_app.reports.actions import ANALYSIS_JOB, ARCHIVE_JOB, STUDIES_JOB
+from clinic_app.reports.sentence_index import SentenceIndex
+from ml.studies import Modality
+
+
+@job_kind(STUDIES_JOB)
+def import_studies(run: Run) -> Receipt:
+    with run.sources() as sources:
+        return intake.take_in(sources, by=run.job.by, progress=run.report)
+
+
+@job_kind(ANALYSIS_JOB)
+def analyse_study(run: Run) -> Receipt:
+    encoding.encode([run.job.arguments["study"]], {})
+    return Receipt()
+
+
+@job_kind(ARCHIVE_JOB)
+def import_reports(run: Run) -> Receipt:
+    with run.sources() as sources:
+        return archive.take_in(sources, Modality(run.job.arguments["modality"]), by=run.job.by, progress=run.report)
+
+
+@chore
+def index_signed_reports() -> None:
+    """For editors that are already open. One that opens does not wait for this."""
+    for modality in Modality:
+        SentenceIndex(modality).add_signed()

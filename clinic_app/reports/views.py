@@ -1,0 +1,130 @@
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from clinic_app.accounts.access import SignedInRequest, requires
+from clinic_app.accounts.roles import Ability
+from clinic_app.jobs.forms import UploadForm
+from clinic_app.paging import ROWS_PER_PAGE
+from clinic_app.reports import actions, models
+from clinic_app.reports.analysis_panel import analysis_context, is_worker_analysing
+from clinic_app.reports.forms import ArchiveForm, SignatureForm
+from clinic_app.reports.models import MODALITIES, UNSIGNED, Precedent, Status, Study
+from clinic_app.reports.serializers import ReportSerializer
+from clinic_app.reports.worklist import next_study, open_study, record_reading, status_counts
+from ml.errors import BadInput
+
+TABS = {
+    UNSIGNED: "To read",
+    Status.WAITING.value: "Waiting",
+    Status.DRAFT.value: "Drafts",
+    Status.SIGNED.value: "Signed",
+}
+LIMITS = {
+    "section": models.MAX_SECTION_CHARACTERS,
+    "anchors": models.MAX_ANCHORS,
+    "anchor": models.MAX_ANCHOR_CHARACTERS,
+}
+
+
+@requires(Ability.READ_STUDIES)
+def worklist(request: SignedInRequest) -> HttpResponse:
+    status, modality = _choice(request, "status", TABS) or UNSIGNED, _choice(request, "modality", MODALITIES)
+    studies = Study.objects.visible_to(request.user).listed(status, modality)
+    page = Paginator(studies, ROWS_PER_PAGE).get_page(request.GET.get("page"))
+    record_reading(page, "worklist", by=request.user)
+    counts = status_counts(modality=modality, by=request.user)
+    context = {
+        "page": page,
+        "status": status,
+        "tabs": [(tab, label, counts[tab]) for tab, label in TABS.items()],
+        "modality": modality,
+        "modalities": MODALITIES,
+        "carried": _carried(request),
+        "is_analysing": is_worker_analysing(),
+    }
+    return render(request, "reports/worklist.html", context)
+
+
+@requires(Ability.UPLOAD_STUDIES)
+def upload(request: SignedInRequest) -> HttpResponse:
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        return redirect(actions.import_studies(**form.cleaned_data, by=request.user))
+    return render(request, "reports/upload.html", {"form": form})
+
+
+@requires(Ability.IMPORT_ARCHIVE)
+def archive(request: SignedInRequest) -> HttpResponse:
+    form = ArchiveForm(request.POST, request.FILES) if request.method == "POST" else ArchiveForm()
+    if form.is_valid():
+        return redirect(actions.import_reports(**form.cleaned_data, by=request.user))
+    held = {label: Precedent.objects.filter(modality=modality).count() for modality, label in MODALITIES.items()}
+    return render(request, "reports/archive.html", {"form": form, "held": held})
+
+
+@requires(Ability.READ_STUDIES)
+def study(request: SignedInRequest, pk: int) -> HttpResponse:
+    study = open_study(pk, by=request.user)
+    context = {
+        **_panel(request, study),
+        "files": list(study.files.all()),
+        "report": ReportSerializer(study.report).data,
+        "limits": LIMITS,
+        "next": _next_url(request, study),
+        "carried": _carried(request),
+    }
+    return render(request, "reports/study.html", context)
+
+
+@requires(Ability.READ_STUDIES)
+def analysis(request: SignedInRequest, pk: int) -> HttpResponse:
+    study = open_study(pk, by=request.user, reading="analysis")
+    return render(request, "reports/analysis.html", _panel(request, study))
+
+
+@requires(Ability.UPLOAD_STUDIES)
+@require_POST
+def analyse_again(request: SignedInRequest, pk: int) -> HttpResponse:
+    actions.analyse_again(study=get_object_or_404(Study.objects.visible_to(request.user), pk=pk), by=request.user)
+    return redirect("reports:analysis", pk)
+
+
+@requires(Ability.WRITE_REPORTS)
+@require_POST
+def sign(request: SignedInRequest, pk: int) -> HttpResponse:
+    study, form = get_object_or_404(Study.objects.visible_to(request.user), pk=pk), SignatureForm(request.POST)
+    try:
+        if not form.is_valid():
+            raise BadInput("Sign it from this page.")
+        actions.sign(study=study, **form.cleaned_data, by=request.user)
+    except BadInput as error:
+        messages.error(request, f"Not signed. {error}")
+        return redirect(study.get_absolute_url() + _carried(request))
+    following = _next_url(request, study)
+    messages.success(request, f"You signed the report of {study}.{' This is the next study.' if following else ''}")
+    return redirect(following or reverse("reports:worklist") + _carried(request))
+
+
+def _panel(request: SignedInRequest, study: Study) -> dict[str, object]:
+    can_write = request.user.can(Ability.WRITE_REPORTS) and not study.report.signed_at
+    return {"study": study, "can_write": can_write, **analysis_context(study)}
+
+
+def _next_url(request: SignedInRequest, study: Study) -> str:
+    following = next_study(after=study, modality=_choice(request, "modality", MODALITIES), by=request.user)
+    return following.get_absolute_url() + _carried(request) if following else ""
+
+
+def _carried(request: SignedInRequest) -> str:
+    """The worklist's modality goes along from study to study, so that a radiologist is never handed an EEG."""
+    modality = _choice(request, "modality", MODALITIES)
+    return f"?modality={modality}" if modality else ""
+
+
+def _choice(request: SignedInRequest, name: str, allowed: dict[str, str]) -> str:
+    value = request.GET.get(name, "")
+    return value if value in allowed else ""

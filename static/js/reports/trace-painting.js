@@ -1,0 +1,110 @@
+// Draws one page of EEG as neurologists expect it: negative up, a line each second, and a scale bar.
+import { colour } from "../page.js";
+
+const PIXELS_PER_MM = 96 / 25.4;
+const MARGIN = { top: 22, right: 12, bottom: 24 };
+const SCALE_BARS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000]; // µV
+const FONT = "11px Inter, system-ui, sans-serif";
+const HEART = /E[CK]G/i;
+
+export function clock(seconds) {
+  const whole = Math.max(0, Math.floor(seconds));
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  const two = (number) => String(number).padStart(2, "0");
+  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+}
+
+export function paintPage(context, width, height, page) {
+  context.font = FONT;
+  context.textBaseline = "middle";
+  const channels = channelsOf(page);
+  const left = 16 + Math.max(...channels.map(({ label }) => context.measureText(label).width));
+  const plot = { left, right: width - MARGIN.right, top: MARGIN.top, bottom: height - MARGIN.bottom };
+  plot.pixelsPerSecond = (plot.right - left) / page.recording.page_seconds;
+  plot.x = (seconds) => Math.max(left, Math.min(plot.right, left + (seconds - page.start) * plot.pixelsPerSecond));
+  paintTime(context, plot, page);
+  paintChannels(context, plot, page, channels);
+  paintAnnotations(context, plot, page);
+  paintScaleBar(context, plot, page);
+}
+
+/** `row` leaves a space between bipolar chains. The scale bar does not apply to a channel with its own scale. */
+function channelsOf({ labels, microvolts, calibrated, montage }) {
+  let row = 0;
+  return labels.map((name, number) => {
+    const startsChain = montage === "bipolar" && number && name.split("-")[0] !== labels[number - 1].split("-")[1];
+    const isHeart = HEART.test(name);
+    const note = calibrated[number] ? (isHeart ? " *" : "") : " (uncalibrated)";
+    row += startsChain ? 1.45 : 1;
+    return { label: name + note, samples: microvolts[number], row, isHeart, hasOwnScale: Boolean(note) };
+  });
+}
+
+function line(context, stroke, ...points) {
+  context.strokeStyle = stroke;
+  context.beginPath();
+  for (const [x, y] of points) context.lineTo(Math.round(x) + 0.5, Math.round(y) + 0.5);
+  context.stroke();
+}
+
+function paintTime(context, { x, top, bottom }, { start, recording }) {
+  const [grid, muted, sunken] = ["line", "muted", "sunken"].map(colour);
+  for (const [from, to, text] of [...recording.gaps.map((gap) => [...gap, "Not recorded"]), [recording.seconds, Infinity, "End"]]) {
+    context.fillStyle = sunken;
+    context.fillRect(x(from), top, x(to) - x(from), bottom - top);
+    context.fillStyle = muted;
+    if (x(to) - x(from) > 80) context.fillText(text, x(from) + 6, top + 12);
+  }
+  for (let second = start; second <= start + recording.page_seconds; second++) {
+    line(context, grid, [x(second), top], [x(second), bottom + 4]);
+    if (second < start + recording.page_seconds) context.fillText(clock(second), x(second) + 3, bottom + 12);
+  }
+}
+
+function paintChannels(context, plot, { rate_hz, sensitivity }, channels) {
+  const [ink, heart] = ["text", "bad"].map(colour);
+  const rowHeight = (plot.bottom - plot.top) / (channels.at(-1).row + 0.8);
+  for (const { label, samples, row, isHeart, hasOwnScale } of channels) {
+    const baseline = plot.top + row * rowHeight;
+    const peak = samples.reduce((most, sample) => Math.max(most, Math.abs(sample)), Number.EPSILON);
+    const gain = hasOwnScale ? Math.min(rowHeight * 0.7, 60) / peak : PIXELS_PER_MM / sensitivity;
+    context.strokeStyle = context.fillStyle = isHeart ? heart : ink;
+    context.fillText(label, 8, baseline);
+    context.save();
+    Object.assign(context, { lineWidth: 0.85, lineJoin: "round" });
+    context.beginPath();
+    samples.forEach((sample, at) => {
+      // A canvas counts downwards, so negative is up. Every sample is drawn, so no spike is thinned away.
+      const point = [plot.left + (at / rate_hz) * plot.pixelsPerSecond, baseline + sample * gain];
+      if (sample !== null) samples[at - 1] === null ? context.moveTo(...point) : context.lineTo(...point);
+    });
+    context.stroke();
+    context.restore();
+  }
+}
+
+function paintAnnotations(context, { x, top, bottom }, { annotations }) {
+  const accent = colour("accent");
+  let clearFrom = 0;
+  context.fillStyle = accent;
+  for (const { onset_seconds: onset, duration_seconds: duration, text } of annotations) {
+    line(context, accent, [x(onset), top - 16], [x(onset), bottom]);
+    context.fillRect(x(onset), top - 2, x(onset + duration) - x(onset), 2);
+    const from = Math.max(x(onset) + 5, clearFrom);
+    context.fillText(text, from, top - 10);
+    clearFrom = from + context.measureText(text).width + 10;
+  }
+}
+
+function paintScaleBar(context, { right, bottom, pixelsPerSecond }, { sensitivity }) {
+  const pixelsOf = (microvolts) => (microvolts / sensitivity) * PIXELS_PER_MM;
+  const microvolts = SCALE_BARS.find((candidate) => pixelsOf(candidate) >= 24);
+  const [accent, x, y] = [colour("accent"), right - 1, bottom - 2];
+  const label = `${microvolts} µV · 1 s`;
+  const [across, up] = [Math.max(pixelsPerSecond, context.measureText(label).width + 10), pixelsOf(microvolts)];
+  Object.assign(context, { fillStyle: colour("surface"), globalAlpha: 0.88 });
+  context.fillRect(x - across, y - up, across, up);
+  Object.assign(context, { fillStyle: accent, globalAlpha: 1, lineWidth: 2, textAlign: "right" });
+  line(context, accent, [x - pixelsPerSecond, y], [x, y], [x, y - up]);
+  context.fillText(label, x - 6, y - 10);
+}
