@@ -33,7 +33,7 @@ class _Node:
     """A place in the tree of names. A meaning of None marks words that only look like a term."""
 
     next: dict[str, "_Node"] = field(default_factory=dict)
-    meanings: list[tuple[Term | None, str]] = field(default_factory=list)  # With the capitals that it needs, if any.
+    meanings: list[tuple[Term | None, str]] = field(default_factory=list)  # Each with its abbreviation, if any.
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class NameIndex:
         self._stemmed = re.compile(f"[a-z]{{2,20}}?({'|'.join(self._stems)})")
         for entry in entries:
             for name in entry.names:
-                self._add(keys_in(name), entry.term, _capitals_needed(name))
+                self._add(keys_in(name), entry.term, _abbreviation(name))
         for phrase in listed(settings("words")["false_friends"]):
             self._add(keys_in(phrase), None)
         for entry in entries:
@@ -70,14 +70,14 @@ class NameIndex:
             mentions.append(mention)
         return mentions
 
-    def _add(self, keys: Iterable[str], term: Term | None, capitals: str = "", *, derived: bool = False) -> None:
+    def _add(self, keys: Iterable[str], term: Term | None, spelling: str = "", *, derived: bool = False) -> None:
         node = self._root
         for key in keys:
             if key not in node.next:
                 node.next[key] = _Node()
             node = node.next[key]
-        if not (derived and node.meanings) and (term, capitals) not in node.meanings:
-            node.meanings.append((term, capitals))
+        if not (derived and node.meanings) and (term, spelling) not in node.meanings:
+            node.meanings.append((term, spelling))
 
     def _longest_matches(self, text: str, words: list[Word]) -> Iterator[_Match]:
         position = 0
@@ -101,7 +101,7 @@ class NameIndex:
                     continue
                 break
             node = node.next[key]
-            meanings = [term for term, capitals in node.meanings if _written_as(text, words, first, position, capitals)]
+            meanings = [term for term, spelling in node.meanings if _written_as(text, words, first, position, spelling)]
             if _glued(words, position + 1):
                 before_value = words[position + 1].key[0].isdigit() and len(key) > 1
                 meanings = [term for term in meanings if before_value and term and term.kind is Kind.MEASUREMENT]
@@ -156,7 +156,7 @@ class NameIndex:
         key = words[first].key
         if text[words[first].start] == "a" and key == "a":
             return None
-        if key in self._root.next and any(not capitals for _, capitals in self._root.next[key].meanings):
+        if key in self._root.next and any(not spelling for _, spelling in self._root.next[key].meanings):
             return None  # In "heart failure or infection" the second stands by itself.
         for cut in range(len(keys) - 1, 0, -1):
             if term := self._named([*keys[:cut], key], kind):
@@ -172,22 +172,25 @@ class NameIndex:
         return next((term for term, _ in node.meanings if term and term.kind is kind), None)
 
 
-def _capitals_needed(name: str) -> str:
-    """Abbreviations of one or two letters, and those that are also words, count only as they are spelt."""
-    letters = sum(map(str.isalpha, name))
-    is_short = letters <= 2 and len(name) <= 3
-    is_word = " " not in name and key_of(name) in word_list("also_ordinary_words")
-    return name if name != name.lower() and (is_short or is_word) else ""
+def _abbreviation(name: str) -> str:
+    """The name, if its spelling and capitals matter: "DOE" is not "does", nor "ALL" "all"."""
+    is_word = name != name.lower() and " " not in name and key_of(name) in word_list("also_ordinary_words")
+    return name if is_word or _is_short(name) or (name.isalpha() and name.isupper()) else ""
 
 
-def _written_as(text: str, words: list[Word], first: int, last: int, capitals: str) -> bool:
-    if not capitals:
+def _is_short(name: str) -> bool:
+    return name != name.lower() and len(name) <= 3 and sum(map(str.isalpha, name)) <= 2
+
+
+def _written_as(text: str, words: list[Word], first: int, last: int, abbreviation: str) -> bool:
+    if not abbreviation:
         return True
-    if text[words[first].start : words[last].end].removesuffix("s") != capitals.removesuffix("s"):
-        return False
-    neighbours = (text[word.start : word.end] for word in (*words[max(0, first - 2) : first], *words[last + 1 : last + 3]))
-    shouted = any(len(word) > 5 and word.isupper() for word in neighbours)
-    return not (shouted and words[first].key in word_list("also_ordinary_words"))
+    written = text[words[first].start : words[last].end].removesuffix("'s")
+    is_word = words[first].key in word_list("also_ordinary_words")
+    if written not in (abbreviation, f"{abbreviation}s"):
+        return not is_word and not _is_short(abbreviation) and written.lower() == abbreviation.lower()
+    neighbours = (*words[max(0, first - 2) : first], *words[last + 1 : last + 3])
+    return not (is_word and any(len(word.key) > 5 and text[word.start : word.end].isupper() for word in neighbours))
 
 
 def _derived_names(entry: Entry) -> Iterator[tuple[str, ...]]:

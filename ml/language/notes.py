@@ -1,12 +1,38 @@
 """Turn a free-text note into facts."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date
 
-from ml.language.sentences import split_sentences
-from ml.records import Concept, Days, Fact, Kind, Sex
+from ml.language.datafiles import any_of, listed, settings
+from ml.language.demographics import born_in, sex_in
+from ml.language.negation import Context, context_of
+from ml.language.resolving import route_in, specimen_in
+from ml.language.sentences import sentence_spans
+from ml.language.terminology import Mention, Term, terminology
+from ml.language.times import Time, before, times_in
+from ml.language.values import Value, values_in
+from ml.records import Code, Concept, Days, Fact, Kind, Sex, Status, Subject, System
 
 SENTENCE = Concept(Kind.NOTE, "Note")
+
+_WORDING = settings("notes")
+_SECTIONS = {heading: section for section, headings in _WORDING["sections"].items() for heading in listed(headings)}
+_PRESENTING_DAYS = 14  # What a patient presents with, undated, is taken to have begun within this time.
+
+_HEADING = re.compile(r"[#*\s]{0,6}([A-Za-z][A-Za-z /]{0,40}?)[*\s]{0,4}(:|\Z)")
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+_PRESENT = re.compile(rf"\b{any_of(listed(_WORDING['present']))}\b", re.I)
+_ONGOING = re.compile(rf"\b{any_of(listed(_WORDING['ongoing']))} (?:\w+ )?\Z", re.I)
+_QUALIFIER = rf"{any_of(_WORDING['qualifiers'].split())}|(?:stage|grade|class) [IV0-5]{{1,3}}[ABC]?"
+_QUALIFIERS = re.compile(rf"\b(?:(?:{_QUALIFIER})[ -]){{1,4}}\Z", re.I)
+_DENIAL = re.compile(rf"\b{any_of(_WORDING['denials'])}\b", re.I | re.A)
+_ALLERGIC_TO = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['before']))}", re.I)
+_ALLERGY_AFTER = re.compile(rf"[ -]{any_of(listed(_WORDING['allergy']['after']))}\b(?! to)", re.I)
+_NO_ALLERGIES = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['none']))}\b(?! to)", re.I)
+_NEW_STATEMENT = re.compile(r";|\b(?:but|so|takes?|taking|on|given|started|treated|uses|receiv\w+|tolerat\w+|switched)\b", re.I)
+_NEW_PHRASE = re.compile(r"[,;]|\b(?:and|but|who|with|now|presents?|presented|after|on)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -17,5 +43,189 @@ class Note:
 
 
 def read_note(text: str, *, patient: str, written: date, source: str = "", visit: str = "") -> Note:
-    facts = (Fact(patient, SENTENCE, recorded=written, quote=s, source=source, visit=visit) for s in split_sentences(text))
-    return Note(tuple(facts), Sex.UNKNOWN, None)
+    """A fact for each sentence, followed by one for each finding, drug, procedure, allergy and value in it.
+
+    A denial with no `start` is for all time ("no history of asthma"); one with a `start` is for that day.
+    """
+    born = born_in(text, written)
+    facts: list[Fact] = []
+    for sentence, section in _sentences_in_sections(text):
+        blank = Fact(patient, SENTENCE, recorded=written, quote=sentence, source=source, visit=visit)
+        facts += [blank, *dict.fromkeys(_Sentence(blank, section, written, born).facts())]
+    return Note(tuple(facts), sex_in(text), born)
+
+
+def _sentences_in_sections(text: str) -> Iterator[tuple[str, str]]:
+    section, previous_end, only_heading = "", 0, False
+    for start, end in sentence_spans(text):
+        sentence = text[start:end]
+        if _BLANK_LINE.search(text, previous_end, start) and not only_heading:
+            section = ""
+        heading = _HEADING.match(sentence)
+        known = _SECTIONS.get(heading[1].lower()) if heading else None
+        # "Mother: diabetes" under a family history is an entry, not a new heading.
+        if known or (heading and heading[2] and not (section == "family" and _names_a_relative(sentence))):
+            section = known or ""
+        elif "\n" not in text[previous_end:start] and _PRESENT.search(sentence):
+            section = ""
+        previous_end, only_heading = end, bool(heading and heading.end() == len(sentence))
+        yield sentence, section
+
+
+def _names_a_relative(sentence: str) -> bool:
+    return context_of(sentence, len(sentence), len(sentence)).family
+
+
+class _Sentence:
+    def __init__(self, blank: Fact, section: str, written: date, born: Days | None) -> None:
+        self.blank, self.section, self.written = blank, section, written
+        self.text = blank.quote
+        self.mentions = terminology().mentions(self.text, allergens=section == "allergy")
+        self.times = times_in(self.text, written, born) if self.mentions else []
+
+    def facts(self) -> Iterator[Fact]:
+        values = values_in(self.text, self.mentions)
+        yield from filter(None, map(self._result, values))
+        measured = {value.start for value in values}
+        denials = list(_DENIAL.finditer(self.text))
+        for denial in denials:
+            yield self._denial(terminology()[_WORDING["denials"][denial[0].lower()]], denial)
+        for mention in self.mentions:
+            if mention.start in measured or any(denial.start() <= mention.start < denial.end() for denial in denials):
+                continue
+            if fact := self._allergy(mention) if self._is_allergen(mention) else self._finding(mention):
+                yield fact
+        if _NO_ALLERGIES.search(self.text):
+            yield replace(self.blank, concept=_concept(terminology()["any drug"]), status=Status.ABSENT)
+
+    def _context(self, start: int, end: int) -> Context:
+        context = context_of(self.text, start, end)
+        if self.section in ("family", "historical"):
+            return replace(context, **{self.section: True})
+        return context
+
+    def _about(self, concept: Concept, context: Context) -> Fact:
+        subject = Subject.FAMILY if context.family else Subject.PATIENT
+        return replace(self.blank, concept=concept, certain=not context.uncertain, subject=subject)
+
+    def _result(self, value: Value) -> Fact | None:
+        context = self._context(value.start, value.end)
+        if context.hypothetical or (context.negated and value.result not in ("", "negative")):
+            return None
+        time = self._time_of(value.start, value.end)
+        undated = None if context.historical and self.section == "historical" else Days.on(self.written)
+        return replace(
+            self._about(_concept(value.term), context),
+            start=time.days if time and not time.lasting else undated,
+            quantity=value.quantity,
+            result=value.result,
+            specimen=specimen_in(" ".join(self._words_before(value.start)[-1:])),
+        )
+
+    def _denial(self, term: Term, word: re.Match[str]) -> Fact:
+        fact = self._about(_concept(term), self._context(*word.span()))
+        return replace(fact, status=Status.ABSENT, start=None if "never" in word[0].lower() else Days.on(self.written))
+
+    def _is_allergen(self, mention: Mention) -> bool:
+        if not (mention.meaning(Kind.MEDICATION) or mention.meaning(Kind.ALLERGY)):
+            return False
+        cues = list(_ALLERGIC_TO.finditer(self.text, 0, mention.start))
+        listed_from = cues[-1].end() if cues else 0 if self.section == "allergy" else None
+        in_list = listed_from is not None and not _NEW_STATEMENT.search(self.text, listed_from, mention.start)
+        return in_list or bool(_ALLERGY_AFTER.match(self.text, mention.end))
+
+    def _allergy(self, mention: Mention) -> Fact | None:
+        term = mention.meaning(Kind.MEDICATION) or mention.meaning(Kind.ALLERGY) or mention.term
+        # The cue stands between a denial and the drug: "not allergic to penicillin".
+        cue = next(_ALLERGIC_TO.finditer(self.text, 0, mention.start), None)
+        context = self._context(*(cue.span() if cue else (mention.start, mention.end)))
+        negated = context.negated or self._context(mention.start, mention.end).negated
+        fact = self._about(replace(_concept(term), kind=Kind.ALLERGY), context)
+        return None if context.hypothetical else replace(fact, status=Status.ABSENT if negated else Status.ACTIVE)
+
+    def _finding(self, mention: Mention) -> Fact | None:
+        term = self._meaning(mention)
+        context = self._context(mention.start, mention.end)
+        if self.section == "hypothetical" and term and term.kind is not Kind.CONDITION:
+            context = replace(context, hypothetical="continue" not in self.text.lower())
+        if not term or (context.hypothetical and term.kind is Kind.CONDITION):
+            return None
+        if self.section == "allergy" and term.kind is Kind.CONDITION:
+            context = replace(context, historical=True)  # The reaction that a drug once caused.
+        qualifiers = _QUALIFIERS.search(self.text[max(0, mention.start - 60) : mention.start])
+        fact = self._about(_concept(term, qualifiers[0] if qualifiers and term.kind is Kind.CONDITION else ""), context)
+        if context.negated and not self._is_a_normal_study(term, mention):
+            return replace(fact, status=Status.ABSENT, start=None if context.historical else Days.on(self.written))
+        if context.hypothetical:
+            return replace(fact, status=Status.PLANNED)
+        time = None if context.family else self._time_of(mention.start, mention.end)
+        if term.kind is Kind.CONDITION:
+            return self._condition(fact, term, context, time)
+        if term.kind is Kind.MEDICATION:
+            return self._drug(fact, mention, context, time)
+        return self._procedure(fact, mention, context, time)
+
+    def _meaning(self, mention: Mention) -> Term | None:
+        """With no value beside it, "testosterone" is a drug only if the patient is on it."""
+        if mention.term.kind is Kind.MEASUREMENT:
+            return mention.meaning(Kind.MEDICATION) if self._is_ongoing(mention) else None
+        return None if mention.term.kind is Kind.ALLERGY else mention.term
+
+    def _is_a_normal_study(self, term: Term, mention: Mention) -> bool:
+        """A scan that "was negative" was done."""
+        is_study = terminology().is_a(term, terminology()["investigation"])
+        return is_study and "negative" in self.text[mention.end :].lower()
+
+    def _condition(self, fact: Fact, term: Term, context: Context, time: Time | None) -> Fact:
+        days = time.days if time else None
+        if context.ended:
+            return replace(fact, status=Status.ENDED, end=days)
+        lasting = bool(time and time.lasting)
+        if term.past or (term.lapse_days and context.historical and not lasting):
+            return replace(fact, status=Status.ENDED, start=days)
+        if not days and term.lapse_days and term.lapse_days < 90 and _PRESENT.search(self.text):
+            days = Days(before(self.written, _PRESENTING_DAYS, "days"), self.written)
+        may_be_cured = context.historical and terminology().is_a(term, terminology()["tumor"])
+        return replace(fact, status=Status.MENTIONED if may_be_cured else Status.ACTIVE, start=days)
+
+    def _drug(self, fact: Fact, mention: Mention, context: Context, time: Time | None) -> Fact:
+        nearby = [*self._words_before(mention.start)[-1:], *re.split("[,;]| and ", self.text[mention.end :][:30])[:1]]
+        fact = replace(fact, route=route_in(" ".join(nearby)))
+        days = time.days if time else None
+        if context.ended:
+            return replace(fact, status=Status.ENDED, end=days)
+        if context.historical and not self._is_ongoing(mention) and "start" not in self.text.lower():
+            return replace(fact, status=Status.ENDED, start=days, end=days)
+        return replace(fact, start=days)
+
+    def _procedure(self, fact: Fact, mention: Mention, context: Context, time: Time | None) -> Fact:
+        days = time.days if time else None
+        goes_on = (mention.term.lapse_days or 0) > 1 and (self._is_ongoing(mention) or not context.historical)
+        if not context.ended and (goes_on or terminology().is_a(mention.term, terminology()["implanted device"])):
+            return replace(fact, start=days)
+        return replace(fact, status=Status.ENDED, start=days, end=days)
+
+    def _is_ongoing(self, mention: Mention) -> bool:
+        return bool(_ONGOING.search(self.text[max(0, mention.start - 30) : mention.start]))
+
+    def _words_before(self, position: int) -> list[str]:
+        """The last few words before this place, back to any punctuation."""
+        return re.split(r"[^\w -]", self.text[max(0, position - 50) : position].lower())[-1].replace("-", " ").split()
+
+    def _time_of(self, start: int, end: int) -> Time | None:
+        """The time that follows in the same phrase, or else one that leads up to it."""
+        following = next((time for time in self.times if time.start >= end and not time.leads), None)
+        if following and not _NEW_PHRASE.search(self.text, end, following.start) and following.start - end < 60:
+            return following
+        for time in reversed([time for time in self.times if time.end <= start]):
+            opens = not any(mention.end <= time.start for mention in self.mentions)
+            in_phrase = not _NEW_PHRASE.search(self.text, time.end + 1, start)
+            if time.leads and not re.search(r";|history|h/o|hx|present|\bon\b", self.text[time.end : start], re.I):
+                return time
+            if opens and in_phrase:
+                return time
+        return None
+
+
+def _concept(term: Term, qualifiers: str = "") -> Concept:
+    return Concept(term.kind, qualifiers.lower().replace("-", " ") + term.name, (Code(System.TERM, term.id),))

@@ -120,16 +120,18 @@ def _names_an_allergen(name: str) -> bool:
     if "allergy" not in keys_in(name):
         return False
     rest = " ".join(essential_words(name, Kind.ALLERGY))
-    kinds = {mention.term.kind for mention in terminology().mentions(rest)}
+    kinds = {mention.term.kind for mention in terminology().mentions(rest, allergens=True)}
     return bool(kinds) and Kind.CONDITION not in kinds
 
 
 def _finding(concept: Concept, name: str, coded: list[Term]) -> Meaning:
+    if coded and concept.codes[0].system is System.TERM:
+        return _found_in_a_note(name, coded[0])
     if any(term.id == _NOT_THE_DISEASE for term in coded):
         return Meaning()
     if concept.kind is Kind.CONDITION and _not_the_disease().search(name) and all(term.broad for term in coded):
         return Meaning()
-    sure, unsure = ([], []) if _is_ours(concept, coded) else _named_findings(name, concept.kind)
+    sure, unsure = _named_findings(name, concept.kind)
     specific = [term for term in _most_specific(coded) if not term.broad]
     if specific and not any(_related(term, other) for term in (*sure, *unsure) for other in specific):
         sure, unsure = [], []  # The code and the name disagree, and the code is believed.
@@ -146,8 +148,9 @@ def _finding(concept: Concept, name: str, coded: list[Term]) -> Meaning:
     )
 
 
-def _is_ours(concept: Concept, coded: list[Term]) -> bool:
-    return bool(coded) and any(code.system is System.TERM for code in concept.codes)
+def _found_in_a_note(name: str, term: Term) -> Meaning:
+    ids = _lineage([term])
+    return Meaning((term,), ids, _maybe(ids), frozenset({term.id}), essential_words(name, term.kind), name != term.name)
 
 
 def _named_findings(name: str, kind: Kind) -> tuple[list[Term], list[Term]]:
@@ -161,7 +164,7 @@ def _named_findings(name: str, kind: Kind) -> tuple[list[Term], list[Term]]:
     for mention in mentions:
         term = mention.meaning(kind) or mention.term
         # A procedure's name may give its reason, and a diagnosis its cause; neither is asserted outright.
-        if term.kind is Kind.MEASUREMENT or (kind is Kind.PROCEDURE and term.kind is Kind.CONDITION):
+        if term.kind in (Kind.MEASUREMENT, Kind.ALLERGY) or (kind is Kind.PROCEDURE and term.kind is Kind.CONDITION):
             continue
         context = context_of(name, mention.start, mention.end)
         if term.kind is Kind.PROCEDURE and kind is Kind.CONDITION:
@@ -185,7 +188,8 @@ def _modified(name: str, mention: Mention, starts: set[int]) -> bool:
 
 
 def _asserted(name: str) -> list[Mention]:
-    return [mention for mention in terminology().mentions(name) if _is_asserted(name, mention.start, mention.end)]
+    mentions = terminology().mentions(name, allergens=True)
+    return [mention for mention in mentions if _is_asserted(name, mention.start, mention.end)]
 
 
 def _asserted_words(name: str, kind: Kind) -> frozenset[str]:

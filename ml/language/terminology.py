@@ -1,5 +1,6 @@
 """The vocabulary: which terms there are, how they are named and coded, and which is a case of which."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -25,6 +26,7 @@ _FOLDERS = {
     "procedures": Kind.PROCEDURE,
     "allergens": Kind.ALLERGY,
 }
+_ALLERGY = re.compile("allerg|sensitiv|intoleran|anaphyla", re.I)
 
 
 class Terminology:
@@ -54,9 +56,15 @@ class Terminology:
     def __iter__(self) -> Iterator[Term]:
         return iter(self._terms.values())
 
-    def mentions(self, text: str) -> list[Mention]:
-        """Each place that names a term, longest name first, in order and without overlaps."""
-        return self._names.mentions(text)
+    def mentions(self, text: str, *, allergens: bool = False) -> list[Mention]:
+        """Each place that names a term, longest name first, in order and without overlaps.
+
+        Foods and other allergens count only where the text speaks of allergy, or `allergens` says that it does.
+        """
+        mentions = self._names.mentions(text)
+        if allergens or _ALLERGY.search(text):
+            return mentions
+        return [mention for mention in mentions if mention.term.kind is not Kind.ALLERGY]
 
     def coded(self, code: Code) -> list[Term]:
         return [self._terms[term_id] for term_id in sorted(self._codes.ids_of(code))]

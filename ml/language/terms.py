@@ -94,6 +94,8 @@ def read_outline(path: Path, kind: Kind) -> Iterator[Entry]:
 def _read_line(line: str, kind: Kind, parent: Term | None) -> Entry:
     wording, *columns = line.split("|")
     name, *synonyms = listed(wording)
+    is_heading = name.startswith("[")  # It only groups other terms, so its name is not looked for in text.
+    name = name.strip("[]")
     fields = {key: getattr(parent, key) for key in _INHERITED} if parent else {}
     lists: dict[str, list[str]] = {key: [] for key in _LISTS}
     codes = {}
@@ -107,7 +109,7 @@ def _read_line(line: str, kind: Kind, parent: Term | None) -> Entry:
             fields |= _read_property(label, value)
     parents = (*([parent.id] if parent else []), *(other.lower() for other in lists["is"]))
     term = Term(name.lower(), name, kind, parents, tuple(other.lower() for other in lists["maybe"]), **fields)
-    return Entry(term, [name, *synonyms], codes, lists["site"], lists["stem"])
+    return Entry(term, synonyms if is_heading else [name, *synonyms], codes, lists["site"], lists["stem"])
 
 
 def _read_property(label: str, value: str) -> dict[str, Any]:

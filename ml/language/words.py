@@ -49,6 +49,8 @@ def word_list(name: str) -> frozenset[str]:
 
 
 def _plain(word: str) -> str:
+    if len(word) > 2 and word.endswith("s") and word[:-1].isupper():
+        word = word[:-1]  # As in "UTIs".
     word = word.lower()
     if not word.isascii():
         word = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
