@@ -7,6 +7,7 @@ from clinic_app.accounts.roles import Ability
 from clinic_app.chart.summary import summarise
 from clinic_app.patients.cohorts import load_records
 from clinic_app.patients.models import Patient
+from clinic_app.reports.worklist import studies_of
 
 
 @requires(Ability.READ_RECORDS)
@@ -14,5 +15,5 @@ def patient(request: SignedInRequest, pk: int) -> HttpResponse:
     patient = get_object_or_404(Patient.objects.visible_to(request.user), pk=pk)
     audit.record(audit.Action.READ, f"chart of patient {pk}", by=request.user, patient_ids=[pk])
     _, facts = load_records([pk])
-    context = {"patient": patient, "summary": summarise(facts), "studies": []}
+    context = {"patient": patient, "summary": summarise(facts), "studies": studies_of(patient, by=request.user)}
     return render(request, "chart/patient.html", context)

@@ -41,7 +41,7 @@ class FactStore:
         self.counts = FactCounts()
         self.changed_patients: set[int] = set()
         self._revision = revision
-        self._concept_ids: dict[Concept, int] = {}
+        self._concept_ids = _ConceptIds()
         self._waiting: dict[tuple[int, str], tuple[Filing, Sequence[Fact]]] = {}
         self._waiting_facts = 0
         self._text_notes: dict[int, dict[str, set[str]]] = defaultdict(dict)
@@ -69,18 +69,18 @@ class FactStore:
         waiting, self._waiting, self._waiting_facts = self._waiting, {}, 0
         if not waiting:
             return
-        self._learn_concepts({fact.concept for _, facts in waiting.values() for fact in facts})
+        concept_ids = iter(self._concept_ids.of([fact.concept for _, facts in waiting.values() for fact in facts]))
         held = self._held(list(waiting))
         additions: list[Row] = []
         retirements: list[tuple[int, int]] = []
         for (patient_id, source), (filing, facts) in waiting.items():
-            rows = dict.fromkeys([row_from(fact, patient_id, self._concept_ids[fact.concept]) for fact in facts])
-            versions = held.get((patient_id, source), {})
-            # A text note is dated by its import, so only its words, which name it, say whether it has changed.
-            if any(rows.keys() == set(old.values()) or source.startswith(TEXT_NOTE) for old in versions.values()):
-                self.counts.unchanged += len(facts)
-                continue
-            retirements += [(pk, patient_id) for pk in versions.get(filing.identifier_id, ())]
+            rows = dict.fromkeys([row_from(fact, patient_id, next(concept_ids)) for fact in facts])
+            if versions := held.get((patient_id, source)):
+                # A text note is dated by its import, so only its words, which name it, say whether it has changed.
+                if source.startswith(TEXT_NOTE) or any(rows.keys() == set(old.values()) for old in versions.values()):
+                    self.counts.unchanged += len(facts)
+                    continue
+                retirements += [(pk, patient_id) for pk in versions.get(filing.identifier_id, ())]
             additions += [(*row, filing.identifier_id, self._revision.pk) for row in rows]
             self.counts.unchanged += len(facts) - len(rows)
         self._write(additions, retirements)
@@ -115,18 +115,6 @@ class FactStore:
         self.counts.stored += len(additions)
         self.counts.retired += len(retirements)
 
-    def _learn_concepts(self, concepts: set[Concept]) -> None:
-        new = {}
-        for concept in concepts - self._concept_ids.keys():
-            codes = [[code.system.value, code.value] for code in concept.codes]
-            digest = blake2b(orjson.dumps([concept.kind, concept.name, codes]), digest_size=8).digest()
-            key = int.from_bytes(digest, signed=True)
-            new[key] = concept, models.Concept(digest=key, kind=concept.kind, name=concept.name, codes=codes)
-        if new:
-            models.Concept.objects.bulk_create((row for _, row in new.values()), ignore_conflicts=True)
-            for key, pk in models.Concept.objects.filter(digest__in=new).values_list("digest", "pk"):
-                self._concept_ids[new[key][0]] = pk
-
     def _retire_edited_notes(self) -> None:
         """A text file has no id of its own. If it mostly repeats an earlier one it is an edit, else another note."""
         earlier = models.Fact.objects.filter(source__startswith=TEXT_NOTE, retired_in=None).exclude(
@@ -156,6 +144,32 @@ class FactStore:
             self._write([], [fact for source in found.keys() - shared for fact in found[source]])
             ambiguous += shared
         return ambiguous
+
+
+class _ConceptIds:
+    """Each distinct concept is stored once. It is looked up by a digest, as a name can be too long to index."""
+
+    def __init__(self) -> None:
+        self._known: dict[Concept, int] = {}
+
+    def of(self, concepts: list[Concept]) -> list[int]:
+        distinct = {id(concept): concept for concept in concepts}  # Readers share them, and hashing one is slow.
+        self._learn({concept for concept in distinct.values() if concept not in self._known})
+        keys = {address: self._known[concept] for address, concept in distinct.items()}
+        return [keys[id(concept)] for concept in concepts]
+
+    def _learn(self, concepts: set[Concept]) -> None:
+        rows, by_digest = [], {}
+        for concept in concepts:
+            codes = [[code.system.value, code.value] for code in concept.codes]
+            content = orjson.dumps([concept.kind, concept.name, codes])
+            digest = int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
+            rows.append(models.Concept(digest=digest, kind=concept.kind, name=concept.name, codes=codes))
+            by_digest[digest] = concept
+        models.Concept.objects.bulk_create(rows, ignore_conflicts=True)
+        for digests in chunks(by_digest):
+            for digest, pk in models.Concept.objects.filter(digest__in=digests).values_list("digest", "pk"):
+                self._known[by_digest[digest]] = pk
 
 
 def _words(sentences: Iterable[str]) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 
 from clinic_app.patients.formats.fhir import FhirReader
-from clinic_app.patients.formats.outcomes import Withdrawn
+from clinic_app.patients.formats.outcomes import Resent, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.text_notes import NoteReader
 from clinic_app.sources import Skipped, Source
@@ -34,7 +34,8 @@ def read_records(
     readers: dict[str, FhirReader | NoteReader] = {".json": fhir, ".ndjson": fhir, ".jsonl": fhir, ".txt": notes}
 
     usable, skipped = [], []
-    for source, _ in _tracked(sources, progress, 0, SURVEY_SHARE, "Checking the files"):
+    notes_last = sorted(sources, key=lambda source: readers.get(source.suffix) is notes)  # To check against the rest.
+    for source, _ in _tracked(notes_last, progress, 0, SURVEY_SHARE, "Checking the files"):
         reader = readers.get(source.suffix)
         if why := reader.survey(source) if reader else "This is not FHIR (.json, .ndjson) or a note (.txt).":
             skipped.append(Skipped(str(source.name), why))
@@ -56,14 +57,12 @@ def by_record(items: Iterable[Person | Fact | Skipped]) -> Iterator[Person | lis
     """The same items, with each record's facts in one list."""
     record: list[Fact] = []
     for item in items:
-        if record and not (
-            isinstance(item, Fact) and (item.source, item.patient) == (record[0].source, record[0].patient)
-        ):
+        if record and not (isinstance(item, Fact) and _same_record(item, record[0])):
             yield record
             record = []
         if isinstance(item, Fact):
             record.append(item)
-        else:
+        elif not isinstance(item, Resent):
             yield item
     if record:
         yield record
@@ -85,6 +84,10 @@ def gather(items: Iterable[Person | Fact | Skipped]) -> tuple[list[Person], list
         else:
             skipped.append(item)
     return people, [fact for holders in records.values() for facts in holders.values() for fact in facts], skipped
+
+
+def _same_record(one: Fact, other: Fact) -> bool:
+    return one.source == other.source and one.patient == other.patient
 
 
 def _tracked(

@@ -23,3 +23,8 @@ class Withdrawn(Skipped):
     """The record `name` no longer says anything, so facts stored from it must go. A deletion names no patient."""
 
     patient: str | None
+
+
+@dataclass(frozen=True)
+class Resent(Skipped):
+    """Parts two versions of the record `name`, whose facts would otherwise run together."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import date
 
-from clinic_app.patients.formats.identity import OWN_ID
+from clinic_app.patients.formats.identity import OWN_ID, disagreement
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.sources import Source
 from ml.errors import BadInput
@@ -40,9 +40,12 @@ class NoteReader:
         if text[0] in "{[" and '"resourceType"' in text:
             return "This is FHIR, not a note; rename it to end in .json."
         digest = hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
-        note = self._notes[source] = read_note(text, patient=patient_id, written=self._today, source=TEXT_NOTE + digest)
-        identifiers = ((OWN_ID, patient_id),)
-        self._roll.add(Person(patient_id, sex=note.sex, born=note.born, identifiers=identifiers, estimated=True))
+        note = read_note(text, patient=patient_id, written=self._today, source=TEXT_NOTE + digest)
+        person = Person(patient_id, sex=note.sex, born=note.born, identifiers=((OWN_ID, patient_id),), estimated=True)
+        if difference := disagreement(self._roll.people.get(patient_id, person), person):
+            return f"The patient with this id has {difference} in the other files."
+        self._roll.add(person)
+        self._notes[source] = note
         return ""
 
     def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact]:

@@ -1,5 +1,6 @@
 """FHIR R4, as bundles, single resources or NDJSON."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -11,14 +12,15 @@ from clinic_app.patients.formats.fhir.documents import DELETION, Entry, Json, Un
 from clinic_app.patients.formats.fhir.facts import READERS, NothingSaid, Record, void_status
 from clinic_app.patients.formats.fhir.people import person_of, shifted_day, shows_death
 from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory, id_of, target_of
-from clinic_app.patients.formats.outcomes import Tally, Withdrawn
+from clinic_app.patients.formats.outcomes import Resent, Tally, Withdrawn
 from clinic_app.patients.formats.roll import Roll
-from clinic_app.sources import Source
+from clinic_app.sources import Skipped, Source
 from ml.records import Fact
 
 # What reading a field of the wrong shape raises. Checking each field first would double the cost of an import.
 MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 INVALID = "They are not valid FHIR R4: a code is missing, or a date, value or attachment is malformed."
+RESOURCE_TYPE = re.compile(r"([A-Z][a-z]+)+")
 MODIFIED = "They carry a modifier extension, which could reverse their meaning."
 
 
@@ -30,7 +32,7 @@ class FhirReader:
         self._dead: set[str] = set()
         self._last_shifted_days: dict[str, date] = {}
         self._links: list[tuple[str, str]] = []
-        self._notes_seen: set[int] = set()
+        self._notes_seen: dict[int, str] = {}
         self._last_source = ""
         self._passed_over: Counter[tuple[str, str, bool]] = Counter()
 
@@ -62,7 +64,7 @@ class FhirReader:
             if found := self._roll.find(patient_id):
                 people[found] = replace(people[found], as_of=max(last_day, people[found].as_of or last_day))
 
-    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact | Withdrawn]:
+    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact | Skipped]:
         for entries in documents(source, report):
             directory = self._directory_for(entries)
             for resource, full_url in entries:
@@ -77,7 +79,9 @@ class FhirReader:
                 elif kind == "OperationOutcome":
                     self._passed_over[kind, "The exporting system reported faults; records may be missing.", True] += 1
                 elif kind not in LISTED_TYPES:
-                    self._passed_over[kind, "This kind of resource is not used.", False] += 1
+                    is_misspelt = not RESOURCE_TYPE.fullmatch(kind)
+                    why = "FHIR has no resource type spelt so." if is_misspelt else "This kind of resource is not used."
+                    self._passed_over[kind[:60], why, is_misspelt] += 1
 
     def tallies(self) -> Iterator[Tally]:
         return (Tally(kind, why, count, is_problem) for (kind, why, is_problem), count in self._passed_over.items())
@@ -123,7 +127,7 @@ class FhirReader:
                 is_replaced = link.get("type") in ("replaced-by", "refer")
                 self._links.append((own_id, other_id) if is_replaced else (other_id, own_id))
 
-    def _facts(self, resource: Json, full_url: str, directory: Directory) -> Sequence[Fact | Withdrawn]:
+    def _facts(self, resource: Json, full_url: str, directory: Directory) -> Sequence[Fact | Skipped]:
         kind = resource["resourceType"]
         patient_id = self._roll.find(directory.patient_id(resource))
         if patient_id is None:
@@ -139,9 +143,8 @@ class FhirReader:
             try:
                 record = Record(resource, source, person, visit, directory, self._today, self._notes_seen)
                 if facts := list(READERS[kind](record)):
-                    # Facts of one record come together, so a second version straight after needs a break.
                     follows_itself, self._last_source = source == self._last_source, source
-                    return [Withdrawn(source, "It was sent again.", patient_id), *facts] if follows_itself else facts
+                    return [Resent(source, "It was sent again."), *facts] if follows_itself else facts
                 why, is_problem = "They hold no value.", False
             except NothingSaid as nothing:
                 why, is_problem = str(nothing), False

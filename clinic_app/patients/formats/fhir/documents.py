@@ -72,9 +72,9 @@ def _entries(text: str, first_line: int) -> list[Entry]:
     try:
         document = orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        fault = "is cut short" if "end of data" in error.msg or text.rstrip()[-1:] not in "}]" else "is damaged"
+        fault = "is cut short" if text.count("{") > text.count("}") else "is damaged"
         raise UnreadableFile(f"The JSON {fault} at line {first_line + error.lineno - 1:,}; export it again.") from None
-    if "null" in text or '""' in text:
+    if "null" in text:
         document = _without_blanks(document, 0)
     entries: list[Entry] = []
     for resource in document if isinstance(document, list) else (document,):
@@ -120,4 +120,4 @@ def _collect(resource: Any, full_url: str, entries: list[Entry], depth: int) -> 
 
 def _is_before_r4(resource: Json, kind: str) -> bool:
     has_bare_status = isinstance(resource.get("clinicalStatus") or resource.get("verificationStatus"), str)
-    return has_bare_status or not EARLIER_FIELDS[kind].isdisjoint(resource)
+    return has_bare_status or not resource.keys().isdisjoint(EARLIER_FIELDS[kind])

@@ -51,7 +51,7 @@ class Record:
     visit: Visit | None
     directory: Directory
     today: date
-    notes_seen: set[int]
+    notes_seen: dict[int, str]
 
     def fact(self, concept: Concept | None, *date_fields: str, **fields: Any) -> Fact:
         if concept is None:
@@ -69,10 +69,14 @@ class Record:
 
 def void_status(resource: Json) -> str:
     """The status, if any, by which the resource takes back what it says. This one gate serves every kind."""
-    for status in (resource.get("status"), resource.get("docStatus"), *_states(resource, "verificationStatus")):
+    for status in (_status(resource), resource.get("docStatus"), *_states(resource, "verificationStatus")):
         if status in VOID_STATUSES:
             return status
     return ""
+
+
+def _status(resource: Json) -> str:
+    return resource.get("status", "").strip().lower()
 
 
 def _states(resource: Json, field: str) -> list[str]:
@@ -91,7 +95,7 @@ def _finding(kind: Kind, codeable: Json | None) -> Concept | None:
 def _problem(record: Record, concept: Concept | None, unstated: Status) -> Fact:
     resource, born = record.resource, record.person.born
     verification = _states(resource, "verificationStatus")
-    has_abated = any(field.startswith("abatement") for field in resource)
+    has_abated = any(value for field, value in resource.items() if field.startswith("abatement"))
     stated = (STATUSES[state] for state in verification + _states(resource, "clinicalStatus") if state in STATUSES)
     return record.fact(
         concept,
@@ -123,11 +127,11 @@ def _family_history(record: Record) -> Iterator[Fact]:
 def _procedure(record: Record) -> Iterator[Fact]:
     resource = record.resource
     start, end = timing_of(resource, "performed", record.person.born)
-    status = STATUSES.get(resource.get("status", ""), Status.MENTIONED)
+    status = STATUSES.get(_status(resource), Status.MENTIONED)
     yield record.fact(
         concept_of(Kind.PROCEDURE, resource.get("code")),
         status=status,
-        certain=resource.get("status") != "stopped",  # Abandoned part way, so it may not count as done.
+        certain=_status(resource) != "stopped",  # Abandoned part way, so it may not count as done.
         start=start,
         end=end or (start if status == Status.ENDED else None),
     )
@@ -140,7 +144,7 @@ def _observation(record: Record) -> Iterator[Fact]:
     ):
         raise NothingSaid("They are about someone other than the patient.")
     start, end = timing_of(resource, "effective", record.person.born)
-    specimen, certain = record.directory.specimen(resource), resource.get("status") not in UNCERTAIN_STATUSES
+    specimen, certain = record.directory.specimen(resource), _status(resource) not in UNCERTAIN_STATUSES
     for holder in (resource, *(resource.get("component") or ())):
         quantity = quantity_of(holder)
         result = "" if quantity else result_of(holder)
@@ -180,9 +184,9 @@ def _drug_status(resource: Json) -> Status:
     is_reported = resource.get("reportedBoolean") or "reportedReference" in resource  # US Core's "the patient takes".
     if resource.get("intent") in PLANNING_INTENTS and not is_reported:
         return Status.PLANNED
-    if resource["resourceType"] == "MedicationDispense" and resource.get("status") == "completed":
+    if resource["resourceType"] == "MedicationDispense" and _status(resource) == "completed":
         return Status.MENTIONED  # The handing over is complete, not the course.
-    return STATUSES.get(resource.get("status", ""), Status.MENTIONED)
+    return STATUSES.get(_status(resource), Status.MENTIONED)
 
 
 def _is_inpatient(resource: Json, status: Status, visit: Visit | None) -> bool:
@@ -210,7 +214,7 @@ def _drug_period(resource: Json, dosage: Json, *, has_stopped: bool) -> tuple[Da
 def _immunization(record: Record) -> Iterator[Fact]:
     given = moment_of(record.resource, "occurrence", None)
     concept = concept_of(Kind.MEDICATION, record.resource.get("vaccineCode"))
-    status = STATUSES.get(record.resource.get("status", ""), Status.MENTIONED)
+    status = STATUSES.get(_status(record.resource), Status.MENTIONED)
     yield record.fact(concept, "recorded", status=status, start=given, end=given)
 
 
@@ -225,7 +229,7 @@ def _report(record: Record) -> Iterator[Fact]:
     made = moment_of(resource, "effective", None)
     conclusions = resource.get("conclusionCode") or ()
     for conclusion in conclusions:
-        certain = resource.get("status") not in UNCERTAIN_STATUSES
+        certain = _status(resource) not in UNCERTAIN_STATUSES
         concept = concept_of(Kind.CONDITION, conclusion)
         yield record.fact(concept, "effectiveDateTime", "issued", status=Status.MENTIONED, certain=certain)
     if text or not conclusions:
@@ -236,10 +240,8 @@ def _note(record: Record, text: str, written: date | None) -> Iterator[Fact]:
     if not text.strip():
         raise NothingSaid("They hold no text. Results are read from their observations; PDFs and links are not read.")
     written = written or record.person.as_of or record.today
-    mark = hash((record.person.id, text, written))
-    if mark in record.notes_seen:
+    if record.notes_seen.setdefault(hash((record.person.id, text, written)), record.source) != record.source:
         raise NothingSaid("Another resource holds the same note.")
-    record.notes_seen.add(mark)
     visit = record.visit.id if record.visit else ""
     yield from read_note(text, patient=record.person.id, written=written, source=record.source, visit=visit).facts
 

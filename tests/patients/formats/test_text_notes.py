@@ -1,0 +1,42 @@
+from datetime import date
+
+import pytest
+
+from ml.records import Kind, Sex
+from tests.patients.fhir_samples import bundle, patient
+
+NOTE = "A 68-year-old woman with gout.\nShe runs a café."
+
+
+def test_a_note_is_a_patient_named_by_its_file(read):
+    found = read({"007.txt": NOTE})
+    [person] = found.people
+    assert (person.id, person.sex, person.estimated) == ("007", Sex.FEMALE, True)
+    assert person.born.earliest <= date(1958, 1, 1) <= person.born.latest
+    assert [fact.quote for fact in found.facts if fact.concept.kind == Kind.NOTE] == NOTE.splitlines()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_note_saved_on_windows_reads_the_same(read, encoding):
+    assert read({"n.TXT": NOTE.replace("\n", "\r\n").encode(encoding)}) == read({"n.txt": NOTE})
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("LICENSE.txt", "Use freely."), ("a.txt", " \n"), ("a.txt", bundle(patient())), ("a.txt", "word " * 300_000)],
+    ids=["paperwork", "empty", "FHIR", "too long"],
+)
+def test_what_is_not_a_note_makes_no_patient(read, name, content):
+    found = read({name: content, "n.txt": NOTE})
+    assert ([person.id for person in found.people], [file.name for file in found.skipped]) == (["n"], [name])
+
+
+def test_a_note_beside_a_bundle_joins_its_patient_and_leaves_the_birth_date(read):
+    found = read({"p1.txt": NOTE, "z.json": bundle(patient())})
+    assert found.people == read(bundle(patient())).people
+    assert {fact.patient for fact in found.facts} == {"p1"}
+
+
+def test_a_note_about_someone_else_is_skipped_and_the_bundle_stands(read):
+    found = read({"p1.txt": "A 30-year-old man with a cough.", "z.json": bundle(patient())})
+    assert (len(found.people), found.facts, [file.name for file in found.skipped]) == (1, [], ["p1.txt"])

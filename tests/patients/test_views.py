@@ -1,0 +1,45 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from clinic_app.accounts.models import AuditEvent
+from clinic_app.patients.models import Patient
+from tests.patients.fhir_samples import bundle, condition, patient
+
+LIST, IMPORT = reverse("patients:list"), reverse("patients:import")
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("", ["Ines <b>Abara</b>", "Zoë Quist"]),
+        ("QUIST, zoe", ["Zoë Quist"]),
+        ("w2", ["Ines <b>Abara</b>"]),
+        ("1958-03", ["Zoë Quist"]),
+        ("%", []),
+        ("a\0", []),
+    ],
+)
+def test_search_finds_by_name_id_or_birth_date_and_is_audited(client, clinician, imported, words, expected):
+    imported(bundle(patient(name="Zoë Quist"), condition(), patient("W200", "Ines <b>Abara</b>", birthDate="1971")))
+    client.force_login(clinician)
+    response = client.post(LIST, {"words": words})
+    shown = list(response.context["page"])
+    assert [each.name for each in shown] == expected
+    assert "<b>" not in response.text
+    assert AuditEvent.objects.first().patient_ids == sorted(each.pk for each in shown)
+
+
+def test_an_upload_becomes_a_job_with_a_receipt(client, coordinator, work):
+    client.force_login(coordinator)
+    response = client.post(IMPORT, {"files": [SimpleUploadedFile("a.json", bundle(patient(), condition()).encode())]})
+    work()
+    assert "facts stored" in client.get(response.url).text
+    assert "Gout" in client.get(LIST).text
+
+
+def test_a_clinician_cannot_import(client, clinician, work):
+    client.force_login(clinician)
+    response = client.post(IMPORT, {"files": [SimpleUploadedFile("a.json", bundle(patient()).encode())]})
+    work()
+    assert (response.status_code, Patient.objects.count()) == (403, 0)
