@@ -133,11 +133,11 @@ class Trials(viewsets.ReadOnlyModelViewSet):
         """Why one patient stands as they do on one criterion."""
         screening = self._screening()
         results, column = unpack(screening), int(index)
-        found = matches.matches_at(results, matches.places_of(results, patient_ids=[int(patient)]), user=actor(request))
-        if not found or column >= len(results.criteria):
+        match = matches.match_of(results, int(patient), user=actor(request))
+        if not match or column >= len(results.criteria):
             raise NotFound("The matches have no such patient or criterion.")
-        listed = Standing(found[0].standings[column])
-        cell = evidence.full_evidence(screening, found[0].patient, results.criteria[column], listed)
+        listed = Standing(match.standings[column])
+        cell = evidence.full_evidence(screening, match.patient, results.criteria[column], listed)
         audit.record(audit.Action.READ, f"evidence for trial {pk}", by=actor(request), patient_ids=[int(patient)])
         return Response(serializers.CellSerializer(cell).data)
 

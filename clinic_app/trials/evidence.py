@@ -11,14 +11,13 @@ from django.utils import timezone
 from clinic_app.patients.cohorts import load_records
 from clinic_app.patients.models import Patient
 from clinic_app.trials.models import Screening
-from clinic_app.trials.results import StoredCriterion
+from clinic_app.trials.results import StoredCriterion, unpack
 from ml.deepenroll.standings import Assessment, Reason, Standing
 from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput
 from ml.records import Fact, Person
 
 if TYPE_CHECKING:
-    from ml.deepenroll.criteria import Criterion
     from ml.deepenroll.screening import Attended, Explanation
 
 _one_at_a_time = Lock()  # Otherwise requests that arrive together each load the models.
@@ -43,8 +42,9 @@ def clause_evidence(screening: Screening, patient: Patient, stored: StoredCriter
     """Needs no network. Where the clauses leave the standing to it, its listed word is shown as such."""
     from ml.deepenroll.check import assess, check
     from ml.deepenroll.cohort import Cohort
+    from ml.deepenroll.criteria import read_criteria
 
-    criterion = _criterion(_protocol_of(screening), stored)
+    criterion = read_criteria(_protocol_of(screening))[stored.index]
     cohort, today = Cohort(*load_records([patient.pk])), timezone.localdate()
     assessment = assess(criterion, cohort, 0, today)
     is_presumed = listed in (Standing.PRESUMED_PASS, Standing.PRESUMED_FAIL)
@@ -55,7 +55,6 @@ def clause_evidence(screening: Screening, patient: Patient, stored: StoredCriter
 
 def full_evidence(screening: Screening, patient: Patient, stored: StoredCriterion, listed: Standing) -> Cell:
     protocol = _protocol_of(screening)
-    _criterion(protocol, stored)
     (person,), facts = load_records([patient.pk])
     with _one_at_a_time:
         explained = _explanations(protocol, person, tuple(facts), timezone.localdate())[stored.index]
@@ -64,28 +63,19 @@ def full_evidence(screening: Screening, patient: Patient, stored: StoredCriterio
 
 def prepare(screening: Screening) -> None:
     """Load what this trial's evidence needs, so that the first cell opens as fast as the rest."""
-    protocol = _protocol_of(screening)
-    _criteria(protocol)
     with _one_at_a_time:
-        _explanations(protocol, Person("nobody"), (), timezone.localdate())
+        _explanations(_protocol_of(screening), Person("nobody"), (), timezone.localdate())
 
 
 def _protocol_of(screening: Screening) -> Protocol:
-    return screening.trial.versions.get(number=screening.version_number).protocol()
-
-
-def _criterion(protocol: Protocol, stored: StoredCriterion) -> "Criterion":
-    for criterion in _criteria(protocol)[stored.index : stored.index + 1]:
-        if (criterion.kind, criterion.text, criterion.reading()) == (stored.kind, stored.text, stored.reading):
-            return criterion
-    raise BadInput("Cohortscribe has been updated and now reads this criterion differently. Screen the trial again.")
-
-
-@lru_cache(maxsize=64)
-def _criteria(protocol: Protocol) -> tuple["Criterion", ...]:
     from ml.deepenroll.criteria import read_criteria
 
-    return read_criteria(protocol)
+    protocol = screening.trial.versions.get(number=screening.version_number).protocol()
+    if not unpack(screening).was_read_as(read_criteria(protocol)):
+        raise BadInput(
+            "Cohortscribe has been updated and now reads these criteria differently. Screen the trial again."
+        )
+    return protocol
 
 
 @lru_cache(maxsize=16)

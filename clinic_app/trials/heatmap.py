@@ -7,7 +7,6 @@ from typing import Any
 from clinic_app.trials.matches import Match
 from clinic_app.trials.results import StoredCriterion
 from clinic_app.trials.wording import LOOKS
-from ml.deepenroll.standings import Standing
 
 GROUP_TITLES = {"I": "Inclusion", "E": "Exclusion", "V": "Ask at the visit"}
 
@@ -25,11 +24,7 @@ def groups_of(criteria: Sequence[StoredCriterion]) -> list[Group]:
 
 def columns_of(criteria: Sequence[StoredCriterion], matches: Sequence[Match]) -> list[Group]:
     """A thing to ask at the visit is a column only where a note has already answered it for one of these patients."""
-
-    def is_answered(criterion: StoredCriterion) -> bool:
-        return any(match.standings[criterion.index] != Standing.UNKNOWN for match in matches)
-
-    return groups_of([criterion for criterion in criteria if not criterion.ask_at_visit or is_answered(criterion)])
+    return groups_of([c for c in criteria if not all(c.is_still_to_ask(match.standings[c.index]) for match in matches)])
 
 
 def drawing_of(columns: Sequence[Group], matches: Sequence[Match]) -> dict[str, Any]:

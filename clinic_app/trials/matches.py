@@ -64,6 +64,10 @@ def matches_at(results: Results, places: Sequence[int], *, user: User) -> list[M
     ]
 
 
+def match_of(results: Results, patient_id: int, *, user: User) -> Match | None:
+    return next(iter(matches_at(results, places_of(results, patient_ids=[patient_id]), user=user)), None)
+
+
 def trials_for(patient: Patient) -> list[Fit]:
     """The trials for which this patient is eligible or possible, best first. One without criteria fits nobody."""
     if patient.dead:

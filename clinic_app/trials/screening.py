@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import transaction
@@ -17,7 +17,7 @@ from clinic_app.accounts.models import User
 from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.kinds import Outcome, Receipt, Run
 from clinic_app.jobs.models import Job, State
-from clinic_app.patients.cohorts import load_records
+from clinic_app.patients.cohorts import changed_since, load_records
 from clinic_app.trials import results
 from clinic_app.trials.freshness import Inputs
 from clinic_app.trials.models import Screening, Trial
@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 
 SCREEN_JOB = "screen trials"
 STILL_OPEN = timedelta(seconds=30)
+FEW_PATIENTS_SHARE = 0.25
 logger = logging.getLogger(__name__)
-_latest_cohort: dict[tuple[Path, int], "Cohort"] = {}
+_cohorts: dict[tuple[Path, int], dict[frozenset[int] | None, "Cohort"]] = {}
 
 
 def submit_if_due() -> None:
@@ -53,7 +54,7 @@ def screen_due_trials(run: Run) -> Receipt:
     counts, problems = Counter({"screened": 0, "failed": 0}), []
     while trial := _next_in_line(inputs := Inputs.now()):
         run.report(counts.total() / (counts.total() + max(1, inputs.due().count())), f"Screening {trial}")
-        error = _attempt(trial, _cohort_at(inputs), inputs, by=run.job.by)
+        error = _attempt(trial, inputs, by=run.job.by)
         counts["failed" if error else "screened"] += 1
         if error:
             problems.append(Outcome(trial.identifier, error, trial.get_absolute_url(), is_problem=True))
@@ -66,25 +67,41 @@ def _next_in_line(inputs: Inputs) -> Trial | None:
     return due.filter(opened_at__gt=timezone.now() - STILL_OPEN).first() or due.first()
 
 
-def _cohort_at(inputs: Inputs) -> "Cohort":
+def _cohort_at(inputs: Inputs, patient_ids: frozenset[int] | None = None) -> "Cohort":
+    """The living, out of everyone or out of `patient_ids`."""
     from ml.deepenroll.cohort import Cohort
 
-    key = (settings.DATA_DIR, inputs.records_version)
-    if key not in _latest_cohort:
-        _latest_cohort.clear()  # First, so that two cohorts are never in memory at once.
-        people, facts = load_records()
-        _latest_cohort[key] = Cohort([person for person in people if not person.dead], facts)
-    return _latest_cohort[key]
+    records = (settings.DATA_DIR, inputs.records_version)
+    if records not in _cohorts:
+        _cohorts.clear()  # First, so that two versions are never in memory at once.
+    loaded = _cohorts.setdefault(records, {})
+    if patient_ids not in loaded:
+        people, facts = load_records(patient_ids)
+        loaded[patient_ids] = Cohort([person for person in people if not person.dead], facts)
+    return loaded[patient_ids]
 
 
-def _attempt(trial: Trial, cohort: "Cohort", inputs: Inputs, *, by: User) -> str:
-    """Screen one trial, and return the error if there is one. Earlier results outlive a failure."""
+def _screen(trial: Trial, inputs: Inputs) -> dict[str, Any]:
+    """Where nothing but a few patients' records has changed, only they are screened again."""
+    from ml.deepenroll.criteria import read_criteria
     from ml.deepenroll.screening import screen
 
+    protocol, kept, patient_ids = trial.current.protocol(), None, None
+    reusable = Screening.objects.filter(trial=trial, version_number=trial.current.number, as_of=inputs.as_of)
+    if trial.attempted_on and (stored := reusable.first()):
+        changed, earlier = frozenset(changed_since(stored.records_version)), results.unpack(stored)
+        if len(changed) <= FEW_PATIENTS_SHARE * stored.total and earlier.was_read_as(read_criteria(protocol)):
+            kept, patient_ids = earlier.without(changed), changed
+    cohort = _cohort_at(inputs, patient_ids)
+    screened = screen(protocol, cohort, inputs.as_of)
+    return results.pack(screened, [int(cohort.people[row].id) for row in screened.rows], kept)
+
+
+def _attempt(trial: Trial, inputs: Inputs, *, by: User) -> str:
+    """Screen one trial, and return the error if there is one. Earlier results outlive a failure."""
     packed, error = {}, ""
     try:
-        screened = screen(trial.current.protocol(), cohort, inputs.as_of)
-        packed = results.pack(screened, [int(cohort.people[row].id) for row in screened.rows])
+        packed = _screen(trial, inputs)
     except BadInput as refusal:
         error = str(refusal)
     except Exception as fault:  # One trial must not stop the rest.
@@ -101,5 +118,5 @@ def _attempt(trial: Trial, cohort: "Cohort", inputs: Inputs, *, by: User) -> str
                 finished_at=timezone.now(),
                 **packed,
             ).save()
-            audit.record(audit.Action.READ, f"all records, to screen trial {trial.pk}", by=by)
+            audit.record(audit.Action.READ, f"records, to screen trial {trial.pk}", by=by)
     return error

@@ -12,6 +12,7 @@ urlpatterns = [
     path("<int:pk>/protocol/", protocols.protocol, name="protocol"),
     path("<int:pk>/edit/", protocols.write_trial, name="edit"),
     path("<int:pk>/delete/", protocols.delete_trial, name="delete"),
+    path("<int:pk>/export/", screenings.export_list, name="export"),
     path("<int:pk>/status/", screenings.status, name="status"),
     path("<int:pk>/screen/", screenings.screen_again, name="screen"),
     path("<int:pk>/evidence/", screenings.prepare_evidence, name="prepare-evidence"),

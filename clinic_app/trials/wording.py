@@ -39,18 +39,26 @@ REASONS = {
     Reason.IMPRECISE: "The record is not exact enough to settle it.",
     Reason.NOT_UNDERSTOOD: "The criterion was not understood in full, so a person must judge it.",
     Reason.ASK_AT_VISIT: "Ask at the visit. It counts towards neither tier nor score.",
-    Reason.NOT_ON_RECORD: "Not on record, which is not proof that it is absent.",
+    Reason.NOT_ON_RECORD: "It is not on record, which does not prove its absence.",
     Reason.MODEL_ONLY: "Only the network says so. Check the chart.",
 }
 # A column's label has room for a few words, and these openings would use them all.
 _OPENING = re.compile(
-    r"(?:(?:the |all |any )?(?:patients?|subjects?|participants?|individuals?|people)"
-    r"(?: who| that)?(?: must| should| will)? (?:with|have|has|be|are|is) |(?:must |should )?(?:have|has) )?"
-    r"(?:(?:an?|any) (?=(?:known|documented|confirmed|clinical|diagnosis|history) ))?"
-    r"(?:(?:known|documented|confirmed|clinical) (?=diagnosis|history))?"
-    r"(?:(?:diagnosis|presence) of |diagnosed with )?",
+    r"^(?:(?:the |all |any )?(?:patients?|subjects?|participants?|individuals?|people)"
+    r"(?: who| that)?(?: must| should| will)? (?:with|whose|have|has|be|are|is) |(?:must |should )?(?:have|has) )?"
+    r"(?:(?:an?|any) (?=\w{4}))?(?:(?:known|documented|confirmed|clinical|prior) )?"
+    r"(?:(?:(?:diagnosis|presence|history|evidence)(?: or)? ){1,2}of (?:any )?|diagnosed with )?",
     re.IGNORECASE,
 )
+_BEFORE_AN_ITEM = re.compile(r"\n(?=[ \t]*(?:[-*•]|\w{1,3}[.)]) )")
+_SHORTHAND = {
+    r"\b(?:of )?(?:at least|(?:greater|more) than or equal to)(?= \d)": "≥",
+    r"\b(?:of )?(?:at most|no more than|less than or equal to)(?= \d)": "≤",
+    r"(?<!no )(?<!not )(?<!or )\b(?:above|(?:greater|more) than)(?= \d)": ">",
+    r"(?<!no )(?<!not )(?<!or )\b(?:below|less than)(?= \d)": "<",
+    r"\b(?:with)?in the (?:last|past|previous)\b": "in last",
+    r"\btimes the upper limit of normal\b": "× ULN",
+}
 
 
 def why(assessment: Assessment, kind: str) -> str:
@@ -58,7 +66,16 @@ def why(assessment: Assessment, kind: str) -> str:
     return settled or (assessment.reason and REASONS.get(assessment.reason)) or LOOKS[assessment.standing].meaning
 
 
+def as_printed(criterion_text: str) -> str:
+    """Without the registry's escapes and line wrapping. Each item of a nested list keeps its own line."""
+    from ml.deepenroll.tokens import plain_text
+
+    return "\n".join(filter(None, map(plain_text, _BEFORE_AN_ITEM.split(criterion_text))))
+
+
 def label_of(criterion_text: str) -> str:
     text = " ".join(criterion_text.split())
-    rest = _OPENING.sub("", text, count=1)
+    rest = _OPENING.sub("", text)
+    for phrase, sign in _SHORTHAND.items():
+        rest = re.sub(phrase, sign, rest, flags=re.IGNORECASE)
     return rest[0].upper() + rest[1:] if rest and rest.split()[0].islower() else rest

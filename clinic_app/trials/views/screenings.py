@@ -10,7 +10,7 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.paging import ROWS_PER_PAGE
 from clinic_app.patients.models import Patient
-from clinic_app.trials import actions, evidence, heatmap, matches
+from clinic_app.trials import actions, evidence, export, heatmap, matches
 from clinic_app.trials.forms import CellForm, RankingForm
 from clinic_app.trials.freshness import Inputs, State, freshness_of
 from clinic_app.trials.models import Screening, Trial
@@ -35,6 +35,14 @@ def trial_page(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @requires(Ability.SCREEN)
+def export_list(request: SignedInRequest, pk: int) -> HttpResponse:
+    asked = RankingForm(request.GET)
+    if not asked.is_valid():
+        raise Http404
+    return export.as_csv(_screening_of(request, pk), tier=asked.cleaned_data["tier"], by=request.user)
+
+
+@requires(Ability.SCREEN)
 def status(request: SignedInRequest, pk: int) -> HttpResponse:
     """Polled by the trial's page, which says which results it is showing."""
     context = _status_of(get_object_or_404(Trial.objects.visible_to(request.user).with_counts(), pk=pk))
@@ -54,7 +62,11 @@ def screen_again(request: SignedInRequest, pk: int) -> HttpResponse:
 @requires(Ability.SCREEN)
 @require_POST
 def prepare_evidence(request: SignedInRequest, pk: int) -> HttpResponse:
-    evidence.prepare(_screening_of(request, pk))
+    screening = _screening_of(request, pk)
+    try:
+        evidence.prepare(screening)
+    except BadInput:
+        actions.screen_again(trial=screening.trial)
     return HttpResponse(status=204)
 
 
@@ -74,15 +86,8 @@ def cell_evidence(request: SignedInRequest, pk: int, patient_pk: int, index: int
     except BadInput as refusal:
         context["refusal"] = str(refusal)
     else:
-        for match in matches.matches_at(
-            results, matches.places_of(results, patient_ids=[patient.pk]), user=request.user
-        ):
-            standings = zip(results.criteria, match.standings, strict=True)
-            unsettled = [(standing, c) for c, standing in standings if standing <= Standing.UNKNOWN]
-            unsettled.sort(key=lambda pair: pair[0])
-            context["match"] = match
-            context["checklist"] = [c for standing, c in unsettled if c.ask_at_visit and standing == Standing.UNKNOWN]
-            context["obstacles"] = [(standing, c) for standing, c in unsettled if c not in context["checklist"]]
+        if match := matches.match_of(results, patient.pk, user=request.user):
+            context |= {"match": match} | _still_to_settle(results, match)
     audit.record(audit.Action.READ, f"evidence for trial {pk}", by=request.user, patient_ids=[patient.pk])
     return render(request, "trials/evidence.html", context)
 
@@ -106,6 +111,17 @@ def _status_of(trial: Trial) -> dict[str, Any]:
     if freshness.state is State.SCREENING:
         actions.put_first_in_line(trial=trial)
     return {"trial": trial, "freshness": freshness, "screening": getattr(trial, "screening", None)}
+
+
+def _still_to_settle(results: Results, match: matches.Match) -> dict[str, Any]:
+    """What a person has to look at before this patient can enrol, worst first."""
+    checklist, obstacles = [], []
+    for criterion, standing in zip(results.criteria, match.standings, strict=True):
+        if criterion.is_still_to_ask(standing):
+            checklist.append(criterion)
+        elif standing <= Standing.UNKNOWN or (standing < Standing.PASSES and not criterion.understood):
+            obstacles.append((standing, criterion))
+    return {"checklist": checklist, "obstacles": sorted(obstacles, key=lambda pair: pair[0])}
 
 
 def _ranking(request: SignedInRequest, results: Results) -> dict[str, Any]:
@@ -132,5 +148,6 @@ def _ranking(request: SignedInRequest, results: Results) -> dict[str, Any]:
         "columns": columns,
         "drawing": heatmap.drawing_of(columns, shown),
         "groups": heatmap.groups_of(results.criteria),
+        "unread": sum(not (criterion.understood or criterion.ask_at_visit) for criterion in results.criteria),
         "looks": LOOKS,
     }

@@ -55,7 +55,7 @@ export class Heatmap {
   #measure() {
     const gap = this.#pixels("--group-gap");
     const taken = this.sheet.querySelector("table").offsetWidth + this.#pixels("--overhang");
-    const fitting = (this.sheet.clientWidth - taken - gap * (this.columns.at(-1).group + 1)) / this.columns.length;
+    const fitting = (this.sheet.clientWidth - taken - gap * this.columns.at(-1).group) / this.columns.length;
     this.width = Math.max(COLUMN_WIDTH.least, Math.min(COLUMN_WIDTH.most, Math.floor(fitting)));
     this.height = this.#pixels("--row");
     this.lefts = this.columns.map((column, place) => place * this.width + column.group * gap);

@@ -23,7 +23,7 @@ let heatmap, cursor, following, request;
 let view = "standings";
 
 async function draw() {
-  if (!heatmap) return;
+  if (!heatmap?.sheet.isConnected) return;
   find("#results").dataset.view = view;
   for (const button of document.querySelectorAll("[data-show-view]")) button.ariaPressed = button.dataset.showView === view;
   await heatmap.draw(view);
