@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,7 @@ SPELLINGS = {name.upper(): name for name in (*ELECTRODES, "A1", "A2")} | {
 LABEL = re.compile(rf"(?:EEG|POL)?[\W_]*({'|'.join(SPELLINGS)})(?!\d)[\W_]*([A-Z][A-Z0-9]*(?:\+[A-Z0-9]+)?)?.*")
 HEART = re.compile("E[CK]G", re.IGNORECASE)
 COMMON_REFERENCE = "REF"
+MIN_ELECTRODES_IN_AVERAGE = 8
 
 
 class Montage(StrEnum):
@@ -65,52 +66,56 @@ def derive(recording: Recording, montage: Montage) -> Derivation:
     """Channels that cannot be worked out exactly are left out."""
     if montage is Montage.AS_RECORDED:
         return as_recorded(recording.signals)
-    signals, pairs = _scalp_signals(recording)
-    present = [name for name in ELECTRODES if any(name in pair for pair in pairs)]
-    wanted: dict[str, dict[str, float]] = {}
     if montage is Montage.BIPOLAR:
-        wanted = {f"{first}-{second}": {first: 1, second: -1} for first, second in BIPOLAR_PAIRS}
-    elif len(present) >= 8:  # The mean of fewer is no reference.
-        wanted = {f"{name}-Avg": _against_average(name, present) for name in present}
-    weights, exact = _solve(pairs, list(wanted.values()))
-    return Derivation(tuple(label for label, ok in zip(wanted, exact, strict=True) if ok), signals, weights[exact])
+        return differences(recording, BIPOLAR_PAIRS)
+    present = scalp_electrodes(recording)
+    wanted = {f"{name}-Avg": _against_average(name, present) for name in present}
+    return _solve(recording, wanted if len(present) >= MIN_ELECTRODES_IN_AVERAGE else {})
 
 
 def as_recorded(signals: Sequence[Signal]) -> Derivation:
     return Derivation(tuple(signal.label for signal in signals), tuple(signals), np.eye(len(signals)))
 
 
+def differences(recording: Recording, pairs: Sequence[tuple[str, str]]) -> Derivation:
+    return _solve(recording, {f"{first}-{second}": {first: 1, second: -1} for first, second in pairs})
+
+
 def nearest_average(recording: Recording) -> Derivation:
-    """Every recorded 10-20 electrode against their average, as nearly as the signals allow.
+    """All 19 electrodes against their average, as nearly as the signals allow; flat where one was not recorded.
 
     A bipolar file does not link its midline to the sides, so this is fit for an encoder but not for display.
     """
-    signals, pairs = _scalp_signals(recording)
-    present = [name for name in ELECTRODES if any(name in pair for pair in pairs)]
-    return Derivation(tuple(present), signals, _solve(pairs, [_against_average(name, present) for name in present])[0])
+    present = scalp_electrodes(recording)
+    wanted = {name: _against_average(name, present) if name in present else {} for name in ELECTRODES}
+    return _solve(recording, wanted, exact=False)
+
+
+def scalp_electrodes(recording: Recording) -> list[str]:
+    named = {name for pair in _scalp_signals(recording) for name in pair}
+    return [name for name in ELECTRODES if name in named]
 
 
 def _against_average(electrode: str, present: Sequence[str]) -> dict[str, float]:
     return {name: (name == electrode) - 1 / len(present) for name in present}
 
 
-def _scalp_signals(recording: Recording) -> tuple[tuple[Signal, ...], list[tuple[str, str]]]:
-    # Dense caps and depth electrodes count A1, B1, C1 and on, so their C3 is not the 10-20 system's.
-    if {"B1", "B2"} <= {signal.label for signal in recording.signals}:
-        return (), []
+def _scalp_signals(recording: Recording) -> dict[tuple[str, str], Signal]:
     found: dict[tuple[str, str], Signal] = {}
-    for signal in recording.signals:
-        if signal.calibrated and (pair := electrodes_in(signal.label)):
-            found.setdefault(pair, signal)
-    return tuple(found.values()), list(found)
+    # Dense caps and depth electrodes count A1, B1, C1 and on, so their C3 is not the 10-20 system's.
+    if not {"B1", "B2"} <= {signal.label for signal in recording.signals}:
+        for signal in recording.signals:
+            if signal.calibrated and (pair := electrodes_in(signal.label)):
+                found.setdefault(pair, signal)
+    return found
 
 
-def _solve(pairs: list[tuple[str, str]], wanted: list[dict[str, float]]) -> tuple[NDArray, NDArray[np.bool_]]:
-    """Weights on the recorded differences that give each wanted sum of electrodes, and whether they do so exactly."""
-    names = sorted({*ELECTRODES, *(name for pair in pairs for name in pair)})
-    recorded = np.array([[(name == a) - (name == b) for name in names] for a, b in pairs], float).reshape(
-        -1, len(names)
-    )
-    targets = np.array([[target.get(name, 0) for name in names] for target in wanted], float).reshape(-1, len(names))
+def _solve(recording: Recording, wanted: dict[str, dict[str, float]], exact: bool = True) -> Derivation:
+    """Each signal is one electrode less another, so a wanted sum of electrodes is a linear system in the signals."""
+    signals = _scalp_signals(recording)
+    names = sorted({name for group in (ELECTRODES, *signals, *wanted.values()) for name in group})
+    recorded = np.reshape([float(name == a) - (name == b) for a, b in signals for name in names], (-1, len(names)))
+    targets = np.reshape([float(sum_.get(name, 0)) for sum_ in wanted.values() for name in names], (-1, len(names)))
     weights = (targets @ np.linalg.pinv(recorded, rcond=1e-9)).round(12)
-    return weights, np.isclose(weights @ recorded, targets).all(axis=1)
+    kept = np.isclose(weights @ recorded, targets).all(axis=1) | (not exact)
+    return Derivation(tuple(compress(wanted, kept)), tuple(signals.values()), weights[kept])

@@ -4,12 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
+from ml.xray.film import WHITE
+
 # Burnt-in labels and dead pixels would otherwise set the window.
 AUTO_WINDOW_PERCENTILES = (0.1, 99.9)
 AUTO_WINDOW_SAMPLES = 250_000
 
 
-def dicom_greys(stored: NDArray[np.integer], dataset: Dataset) -> NDArray[np.uint8]:
+def dicom_greys(stored: NDArray[np.integer], dataset: Dataset) -> NDArray[np.uint16]:
     # The curve is worked out once for each stored value, not for each of millions of pixels.
     lowest = int(stored.min())
     values = _modality_transform(np.arange(lowest, int(stored.max()) + 1, dtype=float), dataset)
@@ -23,7 +25,7 @@ def dicom_greys(stored: NDArray[np.integer], dataset: Dataset) -> NDArray[np.uin
     return _greys(curve)[stored.astype(np.int32) - lowest]
 
 
-def auto_windowed(stored: NDArray[np.integer]) -> NDArray[np.uint8]:
+def auto_windowed(stored: NDArray[np.integer]) -> NDArray[np.uint16]:
     """For unsigned pictures deeper than 8 bits, which carry no window."""
     return _greys(_stretched(np.arange(int(stored.max()) + 1, dtype=float), _sample(stored)))[stored]
 
@@ -37,17 +39,17 @@ def numbers(dataset: Dataset, keyword: str) -> list[float]:
 
 
 def _modality_transform(stored: NDArray, dataset: Dataset) -> NDArray:
-    if tables := dataset.get("ModalityLUTSequence"):
-        return _looked_up(stored, tables[0], dataset)
+    if table := _first_table(dataset, "ModalityLUTSequence"):
+        return _looked_up(stored, table, dataset)
     slope, intercept = numbers(dataset, "RescaleSlope") or [1], numbers(dataset, "RescaleIntercept") or [0]
     return stored * (slope[0] or 1) + intercept[0]
 
 
 def _own_curve(values: NDArray, dataset: Dataset) -> NDArray | None:
     """Brightness from 0 to 1 by the file's first table or window, if it has one."""
-    if tables := dataset.get("VOILUTSequence"):
-        shown = _looked_up(values, tables[0], dataset)
-        return shown / max(2 ** tables[0].LUTDescriptor[2] - 1, shown.max())
+    if table := _first_table(dataset, "VOILUTSequence"):
+        shown = _looked_up(values, table, dataset)
+        return shown / max(2 ** table.LUTDescriptor[2] - 1, shown.max())
     centres, widths = numbers(dataset, "WindowCenter"), numbers(dataset, "WindowWidth")
     if not centres or not widths or not widths[0] > 0:
         return None
@@ -61,6 +63,11 @@ def _own_curve(values: NDArray, dataset: Dataset) -> NDArray | None:
             return (values > centre - 0.5).astype(float)
         case _:
             return (values - (centre - 0.5)) / (width - 1) + 0.5
+
+
+def _first_table(dataset: Dataset, keyword: str) -> Dataset | None:
+    """Some machines write a table with nothing in it."""
+    return next((table for table in dataset.get(keyword) or [] if table.get("LUTData")), None)
 
 
 def _looked_up(values: NDArray, table: Dataset, dataset: Dataset) -> NDArray:
@@ -91,5 +98,5 @@ def _stretched(values: NDArray, sample: NDArray) -> NDArray:
     return (values - low) / (high - low or 1)
 
 
-def _greys(brightness: NDArray) -> NDArray[np.uint8]:
-    return np.rint(np.clip(brightness, 0, 1) * 255).astype(np.uint8)
+def _greys(brightness: NDArray) -> NDArray[np.uint16]:
+    return np.rint(np.clip(brightness, 0, 1) * WHITE).astype(np.uint16)

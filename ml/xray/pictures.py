@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from ml.xray.film import Film, check_size
+from ml.xray.film import WHITE, Film, check_size
 
 # Grey levels by which hue varies across the picture. A scan's even tint, or a coloured arrow, stays below it.
 MAX_HUE_SPREAD = 12
@@ -17,7 +17,7 @@ def read_picture(path: Path) -> Film:
         check_size(image.height, image.width)
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode == "L":
-            return Film(np.asarray(image))
+            return Film(_deepened(image))
         if image.mode.startswith("I"):
             from ml.xray.display import auto_windowed  # Spares plain pictures the time that pydicom takes to load.
 
@@ -27,7 +27,11 @@ def read_picture(path: Path) -> Film:
         return Film(pixels, coloured=coloured)
 
 
-def from_colour(image: Image.Image) -> tuple[NDArray[np.uint8], bool]:
+def from_colour(image: Image.Image) -> tuple[NDArray[np.uint16], bool]:
     """Grey levels, and whether the picture had colour worth the name."""
     chroma = np.asarray(image.resize((64, 64)).convert("YCbCr"))[..., 1:]
-    return np.asarray(image.convert("L")), bool(chroma.std(axis=(0, 1)).max() > MAX_HUE_SPREAD)
+    return _deepened(image.convert("L")), bool(chroma.std(axis=(0, 1)).max() > MAX_HUE_SPREAD)
+
+
+def _deepened(grey: Image.Image) -> NDArray[np.uint16]:
+    return np.asarray(grey, np.uint16) * np.uint16(WHITE // 255)

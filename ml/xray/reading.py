@@ -61,7 +61,7 @@ class FilmReader:
             requests.flush()
             reply = json.loads(replies.readline())
             if "error" not in reply:
-                return _film(reply, replies.read(math.prod(reply["pixels"])))
+                return _film(reply, replies.read(2 * math.prod(reply["pixels"])))
         except (OSError, ValueError) as error:
             self.close()
             raise BadInput(DAMAGED) from error
@@ -86,7 +86,7 @@ def _film(reply: dict[str, Any], pixels: bytes) -> Film:
     header, spacing = reply["header"], reply["spacing_mm"]
     header["born"] = header["born"] and date.fromisoformat(header["born"])
     header["taken"] = header["taken"] and datetime.fromisoformat(header["taken"])
-    reply["pixels"] = np.frombuffer(pixels, np.uint8).reshape(reply["pixels"])
+    reply["pixels"] = np.frombuffer(pixels, np.uint16).reshape(reply["pixels"])
     return Film(**reply | {"header": Header(**header), "spacing_mm": spacing and tuple(spacing)})
 
 

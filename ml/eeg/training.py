@@ -1,0 +1,107 @@
+"""Trains the EEG encoder to tell which simulated events were added to a healthy background.
+
+No open set pairs recordings with findings, and across sets a network would learn the equipment.
+"""
+
+import tarfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from tqdm import trange
+
+from ml.auroc import auroc
+from ml.eeg.edf import read_recording
+from ml.eeg.epochs import EPOCH_SECONDS, RATE_HZ, epochs
+from ml.eeg.montages import nearest_average
+from ml.eeg.network import EMBEDDING_WIDTH, EpochEncoder
+from ml.eeg.waveforms import EVENTS, Waveforms
+from ml.errors import BadInput
+from ml.runtime import device, save_checkpoint
+
+STEPS, BATCH = 900, 16
+EXAMPLES_OF_EACH_EVENT = 60
+HOLD_OUT_ONE_PERSON_IN = 6
+EVENT_CHANCE = 0.2
+SAMPLES = EPOCH_SECONDS * RATE_HZ
+# These replace the waking rhythm instead of adding to it.
+FADES_BACKGROUND = np.array([name in ("Generalized Slowing", "Sleep") for name in EVENTS])
+
+
+class Mixer:
+    """Draws epochs: a background, at some gain, with each kind of event added by chance."""
+
+    def __init__(self, backgrounds: list[NDArray], waves: Waveforms, examples: int) -> None:
+        self.random, self.backgrounds = waves.random, backgrounds
+        self.events = [[_against_average(event(waves)) for _ in range(examples)] for event in EVENTS.values()]
+
+    def batch(self, size: int) -> tuple[Tensor, Tensor]:
+        labels = self.random.random((size, len(EVENTS))) < EVENT_CHANCE
+        mixed = np.stack([self._epoch(present) for present in labels])
+        return torch.from_numpy(mixed).to(device()), torch.tensor(labels, dtype=torch.float32, device=device())
+
+    def _epoch(self, present: NDArray) -> NDArray:
+        fade = self.random.uniform(0.4, 0.9) if (present & FADES_BACKGROUND).any() else 1
+        epoch = self._drawn(self.backgrounds, 0.6, 2) * fade
+        for kind in np.flatnonzero(present):
+            epoch += self._drawn(self.events[kind], 0.6, 1.4)
+        return epoch
+
+    def _drawn(self, pool: list[NDArray], least_gain: float, most_gain: float) -> NDArray:
+        shifted = np.roll(pool[self.random.integers(len(pool))], self.random.integers(SAMPLES), axis=1)
+        return shifted * self.random.uniform(least_gain, most_gain)
+
+
+def train(data: Path, output: Path, steps: int = STEPS, examples: int = EXAMPLES_OF_EACH_EVENT) -> None:
+    """Writes the checkpoint, whose settings hold its AUROCs on held-out people with fresh events."""
+    torch.manual_seed(0)
+    waves = Waveforms(np.random.default_rng(0), EPOCH_SECONDS, RATE_HZ)
+    people = _healthy_people(data / "eeg" / "eegmat.tar.xz")
+    held_out = [epoch for person in people[::HOLD_OUT_ONE_PERSON_IN] for epoch in person]
+    real = [epoch for number, person in enumerate(people) if number % HOLD_OUT_ONE_PERSON_IN for epoch in person]
+    if not real or not held_out:
+        raise BadInput("Training needs a minute or more from each of several people in eeg/eegmat.tar.xz.")
+    # The real recordings were cleaned of blinks, which the encoder must still learn to ignore.
+    simulated = [
+        _against_average(waves.background() + waves.blinks() + waves.posterior_rhythm(waves.random.uniform(8.5, 12)))
+        for _ in range(len(real) // 3)
+    ]
+    mixer = Mixer(real + simulated, waves, examples)
+
+    encoder = EpochEncoder()
+    model = nn.Sequential(encoder, nn.Linear(EMBEDDING_WIDTH, len(EVENTS))).to(device())
+    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.02)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=steps)
+    for _ in trange(steps, desc="Training the EEG encoder"):
+        mixed, labels = mixer.batch(BATCH)
+        optimiser.zero_grad()
+        nn.functional.binary_cross_entropy_with_logits(model(mixed), labels).backward()
+        optimiser.step()
+        schedule.step()
+
+    figures = _aurocs(model.eval(), Mixer(held_out, waves, examples), batches=examples // 2)
+    save_checkpoint("eeg", output, encoder.state_dict(), {"held_out_auroc": figures})
+
+
+@torch.inference_mode()
+def _aurocs(model: nn.Module, mixer: Mixer, batches: int) -> dict[str, float]:
+    results = [(labels, model(mixed)) for mixed, labels in (mixer.batch(BATCH) for _ in range(batches))]
+    labels, scores = (torch.cat(column).cpu().numpy() for column in zip(*results, strict=True))
+    return {name: round(auroc(labels[:, kind], scores[:, kind]), 3) for kind, name in enumerate(EVENTS)}
+
+
+def _healthy_people(archive: Path) -> list[list[NDArray]]:
+    """Each recording's whole epochs."""
+    with TemporaryDirectory() as folder, tarfile.open(archive) as packed:
+        packed.extractall(folder, filter="data")
+        return [
+            [epoch for _, epoch in epochs(recording, nearest_average(recording)) if epoch.shape[1] == SAMPLES]
+            for recording in map(read_recording, sorted(Path(folder).rglob("*.edf")))
+        ]
+
+
+def _against_average(microvolts: NDArray) -> NDArray:
+    return (microvolts - microvolts.mean(axis=0)).astype(np.float32)
