@@ -1,12 +1,16 @@
 """Is this recorded concept a case of that term? The question has a direction, and a wrong yes hides a patient."""
 
+import math
+from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
 
-from ml.language.resolving import resolve, specimen_in
+from ml.language.resolving import resolve, specimen_fits
 from ml.language.terminology import Term, essential_words, terminology
 from ml.language.words import word_list, words_in
 from ml.records import Concept, Kind
+
+__all__ = ["Link", "find_phrase", "link", "rules_out", "specimen_fits", "term_of"]
 
 
 class Link(IntEnum):
@@ -43,15 +47,22 @@ def rules_out(concept: Concept, term: Term) -> bool:
     return len(meaning.terms) == 1 and not meaning.qualified and terminology().is_a(term, meaning.terms[0])
 
 
-def term_of(concept: Concept) -> Term | None:
-    """The most specific term that the concept is, whose `lapse_days` or `long_term` then applies to it."""
-    return next(iter(resolve(concept).terms), None)
+def term_of(concept: Concept, asked: Term | None = None) -> Term | None:
+    """The concept's own term, with the `lapse_days`, `long_term` and `past` that apply when `asked` is asked about.
 
-
-def specimen_fits(specimen: str, term: Term) -> bool:
-    """Whether a result from this specimen, as the record names it, can be a value of the analyte."""
-    sampled = specimen_in(specimen)
-    return not sampled or not term.specimen or sampled == term.specimen
+    A urinary infection lapses as such, whatever infection was asked about. But ketoacidosis shows a diabetes that
+    does not lapse, and "diabetes with hypoglycaemia" is two things, of which only one does.
+    """
+    meaning, terms = resolve(concept), terminology()
+    fitting = [term for term in meaning.terms if asked and terms.is_a(term, asked)] or meaning.terms
+    if not fitting:
+        return None
+    own = max(fitting, key=lambda term: term.lapse_days or math.inf)
+    if asked and not asked.lapse_days:
+        flares = (terms[term_id] for term_id in terms.lineage(own) if term_id in terms and terms[term_id].flare)
+        if any(terms.is_a(flare, asked) for flare in flares):
+            return replace(own, lapse_days=None, past=False)
+    return replace(own, past=own.past or meaning.past)
 
 
 def find_phrase(term: Term, sentence: str) -> tuple[int, int] | None:

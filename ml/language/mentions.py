@@ -13,7 +13,9 @@ from ml.records import Kind
 _INSIDE_A_NAME = re.compile(r"[\s\-‐‑–/()\[\]'’®™\"\\]{0,12}")
 _BEFORE_A_SUBTYPE = {"type", "stage", "+"}
 _CONJUNCTIONS = {"or", "and", "nor"}
+_DEGREES = {"mild", "moderate", "severe", "advanced"}
 _LONGEST_ELISION = 3
+_LONGEST_NAME = 14
 _SHORTEST_STEMMED = 7
 
 
@@ -39,6 +41,7 @@ class _Node:
 @dataclass(frozen=True, slots=True)
 class _Match:
     first: int
+    named_to: int  # Where the name ends, and any words that it takes in begin.
     last: int  # Exclusive, in words.
     terms: tuple[Term, ...]
 
@@ -92,7 +95,7 @@ class NameIndex:
 
     def _match_at(self, text: str, words: list[Word], first: int) -> _Match | None:
         node, best = self._root, None
-        for position in range(first, min(len(words), first + 14)):
+        for position in range(first, min(len(words), first + _LONGEST_NAME)):
             key = words[position].key
             if position > first and not _continues(text, words, position):
                 break
@@ -106,7 +109,7 @@ class NameIndex:
                 before_value = words[position + 1].key[0].isdigit() and len(key) > 1
                 meanings = [term for term in meanings if before_value and term and term.kind is Kind.MEASUREMENT]
             if meanings:
-                best = _Match(first, position + 1, tuple(dict.fromkeys(filter(None, meanings))))
+                best = _Match(first, position + 1, position + 1, tuple(dict.fromkeys(filter(None, meanings))))
         return best
 
     def _match_by_stem(self, words: list[Word], position: int) -> _Match | None:
@@ -116,51 +119,33 @@ class NameIndex:
             return None
         parent = self._stems[found[1]]
         term = replace(parent, id=key, name=key, parents=(parent.id,), maybe=(), broad=False, route="")
-        return _Match(position, position + 1, (term,))
+        return _Match(position, position + 1, position + 1, (term,))
 
     def _with_elided(self, text: str, words: list[Word], matches: list[_Match]) -> list[_Match]:
         """Add the terms that share words with a neighbour: "liver or kidney disease", "hepatitis B or C"."""
         owner = {position: match for match in matches for position in range(match.first, match.last)}
         for match in matches:
-            keys = [word.key for word in words[match.first : match.last]]
+            keys = [word.key for word in words[match.first : match.named_to]]
+            keys = [key for key in keys if key not in word_list("skipped_in_names")]
             if len(keys) < 2 or not match.terms:
                 continue
-            for search in (self._elided_before, self._elided_after):
+            for candidates in (_elisions_before, _elisions_after):
                 neighbour = match
-                while found := search(text, words, neighbour, keys, match.terms[0].kind):
+                while found := self._elided(candidates(text, words, neighbour, keys, neighbour is not match), match):
                     span = range(found.first, found.last)
-                    held = {owner[position] for position in span if position in owner}
-                    if any(other.last - other.first > 1 or other.terms[:1] == found.terms for other in held):
+                    held = [owner[position] for position in span if position in owner]
+                    # In "kidney failure or infection" the last word stands by itself.
+                    if held and (found.first > match.first or not all(_gives_way(other, found) for other in held)):
                         break
-                    owner.update(dict.fromkeys(span, found))
-                    neighbour = found
+                    neighbour = _with_trailing_words(text, words, found) if found.first > match.first else found
+                    owner.update(dict.fromkeys(range(neighbour.first, neighbour.last), neighbour))
         return sorted(set(owner.values()), key=lambda match: match.first)
 
-    def _elided_before(self, text: str, words: list[Word], match: _Match, keys: list[str], kind: Kind) -> _Match | None:
-        last = match.first
-        while last > max(0, match.first - 2) and words[last - 1].key in _CONJUNCTIONS:
-            last -= 1
-        if not last or (last == match.first and _gap(text, words, last).strip() not in (",", "/")):
-            return None
-        for first, cut in product(range(max(0, last - _LONGEST_ELISION), last), range(1, len(keys))):
-            if term := self._named([*(word.key for word in words[first:last]), *keys[cut:]], kind):
-                return _Match(first, last, (term,))
-        return None
-
-    def _elided_after(self, text: str, words: list[Word], match: _Match, keys: list[str], kind: Kind) -> _Match | None:
-        first = match.last
-        while first < min(len(words), match.last + 2) and words[first].key in _CONJUNCTIONS:
-            first += 1
-        if first == len(words) or (first == match.last and _gap(text, words, first).strip() not in (",", "/")):
-            return None
-        key = words[first].key
-        if text[words[first].start] == "a" and key == "a":
-            return None
-        if key in self._root.next and any(not spelling for _, spelling in self._root.next[key].meanings):
-            return None  # In "heart failure or infection" the second stands by itself.
-        for cut in range(len(keys) - 1, 0, -1):
-            if term := self._named([*keys[:cut], key], kind):
-                return _with_trailing_words(text, words, _Match(first, first + 1, (term,)))
+    def _elided(self, candidates: Iterable[tuple[int, int, list[str]]], beside: _Match) -> _Match | None:
+        for first, last, keys in candidates:
+            term = self._named(keys, beside.terms[0].kind)
+            if term and term != beside.terms[0]:
+                return _Match(first, last, last, (term,))
         return None
 
     def _named(self, keys: list[str], kind: Kind) -> Term | None:
@@ -172,6 +157,42 @@ class NameIndex:
         return next((term for term, _ in node.meanings if term and term.kind is kind), None)
 
 
+def _elisions_before(
+    text: str, words: list[Word], match: _Match, keys: list[str], in_list: bool
+) -> Iterator[tuple[int, int, list[str]]]:
+    """Spans just before a match, each with a name that it would make with the match's last words."""
+    last = match.first
+    while last > max(0, match.first - 2) and words[last - 1].key in _CONJUNCTIONS:
+        last -= 1
+    if not last or (last == match.first and _gap(text, words, last).strip() not in ("/", "," if in_list else "/")):
+        return
+    for first, cut in product(range(max(0, last - _LONGEST_ELISION), last), range(1, len(keys))):
+        # In "severe renal or hepatic impairment", "severe" belongs to both.
+        if words[first].key not in _DEGREES:
+            yield first, last, [*(word.key for word in words[first:last]), *keys[cut:]]
+
+
+def _elisions_after(
+    text: str, words: list[Word], match: _Match, keys: list[str], in_list: bool
+) -> Iterator[tuple[int, int, list[str]]]:
+    """The word just after a match, with each name that it would make with the match's first words."""
+    first = match.last
+    while first < min(len(words), match.last + 2) and words[first].key in _CONJUNCTIONS:
+        first += 1
+    if first == len(words) or text[words[first].start : words[first].end] == "a":
+        return
+    joined = first > match.last or _gap(text, words, first).strip() in ("/", "," if in_list or len(words[first].key) == 1 else "/")
+    if joined and [word.key for word in words[first + 1 : first + 2]] != ["of"] and not _glued(words, first + 1):
+        for cut in range(len(keys) - 1, 0, -1):
+            yield first, first + 1, [*keys[:cut], words[first].key]
+
+
+def _gives_way(held: _Match, elided: _Match) -> bool:
+    """Whether a word is better read with its neighbour's help, as "alcohol" is in "alcohol or drug abuse"."""
+    is_one_word = held.last - held.first == 1 and bool(held.terms)
+    return is_one_word and held.terms[0].kind is elided.terms[0].kind
+
+
 def _abbreviation(name: str) -> str:
     """The name, if its spelling and capitals matter: "DOE" is not "does", nor "ALL" "all"."""
     is_word = name != name.lower() and " " not in name and key_of(name) in word_list("also_ordinary_words")
@@ -179,7 +200,7 @@ def _abbreviation(name: str) -> str:
 
 
 def _is_short(name: str) -> bool:
-    return name != name.lower() and len(name) <= 3 and sum(map(str.isalpha, name)) <= 2
+    return name != name.lower() and len(name.rstrip("+")) <= 2
 
 
 def _written_as(text: str, words: list[Word], first: int, last: int, abbreviation: str) -> bool:

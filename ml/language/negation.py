@@ -66,7 +66,7 @@ def context_of(sentence: str, start: int, end: int) -> Context:
 
 def _leads_into(cue: _Cue, first: int, last: int) -> bool:
     """In "no family history", the cue "no family history" overlaps the words asked about."""
-    return cue.first < first < cue.last <= last
+    return cue.first < first < cue.last <= last + 1
 
 
 def _hedge_is_nearer(before: Iterable[_Cue]) -> bool:
@@ -147,8 +147,9 @@ def _parse(sentence: str) -> _Sentence:
         step = 1
         for length in range(min(longest.get(tokens[position], 0), len(tokens) - position), 0, -1):
             if (phrase := tuple(tokens[position : position + length])) in roles:
-                cues.append(_Cue(position, position + length, roles[phrase]))
-                step = length
+                # A colon ends other scopes, but not that of its own heading: "Denies: fever".
+                step = length + (tokens[position + length : position + length + 1] == [":"] and ":" not in phrase)
+                cues.append(_Cue(position, position + step, roles[phrase]))
                 break
         position += step
     return _Sentence([token.start() for token in found], tokens, cues)

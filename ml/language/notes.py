@@ -27,6 +27,7 @@ _PRESENT = re.compile(rf"\b{any_of(listed(_WORDING['present']))}\b", re.I)
 _ONGOING = re.compile(rf"\b{any_of(listed(_WORDING['ongoing']))} (?:\w+ )?\Z", re.I)
 _QUALIFIER = rf"{any_of(_WORDING['qualifiers'].split())}|(?:stage|grade|class) [IV0-5]{{1,3}}[ABC]?"
 _QUALIFIERS = re.compile(rf"\b(?:(?:{_QUALIFIER})[ -]){{1,4}}\Z", re.I)
+_DOSE = re.compile(r" [\d.]{1,6} ?(?:mg|mcg)\b(?!/)", re.I)
 _DENIAL = re.compile(rf"\b{any_of(_WORDING['denials'])}\b", re.I | re.A)
 _ALLERGIC_TO = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['before']))}", re.I)
 _ALLERGY_AFTER = re.compile(rf"[ -]{any_of(listed(_WORDING['allergy']['after']))}\b(?! to)", re.I)
@@ -132,7 +133,8 @@ class _Sentence:
         cues = list(_ALLERGIC_TO.finditer(self.text, 0, mention.start))
         listed_from = cues[-1].end() if cues else 0 if self.section == "allergy" else None
         in_list = listed_from is not None and not _NEW_STATEMENT.search(self.text, listed_from, mention.start)
-        return in_list or bool(_ALLERGY_AFTER.match(self.text, mention.end))
+        says_so = "allerg" in self.text[mention.start : mention.end].lower()
+        return in_list or says_so or bool(_ALLERGY_AFTER.match(self.text, mention.end))
 
     def _allergy(self, mention: Mention) -> Fact | None:
         term = mention.meaning(Kind.MEDICATION) or mention.meaning(Kind.ALLERGY) or mention.term
@@ -168,8 +170,10 @@ class _Sentence:
     def _meaning(self, mention: Mention) -> Term | None:
         """With no value beside it, "testosterone" is a drug only if the patient is on it."""
         if mention.term.kind is Kind.MEASUREMENT:
-            return mention.meaning(Kind.MEDICATION) if self._is_ongoing(mention) else None
-        return None if mention.term.kind is Kind.ALLERGY else mention.term
+            is_taken = self._is_ongoing(mention) or _DOSE.match(self.text, mention.end)
+            return mention.meaning(Kind.MEDICATION) if is_taken else None
+        is_heading = mention.start == 0 and mention.end <= 2 and self.text[mention.end :].startswith(":")  # "PE: ..."
+        return None if is_heading or mention.term.kind is Kind.ALLERGY else mention.term
 
     def _is_a_normal_study(self, term: Term, mention: Mention) -> bool:
         """A scan that "was negative" was done."""

@@ -8,13 +8,15 @@ from functools import cache, lru_cache
 from ml.language.datafiles import any_of, listed, settings
 from ml.language.negation import context_of
 from ml.language.terminology import Mention, Term, essential_words, terminology
+from ml.language.units import is_unit
 from ml.language.words import keys_in, word_list
 from ml.records import Concept, Kind, System
 
 _LONGEST_NAME = 500
 _SEMANTIC_TAG = re.compile(r"\((?:disorder|finding|situation|procedure|substance|product|event|regime/therapy)\)")
-_METHOD = re.compile(r"\[[^\[\]]*\]|\bby\b.*|--.*", re.I)
-_BRACKETS = re.compile(r"\([^()]*\)")
+_PROPERTY_OR_METHOD = re.compile(r"\[[^\[\]]*?(?:/|presence|ratio|fraction)[^\[\]]*\]|\bby\b.*", re.I)
+_PAST = re.compile(r"(?:(?:personal |past )?(?:history|hx) of|h/o|s/p|status post|removal of)\b", re.I)
+_ASIDE = re.compile(r"\([^()]*\)")
 _WORD_AFTER = re.compile(r"[ -]([^\W\d_]+)")
 _WORD_BEFORE = re.compile(r"([^\W\d_]+)[ -]\Z")
 _NOT_THE_DISEASE = "not a diagnosis"  # The term that holds the codes for screening, contact and family history.
@@ -29,6 +31,7 @@ class Meaning:
     words: frozenset[str] = frozenset()  # What the name asserts, for phrases that the vocabulary lacks.
     qualified: bool = False  # The name says more than its term does, as "severe asthma" does.
     is_allergy: bool = False
+    past: bool = False  # Recorded as history, so it began before its record and may be over.
 
 
 @lru_cache(maxsize=200_000)
@@ -44,8 +47,8 @@ def resolve(concept: Concept) -> Meaning:
             return _drug(name, coded)
         case Kind.ALLERGY:
             return _allergy(name, coded)
-    if _names_an_allergen(name):
-        return _allergy(name, [])
+    if any(term.kind is Kind.ALLERGY for term in coded) or _names_an_allergen(name):
+        return _allergy(name, coded)
     return _finding(concept, name, coded)
 
 
@@ -56,6 +59,12 @@ def route_in(text: str) -> str:
 
 def specimen_in(text: str) -> str:
     return _first_group("specimens", text)
+
+
+def specimen_fits(specimen: str, term: Term) -> bool:
+    """Whether a result from this specimen, as the record names it, can be a value of the analyte."""
+    sampled = specimen_in(specimen)
+    return not sampled or not term.specimen or sampled == term.specimen
 
 
 def _first_group(table: str, text: str) -> str:
@@ -71,18 +80,18 @@ def _groups(table: str) -> dict[str, frozenset[str]]:
 def _measurement(name: str, coded: list[Term]) -> Meaning:
     """Only a code or a whole name will do: one more word ("urine", "free", "ratio") makes another test."""
     terms = [term for term in coded if term.kind is Kind.MEASUREMENT]
-    plain = _METHOD.sub(" ", name)
-    for wording in (name, plain, _BRACKETS.sub(lambda aside: aside[0] if _alters(aside[0], plain) else " ", plain)):
-        term = None if terms else terminology().named(wording, Kind.MEASUREMENT)
-        if term and specimen_in(name) in ("", term.specimen or specimen_in(name)):
-            terms = [term]
+    plain = _PROPERTY_OR_METHOD.sub(" ", name)
+    if not terms:
+        without_asides = _ASIDE.sub(lambda aside: " " if _adds_nothing(aside[0], plain) else aside[0], plain)
+        named = terminology().named(plain, Kind.MEASUREMENT) or terminology().named(without_asides, Kind.MEASUREMENT)
+        terms = [named] if named and specimen_fits(name, named) else []
     return Meaning(tuple(terms), _lineage(terms), words=essential_words(plain, Kind.MEASUREMENT))
 
 
-def _alters(aside: str, name: str) -> bool:
-    """Whether words in brackets do more than restate the name, as "(SGPT)" restates ALT."""
+def _adds_nothing(aside: str, name: str) -> bool:
+    """Whether words in brackets only give a unit or restate the name, as "(SGPT)" restates ALT."""
     outside = terminology().named(name.replace(aside, " "), Kind.MEASUREMENT)
-    return terminology().named(aside, Kind.MEASUREMENT) != outside
+    return is_unit(aside) or terminology().named(aside, Kind.MEASUREMENT) == outside
 
 
 def _drug(name: str, coded: list[Term]) -> Meaning:
@@ -129,9 +138,11 @@ def _finding(concept: Concept, name: str, coded: list[Term]) -> Meaning:
         return _found_in_a_note(name, coded[0])
     if any(term.id == _NOT_THE_DISEASE for term in coded):
         return Meaning()
-    if concept.kind is Kind.CONDITION and _not_the_disease().search(name) and all(term.broad for term in coded):
+    if _not_the_thing(concept.kind).search(name) and all(term.broad for term in coded):
         return Meaning()
-    sure, unsure = _named_findings(name, concept.kind)
+    # Our ICD ranges are complete, so a code outside a term's range is a reason to distrust a lookalike name.
+    has_icd = any(code.system in (System.ICD10, System.ICD9) for code in concept.codes)
+    sure, unsure = _named_findings(name, concept.kind, strictly=has_icd)
     specific = [term for term in _most_specific(coded) if not term.broad]
     if specific and not any(_related(term, other) for term in (*sure, *unsure) for other in specific):
         sure, unsure = [], []  # The code and the name disagree, and the code is believed.
@@ -145,6 +156,7 @@ def _finding(concept: Concept, name: str, coded: list[Term]) -> Meaning:
         general=frozenset(term.id for term in terms),
         words=words,
         qualified=not terms or terminology().term_for_phrase(name, terms[0].kind) != terms[0],
+        past=any(term.past and term.broad for term in coded) or bool(_PAST.match(name)),
     )
 
 
@@ -153,14 +165,14 @@ def _found_in_a_note(name: str, term: Term) -> Meaning:
     return Meaning((term,), ids, _maybe(ids), frozenset({term.id}), essential_words(name, term.kind), name != term.name)
 
 
-def _named_findings(name: str, kind: Kind) -> tuple[list[Term], list[Term]]:
+def _named_findings(name: str, kind: Kind, *, strictly: bool) -> tuple[list[Term], list[Term]]:
     """The terms that a diagnosis or procedure's name surely is, and those that it may be."""
     if len(name) > 4 and (whole := terminology().named(name, kind)):
         return [whole], []
     sure: list[Term] = []
     unsure: list[Term] = []
     mentions = _asserted(name)
-    starts = {mention.start for mention in mentions}
+    edges = {edge for mention in mentions for edge in (mention.start, mention.end)}
     for mention in mentions:
         term = mention.meaning(kind) or mention.term
         # A procedure's name may give its reason, and a diagnosis its cause; neither is asserted outright.
@@ -174,16 +186,16 @@ def _named_findings(name: str, kind: Kind) -> tuple[list[Term], list[Term]]:
             if not is_sure:
                 continue
         else:
-            is_sure = kind is Kind.PROCEDURE or not _modified(name, mention, starts)
+            is_sure = kind is Kind.PROCEDURE or not _modified(name, mention, edges, strictly or term.strict)
         (sure if is_sure and not context.uncertain else unsure).append(term)
     return sure, unsure
 
 
-def _modified(name: str, mention: Mention, starts: set[int]) -> bool:
+def _modified(name: str, mention: Mention, edges: set[int], strict: bool) -> bool:
     """Whether a neighbouring word may make something else of it: "asthma clinic", "ocular hypertension"."""
     after = _WORD_AFTER.match(name, mention.end)
-    before = _WORD_BEFORE.search(name, 0, mention.start) if mention.term.strict else None
-    neighbours = [found[1] for found in (before, after) if found and found.start(1) not in starts]
+    before = _WORD_BEFORE.search(name, 0, mention.start) if strict else None
+    neighbours = [found[1] for found in (before, after) if found and edges.isdisjoint(found.span(1))]
     return not set(keys_in(" ".join(neighbours))) <= word_list("harmless") | word_list("filler")
 
 
@@ -203,8 +215,8 @@ def _is_asserted(name: str, start: int, end: int) -> bool:
 
 
 @cache
-def _not_the_disease() -> re.Pattern[str]:
-    return re.compile(rf"\b{any_of(listed(settings('words')['not_the_disease']))}\b", re.I)
+def _not_the_thing(kind: Kind) -> re.Pattern[str]:
+    return re.compile(rf"\b{any_of(listed(settings('words')[f'not_the_{kind}']))}\b", re.I)
 
 
 def _related(first: Term, second: Term) -> bool:

@@ -41,6 +41,7 @@ class Term:
     rare: bool = field(default=False, compare=False)  # A record that meant this would have said so.
     strict: bool = field(default=False, compare=False)  # An unfamiliar word before it may change its meaning.
     symptom: bool = field(default=False, compare=False)
+    flare: bool = field(default=False, compare=False)  # It passes, but shows that its parent goes on.
     past: bool = field(default=False, compare=False)  # Over, and older than its record, as "old infarction" is.
     lapse_days: int | None = field(default=None, compare=False)  # How long an acute condition or a course lasts.
     long_term: bool = field(default=False, compare=False)  # A drug that is usually taken for years.
@@ -65,11 +66,12 @@ class Entry:
     codes: dict[System, list[str]]
     sites: list[str]
     stems: list[str]
+    members: list[str]
 
 
-_FLAGS = {"broad", "rare", "strict", "symptom", "past"}
+_FLAGS = {"broad", "rare", "strict", "symptom", "flare", "past"}
 _INHERITED = ("sex", "lapse_days", "long_term", "specimen", "stale_days", "symptom")
-_LISTS = {"is", "maybe", "site", "stem"}
+_LISTS = {"is", "maybe", "members", "site", "stem"}
 _CODE_SYSTEMS = {system.value for system in System} - {System.TERM, System.OTHER}
 _INDENT = 2
 
@@ -85,10 +87,11 @@ def read_outline(path: Path, kind: Kind) -> Iterator[Entry]:
             if odd or depth > len(above) or "\t" in line:
                 raise ValueError("indent by two spaces more than the line that it belongs to")
             entry = _read_line(line, kind, above[depth - 1] if depth else None)
+            members = [_read_line(names.replace(",", ";"), kind, entry.term) for names in entry.members]
         except ValueError as error:
             raise BadInput(f"{path.name}, line {number}: {error}.") from error
         above[depth:] = [entry.term]
-        yield entry
+        yield from (entry, *members)
 
 
 def _read_line(line: str, kind: Kind, parent: Term | None) -> Entry:
@@ -109,7 +112,7 @@ def _read_line(line: str, kind: Kind, parent: Term | None) -> Entry:
             fields |= _read_property(label, value)
     parents = (*([parent.id] if parent else []), *(other.lower() for other in lists["is"]))
     term = Term(name.lower(), name, kind, parents, tuple(other.lower() for other in lists["maybe"]), **fields)
-    return Entry(term, synonyms if is_heading else [name, *synonyms], codes, lists["site"], lists["stem"])
+    return Entry(term, synonyms if is_heading else [name, *synonyms], codes, lists["site"], lists["stem"], lists["members"])
 
 
 def _read_property(label: str, value: str) -> dict[str, Any]:

@@ -46,6 +46,10 @@ def unit_at(text: str, position: int) -> tuple[str, int] | None:
     return (found["unit"], found.end()) if found and _measure(found["unit"]) else None
 
 
+def is_unit(text: str) -> bool:
+    return bool(_spelling(text) and _measure(text))
+
+
 def same_unit(first: str, second: str) -> bool:
     return _spelling(first) == _spelling(second) or (_measure(first) or first) == _measure(second)
 
