@@ -47,9 +47,13 @@ class Range:
     def __str__(self) -> str:
         if self.low == self.high:
             return f"= {self.low}"
-        low = self.low and f"{'≥' if self.low.inclusive else '>'} {self.low}"
-        high = self.high and f"{'≤' if self.high.inclusive else '<'} {self.high}"
-        return " and ".join(filter(None, (low, high)))
+        low, high = self.low, self.high
+        if low and high and low.inclusive and high.inclusive:
+            is_one_unit = (low.unit, low.scale) == (high.unit, high.scale)
+            return f"{Limit(low.value) if is_one_unit else low} to {high}"
+        above = low and f"{'≥' if low.inclusive else '>'} {low}"
+        below = high and f"{'≤' if high.inclusive else '<'} {high}"
+        return " and ".join(filter(None, (above, below)))
 
 
 @dataclass(frozen=True)
@@ -61,8 +65,12 @@ class Window:
     onset: bool = False
 
     def __str__(self) -> str:
-        least = "" if self.least_days is None else f"begun at least {self.least_days} days ago"
-        most = "" if self.most_days is None else f"{'begun ' * self.onset}in the last {self.most_days} days"
+        least = "" if self.least_days is None else f"begun at least {_period(self.least_days)} ago"
+        most = (
+            ""
+            if self.most_days is None
+            else f"{'begun ' * self.onset}in the last {_period(self.most_days).removeprefix('1 ')}"
+        )
         return ", ".join(filter(None, (least, most)))
 
 
@@ -83,7 +91,7 @@ class Finding:
             "in the family" if self.family else "",
             str(self.window or self.tense),
             f"other than {', '.join(term.name for term in self.excepting)}" if self.excepting else "",
-            f"not understood: “{' '.join(self.qualifiers)}”" if self.qualifiers else "",
+            f"not understood: “{'”, “'.join(self.qualifiers)}”" if self.qualifiers else "",
             "" if self.term.known else "matched by its words only",
         )
         return _noted(f"allergy to {name}" if self.term.kind is Kind.ALLERGY else name, *details)
@@ -280,6 +288,16 @@ def is_understood(node: Node) -> bool:
 def _joined(kind: type[Branch], parts: Iterable[Node]) -> Node:
     flat = tuple(dict.fromkeys(one for part in parts for one in (part.parts if isinstance(part, kind) else (part,))))
     return flat[0] if len(flat) == 1 else kind(flat)
+
+
+def _period(days: int) -> str:
+    """In the unit that it was most likely written in."""
+    for unit in ("year", "month"):
+        count = round(days / DAYS_IN[unit])
+        if count and abs(days - count * DAYS_IN[unit]) < 1 and (unit == "year" or days not in (30, 60)):
+            return f"{count} {unit}{'s' * (count != 1)}"
+    count, unit = (days // 7, "week") if days and days % 7 == 0 else (days, "day")
+    return f"{count} {unit}{'s' * (count != 1)}"
 
 
 def _bracketed(node: Node) -> str:

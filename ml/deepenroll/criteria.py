@@ -27,7 +27,7 @@ from ml.deepenroll.clauses import (
     clauses_in,
     is_understood,
 )
-from ml.deepenroll.expressions import SAYS_NOTHING
+from ml.deepenroll.elaborations import SAYS_NOTHING
 from ml.deepenroll.parsing import read_requirement
 from ml.deepenroll.quantities import tokens_of
 from ml.deepenroll.splitting import Item, layout_pattern, outline

@@ -69,8 +69,8 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
         used.append(found.facts)
     years, sex = ages(occasion, "year").mean(axis=1), occasion.cohort.sex
     female = np.where(sex == SEX_CODES[Sex.UNKNOWN], np.nan, sex == SEX_CODES[Sex.FEMALE])
-    value = formula.compute(*inputs, np.where(years >= _ADULT_YEARS, years, np.nan), female).round(1)
-    derived = lacking & ~np.isnan(value)
+    value = formula.compute(*inputs, years, female).round(1)
+    derived = lacking & (years >= _ADULT_YEARS) & ~np.isnan(value)
 
     def within(doubt: float) -> NDArray[np.int8]:
         return compare(clause.range, clause.term, value[:, None] * [1 - doubt, 1 + doubt, np.nan, np.nan])

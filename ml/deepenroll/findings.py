@@ -29,8 +29,9 @@ from ml.language.linking import Link, find_phrase, link, rules_out, term_of
 from ml.language.negation import context_of
 from ml.language.resolving import resolve, route_in
 from ml.language.terminology import essential_words, terminology
-from ml.language.words import keys_in
 from ml.records import Concept, Kind, Status
+
+_BETWEEN_SESSIONS_DAYS = 14
 
 Flags = NDArray[np.bool_]
 Column = NDArray[np.float32]
@@ -46,6 +47,8 @@ class _Traits(NamedTuple):
     is_drug: float = 0
     is_event: float = 0
     is_routine: float = 0
+    is_past: float = 0  # Its name says that it is over, as "old myocardial infarction" does.
+    recurs: float = 0
     long_term: float = 0
     lapse_days: float = np.inf
 
@@ -193,6 +196,8 @@ def _traits(concept: Concept, clause: Finding) -> _Traits:
         is_drug=is_drug or own.kind is Kind.MEDICATION,
         is_event=is_procedure or is_listed(own, "events"),
         is_routine=is_listed(own, "routine_in_hospital"),
+        is_past=own.past,
+        recurs=is_listed(own, "recurring"),
         long_term=own.long_term,
         lapse_days=own.lapse_days or np.inf,
     )
@@ -200,7 +205,7 @@ def _traits(concept: Concept, clause: Finding) -> _Traits:
 
 def _name_holds(concept: Concept, qualifiers: tuple[str, ...]) -> bool:
     """As "Severe persistent asthma" does for "severe"."""
-    wanted = set(keys_in(" ".join(qualifiers)))
+    wanted = essential_words(" ".join(qualifiers), concept.kind)
     return bool(wanted) and wanted <= resolve(concept).words
 
 
@@ -246,7 +251,8 @@ def _now(clause: Finding, facts: _Facts) -> NDArray[np.int64]:
         # A long-term drug that was running at discharge may or may not have gone home with the patient.
         (in_hospital & (traits.long_term > 0) & (traits.is_routine == 0) & is_recent, OPEN),
         (in_hospital, UNLIKELY),
-        (facts.over & is_course, LIKELY),
+        (traits.is_past > 0, OPEN if may_mean_ever else UNLIKELY),
+        (facts.over & is_course, np.where((traits.recurs > 0) & (facts.dated <= _BETWEEN_SESSIONS_DAYS), TRUE, LIKELY)),
         (facts.over, OPEN if may_mean_ever else UNLIKELY),
         (is_running, TRUE),
         (lapses & (facts.dated > traits.lapse_days), UNLIKELY),
@@ -265,6 +271,8 @@ def _within(days: int, facts: _Facts) -> NDArray[np.int64]:
     undated = np.isnan(facts.began_least)
     goes_on = active & ~facts.over & ~facts.inpatient
     rows = [
+        ((traits.is_past > 0) & ~(facts.dated > days), OPEN),
+        (traits.is_past > 0, UNLIKELY),
         (facts.began_most <= days, TRUE),
         (facts.began_least <= days, OPEN),
         (

@@ -1,7 +1,9 @@
 """A list joined by commas, "and" and "or": what its members share, and the logic that joins them."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from ml.deepenroll.clauses import (
@@ -19,29 +21,42 @@ from ml.deepenroll.clauses import (
     any_of,
     clauses_in,
 )
-from ml.deepenroll.phrases import SEXES, Phrase, clause_of, in_years, people_of, read_phrase
-from ml.deepenroll.tokens import Role, Token, Tokens, has, without
-from ml.records import Kind, Sex
+from ml.deepenroll.leaves import clause_of, people_of
+from ml.deepenroll.phrases import SEXES, Phrase, in_years, names_a_value, read_phrase
+from ml.deepenroll.rules import rules
+from ml.deepenroll.tokens import Role, Token, Tokens, has, text_of, without
+from ml.records import Sex
 
 JOINERS = (Role.COMMA, Role.AND, Role.OR, Role.SLASH)
-_MODIFIERS = (Role.DEGREE, Role.EVER, Role.LAST, Role.NOW, Role.BEGAN, Role.TREATMENT, Role.ALLERGY)
-_AFTERTHOUGHTS = (Role.DESCRIBING, Role.FOR, Role.WINDOW, Role.GROUP, Role.SINCE, Role.BEFORE, Role.REGARDLESS)
+_TENSES = (Role.EVER, Role.LAST, Role.NOW)
+_MODIFIERS = (*_TENSES, Role.DEGREE, Role.RECENT, Role.BEGAN, Role.TREATMENT, Role.ALLERGY, Role.PERSON)
+_AFTERTHOUGHTS = (Role.DESCRIBING, Role.FOR, Role.WINDOW, Role.GROUP, Role.BEFORE)
+_RESULTS = (Role.POSITIVE, Role.NEGATIVE)
+_PLACE = re.compile(r"\b(?:of|in|at)\b")
 
+Member = tuple[Role, Tokens]  # With the word that joins it to the one before.
 AsideReader = Callable[[Node | None, Token], Node]
 
 
 def read_list(tokens: Tokens, read_aside: AsideReader, *, against: bool) -> Node | None:
     """`against` is true where the list rules patients out, so that a bare comma means "or"."""
-    members = list(_members(tokens))
-    joiners = [joiner for joiner, _ in members]
+    members = _with_fragments_attached(_members(tokens))
     phrases = [read_phrase(run) for _, run in members]
     _share_thresholds(phrases)
-    if len(phrases) > 1:
-        _share_wording(phrases, [against or joiner is not Role.AND for joiner in joiners])
+    neighbours = [
+        pair
+        for pair, (joiner, _) in zip(pairwise(phrases), members[1:], strict=True)
+        if against or joiner is not Role.AND
+    ]
+    for earlier, later in neighbours:
+        _share_forwards(earlier, later)
+    for earlier, later in reversed(neighbours):
+        _share_backwards(earlier, later)
+    _share_sites(phrases)
 
     joined: list[tuple[Role, Node]] = []
     awaiting: Sex | None = None
-    for joiner, phrase in zip(joiners, phrases, strict=True):
+    for (joiner, _), phrase in zip(members, phrases, strict=True):
         if (node := _node(phrase, read_aside, against)) is None:
             continue
         if awaiting and phrase.ranges and phrase.sex not in (None, awaiting):
@@ -50,142 +65,155 @@ def read_list(tokens: Tokens, read_aside: AsideReader, *, against: bool) -> Node
             awaiting = None
             continue
         awaiting = phrase.sex if phrase.ranges else None
-        if joiner is Role.SLASH:
-            joiner = Role.AND if phrase.ranges and not against else Role.OR
-        joined.append((joiner, node))
+        if joiner is Role.AND and phrase.sex and any(other.sex not in (None, phrase.sex) for other in phrases):
+            joiner = Role.OR  # "Men and postmenopausal women".
+        is_panel = bool(phrase.ranges) and not against  # "AST/ALT below 80" needs both.
+        joined.append((joiner if joiner is not Role.SLASH else Role.AND if is_panel else Role.OR, node))
     return _joined(joined, against) if joined else None
 
 
-def _members(tokens: Tokens) -> Iterator[tuple[Role, Tokens]]:
-    """Each member with the word that joins it to the one before. Fragments stay with what they describe."""
-    runs: list[tuple[Role, Tokens]] = [(Role.COMMA, [])]
+def _members(tokens: Tokens) -> list[Member]:
+    members: list[Member] = [(Role.COMMA, [])]
     for position, token in enumerate(tokens):
-        joiner, run = runs[-1]
+        joiner, run = members[-1]
         if token.role in JOINERS and not run:
-            runs[-1] = (joiner if token.role is Role.COMMA else token.role), run
+            members[-1] = (joiner if token.role is Role.COMMA else token.role), run
         elif token.role in JOINERS:
-            runs.append((token.role, []))
+            members.append((token.role, []))
         elif _starts_another_threshold(run, token, tokens[position + 1 : position + 2]):
-            runs.append((Role.COMMA, [token]))
+            members.append((Role.COMMA, [token]))
         else:
             run.append(token)
-    runs = [(joiner, run) for joiner, run in runs if without(run, Role.PERSON)]
-
-    held: list[tuple[Role, Tokens]] = []
-    for joiner, run in runs:
-        before = held[-1][1] if held else []
-        only_modifies = not without(run, *_MODIFIERS, Role.PERSON)
-        is_range_of_last = (
-            has(run[:1], Role.RANGE) and has(before[-1:], Role.TERM, Role.AGE) and not has(before, Role.RANGE)
-        )
-        if held and not without(before, *_MODIFIERS, Role.PERSON):
-            before += run
-        elif held and (has(run[:1], *_AFTERTHOUGHTS) and not has(run, Role.RANGE, *SEXES)):
-            before += run
-        elif held and ((only_modifies and run is runs[-1][1]) or (is_range_of_last and _names_a_value(before[-1]))):
-            before += run
-        else:
-            held.append((joiner, run))
-    yield from held
-
-
-def _names_a_value(token: Token) -> bool:
-    return token.role is Role.AGE or (token.role is Role.TERM and bool(token.value.meaning(Kind.MEASUREMENT)))
+    return [(joiner, run) for joiner, run in members if without(run, Role.PERSON)]
 
 
 def _starts_another_threshold(run: Tokens, token: Token, after: Tokens) -> bool:
     """As when the commas are missing from "ALT < 80 AST < 80" or "men > 450 women > 470"."""
     if not has(run, Role.RANGE):
         return False
-    if token.role is Role.RANGE or token.role in SEXES:
-        return has(run, *SEXES) and any(map(_names_a_value, run[:1] if token.role is Role.RANGE else run)) | has(
-            after, *SEXES, Role.RANGE, Role.FOR
+    if token.role is Role.RANGE:
+        return has(run[-1:], *SEXES)
+    return (names_a_value(token) or (token.role in SEXES and has(run, *SEXES))) and has(after, Role.RANGE)
+
+
+def _with_fragments_attached(members: list[Member]) -> list[Member]:
+    """Put "severe" back with the "or chronic pain" after it, and ", poorly controlled" with what came before."""
+    held = members[:1]
+    for number, (joiner, run) in enumerate(members[1:], start=2):
+        before = held[-1][1]
+        is_adjective = [token.role for token in without(before, *_MODIFIERS)] == [
+            Role.WORD
+        ] and joiner is not Role.COMMA
+        leads_in = not without(before, *_MODIFIERS) or (
+            is_adjective and has(run[:1], Role.WORD) and has(run, Role.TERM)
         )
-    return _names_a_value(token) and has(after, Role.RANGE)
+        is_afterthought = has(run[:1], *_AFTERTHOUGHTS) and not has(run, Role.RANGE, *SEXES)
+        is_its_value = has(run[:1], Role.RANGE) and names_a_value(before[-1]) and not has(before, Role.RANGE)
+        if leads_in or is_afterthought or is_its_value or (number == len(members) and not without(run, *_MODIFIERS)):
+            word = joiner.name.lower() if joiner in (Role.AND, Role.OR) else ""
+            before += [replace(run[0], lead=f"{word} {run[0].lead}".strip()), *run[1:]]
+        else:
+            held.append((joiner, run))
+    return held
 
 
 def _share_thresholds(phrases: list[Phrase]) -> None:
+    """ "AST and ALT below 80" has one range for two tests; "potassium below 3 or above 6" one test for two ranges."""
     for later, earlier in pairwise(reversed(phrases)):
-        is_bare = earlier.analytes and not earlier.ranges and not earlier.has(Role.NUMBER) and earlier.positive is None
-        if is_bare and later.analytes and later.ranges:
+        is_bare = not earlier.ranges and not earlier.has(Role.NUMBER, Role.NORMAL, Role.ABNORMAL, *_RESULTS)
+        if is_bare and earlier.analytes and later.analytes and later.ranges:
             earlier.ranges, earlier.trailing = later.ranges, earlier.trailing + later.trailing
     for earlier, later in pairwise(phrases):
         if later.mentions or later.age:
             continue
         if earlier.age and later.ranges and not later.leading and not later.ranges[0].limits[0].unit:
             later.age, later.ranges = in_years(later.ranges[0]), ()
-        elif earlier.analytes and earlier.ranges:
+        elif earlier.analytes and earlier.ranges and not has(later.tokens[:1], Role.WORD, Role.LABEL):
             numbers = [token.value for token in later.leading if token.role is Role.NUMBER]
             if not later.ranges and later.sex and len(numbers) == 1 and len(earlier.ranges[0].limits) == 1:
-                later.ranges = (_with_value(earlier.ranges[0], *numbers[0]),)
+                later.ranges = (_changed(earlier.ranges[0], partial(replace, value=numbers[0][0], unit=numbers[0][1])),)
                 later.leading = without(later.leading, Role.NUMBER)
-            if later.ranges and not has(later.leading[:1], Role.WORD) * later.leads_with(Role.WORD):
-                later.mentions = list(earlier.mentions)
+            if later.ranges:
+                later.mentions, later.leading = list(earlier.mentions), earlier.leading + later.leading
                 earlier.ranges, later.ranges = _sharing_a_unit(earlier.ranges, later.ranges)
 
 
-def _with_value(span: Range, value: float, unit: str) -> Range:
-    return Range(*(limit and replace(limit, value=value, unit=unit) for limit in (span.low, span.high)))
+def _changed(span: Range, change: Callable[[Limit], Limit]) -> Range:
+    return Range(*(limit and change(limit) for limit in (span.low, span.high)))
 
 
 def _sharing_a_unit(*groups: tuple[Range, ...]) -> list[tuple[Range, ...]]:
-    limits = [limit for group in groups for span in group for limit in span.limits]
-    unit = next((limit.unit for limit in limits if limit.unit), "")
+    unit = next((limit.unit for group in groups for span in group for limit in span.limits if limit.unit), "")
 
-    def filled(limit: Limit | None) -> Limit | None:
-        return replace(limit, unit=unit) if limit and not (limit.unit or limit.scale) else limit
+    def filled(limit: Limit) -> Limit:
+        return limit if limit.unit or limit.scale else replace(limit, unit=unit)
 
-    return [tuple(Range(filled(span.low), filled(span.high)) for span in group) for group in groups]
+    return [tuple(_changed(span, filled) for span in group) for group in groups]
 
 
-def _share_wording(phrases: list[Phrase], joined_loosely: list[bool]) -> None:
+def _share_forwards(earlier: Phrase, later: Phrase) -> None:
     """Where it is unclear how far a word reaches, it reaches far, which makes a finding harder to establish."""
-    for number, (earlier, later) in enumerate(pairwise(phrases), start=1):
-        later.allergy |= earlier.allergy and (earlier.leads_with(Role.ALLERGY) or not earlier.has(Role.ALLERGY))
-        later.family |= earlier.family and not later.has(Role.EVER)
-        if later.has(Role.EVER, Role.LAST, Role.NOW, Role.PERSON) or later.ranges or not joined_loosely[number]:
-            continue
-        later.tense = later.tense or earlier.tense
-        if not later.window and (earlier.leads_with(Role.WINDOW) or not earlier.has(Role.WINDOW)):
-            later.window = earlier.window
-        if later.positive is None and earlier.leads_with(Role.POSITIVE, Role.NEGATIVE) | (
-            not earlier.has(Role.POSITIVE, Role.NEGATIVE)
-        ):
-            later.positive = earlier.positive
-        if not has(later.leading, Role.DEGREE) and not earlier.ranges:
-            later.leading = _reaching_forward(earlier, later) + later.leading
-    for number, (later, earlier) in enumerate(pairwise(reversed(phrases)), start=1):
-        if not joined_loosely[-number] or later.has(Role.EVER, Role.NOW, Role.PERSON) * later.leads_with(
-            Role.EVER, Role.NOW, Role.PERSON
-        ):
-            continue
-        if not earlier.window and earlier.tense is not Tense.NOW and not later.age and not earlier.ranges:
-            earlier.window = later.window if not later.leads_with(Role.WINDOW) or not later.mentions else None
-        if not later.leads_with(Role.ALLERGY) or not later.mentions:
-            earlier.allergy |= later.allergy and not earlier.has(Role.TREATMENT)
-        if earlier.positive is None and not later.leads_with(Role.POSITIVE, Role.NEGATIVE):
-            earlier.positive = later.positive
-        if earlier.mentions and not earlier.trailing and not earlier.ranges and not earlier.has(Role.WINDOW):
-            earlier.trailing = _reaching_back(later)
 
+    def reaches(*roles: Role) -> bool:
+        return earlier.leads_with(*roles) or not earlier.has(*roles)
 
-def _reaching_forward(earlier: Phrase, later: Phrase) -> Tokens:
+    later.allergy |= earlier.allergy and reaches(Role.ALLERGY)
+    later.family |= earlier.family and not later.has(Role.EVER)
+    is_only_people = not later.mentions and not later.leading
+    if later.has(*_TENSES, Role.PERSON) or later.ranges or is_only_people:
+        return
+    later.tense = later.tense or earlier.tense
+    if not later.window and reaches(Role.WINDOW):
+        later.window = earlier.window
+    if later.positive is None and reaches(*_RESULTS):
+        later.positive = earlier.positive
+    if earlier.ranges:
+        return
     if earlier.mentions:
         # "Treatment for gout or asthma", and "antibiotics for cellulitis or pneumonia".
-        return earlier.leading + [
-            token for token in earlier.trailing if token.role in (Role.FOR, Role.DESCRIBING, Role.RELATION)
-        ]
-    return [token for token in earlier.leading if token.role not in (Role.WORD, Role.LABEL, Role.RANGE, Role.NUMBER)]
+        shared = earlier.leading + [token for token in earlier.trailing if token.role in (Role.FOR, Role.DESCRIBING)]
+    else:
+        shared = without(
+            earlier.leading, Role.WORD, Role.LABEL, Role.NUMBER, Role.ASK, Role.OTHER_PERSON, Role.ABNORMAL
+        )
+    later.leading = (without(shared, Role.DEGREE) if has(later.leading, Role.DEGREE) else shared) + later.leading
 
 
-def _reaching_back(later: Phrase) -> Tokens:
-    if later.mentions:
-        return [] if later.ranges else later.trailing
-    return [token for token in later.leading if token.role is Role.DESCRIBING]
+def _share_backwards(earlier: Phrase, later: Phrase) -> None:
+    starts_afresh = later.leads_with(*_TENSES, Role.PERSON)
+    ends_with_it = not (later.mentions and later.leads_with(Role.WINDOW))
+    takes_a_window = not (earlier.window or earlier.ranges) and earlier.tense is not Tense.NOW
+    if ends_with_it and takes_a_window and (earlier.has(Role.EVER) or not starts_afresh):
+        earlier.window = later.window
+    if starts_afresh:
+        return
+    if not later.leads_with(Role.ALLERGY):
+        earlier.allergy |= later.allergy and not earlier.has(Role.TREATMENT)
+    if earlier.positive is None and not later.leads_with(*_RESULTS):
+        earlier.positive = later.positive
+    if earlier.mentions and not (earlier.trailing or earlier.ranges or later.ranges or earlier.has(Role.WINDOW)):
+        earlier.trailing = later.trailing if later.mentions else [t for t in later.leading if t.role is Role.DESCRIBING]
+
+
+def _share_sites(phrases: list[Phrase]) -> None:
+    """ "Infection" is not every infection in "skin rash or infection", nor in "infection or scars of the arm"."""
+    general = rules("clinical")["often_of_a_site"]
+    for number, phrase in enumerate(phrases):
+        if phrase.leading or phrase.trailing or [mention.term.id in general for mention in phrase.mentions] != [True]:
+            continue
+        sites = [token for later in phrases[number + 1 :] for token in later.leading[1:] if _PLACE.search(token.lead)]
+        if number and not phrase.has(*_TENSES):
+            earlier = phrases[number - 1]
+            words = text_of(earlier.tokens).lower().split()
+            if len(words) > 1 and (
+                words[-1] in general or (not earlier.mentions and has(earlier.leading, Role.WORD, Role.LABEL))
+            ):
+                sites += without(earlier.tokens, *_TENSES, Role.PERSON)
+        phrase.trailing = sites
 
 
 def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None:
-    people, clause = people_of(phrase), clause_of(phrase, any_will_do=against)
+    people, clause = people_of(phrase), clause_of(phrase, against=against)
     # "Haemoglobin over 12 in men" asks nothing of women, but "pregnant women" does ask for a woman.
     is_scoped = bool(phrase.ranges and phrase.analytes) or phrase.positive is False or phrase.has(Role.FOR, Role.NON)
     if clause is None and people:
@@ -203,30 +231,32 @@ def _joined(members: list[tuple[Role, Node]], against: bool) -> Node:
     if len(nodes) == 1:
         return nodes[0]
     # In "women, 55 to 75 years, with gout or asthma" the first members describe the same person as the rest.
-    describes_person = all(
-        isinstance(one, IsSex) or (isinstance(one, Age) and not against) for one in clauses_in(nodes[0])
-    )
-    if describes_person and members[1][0] is not Role.OR and not (against and members[1][0] is Role.AND):
+    people = (IsSex,) if against else (IsSex, Age)
+    describes_person = all(isinstance(one, people) for one in clauses_in(nodes[0]))
+    if describes_person and members[1][0] in ((Role.COMMA,) if against else (Role.COMMA, Role.AND)):
         return all_of([nodes[0], _joined(members[1:], against)])
     if joiners >= {Role.AND, Role.OR}:
-        either = any_of(map(all_of, _runs(members, Role.OR)))
         both = all_of(map(any_of, _runs(members, Role.AND)))
-        return ambiguous(any_of(nodes), both) if against else ambiguous(either, both)
-    if Role.OR in joiners:
+        if not against:
+            return ambiguous(any_of(map(all_of, _runs(members, Role.OR))), both)
+        either = any_of(map(_both_or_either, _runs(members, Role.OR, Role.COMMA)))
+        return either if Role.COMMA in joiners else ambiguous(either, both)
+    has_sex = any(isinstance(node, IsSex) for node in nodes)
+    if Role.OR in joiners or (against and Role.COMMA in joiners and not has_sex):
         return any_of(nodes)
-    if Role.AND in joiners and not against:
-        return all_of(nodes)
-    are_values = not any(isinstance(one, Finding | Unknown | IsSex) for node in nodes for one in clauses_in(node))
-    if joiners == {Role.COMMA} and against and not any(isinstance(node, IsSex) for node in nodes):
-        return any_of(nodes)
-    # "Pregnant and nursing women" are two groups, yet "diabetes and retinopathy" is one.
-    return all_of(nodes) if are_values and not against else ambiguous(all_of(nodes), any_of(nodes))
+    named = [node for node in nodes if all(isinstance(one, Finding | Unknown) for one in clauses_in(node))]
+    return all_of(nodes) if not against and (Role.AND in joiners or len(named) < 2) else _both_or_either(nodes)
 
 
-def _runs(members: list[tuple[Role, Node]], between: Role) -> list[list[Node]]:
+def _both_or_either(nodes: list[Node]) -> Node:
+    """ "Pregnant and nursing women" are two groups, yet "diabetes and retinopathy" is one."""
+    return ambiguous(all_of(nodes), any_of(nodes))
+
+
+def _runs(members: list[tuple[Role, Node]], *between: Role) -> list[list[Node]]:
     runs: list[list[Node]] = []
     for joiner, node in members:
-        if joiner is between or not runs:
+        if joiner in between or not runs:
             runs.append([])
         runs[-1].append(node)
     return runs

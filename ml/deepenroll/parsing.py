@@ -23,7 +23,8 @@ from ml.deepenroll.clauses import (
     nodes_in,
     rewritten,
 )
-from ml.deepenroll.expressions import SAYS_NOTHING, Expressions, is_checkable, qualify
+from ml.deepenroll.elaborations import SAYS_NOTHING, qualify
+from ml.deepenroll.expressions import Expressions, is_checkable
 from ml.deepenroll.lists import JOINERS
 from ml.deepenroll.phrases import PEOPLE, SEXES
 from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
@@ -154,7 +155,8 @@ def _condition(tokens: Tokens, against: bool) -> tuple[Tokens, Tokens]:
         if not is_lead_in and without(tokens[:pause], *SAYS_NOTHING) and not against:
             return tokens[:pause], _after_pause(tokens, pause)
     people = next((at for at, token in enumerate(tokens) if token.role not in PEOPLE), len(tokens))
-    if not against and has(tokens[:people], Role.FEMALE, Role.MALE, Role.CHILDBEARING) and _is_about_fertility(tokens):
+    is_subject = has(tokens[:people], *SEXES, Role.CHILDBEARING) and not has(tokens[people : people + 1], *JOINERS)
+    if is_subject and not against and _is_about_fertility(tokens):
         return tokens[:people], tokens[people:]
     return [], tokens
 
@@ -174,9 +176,10 @@ def _is_about_fertility(tokens: Tokens) -> bool:
 
 
 def _asks_for_both_sexes(tree: Node) -> bool:
-    return any(
-        isinstance(node, AllOf) and sum(isinstance(part, IsSex) for part in node.parts) > 1 for node in nodes_in(tree)
+    joined = (
+        node for node in nodes_in(tree) if isinstance(node, AllOf) and any(isinstance(one, IsSex) for one in node.parts)
     )
+    return any(len({one for one in clauses_in(node) if isinstance(one, IsSex)}) > 1 for node in joined)
 
 
 def _tidied(tokens: Tokens) -> Tokens:
@@ -188,6 +191,8 @@ def _tidied(tokens: Tokens) -> Tokens:
             tidy += token.value
         elif token.role is Role.GROUP and has(token.value[:1], Role.REGARDLESS):
             continue
+        elif token.role is Role.NOT and token.text == "No" and has(tidy[-1:], Role.TERM, Role.WORD, Role.GROUP):
+            tidy += [Token(Role.SEMICOLON), token]  # A new item, in a list that has lost its line breaks.
         elif token.role is Role.CLEAR_FOR and not has(tidy, Role.TERM):
             tidy += [Token(Role.NOT, "no"), replace(token, role=Role.WINDOW)]
         else:
@@ -271,7 +276,8 @@ def _hoisted(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
 
 
 def _is_an_exception(inside: Tokens, before: Tokens) -> bool:
-    if has(inside, Role.EXCEPT, Role.ALLOWED, Role.IF) or has(inside[:1], Role.NOT, Role.BUT):
+    is_a_sentence = has(inside, Role.NOT, Role.MUST, Role.MUST_NOT) and not has(inside[:1], Role.EXAMPLES, Role.DEFINED)
+    if is_a_sentence or has(inside, Role.EXCEPT, Role.ALLOWED, Role.IF) or has(inside[:1], Role.BUT):
         return True
     gives_another_value = has(inside, Role.RANGE, Role.NUMBER, Role.WINDOW) and has(before, Role.RANGE, Role.WINDOW)
     return gives_another_value and has(inside, Role.FOR, Role.WITH, *PEOPLE)

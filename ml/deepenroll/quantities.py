@@ -2,16 +2,20 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Scale, Window
-from ml.deepenroll.tokens import Role, Token, Tokens, has, text_of, without, words_of
+from ml.deepenroll.tokens import Role, Token, Tokens, has, roles_of, text_of, without, words_of
+from ml.language.terminology import Mention, terminology
+from ml.records import Kind
 
 DEEPEST_BRACKETS = 4
 _PERIOD = chr(0x100)  # Stands for a range whose unit is one of time.
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
 _HIGHEST_SCORE = 10
+_LONGEST_DAYS = 100_000
+_LOWEST_PRESSURE = 40  # Below this a pair of numbers is a dose or an acuity.
 
 Rewrite = Callable[[Tokens], Tokens | None]
 _GRAMMAR: list[tuple[re.Pattern[str], Rewrite]] = []
@@ -31,6 +35,15 @@ def is_period(token: Token) -> bool:
     return token.role is Role.RANGE and all(limit.unit in DAYS_IN for limit in token.value[0].limits)
 
 
+def days_of(period: Token) -> tuple[int | None, int | None]:
+    """The least and the most days in a period, each rounded outwards."""
+    span: Range = period.value[0]
+    least, most = (limit and min(limit.value * DAYS_IN[limit.unit], _LONGEST_DAYS) for limit in (span.low, span.high))
+    if least is not None and least == most:
+        return math.ceil(least), math.ceil(least)
+    return None if least is None else math.floor(least), None if most is None else math.ceil(most)
+
+
 def _grouped(words: Tokens) -> Tokens:
     stack: list[Tokens] = [[]]
     closing = [Token(Role.CLOSE)] * DEEPEST_BRACKETS
@@ -48,15 +61,13 @@ def _grouped(words: Tokens) -> Tokens:
 def _as_group(inside: Tokens, before: Tokens) -> Tokens:
     """Nothing, where the brackets only restate what came before them, as in "six (6)"."""
     said = without(inside, Role.FILLER, Role.ANCHOR)
-    if not said or (
-        before and [token.role for token in said] == [before[-1].role] and said[0].value == before[-1].value
-    ):
+    if not said or (before and roles_of(said) == [before[-1].role] and said[0].value == before[-1].value):
         return []
     return [Token(Role.GROUP, f"({text_of(inside)})", _rewritten(inside))]
 
 
-def _rewritten(tokens: Tokens) -> Tokens:
-    tokens = without(_counted(tokens), Role.FILLER)
+def _rewritten(words: Tokens) -> Tokens:
+    tokens = _without_filler(list(_counted(words)))
     letters = _letters(tokens)
     for pattern, rewrite in _GRAMMAR:
         for found in reversed(list(pattern.finditer(letters))):
@@ -66,14 +77,45 @@ def _rewritten(tokens: Tokens) -> Tokens:
     return without(tokens, Role.ANCHOR)
 
 
-def _counted(tokens: Tokens) -> Tokens:
-    """Mark "any of the following" and "all of the following" before their first words are dropped as filler."""
-    for position, token in enumerate(tokens):
-        if token.role is Role.FOLLOWING:
-            before = {earlier.text.lower() for earlier in tokens[max(0, position - 3) : position]}
-            if before & {"any", "either", "all", "both", "each"}:
-                tokens[position] = Token(Role.COUNT, token.text, 1 if before & {"any", "either"} else None)
+def _without_filler(words: Tokens) -> Tokens:
+    tokens, lead = [], []
+    for word in words:
+        if word.role is Role.FILLER:
+            lead.append(word.text)
+        else:
+            tokens.append(replace(word, lead=" ".join(lead)) if lead else word)
+            lead = []
     return tokens
+
+
+def _counted(words: Tokens) -> Iterator[Token]:
+    """Mark "any of the following" and "at least two of" before their small words are dropped as filler."""
+    for position, word in enumerate(words):
+        before, after = words[max(0, position - 3) : position], without(words[position + 1 : position + 4], Role.FILLER)
+        said = {earlier.text.lower() for earlier in before}
+        if (
+            word.role is Role.FOLLOWING
+            and said & {"any", "either", "all", "both", "each"}
+            and not has(before, Role.NUMBER)
+        ):
+            yield Token(Role.COUNT, word.text, 1 if said & {"any", "either"} else None)
+        elif (
+            word.text == "of"
+            and _ends_in_a_count(before)
+            and not has(after, Role.FOLLOWING)
+            and not has(after[:1], Role.NUMBER)
+        ):
+            yield replace(word, role=Role.FOLLOWING)
+        else:
+            yield word
+
+
+def _ends_in_a_count(words: Tokens) -> bool:
+    """As "at least 2" and "two or more" do, but not "type 2" or "ECOG at least 2"."""
+    roles = roles_of(words)
+    if roles[-2:] in ([Role.COMPARISON, Role.NUMBER], [Role.NUMBER, Role.COMPARISON_AFTER]):
+        return Role.TERM not in roles and not _values(words, Role.NUMBER)[-1][1]
+    return roles[-1:] == [Role.NUMBER] and words[-1].text.lower() in ("one", "two", "three")
 
 
 def _letters(tokens: Tokens) -> str:
@@ -96,7 +138,7 @@ def _values(run: Tokens, *roles: Role) -> list:
 
 
 def _one(role: Role, run: Tokens, value: object) -> Tokens:
-    return [Token(role, text_of(run), value)]
+    return [Token(role, text_of(run), value, run[0].lead)]
 
 
 def _limits(run: Tokens) -> list[Limit]:
@@ -119,18 +161,26 @@ def _sharing_units(limits: list[Limit]) -> list[Limit]:
     return [one if one.unit or one.scale else replace(one, unit=given.unit, scale=given.scale) for one in limits]
 
 
-def _days(period: Token) -> tuple[int | None, int | None]:
-    span: Range = period.value[0]
-    least, most = (limit and math.ceil(min(limit.value * DAYS_IN[limit.unit], 1e5)) for limit in (span.low, span.high))
-    return least, most
+@_rule("COMPARISON_AFTER AGE? NUMBER")
+def _another_comparison(run: Tokens) -> Tokens | None:
+    """ "Below 50 or above 110" is not "50 or above"."""
+    joiner, _, sign = run[0].text.partition(" ")
+    if not sign:
+        return None
+    return [Token(Role[joiner.upper()], joiner), Token(Role.COMPARISON, sign, run[0].value[0]), *run[1:]]
 
 
-@_rule("COMPARISON? NUMBER COMPARISON_AFTER? (LABEL | WORD)? FOLLOWING")
+@_rule("COMPARISON? NUMBER COMPARISON_AFTER? NUMBER? (LABEL | WORD)? FOLLOWING")
 def _count(run: Tokens) -> Tokens | None:
     count, unit = _values(run, Role.NUMBER)[0]
     if unit or not 1 <= count <= _HIGHEST_SCORE or any("<" in sign for sign in _values(run, Role.COMPARISON)):
         return None
     return _one(Role.COUNT, run, int(count) + (">" in _values(run, Role.COMPARISON)))
+
+
+@_rule("(?<! NUMBER) (?<! TIME_UNITS) COMPARISON TERM NUMBER")
+def _sign_before_the_name(run: Tokens) -> Tokens | None:
+    return [run[1], run[0], run[2]] if run[1].value.meaning(Kind.MEASUREMENT) else None
 
 
 @_rule("(UPPER | LOWER) TIMES NUMBER")
@@ -150,10 +200,18 @@ def _limit_before_the_name(run: Tokens) -> Tokens | None:
     return [run[-1], replace(run[-2], value=_FLIPPED[run[-2].value]), *run[:-2]]
 
 
-@_rule("COMPARISON NUMBER SLASH NUMBER COMPARISON_AFTER? | NUMBER SLASH NUMBER COMPARISON_AFTER")
-def _blood_pressure(run: Tokens) -> Tokens:
+@_rule("TERM? (COMPARISON NUMBER SLASH NUMBER | NUMBER SLASH NUMBER COMPARISON_AFTER)")
+def _blood_pressure(run: Tokens) -> Tokens | None:
     operator = _values(run, Role.COMPARISON, Role.COMPARISON_AFTER)[0]
-    return _one(Role.RANGE, run, tuple(range_of(operator, limit) for limit in _limits(run)))
+    systolic, diastolic = _limits(run)
+    if not systolic.value > diastolic.value >= _LOWEST_PRESSURE:
+        return None
+    named = [token for token in run if token.role is Role.TERM]
+    if not (named and named[0].value.meaning(Kind.MEASUREMENT)):
+        named.append(Token(Role.TERM, "", Mention(0, 0, terminology()["blood pressure"])))
+    return named + _one(
+        Role.RANGE, without(run, Role.TERM), (range_of(operator, systolic), range_of(operator, diastolic))
+    )
 
 
 @_rule("(?<! TO) (?<! BETWEEN) (COMPARISON)? NUMBER ((COMMA | OR | SLASH | AND)+ NUMBER)+ (?! TIME_UNITS | TIMES | TO)")
@@ -186,10 +244,20 @@ def _from_to(run: Tokens) -> Tokens | None:
 def _one_sided(run: Tokens) -> Tokens:
     operator = next(iter(_values(run, Role.COMPARISON, Role.COMPARISON_AFTER)), "<=")
     ages = [token for token in run if token.role is Role.AGE]
+    if not ages and re.search("older|younger", text_of(run), re.I):
+        ages = [Token(Role.AGE)]
     return ages + _one(Role.RANGE, without(run, Role.AGE), (range_of(operator, _limits(run)[0]),))
 
 
-@_rule("BETWEEN? (RANGE | PERIOD) AGE? (AND | BUT | COMMA | TO)* (RANGE | PERIOD)")
+@_rule("RANGE GROUP")
+def _restated_in_other_units(run: Tokens) -> Tokens | None:
+    match run[1].value:
+        case [Token(Role.NUMBER, value=(_, unit))] | [Token(Role.RANGE, value=(Range(limits=(Limit(unit=unit), *_)),))]:
+            return run[:1] if unit and unit != run[0].value[0].limits[0].unit else None
+    return None
+
+
+@_rule("BETWEEN? (RANGE | PERIOD) AGE? (AND | BUT | COMMA | TO)* AGE? (RANGE | PERIOD)")
 def _two_sided(run: Tokens) -> Tokens | None:
     first, second = _values(run, Role.RANGE)
     lows = [span.low for span in (*first, *second) if span.low]
@@ -209,13 +277,13 @@ def _exact_period(run: Tokens) -> Tokens:
 
 @_rule("(WITHIN | LAST)+ EVER? PERIOD (BEFORE | EVER | LAST | BETWEEN)? ANCHOR*")
 def _within(run: Tokens) -> Tokens | None:
-    least, most = _days(next(filter(is_period, run)))
+    least, most = days_of(next(filter(is_period, run)))
     return _one(Role.WINDOW, run, Window(None, most)) if most and least in (None, most) else None
 
 
 @_rule("PERIOD SINCE LAST?")
 def _since(run: Tokens) -> Tokens | None:
-    least, most = _days(run[0])
+    least, most = days_of(run[0])
     if least is not None and most in (None, least):
         return _one(Role.CLEAR_FOR, run, Window(None, least))
     return _one(Role.WINDOW, run, Window(least, most))
@@ -223,21 +291,16 @@ def _since(run: Tokens) -> Tokens | None:
 
 @_rule("(FOR | DURATION)+ PERIOD DURATION? ((BEFORE | EVER | LAST) ANCHOR+)? | PERIOD (DURATION | EVER (?! ANCHOR))")
 def _lasting(run: Tokens) -> Tokens:
-    least, most = _days(next(filter(is_period, run)))
+    least, most = days_of(next(filter(is_period, run)))
     return _one(Role.WINDOW, run, Window(least) if least == most else Window(least, most, onset=True))
 
 
 @_rule("PERIOD (BEFORE | EVER | LAST) ANCHOR*")
 def _ago(run: Tokens) -> Tokens:
-    least, most = _days(run[0])
+    least, most = days_of(run[0])
     return _one(Role.WINDOW, run, Window(None if least == most else least, most))
 
 
-@_rule("(BEFORE | BETWEEN | TREATMENT) ANCHOR+")
-def _by_today(run: Tokens) -> Tokens:
-    return _one(Role.EVER, run, None) if has(run, Role.BEFORE) else []
-
-
-@_rule("ANCHOR ((AND | OR | SLASH) ANCHOR)+")
-def _several_anchors(run: Tokens) -> Tokens:
-    return []
+@_rule("(BEFORE | EVER | BETWEEN | TREATMENT | FOR | TO) ANCHOR+ | ANCHOR ((AND | OR | SLASH) ANCHOR)+")
+def _as_of_today(run: Tokens) -> Tokens | None:
+    return None if run[0].role is Role.EVER and run[0].text.lower() != "prior" else []

@@ -11,7 +11,7 @@ from typing import Any
 from ml.deepenroll.rules import rules
 from ml.language.datafiles import listed
 from ml.language.sentences import sentence_spans
-from ml.language.terminology import terminology
+from ml.language.terminology import Mention, terminology
 from ml.language.units import unit_at
 from ml.language.words import key_of
 
@@ -65,12 +65,14 @@ class Role(IntEnum):
     CHILDBEARING = auto()
     OTHER_PERSON = auto()
     FAMILY = auto()
+    OWN_OR_FAMILY = auto()
     ALLERGY = auto()
     POSITIVE = auto()
     NEGATIVE = auto()
     ABNORMAL = auto()
     TREATMENT = auto()
     DEGREE = auto()
+    RECENT = auto()
     DESCRIBING = auto()
     RELATION = auto()
     ASK = auto()
@@ -99,13 +101,14 @@ class Token:
     role: Role
     text: str = ""
     value: Any = None
+    lead: str = ""  # The filler before it, kept so that words can be quoted as they were written.
 
 
 Tokens = list[Token]
 
 _ESCAPE = re.compile(r"\\+([^\w\s]|_)")
 _PIECE = re.compile(
-    r"(?P<marker>(?:^|(?<=[:;,.] )|(?<= and )|(?<= or ))\(?(?:[a-h]|i{1,3}|iv|\d)\.?\)(?= ))"
+    r"(?P<marker>(?:^|(?<=[:;,.] )|(?<= and )|(?<= or ))\(?(?:[a-h]|i{1,3}|iv|\d)\.?\)(?=[ A-Za-z]))"
     r"|(?P<number>\d{1,3}(?:[, ]000|,\d{3})+(?!\d)|\d+,\d\d?(?= ?(?:[x×%]|m?g/|mmol|times))|\d+(?:[.·]\d+)?|(?<!\w)\.\d+)"
     r"|[^\W\d_][^\W_]*|\S"
 )
@@ -116,6 +119,7 @@ _CHOICE = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]|(\S+)")
 _NUMERALS = {"I": 1, "II": 2, "III": 3, "IV": 4}
 _PUNCTUATION = {",": Role.COMMA, "/": Role.SLASH, ":": Role.COLON, ";": Role.SEMICOLON, "•": Role.SEMICOLON}
 _PUNCTUATION |= dict.fromkeys("([{", Role.OPEN) | dict.fromkeys(")]}", Role.CLOSE) | {".": Role.FILLER}
+_SPACE_AT_PUNCTUATION = re.compile(r" (?=[,.:;)])|(?<=\() ")
 _ENTRY = ""  # The key under which a node of the phrase tree holds its role and value.
 
 
@@ -125,7 +129,12 @@ def plain_text(text: str) -> str:
 
 
 def text_of(tokens: Sequence[Token]) -> str:
-    return " ".join(token.text for token in tokens if token.text).replace(" ,", ",")
+    words = [text for token in tokens for text in (token.lead * (token is not tokens[0]), token.text) if text]
+    return _SPACE_AT_PUNCTUATION.sub("", " ".join(words))
+
+
+def roles_of(tokens: Sequence[Token]) -> list[Role]:
+    return [token.role for token in tokens]
 
 
 def has(tokens: Sequence[Token], *roles: Role) -> bool:
@@ -160,29 +169,48 @@ def words_of(text: str) -> Iterator[Token]:
 
 
 def _sentence_words(text: str) -> Iterator[Token]:
-    mentions = {mention.start: mention for mention in terminology().mentions(text)}
+    mentions = _mentions_from(text, 0)
     pieces = _pieces(text)
     keys = [key_of(piece[0]) for piece in pieces]
     done = 0
     for position, piece in enumerate(pieces):
-        if piece.start() < done:
+        start = piece.start()
+        if start < done:
             continue
+        if mentions and mentions[-1].start < start:
+            # Listed wording took the first words of a term, as "current or former" does from "former smoker".
+            mentions = (
+                _mentions_from(text, start) if mentions[-1].end > start else [m for m in mentions if m.start >= start]
+            )
+        mention = mentions.pop() if mentions and mentions[-1].start == start else None
         role, value, length = _longest_entry(keys, position)
+        if role is Role.COMPARISON_AFTER and _longest_entry(keys, position + 1)[2] >= length > 1:
+            role, value, length = _longest_entry(keys[: position + 1], position)  # "Or less than", not "or less".
         done = pieces[position + length - 1].end()
-        mention = mentions.get(piece.start())
         if piece["marker"]:
             role = Role.SEMICOLON
         elif mention and (mention.end > done or role is Role.WORD or (mention.end == done and role is Role.LABEL)):
             role, value, done = Role.TERM, mention, mention.end
         elif piece["number"] and length == 1:
-            timed = _longest_entry(keys, position + 1)[0] is Role.TIME_UNITS
-            unit, done = (None if timed else unit_at(text, done)) or ("", done)
-            role, value = Role.NUMBER, (_number(piece[0]), unit)
+            is_period = _longest_entry(keys, position + 1)[0] is Role.TIME_UNITS
+            unit = "" if is_period else _unit_after(text, done)
+            role, value, done = Role.NUMBER, (_number(piece[0]), unit.strip(" -")), done + len(unit)
         elif role is Role.WORD and piece[0] in _NUMERALS:
             role, value = Role.NUMBER, (_NUMERALS[piece[0]], "")
         elif role is Role.WORD:
             role = _PUNCTUATION.get(piece[0], role)
-        yield Token(role, text[piece.start() : done], value)
+        yield Token(role, text[start:done], value)
+
+
+def _mentions_from(text: str, start: int) -> list[Mention]:
+    """Last first."""
+    return terminology().mentions(" " * start + text[start:])[::-1]
+
+
+def _unit_after(text: str, position: int) -> str:
+    found = unit_at(text, position)
+    unit = text[position : found[1]] if found else ""
+    return unit[:-1] if unit.count(")") > unit.count("(") else unit
 
 
 def _pieces(text: str) -> list[re.Match[str]]:

@@ -1,0 +1,148 @@
+"""Join a name to what elaborates it: the values that define it, its examples, or words that are not understood."""
+
+from dataclasses import replace
+
+from ml.deepenroll.clauses import (
+    Age,
+    Clause,
+    Finding,
+    IsSex,
+    Measure,
+    Node,
+    Qualified,
+    Result,
+    Tense,
+    Unknown,
+    Window,
+    all_of,
+    ambiguous,
+    any_of,
+    clauses_in,
+    rewritten,
+)
+from ml.deepenroll.lists import JOINERS
+from ml.deepenroll.quantities import tokens_of
+from ml.deepenroll.rules import is_defined_by_a_value
+from ml.deepenroll.tokens import Role, has, text_of, without
+from ml.language.terminology import allergy_to, terminology
+from ml.records import Kind
+
+SAYS_NOTHING = (Role.PERSON, Role.LABEL, Role.FOLLOWING, Role.COUNT, Role.WITH, Role.FOR, Role.COLON, Role.DEFINED)
+SAYS_NOTHING += (Role.EXAMPLES, Role.STOP, Role.TO, Role.TIMES, *JOINERS)
+# A threshold spells these out: "severe (below 30)".
+DESCRIBES_A_VALUE = (
+    *SAYS_NOTHING,
+    Role.NORMAL,
+    Role.ABNORMAL,
+    Role.DEGREE,
+    Role.NOW,
+    Role.EVER,
+    Role.BEGAN,
+    Role.WINDOW,
+)
+
+
+def qualify(node: Node, words: str) -> Node:
+    """Mark every clause as depending on words that were not understood."""
+
+    def change(clause: Clause) -> Node:
+        if isinstance(clause, Finding):
+            return replace(clause, qualifiers=tuple(dict.fromkeys((*clause.qualifiers, words))))
+        return Qualified((clause,), words) if isinstance(clause, Measure | Result | Age | IsSex) else clause
+
+    return rewritten(node, change) if words else node
+
+
+def has_values(node: Node) -> bool:
+    return any(
+        isinstance(one, Measure | Age) or (isinstance(one, Unknown) and one.needs_value) for one in clauses_in(node)
+    )
+
+
+def inheriting(node: Node, tense: Tense, window: Window | None, *, allergy: bool = False, family: bool = False) -> Node:
+    """Give each clause the time and the sense of its lead-in, where it has none of its own."""
+
+    def change(clause: Clause) -> Node:
+        if isinstance(clause, Measure | Result) and window and not window.least_days:
+            return replace(clause, window=clause.window or window)
+        if not isinstance(clause, Finding):
+            return clause
+        is_allergen = allergy and (clause.term.kind is Kind.MEDICATION or not clause.term.known)
+        term = allergy_to(clause.term) if is_allergen else clause.term
+        times = {"tense": clause.tense or tense, "window": clause.window or window}
+        return replace(clause, term=term, family=clause.family or family, **times)
+
+    return rewritten(node, change)
+
+
+def elaborated(head: Node, body: Node, *, examples: bool) -> Node:
+    """`examples` says that the body follows "such as"; else it follows a bracket, a colon or "defined as"."""
+    if has_values(body) and not any(isinstance(one, Finding) and one.term.known for one in clauses_in(body)):
+        return defined(head, body)
+    last = clauses_in(head)[-1]
+    if isinstance(last, IsSex | Age):
+        return all_of([head, body])
+    if isinstance(last, Finding):
+        return rewritten(head, lambda clause: _with_instances(last, body, examples) if clause is last else clause)
+    if isinstance(last, Unknown) and not last.needs_value:
+        return any_of([head, qualify(body, last.text)])
+    return ambiguous(head, all_of([head, body]))
+
+
+def defined(head: Node, values: Node) -> Node:
+    """ "Anaemia (haemoglobin < 10)" needs only the value; "type 2 diabetes (HbA1c > 7)" needs both."""
+    clauses = clauses_in(head)
+    if isinstance(clauses[-1], Finding):
+        values = inheriting(values, Tense.PLAIN, clauses[-1].window)
+    left_over = [_beyond_a_label(clause) for clause in clauses]
+    if None not in left_over:
+        return qualify(values, " ".join(filter(None, left_over)))
+
+    def bare(clause: Clause) -> Node:
+        if isinstance(clause, Finding):
+            return replace(clause, qualifiers=tuple(filter(None, map(_unexplained, clause.qualifiers))))
+        return clause
+
+    return all_of([rewritten(head, bare), values])
+
+
+def _unexplained(words: str) -> str:
+    return text_of(without(tokens_of(words), *DESCRIBES_A_VALUE))
+
+
+def _beyond_a_label(clause: Clause) -> str | None:
+    """What a clause says that the values after it do not, or None if it must hold in its own right."""
+    if isinstance(clause, Unknown) and not clause.needs_value:
+        return text_of(without(tokens_of(clause.text), *DESCRIBES_A_VALUE, Role.TERM))
+    if isinstance(clause, Finding) and (not clause.term.known or is_defined_by_a_value(clause.term)):
+        return _unexplained(" ".join([*([] if clause.term.known else [clause.term.name]), *clause.qualifiers]))
+    return None
+
+
+def _with_instances(general: Finding, body: Node, examples: bool) -> Node:
+    term = general.term
+    body = inheriting(body, general.tense, general.window, allergy=term.kind is Kind.ALLERGY, family=general.family)
+    instances = [one for one in clauses_in(body) if isinstance(one, Finding)]
+    is_narrowed = has_values(body) or any(one.qualifiers or one.window != general.window for one in instances)
+
+    def change(clause: Clause) -> Node:
+        if not isinstance(clause, Finding):
+            return clause
+        if term.known and clause.term.known and term.kind is not clause.term.kind:
+            return qualify(clause, term.name)  # "Hypertension (on diuretics)".
+        if not term.known and clause.term.kind is not Kind.MEDICATION and not examples:
+            return qualify(clause, term.name)
+        # "Significant" is spelled out by an example with a time of its own, such as "stroke within 6 months".
+        is_spelled_out = clause.window != general.window
+        inherited = [words for words in general.qualifiers if not is_spelled_out or has(tokens_of(words), Role.WORD)]
+        return replace(clause, qualifiers=tuple(dict.fromkeys((*inherited, *clause.qualifiers))))
+
+    body = rewritten(body, change)
+    if not examples and term.known:
+        # "Cancer (breast or colon)" may be a restriction or an illustration.
+        if all(not one.term.known or terminology().is_a(one.term, term) for one in instances):
+            return ambiguous(any_of([general, body]), body)
+        if term.kind is not Kind.MEDICATION:
+            return ambiguous(any_of([general, body]), all_of([general, body]))
+    is_a_heading = is_narrowed and term.broad and term.kind is Kind.CONDITION
+    return any_of([qualify(general, "as in the examples") if is_a_heading else general, body])

@@ -1,0 +1,189 @@
+"""The clauses that a phrase makes."""
+
+from dataclasses import replace
+
+from ml.deepenroll.clauses import (
+    Age,
+    Ask,
+    Finding,
+    IsSex,
+    Limit,
+    Measure,
+    Node,
+    Qualified,
+    Range,
+    Result,
+    Scale,
+    Tense,
+    Unknown,
+    all_of,
+    ambiguous,
+    any_of,
+    negated,
+)
+from ml.deepenroll.phrases import Phrase
+from ml.deepenroll.quantities import range_of
+from ml.deepenroll.rules import is_defined_by_a_value, rules
+from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, text_of, without
+from ml.language.terminology import Mention, Term, allergy_to, terminology
+from ml.language.units import convert
+from ml.records import Kind, Sex
+
+_LABORATORY_UNITS = ("/l", "/dl", "/ml", "/mm", "/mm3", "/min", "/mcl", "/ul", "hg", "ms", "msec", "%")
+
+
+def people_of(phrase: Phrase) -> list[Node]:
+    """What it says of sex and age."""
+    people: list[Node] = [IsSex(phrase.sex)] if phrase.sex else []
+    years = rules("clinical")
+    if phrase.has(Role.CHILDBEARING) and phrase.sex is not Sex.MALE:
+        fertile = Age(Range(*(Limit(limit, unit="year") for limit in years["childbearing_years"])))
+        people += [IsSex(Sex.FEMALE), Qualified((fertile,), "of childbearing potential")]
+    if phrase.age:
+        people.append(Age(phrase.age))
+    elif phrase.has(Role.ADULT, Role.CHILD):
+        operator, limits = (">=", years["adult_years"]) if phrase.has(Role.ADULT) else ("<=", years["child_years"])
+        people.append(ambiguous(*(Age(range_of(operator, Limit(limit, unit="year"))) for limit in limits)))
+    return people
+
+
+def clause_of(phrase: Phrase, *, against: bool) -> Node | None:
+    """What it says besides sex and age. `against` is true where it rules patients out."""
+    words = [*phrase.leading, *phrase.trailing]
+    if phrase.window:
+        words = without(words, Role.RECENT)
+    if phrase.has(Role.ASK) and not any(mention.term.kind is Kind.CONDITION for mention in phrase.mentions):
+        return Ask(text_of(phrase.tokens))
+    if has(words, Role.RELATION):
+        return Unknown(text_of(phrase.tokens))
+    if phrase.analytes and (tested := _tested(phrase, without(words, Role.LABEL), against)):
+        return tested
+    words += [token for token in phrase.tokens if token.role is Role.RANGE and token.value is phrase.ranges]
+    if not phrase.mentions:
+        return _unlisted(phrase, words)
+    found = _findings(phrase, words)
+    return negated(found) if phrase.positive is False or phrase.is_denied else found
+
+
+def _qualified(node: Node, words: Tokens) -> Node:
+    return Qualified((node,), text_of(words)) if words else node
+
+
+def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
+    """A clause on the phrase's analyte, or None if its name has another meaning that fits better."""
+    analyte = phrase.analytes[-1]
+    own = [mention for mention in phrase.mentions if mention.meaning(Kind.MEASUREMENT) == analyte]
+    others = [mention for mention in phrase.mentions if mention not in own]
+    is_given = phrase.has(Role.TREATMENT) and own[0].meaning(Kind.MEDICATION)
+    if phrase.ranges and not is_given:
+        words = without(words, Role.ABNORMAL, *([Role.DEGREE] if others else []))
+        named = [_finding(phrase, one, []) for one in others if not is_defined_by_a_value(one.term)]
+        return _qualified(all_of([*named, _in_range(phrase, analyte, against)]), words)
+    is_judged = phrase.has(Role.NORMAL, Role.ABNORMAL) or (phrase.positive is not None and own[0].term == analyte)
+    if not is_judged and (others or own[0].others):
+        return None
+    words = words + [Token(Role.WORD, one.term.name) for one in others]
+    if phrase.positive is not None:
+        result: Node = Result(analyte, phrase.positive, phrase.window)
+        if analyte.sex and not phrase.positive:
+            result = any_of([negated(IsSex(analyte.sex)), result])
+        return _qualified(result, without(words, Role.FOR))
+    if is_judged and all(term.normal_high or term.normal_low for term in _panel(analyte)):
+        normal = all_of(_within_normal(phrase, term) for term in _panel(analyte))
+        return _qualified(normal if phrase.has(Role.NORMAL) else negated(normal), without(words, Role.NORMAL))
+    return Unknown(text_of(phrase.tokens), needs_value=phrase.has(Role.NUMBER))
+
+
+def _panel(analyte: Term) -> list[Term]:
+    return [terminology()[name] for name in rules("clinical")["panels"].get(analyte.id, ())] or [analyte]
+
+
+def _in_range(phrase: Phrase, analyte: Term, against: bool) -> Node:
+    ranges, panel = phrase.ranges, _panel(analyte)
+    if len(ranges) != (2 if analyte.id == "blood pressure" else 1):
+        return Unknown(text_of(phrase.tokens), needs_value=True)
+    if len(ranges) == 1:
+        return (any_of if against else all_of)(_measure(phrase, term, ranges[0]) for term in panel)
+    # "Above 160/100" is met by either number and "below 140/90" only by both; but either is enough to be too low.
+    join = any_of if ranges[0].low else all_of
+    pair = [_measure(phrase, term, span) for term, span in zip(panel, ranges, strict=True)]
+    return ambiguous(join(pair), any_of(pair)) if against else join(pair)
+
+
+def _within_normal(phrase: Phrase, term: Term) -> Node:
+    low, high = Limit(1, scale=Scale.LOWER), Limit(1, scale=Scale.UPPER)
+    both = Range(low if term.normal_low else None, high if term.normal_high else None)
+    # A low creatinine or ALT is outside the normal range, but is seldom what the sponsor meant to rule out.
+    lenient = replace(both, low=None) if both.high else both
+    return ambiguous(Measure(term, both, phrase.window), Measure(term, lenient, phrase.window))
+
+
+def _measure(phrase: Phrase, term: Term, span: Range) -> Node:
+    if not all(limit.scale or _is_plausible(limit, term) for limit in span.limits):
+        return Unknown(f"{term.name} {span}", needs_value=True)
+    if phrase.window and phrase.window.least_days:
+        return Qualified((Measure(term, span),), str(phrase.window))
+    is_ever = phrase.tense is Tense.EVER and phrase.has(Role.EVER)  # "The last HbA1c" is no history.
+    return Measure(term, span, phrase.window, Tense.EVER if is_ever else Tense.PLAIN)
+
+
+def _is_plausible(limit: Limit, term: Term) -> bool:
+    value = convert(limit.value, limit.unit, term)
+    if value is None:
+        return False
+    factor = rules("clinical")["implausible_factor"]
+    too_low = term.normal_low and 0 < value < term.normal_low / factor
+    return not (too_low or (term.normal_high and value > term.normal_high * factor))
+
+
+def _findings(phrase: Phrase, words: Tokens) -> Node:
+    """Several terms in one phrase are related in a way that is not understood."""
+    if len(phrase.mentions) == 1:
+        return _finding(phrase, phrase.mentions[0], words)
+    first = position_of(phrase.tokens, Role.TERM) or 0
+    if has(phrase.trailing[:1], Role.DESCRIBING):
+        return _finding(phrase, phrase.mentions[0], phrase.leading + without(phrase.tokens[first + 1 :], Role.WINDOW))
+    if len({mention.term for mention in phrase.mentions}) == 1:
+        return _finding(phrase, phrase.mentions[0], words)
+    said = [Token(Role.WORD, text_of(without(phrase.tokens[first:], Role.WINDOW)))]
+    return all_of(_finding(phrase, mention, phrase.leading + said) for mention in phrase.mentions)
+
+
+def _finding(phrase: Phrase, mention: Mention, words: Tokens) -> Node:
+    kinds = [Kind.ALLERGY] * phrase.allergy + [Kind.MEDICATION] * (phrase.allergy or phrase.has(Role.TREATMENT))
+    meanings = [*map(mention.meaning, kinds), mention.term, *mention.others]
+    term = next((term for term in meanings if term and term.kind is not Kind.MEASUREMENT), None)
+    if not term or (term.kind is Kind.ALLERGY and not phrase.allergy):
+        return Unknown(text_of(phrase.tokens))
+    if term.kind is not Kind.CONDITION or term.id in rules("clinical")["habits"]:
+        words = without(words, Role.TREATMENT)
+    if opposite := rules("clinical")["opposites"].get(term.id):
+        return negated(_as_finding(phrase, terminology()[opposite], words))
+    if phrase.allergy and term.kind in (Kind.MEDICATION, Kind.ALLERGY):
+        return _as_finding(phrase, allergy_to(term), without(words, Role.TO))
+    return _as_finding(phrase, term, words + [token for token in phrase.tokens if token.role is Role.ALLERGY])
+
+
+def _as_finding(phrase: Phrase, term: Term, words: Tokens) -> Finding:
+    tense = phrase.tense
+    was_given = any(token.text.lower() in ("received", "took", "taken") for token in phrase.tokens)
+    if term.past or (tense is Tense.PLAIN and was_given):
+        tense = Tense.EVER
+    return Finding(term, tense, phrase.window, (text_of(words),) if words else (), family=phrase.family)
+
+
+def _unlisted(phrase: Phrase, words: Tokens) -> Node | None:
+    """A phrase with no known term can still be looked for in the record by its words."""
+    name = [token for token in words if token.role in (Role.WORD, Role.LABEL, Role.ABNORMAL)]
+    if not words and not phrase.has(Role.ALLERGY, Role.WINDOW, Role.FAMILY, Role.POSITIVE, Role.NEGATIVE):
+        return None
+    is_plain = not (phrase.ranges or phrase.positive is False or has(words, Role.NON, Role.NORMAL, Role.OTHER_PERSON))
+    if not has(name, Role.WORD) or not is_plain:
+        limits = [limit for span in phrase.ranges for limit in span.limits]
+        tested = any(limit.scale or limit.unit.lower().endswith(_LABORATORY_UNITS) for limit in limits)
+        return Unknown(text_of(phrase.tokens), needs_value=tested)
+    kind = Kind.ALLERGY if phrase.allergy else Kind.MEDICATION if phrase.has(Role.TREATMENT) else None
+    term = terminology().term_for_phrase(text_of(name), kind)
+    if term.kind is Kind.MEASUREMENT:
+        return Unknown(text_of(phrase.tokens))
+    return _as_finding(phrase, term, [token for token in without(words, Role.TREATMENT) if token not in name])
