@@ -4,6 +4,7 @@ import re
 from datetime import date, timedelta
 
 from ml.language.datafiles import any_of, settings
+from ml.language.negation import context_of
 from ml.language.times import NUMBER, PERIOD, before, number_of, times_in
 from ml.records import Days, Sex
 
@@ -64,7 +65,12 @@ def _own_age(text: str) -> re.Match[str] | None:
     ages = []
     for found in _AGE.finditer(text, 0, _OPENING):
         earlier = [word.lower() for word in _WORD.findall(text[max(0, found.start() - 20) : found.start()])]
+        lead_in = text[: found.start()].rpartition(". ")[2]
+        if found["aged"] and context_of(lead_in, len(lead_in), len(lead_in)).family:
+            continue
         if _PEOPLE["others"].isdisjoint(earlier[-2:] if earlier[-1:] in (["a"], ["an"]) else earlier[-1:]):
             ages.append(found)
     # "A newborn, 3 days old" gives its age more exactly the second time.
-    return ages[1] if len(ages) > 1 and ages[0]["newborn"] and ages[1]["period"] in ("day", "days") else next(iter(ages), None)
+    if len(ages) > 1 and ages[0]["newborn"] and ages[1]["period"] in ("day", "days"):
+        return ages[1]
+    return ages[0] if ages else None

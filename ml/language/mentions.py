@@ -181,7 +181,10 @@ def _elisions_after(
         first += 1
     if first == len(words) or text[words[first].start : words[first].end] == "a":
         return
-    joined = first > match.last or _gap(text, words, first).strip() in ("/", "," if in_list or len(words[first].key) == 1 else "/")
+    joined = first > match.last or _gap(text, words, first).strip() in (
+        "/",
+        "," if in_list or len(words[first].key) == 1 else "/",
+    )
     if joined and [word.key for word in words[first + 1 : first + 2]] != ["of"] and not _glued(words, first + 1):
         for cut in range(len(keys) - 1, 0, -1):
             yield first, first + 1, [*keys[:cut], words[first].key]

@@ -15,7 +15,9 @@ from ml.language.datafiles import listed, settings
 
 _QUALITIES = ("negated", "uncertain", "historical", "family", "hypothetical", "ended")
 _TOKEN = re.compile(r"[a-z]+(?:['’/][a-z]\b)?|\d+|[,;:?()]")
-_FAR = 45  # Tokens; a review of systems can deny a long list.
+_FAR = 250  # In tokens. A list of past illnesses can be this long.
+_FARTHEST_DENIAL = 45
+_FARTHEST_BACK = 20
 _NEAR = 3
 
 
@@ -39,19 +41,22 @@ class _Sentence(NamedTuple):
     starts: list[int]
     tokens: list[str]
     cues: list[_Cue]
+    qualities: frozenset[str]  # Those that any cue here could give.
 
 
 def context_of(sentence: str, start: int, end: int) -> Context:
     """What the sentence says about the words from `start` to `end`."""
     parsed = _parse(sentence)
+    if not parsed.qualities:
+        return Context()
     first, last = bisect_left(parsed.starts, start), bisect_left(parsed.starts, end)
     split = bisect_left(parsed.cues, first, key=lambda cue: cue.first)
     nearby = parsed.cues[max(0, split - _FAR) : split + _FAR]
     before = [cue for cue in reversed(nearby) if first - _FAR <= cue.last <= first or _leads_into(cue, first, last)]
-    after = [cue for cue in nearby if last <= cue.first <= last + _FAR]
+    after = [cue for cue in nearby if last <= cue.first <= last + _FARTHEST_BACK]
     found = {
         quality
-        for quality in _QUALITIES
+        for quality in parsed.qualities
         if _reached_from_before(parsed.tokens, before, quality, first, last)
         or _reached_from_after(parsed.tokens, after, quality, last)
     }
@@ -90,7 +95,8 @@ def _reached_from_before(tokens: list[str], cues: list[_Cue], quality: str, firs
             continue
         between = tokens[cue.last : first]
         if (quality, "before") in cue.roles:
-            return quality != "negated" or not _starts_a_new_finding(between, tokens[last : last + _FAR])
+            following = tokens[last : last + _FARTHEST_DENIAL]
+            return quality != "negated" or not (len(between) > _FARTHEST_DENIAL or _starts_anew(between, following))
         if (quality, "just_before") in cue.roles and _is_close(between):
             return True
         if (quality, "next_word") in cue.roles and not between:
@@ -127,7 +133,7 @@ def _is_close(between: list[str]) -> bool:
     return len(between) <= _NEAR and _words("between_phrases").isdisjoint(between)
 
 
-def _starts_a_new_finding(between: list[str], following: list[str]) -> bool:
+def _starts_anew(between: list[str], following: list[str]) -> bool:
     """In "no pneumothorax, small left effusion" the denial stops at the comma, unless an "or" shows a list."""
     joints = [position for position, token in enumerate(between) if token in (",", "and")]
     if not joints or {"or", "nor"} & {*between[joints[-1] :], *following}:
@@ -152,13 +158,16 @@ def _parse(sentence: str) -> _Sentence:
                 cues.append(_Cue(position, position + step, roles[phrase]))
                 break
         position += step
-    return _Sentence([token.start() for token in found], tokens, cues)
+    qualities = frozenset(quality for cue in cues for quality, role in cue.roles if role != "ends") - {"scope"}
+    return _Sentence([token.start() for token in found], tokens, cues, qualities)
 
 
 @cache
 def _cue_table() -> tuple[dict[tuple[str, ...], frozenset[tuple[str, str]]], dict[str, int]]:
     """Each cue's roles, and the length of the longest cue that begins with each token."""
-    roles = {(mark,): frozenset({("scope", role)}) for mark, role in zip(";,()", ("ends", "comma", "(", ")"), strict=True)}
+    roles = {
+        (mark,): frozenset({("scope", role)}) for mark, role in zip(";,()", ("ends", "comma", "(", ")"), strict=True)
+    }
     longest = dict.fromkeys(";,()", 1)
     for quality in (*_QUALITIES, "scope"):
         for role, phrases in settings("cues")[quality].items():

@@ -32,7 +32,9 @@ _DENIAL = re.compile(rf"\b{any_of(_WORDING['denials'])}\b", re.I | re.A)
 _ALLERGIC_TO = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['before']))}", re.I)
 _ALLERGY_AFTER = re.compile(rf"[ -]{any_of(listed(_WORDING['allergy']['after']))}\b(?! to)", re.I)
 _NO_ALLERGIES = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['none']))}\b(?! to)", re.I)
-_NEW_STATEMENT = re.compile(r";|\b(?:but|so|takes?|taking|on|given|started|treated|uses|receiv\w+|tolerat\w+|switched)\b", re.I)
+_NEW_STATEMENT = re.compile(
+    r";|\b(?:but|so|takes?|taking|on|given|started|treated|uses|receiv\w+|tolerat\w+|switched)\b", re.I
+)
 _NEW_PHRASE = re.compile(r"[,;]|\b(?:and|but|who|with|now|presents?|presented|after|on)\b", re.I)
 
 
@@ -65,11 +67,13 @@ def _sentences_in_sections(text: str) -> Iterator[tuple[str, str]]:
         heading = _HEADING.match(sentence)
         known = _SECTIONS.get(heading[1].lower()) if heading else None
         # "Mother: diabetes" under a family history is an entry, not a new heading.
-        if known or (heading and heading[2] and not (section == "family" and _names_a_relative(sentence))):
+        if known or (
+            heading and (heading[2] or sentence[0] == "#") and not (section == "family" and _names_a_relative(sentence))
+        ):
             section = known or ""
         elif "\n" not in text[previous_end:start] and _PRESENT.search(sentence):
             section = ""
-        previous_end, only_heading = end, bool(heading and heading.end() == len(sentence))
+        previous_end, only_heading = end, bool(heading and (known or heading[2]) and heading.end() == len(sentence))
         yield sentence, section
 
 
@@ -219,7 +223,8 @@ class _Sentence:
     def _time_of(self, start: int, end: int) -> Time | None:
         """The time that follows in the same phrase, or else one that leads up to it."""
         following = next((time for time in self.times if time.start >= end and not time.leads), None)
-        if following and not _NEW_PHRASE.search(self.text, end, following.start) and following.start - end < 60:
+        between = self.text[end : following.start].removesuffix("on ") if following else ""
+        if following and len(between) < 60 and not _NEW_PHRASE.search(between):
             return following
         for time in reversed([time for time in self.times if time.end <= start]):
             opens = not any(mention.end <= time.start for mention in self.mentions)

@@ -117,7 +117,9 @@ def _lineages(entries: Iterable[Entry]) -> dict[str, frozenset[str]]:
     if repeated := [term_id for term_id, count in Counter(term.id for term in terms).items() if count > 1]:
         raise BadInput(f"The terminology defines {', '.join(repeated)} twice. Keep one line for each.")
     if missing := {parent for term in terms for parent in term.parents + term.maybe} - parents.keys():
-        raise BadInput(f"The terminology has no line that begins with {', '.join(sorted(missing))}. Check the spelling.")
+        raise BadInput(
+            f"The terminology has no line that begins with {', '.join(sorted(missing))}. Check the spelling."
+        )
     lineages: dict[str, frozenset[str]] = {}
     try:
         for term_id in TopologicalSorter(parents).static_order():

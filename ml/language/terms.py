@@ -112,7 +112,9 @@ def _read_line(line: str, kind: Kind, parent: Term | None) -> Entry:
             fields |= _read_property(label, value)
     parents = (*([parent.id] if parent else []), *(other.lower() for other in lists["is"]))
     term = Term(name.lower(), name, kind, parents, tuple(other.lower() for other in lists["maybe"]), **fields)
-    return Entry(term, synonyms if is_heading else [name, *synonyms], codes, lists["site"], lists["stem"], lists["members"])
+    return Entry(
+        term, synonyms if is_heading else [name, *synonyms], codes, lists["site"], lists["stem"], lists["members"]
+    )
 
 
 def _read_property(label: str, value: str) -> dict[str, Any]:

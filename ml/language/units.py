@@ -35,9 +35,12 @@ def convert(value: float, unit: str, term: Term) -> float | None:
         if not term.usual or math.isinf(value):
             return value
         unit = next((usual.unit or term.unit for usual in term.usual if usual.low <= value <= usual.high), "?")
-    scale = _scale(unit, term)
-    # Rounding keeps 90 g/L from landing a hair under a threshold of 9 g/dL.
-    return float(f"{value * scale[0] + scale[1]:.12g}") if scale else None
+    if not (scale := _scale(unit, term)):
+        return None
+    # Rounding keeps 90 g/L from landing a hair under 9 g/dL, but "> 90" must stay a hair over.
+    plain = _rounded(value)
+    converted = _rounded(plain * scale[0] + scale[1])
+    return converted if value == plain else math.nextafter(converted, math.copysign(math.inf, value - plain))
 
 
 def unit_at(text: str, position: int) -> tuple[str, int] | None:
@@ -84,11 +87,15 @@ def _measure(unit: str) -> _Measure | None:
     if power := _POWER_OF_TEN.match(above):
         size, above = 10.0 ** int(power[1]), above[power.end() :]
     parts = [_atoms().get(_squeezed(part)) for part in (above, *below)]
-    top, *bottom = (part for part in parts if part) if all(parts) else (None,)
-    if not top:
+    if None in parts:
         return None
+    top, *bottom = filter(None, parts)
     size *= top.size / math.prod(part.size for part in bottom)
-    return _Measure(float(f"{size:.12g}"), (*top.over, *sorted(part.over[0] for part in bottom)))
+    return _Measure(_rounded(size), (*top.over, *sorted(part.over[0] for part in bottom)))
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.12g}")
 
 
 def _squeezed(atom: str) -> str:
@@ -120,4 +127,6 @@ def _loosely(spelling: str) -> str:
     """A pattern that takes "mm3" also as "mm^3" and "mm³", and "ul" as "µL"."""
     pattern = re.escape(spelling).replace(r"\ ", r"\.?\s?")
     pattern = re.sub(r"^u(?=[a-z])", "[uµμ]", pattern)
-    return re.sub(r"[23]$", lambda digit: rf"\s?(?:\\?\^)?(?:[{digit[0]}{'²³'[int(digit[0]) - 2]}]|\({digit[0]}\))", pattern)
+    return re.sub(
+        r"[23]$", lambda digit: rf"\s?(?:\\?\^)?(?:[{digit[0]}{'²³'[int(digit[0]) - 2]}]|\({digit[0]}\))", pattern
+    )

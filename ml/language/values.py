@@ -15,7 +15,11 @@ _RESULTS = {word: result for result, words in _WORDING["results"].items() for wo
 _ROMAN = {"I": 1, "II": 2, "III": 3, "IV": 4}
 
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+|\d{1,9}(?:\.\d{1,6}|,\d{1,2}(?!\d))?|\.\d{1,6})(?!\d)"
-_JOINING = rf"(?:[\s:=~(),*]|-(?!\d)|\b{any_of(_WORDING['joining'].split())}\b|\bfrom [\d.,]{{1,9}}[^\s]{{0,8}} to\b){{0,14}}"
+_JOINT = (
+    r"[\s:=~(),*]|-(?!\d)|\bfrom [\d.,]{1,9}\S{0,8} to\b"
+    rf"|\b{any_of(_WORDING['joining'].split())}\b|\b{any_of(_WORDING['changing'].split())}(?= (?:to|at|from)\b)"
+)
+_JOINING = rf"(?:{_JOINT}){{0,14}}"
 _SIGN = r"(?P<sign>[<>]=?|[≤≥]|(?:less|greater|more) than|below|above|over|under)"
 _VALUE = re.compile(
     rf"{_JOINING}{_SIGN}? ?(?P<low>-?{_NUMBER}|(?-i:IV|I{{1,3}})\b)"
@@ -54,7 +58,9 @@ def values_in(sentence: str, mentions: Sequence[Mention]) -> list[Value]:
         for value in _values_of(sentence, mention, term)
     ]
     if not any("blood pressure" in mention.term.id for mention in mentions):
-        values += [value for found in _PRESSURE_BY_UNIT.finditer(sentence) for value in _pressures(found, found.start())]
+        values += [
+            value for found in _PRESSURE_BY_UNIT.finditer(sentence) for value in _pressures(found, found.start())
+        ]
     return values
 
 
@@ -100,13 +106,12 @@ def _number_after(sentence: str, mention: Mention, term: Term) -> Value | None:
     if low < 0 and (term.normal_low or 0) >= 0:
         low, high = -low, abs(high)  # "Glucose-120" is a dash, not a minus.
     unit, end = unit_at(sentence, found.end()) or ("", found.end())
-    if unit.lower() in ("k", "thou") and term.unit == "10^9/L":
-        unit = "K/uL"
     if not unit and (term.id in _WORDING["need_a_unit"] or (_OUT_OF.match(sentence, end) and not is_score)):
         return None
     if convert(low, unit, term) is None or convert(high, unit, term) is None:
         return None
-    low, high = _bounds((found["sign"] or "").lower(), min(low, high), max(low, high))
+    sign = found["sign"] or (">=" if sentence.startswith("+", end) else "")
+    low, high = _bounds(sign.lower(), min(low, high), max(low, high))
     return Value(mention.start, end, term, Quantity(low, high, unit))
 
 

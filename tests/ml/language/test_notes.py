@@ -1,0 +1,176 @@
+import math
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ml.language.linking import Link, link
+from ml.language.notes import SENTENCE, read_note
+from ml.language.terminology import terminology
+from ml.records import Days, Kind, Sex, Status, Subject
+
+TODAY = date(2030, 3, 15)
+
+
+def read(text):
+    return read_note(text, patient="p", written=TODAY, source="note.txt")
+
+
+def findings(text):
+    return [fact for fact in read(text).facts if fact.concept != SENTENCE]
+
+
+def summary(fact):
+    marks = {
+        "allergy": fact.concept.kind is Kind.ALLERGY,
+        "maybe": not fact.certain,
+        "family": fact.subject is Subject.FAMILY,
+        fact.status.value: fact.status is not Status.ACTIVE,
+        fact.result: fact.result,
+    }
+    return " ".join([*(mark for mark, holds in marks.items() if holds), fact.concept.name])
+
+
+@pytest.mark.parametrize(
+    ("text", "sex", "earliest", "latest"),
+    [
+        ("A 71-year-old retired woman fell.", Sex.FEMALE, "1958-03-16", "1959-03-15"),
+        ("33 yo M, cough.", Sex.MALE, "1996-03-16", "1997-03-15"),
+        ("64F with gout", Sex.FEMALE, "1965-03-16", "1966-03-15"),
+        ("Forty-two year old gentleman.", Sex.MALE, "1987-03-16", "1988-03-15"),
+        ("A 3-day-old boy, born to a 30-year-old woman.", Sex.MALE, "2030-03-12", "2030-03-12"),
+        ("Born to a 30-year-old woman, this 2 month old girl feeds well.", Sex.FEMALE, "2029-12-16", "2030-01-15"),
+        ("A 50 y/o welder. He says his wife is well.", Sex.MALE, "1979-03-16", "1980-03-15"),
+        ("A 9-year-old brought by his mother.", Sex.MALE, "2020-03-16", "2021-03-15"),
+        ("Age: 28\nSex: F", Sex.FEMALE, "2001-03-16", "2002-03-15"),
+        ("DOB: 1961-07-04. The patient is well.", Sex.UNKNOWN, "1961-07-04", "1961-07-04"),
+    ],
+)
+def test_age_and_sex_are_the_patients_own(text, sex, earliest, latest):
+    note = read(text)
+    assert (note.sex, note.born) == (sex, Days(date.fromisoformat(earliest), date.fromisoformat(latest)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Gout for 12 years.",
+        "Tonsillectomy at age 7.",
+        "Her 80-year-old father is frail.",
+        "Fever of 102 F.",
+        "Her father died aged 60.",
+    ],
+)
+def test_other_numbers_are_not_an_age(text):
+    assert read(text).born is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Has severe asthma, but no eczema.", ["severe asthma", "absent atopic dermatitis"]),
+        ("History of pneumonia and gout.", ["ended pneumonia", "gout"]),
+        ("History of melanoma.", ["mentioned melanoma"]),
+        ("Probable cellulitis. Afebrile.", ["maybe cellulitis", "absent fever"]),
+        ("Her brother has epilepsy.", ["family epilepsy"]),
+        (
+            "Family history:\nMother: gout\nlupus\n\nHe has acne.",
+            ["family gout", "family systemic lupus erythematosus", "acne"],
+        ),
+        ("PMH:\nappendicitis\nMedications:\nLasix", ["ended appendicitis", "furosemide"]),
+        ("Allergic to codeine and latex, takes naproxen.", ["allergy codeine", "allergy latex", "naproxen"]),
+        ("Allergies: none\nTakes aspirin.", ["allergy absent any drug", "aspirin"]),
+        ("No known drug allergies.", ["allergy absent any drug"]),
+        ("Not allergic to penicillin.", ["allergy absent penicillin"]),
+        ("Sulfa allergy.", ["allergy sulfonamide"]),
+        ("Stopped warfarin; now on apixaban.", ["ended warfarin", "apixaban"]),
+        ("Ex-smoker.", ["ended former smoker"]),
+        ("A non-smoker.", ["absent smoking"]),
+        ("Scheduled for hysterectomy.", ["planned hysterectomy"]),
+        ("S/p splenectomy, on hemodialysis.", ["ended splenectomy", "hemodialysis"]),
+        ("Return if fever develops.", []),
+        ("Assessment of anxiety. Depression screening. Immunizations: influenza.", ["vaccine"]),
+        ("PE: well. Sats good on RA.", []),
+        ("HBsAg negative. Positive pregnancy test.", ["negative HBsAg", "positive pregnancy test"]),
+        ("The pregnancy test was negative.", ["negative pregnancy test"]),
+        ("ASA 81 mg daily.", ["aspirin"]),
+    ],
+)
+def test_findings_keep_their_status_certainty_and_subject(text, expected):
+    assert [summary(fact) for fact in findings(text)] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("BP 148/92.", [("systolic blood pressure", 148, 148, "mmHg"), ("diastolic blood pressure", 92, 92, "mmHg")]),
+        ("LVEF is estimated at 30-35%.", [("ejection fraction", 30, 35, "%")]),
+        ("Platelets were low at 84,000/mm3.", [("platelet count", 84_000, 84_000, "/mm3")]),
+        ("T 38.6 C, K 5,9", [("potassium", 5.9, 5.9, ""), ("body temperature", 38.6, 38.6, "C")]),
+        ("Creatinine rose from 1.1 to 2.4 mg/dL.", [("creatinine", 2.4, 2.4, "mg/dL")]),
+        ("eGFR ≥ 90.", [("eGFR", 90, math.inf, "")]),
+        ("Glucose-180", [("glucose", 180, 180, "")]),
+        ("T-score of -2.8.", [("T-score", -2.8, -2.8, "")]),
+        ("NYHA class III, MMSE 22/30.", [("NYHA class", 3, 3, ""), ("MMSE", 22, 22, "")]),
+        ("A 40 pack-year history.", [("pack years", 40, 40, "pack-years")]),
+        ("Height 5'10\"", [("body height", 70, 70, "in")]),
+        ("No fever, Hb 9.1.", [("hemoglobin", 9.1, 9.1, "")]),
+        ("Goal INR 2-3. Baseline creatinine 1.0. Weight 160.", []),
+        ("Potassium 20 mEq daily. Creatinine 2 days later. Hemoglobin 12/03.", []),
+        ("Hemoglobin dropped 3 g/dL. Weight down 4 kg.", []),
+    ],
+)
+def test_values_are_read_with_their_units(text, expected):
+    values = [(fact.concept.name, fact.quantity) for fact in findings(text) if fact.quantity]
+    assert [(name, value.low, value.high, value.unit) for name, value in values] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "earliest", "latest"),
+    [
+        ("Stroke 2 years ago.", "2027-09-14", "2028-03-15"),
+        ("Three weeks ago he had a stroke.", "2030-02-19", "2030-02-22"),
+        ("A 5-day history of cough.", "2030-03-10", "2030-03-10"),
+        ("Gout since 2019.", "2019-01-01", "2019-12-31"),
+        ("Colectomy in February 2028.", "2028-02-01", "2028-02-29"),
+        ("Colectomy on 25/12/2028.", "2028-12-25", "2028-12-25"),
+        ("Colectomy on 03/04/2028.", "2028-03-04", "2028-04-03"),
+        ("A 40-year-old. Splenectomy at age 20.", "2009-03-16", "2011-03-15"),
+        ("Seizure yesterday.", "2030-03-14", "2030-03-14"),
+        ("In 2021, she had a mastectomy.", "2021-01-01", "2021-12-31"),
+    ],
+)
+def test_a_time_dates_its_finding(text, earliest, latest):
+    assert findings(text)[0].start == Days(date.fromisoformat(earliest), date.fromisoformat(latest))
+
+
+def test_a_time_does_not_date_the_findings_around_its_own():
+    facts = findings("History of gout, stroke 2 years ago, and asthma.")
+    assert [fact.start is not None for fact in facts] == [False, True, False]
+
+
+def test_a_denial_is_for_its_day_unless_it_speaks_of_history():
+    today, ever = findings("No seizures. No history of stroke.")
+    assert (today.start, ever.start) == (Days.on(TODAY), None)
+
+
+def test_each_fact_quotes_its_sentence_and_links_to_its_class():
+    sentence, drug = read("She takes Eliquis.").facts
+    assert (sentence.concept, sentence.quote, drug.quote) == (SENTENCE, "She takes Eliquis.", "She takes Eliquis.")
+    assert (drug.source, drug.recorded) == ("note.txt", TODAY)
+    assert link(drug.concept, terminology()["anticoagulant"]) is Link.YES
+
+
+PIECES = (
+    "no|İ|ſix|K|BP|120/80|999|0|years|ago|old|age|at|since|2030|31/02/|may|:|\n|.|-|(|)|or|type|stroke|EF|%|III|²|٣|T"
+)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from([*PIECES.split("|"), " ", " ", " "]), max_size=30), st.sampled_from(["", " "]))
+def test_any_text_gives_facts_that_quote_it_and_are_not_in_the_future(pieces, gap):
+    text = gap.join(pieces)
+    for fact in read(text).facts:
+        assert fact.quote in text
+        assert fact.start is None or fact.start.earliest <= fact.start.latest <= TODAY
