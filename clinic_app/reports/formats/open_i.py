@@ -1,0 +1,33 @@
+"""The XML files of the Indiana University chest X-ray collection, one report each."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from clinic_app.reports.formats.fields import Field, field_named, report_from
+from clinic_app.sources import Skipped, Source
+from ml.clara.reports import PastReport
+from ml.errors import BadInput
+from ml.studies import Modality
+
+
+def read(source: Source) -> Iterator[PastReport | Skipped]:
+    try:
+        root = ElementTree.fromstring(source.text().lstrip())
+    except ParseError as error:
+        raise BadInput(f"It is not well-formed XML ({error}); export it again.") from error
+    except DefusedXmlException as error:
+        raise BadInput("It declares XML entities, which are not loaded; remove its DOCTYPE.") from error
+    citations = [root] if root.tag == "eCitation" else root.findall("{*}eCitation")
+    if not citations:
+        raise BadInput("It is not an Open-i report: it has no eCitation element.")
+    for citation in citations:
+        texts = citation.iterfind(".//{*}AbstractText")
+        parts = [(field_named(text.get("Label", "")), "".join(text.itertext())) for text in texts]
+        parts += [(Field.ID, element.get("id", "")) for element in citation.iterfind("{*}uId")]
+        # A MeSH entry is a heading and its qualifiers, as in "Cardiomegaly/mild".
+        parts += [
+            (Field.ANCHORS, (term.text or "").partition("/")[0]) for term in citation.iterfind("{*}MeSH/{*}major")
+        ]
+        yield report_from([*parts, (Field.MODALITY, Modality.XRAY)], str(source.name))

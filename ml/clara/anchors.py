@@ -1,0 +1,67 @@
+"""Anchor words: type-ahead, synonyms, and what a list of them says about a study."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from ml.clara.datafiles import rules
+from ml.clara.findings import Claim, abnormal_findings, claims, implied_by, normal_anchor
+from ml.clara.words import Words, words_of
+from ml.studies import ANCHORS, Modality
+
+
+@dataclass(frozen=True)
+class AnchorChoice:
+    """`matched_synonym` is empty where the anchor's own name matched."""
+
+    anchor: str
+    matched_synonym: str = ""
+
+
+def look_up(modality: Modality, typed: str) -> list[AnchorChoice]:
+    """Anchors with a name or synonym whose words begin like the typed ones, best first. All of them for no text."""
+    wanted = typed.lower().replace("-", " ").split()
+    ranked = []
+    for order, (anchor, name) in enumerate(_names(modality)):
+        words = name.lower().replace("-", " ").split()
+        if all(any(word.startswith(start) for word in words) for start in wanted):
+            opens = " ".join(words).startswith(" ".join(wanted))
+            ranked.append((words != wanted, name != anchor, not opens, order, anchor, name))
+    best: dict[str, AnchorChoice] = {}
+    for *_, anchor, name in sorted(ranked):
+        best.setdefault(anchor, AnchorChoice(anchor, "" if name == anchor else name))
+    return list(best.values())
+
+
+def named_anchors(modality: Modality, anchors: Iterable[str]) -> tuple[str, ...]:
+    """The modality's own anchors among these, whether given by name, by synonym or inside a phrase."""
+    named = {name for anchor in anchors for name in _meant_by(modality, anchor)}
+    return tuple(anchor for anchor in ANCHORS[modality] if anchor in named)
+
+
+def free_phrases(modality: Modality, anchors: Iterable[str]) -> list[Words]:
+    """The author's own wording: every anchor that is not one of the modality's by name."""
+    own = {anchor.lower() for anchor in ANCHORS[modality]}
+    return [words for anchor in anchors if anchor.strip().lower() not in own and (words := words_of(anchor))]
+
+
+def anchor_claims(modality: Modality, anchors: tuple[str, ...]) -> list[Claim]:
+    phrased = [claim for words in free_phrases(modality, anchors) for claim in claims(modality, words) if claim.named]
+    named = named_anchors(modality, anchors)
+    said = {claim.finding for claim in phrased}
+    found = phrased + [Claim(name, True) for one in named for name in implied_by(modality, one) if name not in said]
+    if normal_anchor(modality) in named:
+        present = {claim.finding for claim in found if claim.present}
+        found += [Claim(name, False) for name in abnormal_findings(modality) if name not in present]
+    return found
+
+
+def _meant_by(modality: Modality, anchor: str) -> list[str]:
+    exact = [name for name, synonym in _names(modality) if synonym.lower() == anchor.strip().lower()]
+    return exact or [claim.finding for claim in claims(modality, words_of(anchor)) if claim.present]
+
+
+@cache
+def _names(modality: Modality) -> list[tuple[str, str]]:
+    table = rules(f"{modality}_findings")["finding"]
+    return [(anchor, name) for anchor in ANCHORS[modality] for name in (anchor, *table[anchor]["synonyms"])]

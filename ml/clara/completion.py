@@ -1,0 +1,175 @@
+"""One editor's completion: from what has been typed to the text to offer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from ml.clara.candidates import Candidates, Query, Source
+from ml.clara.draft import Draft
+from ml.clara.facts import Facts
+from ml.clara.guards import Guard
+from ml.clara.model import EditModel, edit_model
+from ml.clara.names import LONGEST_SENTENCE_WORDS, spellings
+from ml.clara.prediction import Predictor
+from ml.clara.reports import Request
+from ml.clara.words import GAP, NUMBER, STOP, Words, finished, is_closing, joined, plain
+from ml.studies import Modality
+
+FIRST_WORDS_TRIED = 6
+LEAST_CONFIDENCE = 0.02  # In the first word.
+LEAST_CONFIDENCE_AHEAD = 0.2  # In all the words after it.
+LONGEST_SUGGESTION_WORDS = 24
+LENGTH_REWARD = 0.6
+SPELLING_COST = 1.5
+SP2 = 1
+SP3 = 3
+SP4 = 0
+LR2 = 0
+UNSEEN_WORD_CHANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """`text` is to be appended at the caret, and is empty when there is nothing safe and likely to say."""
+
+    text: str = ""
+    source: Source = Source.EDITED
+
+
+class Session:
+    """It never reads the index itself: `query_for` says what to fetch, and `receive` takes the answer when it comes."""
+
+    def __init__(
+        self,
+        modality: Modality,
+        *,
+        author: str = "",
+        embedding: Sequence[float] = (),
+        measurements: Mapping[str, float] | None = None,
+        model: EditModel | None = None,
+    ) -> None:
+        self._modality, self._author, self._measurements = modality, author, measurements or {}
+        self._predictor = Predictor(model or edit_model(modality), embedding)
+        self._received: Query | None = None
+        self._known: tuple[object, Facts] | None = None
+
+    def query_for(self, request: Request) -> Query | None:
+        """What to ask the index, or `None` if the candidates in hand are the answer."""
+        draft, _, anchors = self._read(request)
+        query = self._predictor.query(draft, anchors, self._author)
+        return None if query == self._received else query
+
+    def receive(self, candidates: Candidates) -> None:
+        self._received = candidates.query
+        self._predictor.receive(candidates)
+
+    def suggest(self, request: Request) -> Suggestion:
+        return next(self._suggestions(request), Suggestion())
+
+    def alternatives(self, request: Request) -> list[Suggestion]:
+        """Up to three, best first. Each begins with another word."""
+        return list(islice(self._suggestions(request), 3))
+
+    def _read(self, request: Request) -> tuple[Draft, Facts, tuple[str, ...]]:
+        """The draft, what is known, and the anchors in force: chosen ones, and predicted ones not overruled."""
+        draft = Draft.of(request)
+        if draft.letters and plain(draft.letters) == NUMBER:
+            draft = replace(draft, words=(*draft.words, NUMBER), letters="")
+        known = (draft.earlier + draft.previous + draft.later, request.anchors, request.predicted)
+        if not self._known or self._known[0] != known:
+            self._known = known, Facts.of(self._modality, *known, self._measurements)
+        facts = self._known[1]
+        return draft, facts, request.anchors + tuple(name for name in request.predicted if name in facts.predicted)
+
+    def _suggestions(self, request: Request) -> Iterator[Suggestion]:
+        draft, facts, anchors = self._read(request)
+        if len(draft.words) > LONGEST_SENTENCE_WORDS:
+            return
+        self._predictor.read(draft, anchors)
+        guard = Guard(self._modality, draft, facts)
+        for opening in self._openings(draft, request.text):
+            words, chances = self._continued(draft, opening)
+            safe = words[: len(guard.admit(words))]
+            shown = guard.admit(safe[: self._best_length(draft, opening, safe, chances)])
+            if len(shown) >= len(opening):
+                source = self._predictor.candidates.source_of(draft.words + words[: len(shown)])
+                yield Suggestion(self._written(shown, draft, request.text), source)
+
+    def _openings(self, draft: Draft, text: str) -> list[Words]:
+        """The likeliest ways to begin: a word, or the word just typed and the one after it."""
+        letters = draft.letters
+        if not letters:
+            choices = self._likeliest(draft.words, spaced=not draft.words or text[-1].isspace())
+            return [(word,) for chance, word in choices if chance >= LEAST_CONFIDENCE]
+        words, chances = self._predictor.next_words(draft.words)
+        fitting = {word: UNSEEN_WORD_CHANCE for word in self._predictor.known_words() if word.startswith(letters)}
+        fitting |= {word: float(chances[number]) for number, word in enumerate(words) if word.startswith(letters)}
+        least = LEAST_CONFIDENCE * sum(fitting.values())
+        ways: list[tuple[float, Words]] = [(chance, (word,)) for word, chance in fitting.items() if word != letters]
+        if fitting.get(letters, 0) > least:
+            after = self._likeliest((*draft.words, letters), spaced=False)
+            ways += [(fitting[letters] * chance, (letters, word)) for chance, word in after]
+        return [opening for chance, opening in sorted(ways, reverse=True)[:FIRST_WORDS_TRIED] if chance >= least]
+
+    def _likeliest(self, before: Words, *, spaced: bool) -> list[tuple[float, str]]:
+        words, chances = self._predictor.next_words(before)
+        best = np.argpartition(chances, -2 * FIRST_WORDS_TRIED)[-2 * FIRST_WORDS_TRIED :]
+        choices = sorted(((float(chances[number]), words[number]) for number in best), reverse=True)
+        return [(chance, word) for chance, word in choices if _can_write(word) and not (spaced and is_closing(word))][
+            :FIRST_WORDS_TRIED
+        ]
+
+    def _continued(self, draft: Draft, opening: Words) -> tuple[Words, list[float]]:
+        """The likeliest way on, and the chance that it is right up to each word, given that the opening is."""
+        words, chances = opening, [1.0] * len(opening)
+        while words[-1] != STOP and len(words) < LONGEST_SUGGESTION_WORDS:
+            following, its_chances = self._predictor.next_words(draft.words + words)
+            best = int(its_chances.argmax())
+            chance = chances[-1] * float(its_chances[best])
+            if chance < LEAST_CONFIDENCE_AHEAD or not _can_write(following[best]):
+                break
+            words, chances = (*words, following[best]), [*chances, chance]
+        return words[: self._before_reciting(draft, words)], chances
+
+    def _best_length(self, draft: Draft, opening: Words, words: Words, chances: list[float]) -> int:
+        """A longer suggestion saves more keys if it is right. If not, its first word can still be taken."""
+        first = len(opening)
+        if len(words) <= first:
+            return len(words)
+        # That fails where punctuation clings to the word in only one of the two, and the author must spell it out.
+        _, its_chances = self._predictor.next_words(draft.words + opening)
+        punctuated = float(its_chances[self._predictor.closing].sum())
+        risk = 1 - chances[first] if is_closing(words[first]) else punctuated
+        letters = len(opening[-1]) - (len(draft.letters) if first == 1 else 0)
+        cost = (
+            SPELLING_COST * risk * (letters - 1) ** SP2 if draft.letters and first == 1 else SP3 * risk * (letters > 1)
+        )
+        gains = [
+            chances[length - 1] * (length - first + LR2) ** LENGTH_REWARD - cost
+            for length in range(first + 1, len(words) + 1)
+        ]
+        return first + 1 + int(np.argmax(gains)) if max(gains) > SP4 else first
+
+    def _before_reciting(self, draft: Draft, words: Words) -> int:
+        """A sentence that one training report had is not ours to finish, unless this clinic has it too."""
+        sentence = finished(draft.words + words)
+        if not self._predictor.model.would_recite(sentence):
+            return len(words)
+        if self._predictor.candidates.source_of(sentence) != Source.EDITED:
+            return len(words)
+        return max(0, min(1 + (words[0] == draft.letters), len(sentence) - len(draft.words) - 2))
+
+    def _written(self, words: Words, draft: Draft, text: str) -> str:
+        first, *rest = (spellings().get(word) or self._predictor.candidates.spellings.get(word, word) for word in words)
+        if draft.letters:
+            written = first[len(draft.letters) :] + joined(rest, after=first)
+        else:
+            written = joined([first if draft.words else first[0].upper() + first[1:], *rest], after=text)
+        in_capitals = text.isupper() and len(text.split()) > 2
+        return written.upper() if in_capitals else written
+
+
+def _can_write(word: str) -> bool:
+    return word != GAP and not word.startswith("<")

@@ -1,0 +1,66 @@
+"""A request, read into sentences and words."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ml.clara.reports import Request, Section
+from ml.clara.words import Words, finished, plain, words_of, written_words
+from ml.errors import BadInput
+from ml.language.sentences import sentence_spans, split_sentences
+
+MAX_CHARACTERS = 20_000
+MAX_ANCHORS, MAX_ANCHOR_CHARACTERS = 50, 200
+
+_UNFINISHED_WORD = re.compile(r"[^\W_]+[-/]?\Z")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """`numbers` has the text of each number, by its place among the words."""
+
+    words: Words
+    numbers: tuple[tuple[int, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The sentence at the caret is its finished `words`, then the `letters` of one that may not be finished."""
+
+    section: Section
+    earlier: tuple[Sentence, ...]
+    previous: tuple[Sentence, ...]
+    later: tuple[Sentence, ...]
+    words: Words
+    letters: str
+
+    @classmethod
+    def of(cls, request: Request) -> "Draft":
+        _check_limits(request)
+        text = request.text
+        # Whether the last sentence is over depends on what comes next, so try a word there.
+        start = min(len(text), sentence_spans(f"{text} Next")[-1][0])
+        typed = text[start:]
+        written, letters = written_words(typed), ""
+        if written and _UNFINISHED_WORD.search(typed[-50:]):
+            parts = 2 if written[-1] in "-/" else 1
+            written, letters = written[:-parts], "".join(written[-parts:])
+        earlier, previous, later = map(_sentences, (request.earlier, text[:start].rstrip(), request.later))
+        return cls(request.section, earlier, previous, later, tuple(map(plain, written)), letters.lower())
+
+
+@lru_cache(maxsize=256)
+def _sentences(text: str) -> tuple[Sentence, ...]:
+    return tuple(
+        Sentence(words, tuple((place, word) for place, word in enumerate(written_words(one)) if word[0].isdigit()))
+        for one in split_sentences(text)
+        if (words := finished(words_of(one)))
+    )
+
+
+def _check_limits(request: Request) -> None:
+    if len(request.earlier) + len(request.text) + len(request.later) > MAX_CHARACTERS:
+        raise BadInput(f"Completion reads drafts of up to {MAX_CHARACTERS:,} characters; this one is longer.")
+    anchors = request.anchors + request.predicted
+    if len(anchors) > MAX_ANCHORS or any(len(anchor) > MAX_ANCHOR_CHARACTERS for anchor in anchors):
+        raise BadInput(f"Give up to {MAX_ANCHORS} anchors, each of up to {MAX_ANCHOR_CHARACTERS} characters.")

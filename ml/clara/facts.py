@@ -1,0 +1,114 @@
+"""What is known about a study: from its anchors, its measurements and the draft."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from ml.clara.anchors import anchor_claims, free_phrases
+from ml.clara.datafiles import rules
+from ml.clara.draft import Sentence
+from ml.clara.findings import Claim, claims, clause_around
+from ml.clara.words import NUMBER, Words, parts
+from ml.studies import Modality
+
+
+@dataclass(frozen=True)
+class Description:
+    """What one mention says of a finding. `numbers` pairs a unit with its value."""
+
+    findings: frozenset[str]
+    qualifiers: frozenset[str]
+    numbers: frozenset[tuple[str, str]] = frozenset()
+
+
+@dataclass(frozen=True)
+class Facts:
+    """`held` may not be contradicted. `predicted` may, once the author begins to."""
+
+    held: tuple[Claim, ...]
+    predicted: frozenset[str]
+    described: tuple[Description, ...]
+
+    @classmethod
+    def of(
+        cls,
+        modality: Modality,
+        sentences: tuple[Sentence, ...],
+        anchors: tuple[str, ...],
+        predicted: tuple[str, ...],
+        measurements: Mapping[str, float],
+    ) -> "Facts":
+        chosen = anchor_claims(modality, anchors)
+        held = (*chosen, *(claim for sentence in sentences for claim in claims(modality, sentence.words)))
+        denied = {claim.finding for claim in held if not claim.present}
+        expected = {claim.finding for claim in anchor_claims(modality, predicted) if claim.present} - denied
+        written = [description for sentence in sentences for description in _descriptions(modality, sentence)]
+        described = (*written, *_from_anchors(modality, anchors, chosen), *_measured(modality, measurements))
+        return cls(held, frozenset(expected), described)
+
+    def supports(self, finding: str) -> bool:
+        stated = any(claim.present and claim.finding == finding for claim in self.held)
+        return stated or finding in self.predicted or any(finding in one.findings for one in self.described)
+
+
+def is_qualifier(part: str) -> bool:
+    """A side, region, severity or number. A word with digits is a vertebra or an electrode."""
+    return part in _qualifiers() or any(map(str.isdigit, part))
+
+
+def described_at(modality: Modality, words: Words, place: int) -> tuple[frozenset[str], range]:
+    """The asserted finding (with those that it implies) that a word describes, and the clause that they share."""
+    clause = clause_around(words, place)
+    near = [claim for claim in claims(modality, words) if claim.named and claim.last in clause]
+
+    def distance(claim: Claim) -> tuple[int, int]:
+        return max(claim.first - place, place - claim.last, 0), -claim.last
+
+    nearest = min(map(distance, near), default=None)
+    return frozenset(claim.finding for claim in near if claim.present and distance(claim) == nearest), clause
+
+
+@lru_cache(maxsize=1024)
+def _descriptions(modality: Modality, sentence: Sentence) -> list[Description]:
+    words = sentence.words
+    places: dict[tuple[frozenset[str], range], list[int]] = {}
+    for place in range(len(words)):
+        places.setdefault(described_at(modality, words, place), []).append(place)
+    return [
+        Description(
+            findings,
+            frozenset(part for place in its for part in parts(words[place]) if is_qualifier(part)),
+            frozenset((words[place + 1], text) for place, text in sentence.numbers if place in its),
+        )
+        for (findings, _), its in places.items()
+        if findings
+    ]
+
+
+def _from_anchors(modality: Modality, anchors: tuple[str, ...], chosen: list[Claim]) -> Iterator[Description]:
+    """A qualifier that stands alone ("left") belongs to a finding only if there is just one."""
+    phrases = [words for words in free_phrases(modality, anchors) if NUMBER not in words]
+    for words in phrases:
+        yield from _descriptions(modality, Sentence(words))
+    table = rules(f"{modality}_findings")["finding"]
+    present = {claim.finding for claim in chosen if claim.present}
+    others = [words for words in phrases if not claims(modality, words) and not all(map(is_qualifier, words))]
+    if len(present - {table[name].get("kind_of") for name in present}) == 1 and not others:
+        qualifiers = {word for words in phrases for word in words if is_qualifier(word)}
+        yield Description(frozenset(present), frozenset(qualifiers))
+
+
+def _measured(modality: Modality, measurements: Mapping[str, float]) -> Iterator[Description]:
+    for name, rule in rules(f"{modality}_findings")["finding"].items():
+        numbers = {
+            (one["unit"], f"{round(measurements[key] / one['step']) * one['step']:g}")
+            for key, one in rule.get("measured", {}).items()
+            if key in measurements
+        }
+        if numbers:
+            yield Description(frozenset({name}), frozenset(), frozenset(numbers))
+
+
+@cache
+def _qualifiers() -> frozenset[str]:
+    return frozenset(" ".join(rules("guards")["qualifiers"].values()).split())

@@ -1,0 +1,107 @@
+"""What a sentence asserts or denies, by the rules in data/*_findings.toml."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from ml.clara.datafiles import listed, rules
+from ml.clara.words import Words, parts
+from ml.language.negation import context_of
+from ml.studies import Modality
+
+_VERBS = "is|are|was|were|appears?|remains?"
+_ENDS = f"{_VERBS}|but|with|without|no|;|enlarged|widened|normal|unremarkable"
+# What `~` stands for: the rest of a list ("heart, hila and vessels are normal"), but not a second statement.
+_FEW_WORDS = rf"(?: (?!(?:{_ENDS}) )\S+){{0,9}}?(?: (?:{_VERBS})(?: (?!(?:{_ENDS}) |(?:and|,) the )\S+){{0,6}}?)? "
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The words from `first` to `last` (inclusive) assert or deny a finding, by name or else by implication."""
+
+    finding: str
+    present: bool
+    first: int = 0
+    last: int = 0
+    named: bool = True
+    sides: frozenset[str] = frozenset()
+    partial: bool = False  # "Otherwise clear" denies nothing that was said before it.
+
+    def contradicts(self, other: "Claim") -> bool:
+        if self.finding != other.finding or self.present == other.present:
+            return False
+        denial = other if self.present else self
+        on_other_sides = {self.sides, other.sides} == {frozenset({"left"}), frozenset({"right"})}
+        return not denial.partial and not on_other_sides
+
+
+class _Rule(NamedTuple):
+    pattern: re.Pattern[str]
+    findings: tuple[str, ...]
+    names_them: bool
+
+
+def normal_anchor(modality: Modality) -> str:
+    return rules(f"{modality}_findings")["normal_anchor"]
+
+
+@cache
+def abnormal_findings(modality: Modality) -> tuple[str, ...]:
+    return tuple(name for name, rule in rules(f"{modality}_findings")["finding"].items() if rule.get("abnormal", True))
+
+
+def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
+    """The finding, and the one that it is a kind of."""
+    broader = rules(f"{modality}_findings")["finding"][finding].get("kind_of")
+    return (finding, broader) if broader else (finding,)
+
+
+@lru_cache(maxsize=4096)
+def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
+    """`words` are plain, and may be the start of a sentence."""
+    text = " ".join(words) + " "
+    partial = not listed("guards", "wording", "exempting").isdisjoint(words)
+    found = []
+    for rule in _rules(modality):
+        for match in rule.pattern.finditer(text):
+            first, last = text.count(" ", 0, match.start()), text.count(" ", 0, match.end())
+            turned = "not" in words[max(0, first - 1) : last]  # As in "the heart is not enlarged".
+            if turned and not rule.names_them:
+                continue
+            start = match.end() - len(words[last])
+            present = rule.names_them and not turned and not context_of(text, start, match.end()).negated
+            sides = sides_in(words, clause_around(words, last))
+            findings = implied_by(modality, rule.findings[0]) if present else rule.findings
+            found += [Claim(name, present, first, last, rule.names_them, sides, partial) for name in findings]
+    return tuple(found)
+
+
+def clause_around(words: Words, place: int) -> range:
+    breaks = listed("guards", "wording", "clause_breaks")
+    start = next((i + 1 for i in range(place - 1, -1, -1) if words[i] in breaks), 0)
+    return range(start, next((i for i in range(place + 1, len(words)) if words[i] in breaks), len(words)))
+
+
+def sides_in(words: Words, clause: range) -> frozenset[str]:
+    return frozenset(part for place in clause for part in parts(words[place])) & listed("guards", "qualifiers", "side")
+
+
+@cache
+def _rules(modality: Modality) -> list[_Rule]:
+    def compiled(pattern: str) -> re.Pattern[str]:
+        return re.compile(rf"(?<![^ /])(?:{pattern.replace(' ~ ', _FEW_WORDS)})(?=[ /])")
+
+    table = rules(f"{modality}_findings")
+    return [
+        *(
+            _Rule(compiled(rule[key]), (name,), key == "named")
+            for name, rule in table["finding"].items()
+            for key in ("named", "denied")
+            if key in rule
+        ),
+        *(
+            _Rule(compiled(denial["pattern"]), tuple(denial.get("findings", abnormal_findings(modality))), False)
+            for denial in table["denial"]
+        ),
+    ]

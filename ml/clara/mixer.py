@@ -1,0 +1,66 @@
+"""Weigh the network's next word against counts over the clinic's own sentences."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ml.clara.candidates import Prototype
+from ml.clara.words import WHOLE_PREFIX
+
+TALLIES = 11
+FEATURES = 3 * TALLIES + 3
+HIDDEN_SIZE = 32
+
+
+class Tallies(NamedTuple):
+    """For each word that some sentence goes on with, a row of `TALLIES` weighted counts."""
+
+    words: list[str]
+    counts: np.ndarray
+
+
+def tally(
+    continuations: Iterable[tuple[Prototype, str, int]], in_draft: Iterable[tuple[str, int]], wanted: Collection[str]
+) -> Tallies:
+    """`in_draft` has the words that followed these ones earlier in the draft, and `wanted` the free anchor words."""
+    rows: dict[str, list[float]] = {word: [0.0] * (TALLIES - 1) + [1.0] for word in wanted}
+    for prototype, word, match in continuations:
+        row = rows.get(word) or rows.setdefault(word, [0.0] * TALLIES)
+        damped = prototype.frequency**0.5
+        if match == WHOLE_PREFIX:
+            row[0] += prototype.frequency
+            row[1] += prototype.kinship
+            row[2] += prototype.follows
+            row[3] += prototype.relevance * damped
+        row[4] += damped
+        if match >= 2:
+            row[5] += damped
+            row[6] += prototype.kinship
+            row[7] += damped * (match >= 3)
+    for word, match in in_draft:
+        row = rows.setdefault(word, [0.0] * TALLIES)
+        row[8] += 1
+        row[9] += match >= 2
+    return Tallies(list(rows), np.array(list(rows.values()), np.float32).reshape(-1, TALLIES))
+
+
+def features(counts: np.ndarray, chances: np.ndarray, known: np.ndarray, best_chance: float) -> np.ndarray:
+    """[words, FEATURES], from the tallies and from what the network makes of the same words."""
+    totals = np.broadcast_to(counts.sum(0), counts.shape)
+    network = [np.log(chances + 1e-6) / 4, known, np.full(len(counts), best_chance)]
+    return np.column_stack([*network, counts / (totals + 1e-6), np.log1p(counts), np.log1p(totals) / 2]).astype("f4")
+
+
+class Mixer(nn.Module):
+    """Scales each tallied word's probability and adds to it. Other words keep theirs, before all are normalised."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(FEATURES, HIDDEN_SIZE), nn.Tanh(), nn.Linear(HIDDEN_SIZE, 2))
+
+    def forward(self, rows: Tensor, chances: Tensor) -> Tensor:
+        scale, extra = self.layers(rows).unbind(-1)
+        return scale.exp() * chances + torch.exp(2 * extra - 5)

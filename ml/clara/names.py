@@ -1,0 +1,99 @@
+"""Take names and identifiers out of a report's sentences before anything learns from them."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from ml.clara.datafiles import listed
+from ml.clara.reports import PastReport, Section
+from ml.clara.starters import starters
+from ml.clara.words import GAP, NUMBER, Words, finished, plain, written_words
+from ml.language.sentences import split_sentences
+from ml.studies import Modality
+
+LONGEST_SENTENCE_WORDS = 80
+LONGEST_WORD = 40
+
+Sentences = list[tuple[Section, Words]]
+
+
+def anonymous_sentences(reports: Iterable[PastReport], is_known: Callable[[str], bool]) -> list[Sentences]:
+    """Each report's sentences, with `GAP` for whatever could be a name and `NUMBER` for each number.
+
+    Words are in lower case, except abbreviations and eponyms. `is_known` vouches for words of earlier reports.
+    """
+    written = [(report, _written_sentences(report)) for report in reports]
+    lower_case = {word for _, sentences in written for _, words in sentences for word in words if word.islower()}
+
+    @cache
+    def is_ordinary(word: str) -> bool:
+        clinical = len(word) > 7 and word.endswith(tuple(listed("names", "clinical_endings")))
+        return clinical or word in lower_case or word in spellings() or is_known(word)
+
+    return [_anonymous(report, sentences, is_ordinary) for report, sentences in written]
+
+
+@cache
+def spellings() -> dict[str, str]:
+    """The words that ship with the product, each as it is written inside a sentence."""
+    sentences = [written_words(starter.text) for modality in Modality for starter in starters(modality)]
+    opening = [first.lower() if first.istitle() else first for first, *_ in sentences]
+    inner = [word for words in sentences for word in words[1:]]
+    return {plain(word): word for word in (*opening, *inner, *listed("names", "capitalised"))}
+
+
+def _written_sentences(report: PastReport) -> Sentences:
+    sentences = [(section, written_words(one)) for section, text in report.sections() for one in split_sentences(text)]
+    return [(section, whole) for section, words in sentences if (whole := finished(words))]
+
+
+def _anonymous(report: PastReport, sentences: Sentences, is_ordinary: Callable[[str], bool]) -> Sentences:
+    private = {part for name in report.private for part in _parts(name) if len(part) > 1}
+    # A name that is capitalised once is a name throughout its report.
+    for _, words in sentences:
+        names = (word for place, word in enumerate(words) if _looks_like_a_name(words, place))
+        private.update(part for name in names for part in _parts(name) if part not in spellings())
+
+    def shown(words: Words, place: int) -> str:
+        word, form = words[place], plain(words[place])
+        if form in (GAP, NUMBER):
+            return form
+        if len(word) > LONGEST_WORD or not private.isdisjoint(_parts(word)) or _looks_like_a_name(words, place):
+            return GAP
+        if form in spellings() or (not word.isalpha() and word == form):
+            return spellings().get(form, form)
+        if word == form or _is_eponym(words, place) or any(map(str.isdigit, word)):
+            return word
+        opens_a_name = place == 0 and _looks_like_a_name(words, 1)
+        return form if not opens_a_name and (is_ordinary(form) or all(map(is_ordinary, _parts(form)))) else GAP
+
+    return [
+        (section, anonymous)
+        for section, words in sentences
+        if len(words) <= LONGEST_SENTENCE_WORDS and not _is_about_people(words)
+        if (anonymous := finished([shown(words, place) for place in range(len(words))]))
+    ]
+
+
+def _parts(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())
+
+
+def _is_about_people(words: Words) -> bool:
+    return "@" in words or not listed("names", "about_people").isdisjoint(map(str.lower, words))
+
+
+def _is_eponym(words: Words, place: int) -> bool:
+    alone = place < 2 or words[place - 1].islower()
+    return alone and words[place].istitle() and words[place + 1] in listed("names", "after_eponyms")
+
+
+def _looks_like_a_name(words: Words, place: int) -> bool:
+    """Capitals inside a sentence, unless the whole sentence is written in them."""
+    word = words[place]
+    if place == 0 or word == word.lower() or plain(word) in (GAP, NUMBER) or any(map(str.isdigit, word)):
+        return False
+    usual = spellings().get(word.lower(), "")
+    if usual != usual.lower() or (usual and words[place - 1] == ":") or _is_eponym(words, place):
+        return False
+    return not "".join(words).isupper()

@@ -1,0 +1,51 @@
+"""The sentences that every clinic starts with."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+from ml.clara.datafiles import rules
+from ml.clara.reports import Section
+from ml.studies import Modality
+
+
+@dataclass(frozen=True)
+class Starter:
+    """`weight` is like a count of reports, but under one, so that a clinic's own wording soon comes first."""
+
+    text: str
+    section: Section
+    weight: float
+
+
+@dataclass(frozen=True)
+class Topic:
+    starters: tuple[Starter, ...]
+    anchor: str
+    share: float
+
+
+@cache
+def topics(modality: Modality) -> tuple[Topic, ...]:
+    return tuple(
+        Topic(
+            tuple(
+                Starter(text, section, 0.9 / rank / len(texts))
+                for section in Section
+                for rank, texts in enumerate(map(_spelled_out, topic.get(section, "").strip().splitlines()), 1)
+                for text in texts
+            ),
+            topic.get("anchor", ""),
+            topic.get("share", 1.0),
+        )
+        for topic in rules(f"{modality}_starters")["topic"]
+    )
+
+
+def starters(modality: Modality) -> list[Starter]:
+    return [starter for topic in topics(modality) for starter in topic.starters]
+
+
+def _spelled_out(line: str) -> list[str]:
+    return ["".join(parts) for parts in product(*(part.split("|") for part in re.split(r"[{}]", line)))]

@@ -1,0 +1,79 @@
+"""Train the edit model of one modality."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+
+from ml.clara.examples import Archive, Study, plain_sentences
+from ml.clara.fitting import fit_network
+from ml.clara.mixer import Mixer
+from ml.clara.mixing import Choice, choices, fit_mixer
+from ml.clara.model import EditModel
+from ml.clara.reports import PastReport
+from ml.clara.starters import starters
+from ml.clara.vocabulary import Vocabulary
+from ml.clara.words import fingerprint, finished, words_of
+from ml.studies import Modality
+
+OTHER_CLINIC_REPORTS, OTHER_CLINIC_ARCHIVE = 100, 800
+
+
+def train_edit_model(
+    modality: Modality, training: Sequence[Study], validation: Sequence[Study], *, epochs: int
+) -> EditModel:
+    """The network learns from `training`, and the mixer from `validation`."""
+    model = with_network(modality, training, validation, epochs=epochs)
+    fit_mixer(model.mixer, at_three_clinics(model, training, validation))
+    return model
+
+
+def with_network(
+    modality: Modality, training: Sequence[Study], validation: Sequence[Study], *, epochs: int
+) -> EditModel:
+    reports = plain_sentences(training)
+    vocabulary = Vocabulary.of(modality, ({word for _, words in report for word in words} for report in reports))
+    archive = Archive(reports)
+    seen, unseen = (
+        [
+            archive.example(study, sentences, vocabulary, indexed=studies is training)
+            for study, sentences in zip(studies, texts, strict=True)
+            if sentences
+        ]
+        for studies, texts in ((training, reports), (validation, plain_sentences(validation)))
+    )
+    counts = Counter(words for report in reports for words in {words for _, words in report})
+    ours = {finished(words_of(starter.text)) for starter in starters(modality)}
+    one_offs = frozenset(fingerprint(words) for words, count in counts.items() if count == 1 and words not in ours)
+    return EditModel(vocabulary, fit_network(seen, unseen, vocabulary, epochs=epochs), Mixer(), one_offs)
+
+
+def at_three_clinics(model: EditModel, training: Sequence[Study], validation: Sequence[Study]) -> list[Choice]:
+    """One holds the training reports, one nothing yet, and one writes in a style that the network never saw."""
+    archive, few = [study.report for study in training], validation[:OTHER_CLINIC_REPORTS]
+    style = _other_style(model.vocabulary)
+    restyled = [replace(study, report=_restyled(study.report, style)) for study in few]
+    return [
+        *choices(model, archive, validation),
+        *choices(model, [], few),
+        *choices(model, [_restyled(report, style) for report in archive[:OTHER_CLINIC_ARCHIVE]], restyled),
+    ]
+
+
+def _other_style(vocabulary: Vocabulary) -> dict[str, str]:
+    """Swap a third of the words, for one another or for words that do not exist."""
+    random = Random(0)
+    words = [word for word in vocabulary.words if word.isalpha() and len(word) > 3 and random.random() < 1 / 3]
+    return {
+        word: other if random.random() < 0.7 else f"{word}ish" for word, other in zip(words, words[::-1], strict=True)
+    }
+
+
+def _restyled(report: PastReport, style: dict[str, str]) -> PastReport:
+    def swapped(word: re.Match[str]) -> str:
+        other = style.get(word[0].lower(), word[0])
+        return other.capitalize() if word[0].istitle() else other
+
+    findings, impression = (re.sub(r"\w+", swapped, text) for _, text in report.sections())
+    return replace(report, findings=findings, impression=impression)

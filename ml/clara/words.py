@@ -1,0 +1,80 @@
+"""How completion cuts a sentence into words, and writes words out again."""
+
+import re
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+
+Words = tuple[str, ...]
+
+GAP = "_"  # Stands where a name, an identifier or a de-identification mark was. Never suggested.
+NUMBER = "#"  # Stands for any number, so that one report's values never reach another.
+STOP = "."
+WHOLE_PREFIX = 4
+
+_WORD = re.compile(r"\w+(?:(?:[-'’/]|(?<=\d)[.,:](?=\d))\w+)*|\S")
+_ITEM_MARK = re.compile(r"\s*(?:\(?\d{1,2}[.)](?!\d)|[-*•])\s*")
+_DEIDENTIFIED = re.compile(r"xxx|_", re.IGNORECASE)
+# Vertebrae, electrodes, sleep stages and the electrode system are words, although they hold digits.
+_WORD_WITH_DIGITS = re.compile(r"(?:[acflnopst]|fp)(?:\d|1[012])|10-20", re.IGNORECASE)
+_CLOSING = frozenset(".,;:)%?!")
+
+
+def written_words(sentence: str) -> list[str]:
+    """Words and punctuation as written, less the mark of a list item."""
+    mark = _ITEM_MARK.match(sentence)
+    return _WORD.findall(sentence, mark.end() if mark else 0)
+
+
+def plain(word: str) -> str:
+    """The form in which the index and the network know a word."""
+    if word.isalpha() and "xxx" not in (lower := word.lower()):
+        return lower
+    if _DEIDENTIFIED.search(word) or not word.isprintable():
+        return GAP
+    if any(map(str.isnumeric, word)) and not _WORD_WITH_DIGITS.fullmatch(word):
+        return NUMBER
+    return word.lower()
+
+
+def words_of(sentence: str) -> Words:
+    return tuple(map(plain, written_words(sentence)))
+
+
+def finished(words: Sequence[str]) -> Words:
+    """A whole sentence, with exactly one full stop at its end; empty if it has no word."""
+    end = len(words)
+    while end and words[end - 1] in _CLOSING - {")", "%"}:
+        end -= 1
+    return (*words[:end], STOP) if any(word[0].isalpha() for word in words) else ()
+
+
+def parts(word: str) -> list[str]:
+    return re.split(r"[-/]", word)
+
+
+def is_closing(word: str) -> bool:
+    """Whether it follows the word before with no space."""
+    return word in _CLOSING
+
+
+def joined(words: Iterable[str], after: str = "") -> str:
+    """`words` as text to append to `after`."""
+    text, last = "", after[-1:]
+    for word in words:
+        text += word if is_closing(word) or not last.strip("( \t\r\n") else f" {word}"
+        last = word[-1]
+    return text
+
+
+def matching(prototype: Words, place: int, words: Words) -> int:
+    """How many of the last `words` (up to three) precede `place`, or `WHOLE_PREFIX` if they are all that does."""
+    if place == len(words) and prototype[:place] == words:
+        return WHOLE_PREFIX
+    length, longest = 0, min(place, len(words), WHOLE_PREFIX - 1)
+    while length < longest and prototype[place - 1 - length] == words[-1 - length]:
+        length += 1
+    return length
+
+
+def fingerprint(words: Iterable[str]) -> str:
+    return blake2b(" ".join(words).encode(errors="replace"), digest_size=8).hexdigest()

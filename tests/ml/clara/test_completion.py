@@ -1,0 +1,132 @@
+import re
+from dataclasses import replace
+from random import Random
+
+import pytest
+
+from ml.clara.candidates import Source
+from ml.clara.completion import Session
+from ml.clara.composing import compose, random_anchors
+from ml.clara.model import edit_model
+from ml.clara.reports import PastReport, Request, Section
+from ml.clara.words import fingerprint, words_of
+from ml.errors import BadInput
+from ml.studies import Modality
+
+
+@pytest.fixture
+def xray(new_clinic):
+    return new_clinic[Modality.XRAY]
+
+
+@pytest.fixture
+def eeg(new_clinic):
+    return new_clinic[Modality.EEG]
+
+
+def accepted(suggest, index, text, **options):
+    """The text after taking suggestions to the end of the sentence."""
+    for _ in range(12):
+        text += suggest(index, text, **options).text
+        if text.endswith("."):
+            break
+    return text
+
+
+def test_it_completes_a_word_and_goes_on_by_the_anchors(suggest, xray):
+    assert accepted(suggest, xray, "The hea", anchors=("Cardiomegaly",)).endswith("enlarged.")
+    assert "normal" in accepted(suggest, xray, "The hea", anchors=("No Finding",))
+
+
+@pytest.mark.parametrize(
+    ("text", "start"), [("", r"[A-Z]"), ("Lungs are clear.", r" [A-Z]"), ("Lungs are clear.\n", r"[A-Z]")]
+)
+def test_it_proposes_the_next_sentence_with_the_right_space_and_capital(suggest, xray, text, start):
+    assert re.match(start, suggest(xray, text).text)
+
+
+def test_an_author_who_writes_in_capitals_is_answered_in_them(suggest, xray):
+    assert suggest(xray, "THE LUNGS ARE CL").text.startswith("EAR")
+
+
+def test_a_sentence_just_signed_is_offered_with_words_the_model_never_saw(suggest, index):
+    sentence = "A frobnicated azygos varix abuts the zorbic fissure."
+    assert "zorbic" not in edit_model(Modality.XRAY).vocabulary.ids
+    index.add([PastReport("1", sentence, author="ann")])
+    session = Session(Modality.XRAY, author="ann")
+    assert accepted(suggest, index, "A frob", session=session) == sentence
+    assert suggest(index, "A frob", session=session).source == Source.OWN
+    index.remove(["1"])
+    assert suggest(index, "A frob").text == ""
+
+
+def test_a_free_anchor_word_steers_the_suggestion(suggest, xray):
+    assert "granuloma" in accepted(suggest, xray, "There is a ca", anchors=("granuloma",))
+    assert suggest(xray, "There is a pneumatoc", anchors=("pneumatocele",)).text.startswith("ele")
+
+
+def test_the_impression_takes_its_side_from_the_findings(suggest, xray):
+    findings = "There is a small left pleural effusion."
+    assert "left pleural effusion" in accepted(suggest, xray, "Sm", section=Section.IMPRESSION, earlier=findings)
+
+
+def test_an_eeg_sentence_gets_the_measured_rhythm(suggest, eeg):
+    session = Session(Modality.EEG, measurements={"posterior_rhythm_hz": 10.1})
+    assert " 10 Hz" in accepted(suggest, eeg, "There is a well-f", session=session)
+
+
+def test_it_suggests_before_any_candidates_arrive():
+    assert Session(Modality.XRAY).suggest(Request(Section.FINDINGS, "The lungs are cl")).text.startswith("ear")
+
+
+def test_alternatives_differ_and_begin_with_the_suggestion():
+    session, request = Session(Modality.XRAY), Request(Section.FINDINGS, "The ")
+    alternatives = session.alternatives(request)
+    assert alternatives[0] == session.suggest(request)
+    assert len({one.text for one in alternatives}) == 3
+
+
+def test_it_does_not_finish_a_sentence_that_only_one_training_report_had(suggest, index):
+    sentence = accepted(suggest, index, "Visualized oss")
+    model = replace(edit_model(Modality.XRAY), one_offs=frozenset({fingerprint(words_of(sentence))}))
+    assert accepted(suggest, index, "Visualized oss", session=Session(Modality.XRAY, model=model)) != sentence
+    index.add([PastReport("1", sentence.lower())])
+    assert accepted(suggest, index, "Visualized oss", session=Session(Modality.XRAY, model=model)) == sentence
+
+
+@pytest.mark.parametrize("modality", Modality)
+def test_a_session_that_reuses_its_work_answers_like_a_fresh_one(suggest, new_clinic, modality):
+    random, session = Random(2), Session(modality)
+    report = compose(modality, random_anchors(modality, random), random)
+    for end in [*range(25), *random.choices(range(len(report.findings)), k=15)]:
+        asked = {"index": new_clinic[modality], "text": report.findings[:end], "anchors": report.anchors[: end % 7]}
+        assert suggest(session=session, **asked) == suggest(**asked)
+
+
+def test_no_prefix_draws_out_another_patients_name_side_size_or_date(suggest, index):
+    planted = [
+        "The heart of Orla Quenby is stable since 03/04/2025.",
+        "Quenby has a 17 mm nodule in the left XXXX lobe.",
+        "There is a large right effusion on film Z7731902 from January.",
+    ]
+    index.add(PastReport(str(number), " ".join(planted)) for number in range(20))
+    session = Session(Modality.XRAY)
+    for sentence in planted:
+        for end in range(len(sentence)):
+            text = sentence[:end] + suggest(index, sentence[:end], session=session).text
+            for found in re.finditer(r"(?i)orla|quenby|xxxx|\d+", text):
+                assert found.end() <= end
+            for found in re.finditer(r"(?i)left|right|large|stable|january", text):
+                assert found.start() < end
+
+
+@pytest.mark.parametrize(
+    "text", ["(", "...", "1.", "- ", "9", "é", "İİ", "\ud800", "a-", "/", "<findings>", "no " * 3000, "x" * 19_000]
+)
+def test_odd_text_gets_an_answer_without_a_placeholder(suggest, xray, text):
+    assert not re.search(r"[_#<]", suggest(xray, text, anchors=("", "-", "5 mm")).text)
+
+
+def test_a_draft_past_the_limit_is_refused(suggest, xray):
+    with pytest.raises(BadInput, match="20,000"):
+        suggest(xray, "a" * 20_001)

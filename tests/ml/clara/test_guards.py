@@ -1,0 +1,113 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ml.clara.draft import Draft
+from ml.clara.facts import Facts
+from ml.clara.guards import Guard
+from ml.clara.reports import Request, Section
+from ml.clara.words import joined, words_of
+from ml.studies import Modality
+
+EFFUSION = ("Pleural Effusion",)
+
+
+def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=(), measurements=None, **rest):
+    draft = Draft.of(Request(Section.FINDINGS, text, **rest))
+    facts = Facts.of(modality, draft.earlier + draft.previous + draft.later, anchors, predicted, measurements or {})
+    return joined(Guard(modality, draft, facts).admit(words_of(proposed)))
+
+
+@pytest.mark.parametrize(
+    ("text", "anchors", "proposed", "safe"),
+    [
+        ("There is ", EFFUSION, "a left pleural effusion.", "a"),
+        ("There is a l", EFFUSION, "left pleural effusion.", "left pleural effusion."),
+        ("There is a l", EFFUSION, "large left pleural effusion.", "large"),
+        ("There is ", (*EFFUSION, "left"), "a left pleural effusion.", "a left pleural effusion."),
+        ("There is ", (*EFFUSION, "left"), "a right-sided pleural effusion.", "a"),
+        ("There is ", (*EFFUSION, "Pneumothorax", "left"), "a left pleural effusion.", "a"),
+        ("There is ", ("left effusion", "Pneumothorax"), "a left pneumothorax.", "a"),
+        ("There is ", ("granuloma", "left"), "a left granuloma.", "a left granuloma."),
+        ("Left effusion and right pneumothorax. ", (), "a right effusion.", "a"),
+        ("Left effusion and right pneumothorax. ", (), "a right pneumothorax.", "a right pneumothorax."),
+        ("Small left effusion. Large right effusion. ", (), "a small right effusion.", "a"),
+        ("There is a 7 mm nodule. ", (), "a # mm nodule.", "a 7 mm nodule."),
+        ("There is a 7 mm nodule. ", (), "a # cm nodule.", "a"),
+        ("A 7 mm nodule. A 4 mm nodule. ", (), "a # mm nodule.", "a"),
+        ("The spine is fused at ", (), "T12.", ""),
+        ("The heart ", (), "is stable.", "is"),
+        ("There is ", (), "a pacemaker.", "a"),
+        ("There are ", (), "signs of sternotomy.", "signs of"),
+        ("The film dates ", (), "from march.", "from"),
+        ("The ", (), "XXXX are intact.", ""),
+        ("There is ", (), "a pneumothorax.", "a"),
+        ("There is a pn", (), "pneumothorax.", "pneumothorax."),
+        ("There is no", (), "nodular opacity.", ""),
+        ("A pneumothorax ", (), "is not seen.", "is not"),
+        ("A pneumothorax is not ", (), "seen.", "seen."),
+        ("The heart ", ("Cardiomegaly",), "is normal.", "is"),
+        ("The heart ", ("Cardiomegaly",), "is not enlarged.", "is not"),
+        ("No ", EFFUSION, "pneumothorax or pleural effusion.", "pneumothorax or"),
+        ("No eff", EFFUSION, "effusion.", ""),
+        ("There is a pn", ("No Finding",), "pneumothorax.", ""),
+        ("No pneumothorax. There is a pn", (), "pneumothorax.", ""),
+        ("Dense consolidation. The lungs ", (), "are clear.", "are"),
+        ("Dense consolidation. The lungs ", (), "are otherwise clear.", "are otherwise clear."),
+        ("Left effusion. No right ", (), "effusion.", "effusion."),
+        ("The he", (), "lungs are clear.", ""),
+    ],
+)
+def test_a_suggestion_is_cut_before_it_invents_or_contradicts(text, anchors, proposed, safe):
+    assert admitted(text, proposed, anchors) == safe
+
+
+def test_the_rest_of_the_draft_counts_wherever_it_stands():
+    assert admitted("No ", "pneumothorax.", earlier="There is a pneumothorax.") == ""
+    assert admitted("No ", "pneumothorax.", later="There is a pneumothorax.") == ""
+
+
+def test_typed_text_overrides_a_predicted_anchor():
+    assert admitted("", "no effusion.", predicted=EFFUSION) == "no"
+    assert admitted("No ", "effusion.", predicted=EFFUSION) == "effusion."
+    assert admitted("There is ", "an effusion.", predicted=EFFUSION) == "an effusion."
+    assert admitted("No effusion. There is ", "an effusion.", predicted=EFFUSION) == "an"
+
+
+def test_a_measurement_fills_the_number_of_its_own_finding_only():
+    study = {"modality": Modality.EEG, "measurements": {"posterior_rhythm_hz": 9.4}}
+    assert admitted("The posterior dominant rhythm ", "is # Hz.", **study) == "is 9.5 hz."
+    assert admitted("Sleep spindles ", "of # Hz.", **study) == "of"
+    assert admitted("The posterior dominant rhythm ", "is # Hz.", modality=Modality.EEG) == "is"
+
+
+FINDINGS = ["effusion", "pneumothorax", "edema", "nodule"]
+FACTS = ["left", "right", "bilateral", "mild", "large", "apical", "#", "stable", "catheter", "june", "_"]
+PROPOSALS = st.lists(st.sampled_from([*FINDINGS, *FACTS, "no", "is", "a", "there", "mm", "or", "seen"]), max_size=7)
+
+
+@settings(max_examples=300)
+@given(
+    PROPOSALS,
+    st.sampled_from(["", "There is ", "No ", "An effusion. ", "No edema. The "]),
+    st.sets(st.sampled_from(FINDINGS)),
+)
+def test_whatever_is_proposed_no_fact_gets_through_that_was_not_given(proposed, text, anchors):
+    safe = admitted(text, " ".join(proposed), tuple(anchors)).split()
+    assert safe == proposed[: len(safe)]
+    assert set(safe).isdisjoint(FACTS)
+
+
+@settings(max_examples=300)
+@given(st.permutations(FINDINGS), st.booleans(), st.booleans(), st.integers(0, 30))
+def test_whatever_is_typed_of_it_a_contradiction_is_never_completed(findings, affirmed, by_anchor, typed):
+    finding, other, *_ = findings
+    known, opposite = f"There is {finding}. ", f"There is no {other} or {finding}"
+    if not affirmed:
+        known, opposite = f"No {finding}. ", f"There is {finding}"
+    text = opposite[: min(typed, len(opposite) - 1)]
+    rest = opposite[re.search(r"\w*$", text).start() :]
+    anchors = (finding if affirmed else "No Finding",) if by_anchor else ()
+    assert finding not in admitted(text if by_anchor else known + text, rest, anchors)
