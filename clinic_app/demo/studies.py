@@ -24,13 +24,14 @@ def fill(*, by: User, today: date) -> None:
     from ml.eeg.simulation import simulate_recording
 
     adults = Patient.objects.visible_to(by).filter(dead=False, born__lt=str(today.year - YOUNGEST_YEARS))
-    patients = adults.order_by("id")[: FILM_COUNT + len(EEG_FINDINGS)]
+    women = list(adults.filter(sex=Sex.FEMALE).order_by("id")[:FILM_COUNT])  # The film is a woman's.
+    patients = [*women, *adults.exclude(pk__in=[woman.pk for woman in women]).order_by("id")[: len(EEG_FINDINGS) - 1]]
     headers = [_header(patient, today - timedelta(days=number % 2)) for number, patient in enumerate(patients)]
     with TemporaryDirectory(dir=settings.SCRATCH_DIR) as scratch:
-        for number, header in enumerate(headers[:FILM_COUNT], 1):
+        for number, header in enumerate(headers[: len(women)], 1):
             _write_film(Path(scratch, f"chest-{number}.dcm"), header)
         # The last has an empty header, to show an unidentified study.
-        eeg_headers = [*headers[FILM_COUNT:-1], Header()]
+        eeg_headers = [*headers[len(women) :], Header()]
         for number, (findings, header) in enumerate(zip(EEG_FINDINGS, eeg_headers, strict=False), 1):
             simulate_recording(Path(scratch, f"eeg-{number}.edf"), seed=number, findings=findings, header=header)
         files = [ContentFile(path.read_bytes(), path.name) for path in sorted(Path(scratch).iterdir())]

@@ -10,6 +10,7 @@ from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.models import Job
+from clinic_app.patients.actions import file_note
 from clinic_app.patients.models import Patient
 from clinic_app.reports.models import MODALITIES, Precedent, Report, Study
 from ml.errors import BadInput
@@ -91,6 +92,21 @@ def sign(*, study: Study, revision: int, edition: int, by: User) -> Report:
     )
     audit.record(audit.Action.SIGNED, str(report), by=by, patient_ids=[study.patient_id])
     return report
+
+
+def add_to_record(*, study: Study, by: User) -> None:
+    """Make a signed report evidence for trial matching. Safe to repeat."""
+    report = study.report
+    assert study.patient
+    assert report.signed_at
+    file_note(
+        patient=study.patient,
+        source=f"{study.kind} report {study.pk}",
+        text=f"{report.findings}\n{report.impression}",
+        written=study.performed_on or timezone.localdate(report.signed_at),
+        by=by,
+    )
+    Study.objects.filter(pk=study.pk).update(is_in_record=True)
 
 
 def _unchanged_report(study: Study, revision: int) -> Report:

@@ -138,4 +138,4 @@ class Archive(viewsets.ViewSet):
 
 router = routers.SimpleRouter()
 router.register("studies", Studies, basename="study")
-router.register("report-archive", Archive, basename="report-archive")
+router.register("archive", Archive, basename="archive")

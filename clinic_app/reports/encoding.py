@@ -20,7 +20,7 @@ _one_at_a_time = Lock()  # The worker has two threads, and each model is loaded 
 def encode(study_ids: Collection[int], decoded: Mapping[str, Film]) -> None:
     """Analyse those that have no analysis yet. `decoded` holds films by checksum, where the caller has them."""
     with _one_at_a_time:
-        for study in Study.objects.filter(pk__in=study_ids, encoded=None):
+        for study in Study.objects.filter(pk__in=study_ids, encoded__isnull=True):
             views = study.files.count()
             encoded, why_not = None, ""
             try:

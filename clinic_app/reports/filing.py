@@ -15,7 +15,8 @@ from ml.studies import Modality
 from ml.study_files import Header
 
 # What exports and anonymisers write for many different people.
-PLACEHOLDER = re.compile(r"[\W_0x]+|anon(ym.*|\W.*)?|unknown.*|no.?(ne|name|id)|n/a|null|removed|de.?identified", re.I)
+PLACEHOLDER_NAME = re.compile(r"^[\W_0x]+$|anonym|\b(anon\d*|unknown|removed|de.?identified|no.?name)\b", re.I)
+PLACEHOLDER_ID = re.compile(rf"{PLACEHOLDER_NAME.pattern}|^(none|null|n/?a|no.?id)$", re.I)
 TWO_PATIENTS = "The files of this study name different patients."
 
 
@@ -61,7 +62,7 @@ def _stated_identity(header: Header) -> dict[str, str]:
 def _identify(header: Header, *, by: User) -> tuple[Patient | None, str]:
     if not header.patient_id:
         return None, "The file gives no patient id."
-    if PLACEHOLDER.fullmatch(header.patient_id) or PLACEHOLDER.fullmatch(header.name):
+    if PLACEHOLDER_ID.search(header.patient_id) or PLACEHOLDER_NAME.search(header.name):
         return None, "The file has been anonymised."
     born = Days.on(header.born) if header.born else None
     try:

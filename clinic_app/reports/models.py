@@ -12,7 +12,7 @@ from ml.clara.reports import PastReport
 from ml.studies import Analysis, Modality
 
 MODALITIES = {Modality.XRAY.value: "X-ray", Modality.EEG.value: "EEG"}
-PLAIN_FILM_EQUIPMENT = ("", "CR", "DX", "RG", "OT")
+PLAIN_FILM_EQUIPMENT = ("", "CR", "DX", "DR", "RG", "OT", "SC", "XC")
 MAX_SECTION_CHARACTERS = 20_000
 MAX_ANCHORS = 20
 MAX_ANCHOR_CHARACTERS = 60
@@ -62,6 +62,7 @@ class Study(models.Model):
     edition = models.PositiveIntegerField(default=1, help_text="Moves when its patient or its views change.")
     encoded = models.JSONField(null=True, help_text="The encoder's `Analysis`.")
     analysis_error = models.TextField(blank=True)
+    is_in_record = models.BooleanField(default=False, help_text="Its signed report is among the patient's facts.")
     received_at = models.DateTimeField(auto_now_add=True)
 
     objects = StudyQuerySet.as_manager()
@@ -112,6 +113,10 @@ class StudyFile(models.Model):
 
     def __str__(self) -> str:
         return f"file {self.pk} of study {self.study_id}"
+
+    @property
+    def base_name(self) -> str:
+        return self.name.rpartition("/")[2]
 
     @property
     def path(self) -> Path:

@@ -16,6 +16,8 @@ from ml.xray.film import Film
 from ml.xray.reading import read_film
 
 BLOCK_BYTES = 2**20
+# Columns, rows, whether the spacing is at the detector, then mm between rows and between columns (0 if unknown).
+PIXELS_HEADER = struct.Struct("<3I2f")
 
 
 def keep_original(file: StudyFile, source: Path) -> None:
@@ -24,11 +26,11 @@ def keep_original(file: StudyFile, source: Path) -> None:
 
 
 def keep_pixels(file: StudyFile, film: Film) -> None:
-    """Columns and rows as 32-bit numbers, then 16-bit greys, little-endian and gzipped. Browsers decode only 8 bits."""
+    """A header, then 16-bit greys, gzipped. It is not a PNG, because browsers decode those to 8 bits."""
     rows, columns = film.pixels.shape
-    greys = film.pixels.astype("<u2")
+    header = PIXELS_HEADER.pack(columns, rows, film.spacing_at_detector, *(film.spacing_mm or (0, 0)))
     with _whole(file.pixels_path) as copy:
-        copy.write(gzip.compress(struct.pack("<II", columns, rows) + greys.tobytes(), compresslevel=1))
+        copy.write(gzip.compress(header + film.pixels.astype("<u2").tobytes(), compresslevel=1))
 
 
 def gzipped_pixels(file: StudyFile) -> bytes:

@@ -1,6 +1,8 @@
+from clinic_app.accounts.models import User
 from clinic_app.jobs.kinds import Receipt, Run, chore, job_kind
-from clinic_app.reports import archive, encoding, intake
+from clinic_app.reports import actions, archive, encoding, intake
 from clinic_app.reports.actions import ANALYSIS_JOB, ARCHIVE_JOB, STUDIES_JOB
+from clinic_app.reports.models import Status, Study
 from clinic_app.reports.sentence_index import SentenceIndex
 from ml.studies import Modality
 
@@ -28,3 +30,10 @@ def index_signed_reports() -> None:
     """For editors that are already open. One that opens does not wait for this."""
     for modality in Modality:
         SentenceIndex(modality).add_signed()
+
+
+@chore
+def add_signed_reports_to_records() -> None:
+    """Here and not at signing, since reading a note loads the terminology."""
+    for study in Study.objects.listed(Status.SIGNED).filter(is_in_record=False).exclude(patient=None):
+        actions.add_to_record(study=study, by=User.objects.operator())

@@ -33,7 +33,7 @@ LIMITS = {
 @requires(Ability.READ_STUDIES)
 def worklist(request: SignedInRequest) -> HttpResponse:
     status, modality = _choice(request, "status", TABS) or UNSIGNED, _choice(request, "modality", MODALITIES)
-    studies = Study.objects.visible_to(request.user).listed(status, modality)
+    studies = Study.objects.visible_to(request.user).listed(status, modality).prefetch_related("files")
     page = Paginator(studies, ROWS_PER_PAGE).get_page(request.GET.get("page"))
     record_reading(page, "worklist", by=request.user)
     counts = status_counts(modality=modality, by=request.user)

@@ -36,6 +36,10 @@ class Migration(migrations.Migration):
                 ),
                 ("encoded", models.JSONField(help_text="The encoder's `Analysis`.", null=True)),
                 ("analysis_error", models.TextField(blank=True)),
+                (
+                    "is_in_record",
+                    models.BooleanField(default=False, help_text="Its signed report is among the patient's facts."),
+                ),
                 ("received_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "assigned_by",

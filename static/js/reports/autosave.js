@@ -20,7 +20,7 @@ export class Autosave extends EventTarget {
     this.#adopt(report);
     addEventListener("online", () => this.save());
     document.addEventListener("visibilitychange", () => document.hidden && this.save());
-    addEventListener("beforeunload", (event) => ["saved", "unsaved"].includes(this.state) || event.preventDefault());
+    addEventListener("beforeunload", (event) => this.#isSafeToLeave() || event.preventDefault());
   }
 
   /** Bring back what this tab had not saved when it was last left. */
@@ -54,6 +54,12 @@ export class Autosave extends EventTarget {
   takeTheirs() {
     this.write(this.theirs);
     this.keepMine();
+  }
+
+  /** A request that starts as the page closes still arrives, but one that waits its turn is never sent. */
+  #isSafeToLeave() {
+    const isQueued = this.#saving && !this.#unanswered.includes(contentOf(this.read()));
+    return this.state === "saved" || (this.state === "unsaved" && !isQueued);
   }
 
   async #saveUntilSettled() {

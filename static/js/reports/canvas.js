@@ -8,6 +8,8 @@ export class Stage {
     Object.assign(this, { root, paint, canvas: root.querySelector("canvas") });
     new ResizeObserver(() => this.redraw()).observe(root);
     document.addEventListener("themechange", () => this.redraw());
+    // Using the mouse leaves the caret in the report, so that the next words typed go there.
+    root.parentElement.addEventListener("mousedown", (event) => event.target.closest("button, .film") && event.preventDefault());
   }
 
   redraw() {
@@ -21,9 +23,10 @@ export class Stage {
     });
   }
 
-  /** Resolves to what `read` makes of the response, or to null if it failed or a later load replaced it. */
-  async load(url, read) {
+  /** Resolves to `kept`, or what `read` makes of the response, or null if it failed or a later load replaced it. */
+  async load(url, read, kept = null) {
     this.loading?.abort();
+    if (kept) return this.#show("ready", "") ?? kept;
     const { signal } = (this.loading = new AbortController());
     this.#show("loading", "Loading…");
     try {
@@ -31,8 +34,7 @@ export class Stage {
       if (response.redirected) return this.#show("failed", "You have been signed out. Reload the page to sign in.");
       if (!response.ok) return this.#show("failed", response.status === 422 ? await response.text() : "The server could not show this.");
       const loaded = await read(response);
-      this.#show("ready", "");
-      return loaded;
+      return this.#show("ready", "") ?? loaded;
     } catch {
       return signal.aborted ? null : this.#show("failed", "The server cannot be reached.");
     }

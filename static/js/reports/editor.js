@@ -21,6 +21,7 @@ const SOCKET_STATES = {
 
 const editor = document.getElementById("editor");
 const signing = document.getElementById("signing");
+const stage = document.querySelector(".stage");
 const report = JSON.parse(document.getElementById("report").textContent);
 const part = (name) => editor.querySelector(`[data-${name}]`);
 
@@ -31,6 +32,7 @@ const anchors = new AnchorPicker(document.getElementById("anchors"), () => {
   askAgain();
 });
 const autosave = new Autosave({ url: editor.dataset.draftUrl, key: editor.dataset.storageKey, report, read, write });
+let lastField = fields[0].textarea;
 
 function read() {
   const sections = fields.map(({ section, textarea }) => [section, textarea.value]);
@@ -90,6 +92,7 @@ async function offerToSign() {
 }
 
 editor.addEventListener("input", (event) => event.target.matches("textarea") && autosave.changed());
+editor.addEventListener("focusin", (event) => event.target.matches("textarea") && (lastField = event.target));
 autosave.addEventListener("state", showSaveState);
 socket.addEventListener("status", showSocketState);
 part("sign").addEventListener("click", offerToSign);
@@ -105,8 +108,9 @@ document.addEventListener("keydown", (event) => {
   } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
     signing.open ? signing.querySelector("form").requestSubmit() : offerToSign();
-  } else if (event.key === "Escape" && editor.contains(event.target)) {
-    document.querySelector(".stage").focus();
+  } else if (event.key === "F4" && !event.altKey && !event.ctrlKey) {
+    event.preventDefault();
+    (event.target === stage ? lastField : stage).focus();
   }
 });
 
@@ -114,4 +118,4 @@ write(report);
 autosave.restore();
 showSaveState();
 showSocketState();
-fields[0].textarea.focus();
+lastField.focus();

@@ -2,7 +2,7 @@
 import { colour } from "../page.js";
 
 const PIXELS_PER_MM = 96 / 25.4;
-const MARGIN = { top: 22, right: 12, bottom: 24 };
+const MARGIN = { top: 22, right: 34, bottom: 24 };
 const SCALE_BARS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000]; // µV
 const FONT = "11px Inter, system-ui, sans-serif";
 const HEART = /E[CK]G/i;
@@ -34,9 +34,9 @@ function channelsOf({ labels, microvolts, calibrated, montage }) {
   return labels.map((name, number) => {
     const startsChain = montage === "bipolar" && number && name.split("-")[0] !== labels[number - 1].split("-")[1];
     const isHeart = HEART.test(name);
-    const note = calibrated[number] ? (isHeart ? " *" : "") : " (uncalibrated)";
+    const note = calibrated[number] ? "" : " (uncalibrated)";
     row += startsChain ? 1.45 : 1;
-    return { label: name + note, samples: microvolts[number], row, isHeart, hasOwnScale: Boolean(note) };
+    return { label: name + note, samples: microvolts[number], row, isHeart, hasOwnScale: isHeart || !calibrated[number] };
   });
 }
 
@@ -74,8 +74,8 @@ function paintChannels(context, plot, { rate_hz, sensitivity }, channels) {
     Object.assign(context, { lineWidth: 0.85, lineJoin: "round" });
     context.beginPath();
     samples.forEach((sample, at) => {
-      // A canvas counts downwards, so negative is up. Every sample is drawn, so no spike is thinned away.
-      const point = [plot.left + (at / rate_hz) * plot.pixelsPerSecond, baseline + sample * gain];
+      // A canvas counts downwards, so EEG is negative up. Every sample is drawn, so no spike is thinned away.
+      const point = [plot.left + (at / rate_hz) * plot.pixelsPerSecond, baseline + sample * (isHeart ? -gain : gain)];
       if (sample !== null) samples[at - 1] === null ? context.moveTo(...point) : context.lineTo(...point);
     });
     context.stroke();
@@ -96,15 +96,12 @@ function paintAnnotations(context, { x, top, bottom }, { annotations }) {
   }
 }
 
-function paintScaleBar(context, { right, bottom, pixelsPerSecond }, { sensitivity }) {
+function paintScaleBar(context, { right, bottom }, { sensitivity }) {
   const pixelsOf = (microvolts) => (microvolts / sensitivity) * PIXELS_PER_MM;
   const microvolts = SCALE_BARS.find((candidate) => pixelsOf(candidate) >= 24);
-  const [accent, x, y] = [colour("accent"), right - 1, bottom - 2];
-  const label = `${microvolts} µV · 1 s`;
-  const [across, up] = [Math.max(pixelsPerSecond, context.measureText(label).width + 10), pixelsOf(microvolts)];
-  Object.assign(context, { fillStyle: colour("surface"), globalAlpha: 0.88 });
-  context.fillRect(x - across, y - up, across, up);
-  Object.assign(context, { fillStyle: accent, globalAlpha: 1, lineWidth: 2, textAlign: "right" });
-  line(context, accent, [x - pixelsPerSecond, y], [x, y], [x, y - up]);
-  context.fillText(label, x - 6, y - 10);
+  const [accent, x, top] = [colour("accent"), right + MARGIN.right / 2, bottom - pixelsOf(microvolts)];
+  line(context, accent, [x - 4, top], [x + 4, top], [x, top], [x, bottom], [x - 4, bottom], [x + 4, bottom]);
+  Object.assign(context, { fillStyle: accent, textAlign: "center" });
+  context.fillText(microvolts, x, top - 22);
+  context.fillText("µV", x, top - 10);
 }

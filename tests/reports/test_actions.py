@@ -1,0 +1,94 @@
+import pytest
+from django.db import IntegrityError, connection, transaction
+from django.utils import timezone
+
+from clinic_app.accounts.models import AuditEvent
+from clinic_app.reports import actions
+from clinic_app.reports.models import Report
+from ml.errors import BadInput
+
+
+def test_a_save_from_an_older_revision_overwrites_nothing(film, write, clinician):
+    write(film, "From the first tab.")
+    with pytest.raises(actions.Conflict) as conflict:
+        actions.save_draft(study=film, findings="From the second.", impression="", anchors=[], revision=0, by=clinician)
+    assert conflict.value.report.findings == Report.objects.get().findings == "From the first tab."
+
+
+def test_signing_records_who_and_when_and_ends_editing(film, write, clinician):
+    report = write(film, sign=True)
+    assert (report.signed_by, report.signed_at.date()) == (clinician, timezone.now().date())
+    assert AuditEvent.objects.filter(action="signed", by=clinician, patient_ids=[film.patient_id]).exists()
+    with pytest.raises(actions.Conflict, match="has been signed"):
+        write(film, "An afterthought.")
+
+
+def test_nobody_signs_text_they_have_not_seen(film, write, clinician):
+    seen = write(film).revision
+    write(film, "A colleague's wording.")
+    with pytest.raises(actions.Conflict, match="Another version"):
+        actions.sign(study=film, revision=seen, edition=film.edition, by=clinician)
+
+
+@pytest.mark.parametrize("change", ["view", "patient"])
+def test_nobody_signs_for_a_patient_or_view_they_have_not_seen(film, new_film, write, clinician, change):
+    revision, edition = write(film).revision, film.edition
+    if change == "view":
+        new_film(StudyInstanceUID=film.uid, ViewPosition="LL")
+    else:
+        actions.assign_patient(study=film, patient=new_film(PatientID="MRN-2").patient, by=clinician)
+    with pytest.raises(actions.Conflict, match="patient or views changed"):
+        actions.sign(study=film, revision=revision, edition=edition, by=clinician)
+
+
+def test_a_blank_section_cannot_be_signed(film, write):
+    with pytest.raises(BadInput, match="both the findings and the impression"):
+        write(film, " \n", sign=True)
+
+
+@pytest.mark.parametrize("change", [{"findings": "Altered."}, {"signed_at": None, "signed_by": None}])
+def test_the_database_refuses_to_change_a_signed_report(film, write, change):
+    write(film, sign=True)
+    with pytest.raises(IntegrityError, match="signed_report_is_frozen"):
+        Report.objects.update(**change)
+
+
+def test_the_database_refuses_to_delete_a_signed_report(film, write):
+    write(film, sign=True)
+    with pytest.raises(IntegrityError), transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("DELETE FROM reports_report")
+        connection.check_constraints()
+
+
+def test_the_database_refuses_a_signature_without_a_signer(film, write):
+    write(film)
+    with pytest.raises(IntegrityError, match="signature_has_a_time_and_a_signer"):
+        Report.objects.update(signed_at=timezone.now())
+
+
+def test_moving_a_study_is_audited_under_both_patients(film, new_film, clinician):
+    before, after = film.patient, new_film(PatientID="MRN-2").patient
+    actions.assign_patient(study=film, patient=after, by=clinician)
+    event = AuditEvent.objects.first()
+    assert (film.patient, event.action, event.patient_ids) == (after, "changed", [before.pk, after.pk])
+
+
+def test_a_signed_study_can_be_given_its_first_patient_but_no_other(film, new_film, write, clinician):
+    write(anonymous := new_film(PatientID="", PatientName=""), sign=True)
+    actions.assign_patient(study=anonymous, patient=film.patient, by=clinician)
+    assert (anonymous.patient, anonymous.doubt) == (film.patient, "")
+    assert "Maren Quill" in anonymous.report.precedent.private
+    with pytest.raises(BadInput, match="cannot be moved"):
+        actions.assign_patient(study=anonymous, patient=new_film(PatientID="MRN-2").patient, by=clinician)
+
+
+def test_a_signed_report_becomes_cited_facts_once_its_patient_is_known(film, new_film, write, clinician, work):
+    sentence = "There is a moderate left pleural effusion."
+    write(film, "A draft is no evidence of pneumonia.")
+    write(anonymous := new_film(PatientID=""), sentence, sign=True)
+    work()
+    assert not film.patient.facts.exists()
+    actions.assign_patient(study=anonymous, patient=film.patient, by=clinician)
+    work()
+    effusion = film.patient.facts.current().get(concept__kind="condition", concept__name__icontains="effusion")
+    assert (effusion.quote, effusion.recorded.earliest) == (sentence, anonymous.performed_on)

@@ -1,0 +1,55 @@
+import pytest
+
+from tests.reports.made_up_studies import write_film
+
+DRAFT = {"findings": "The lungs are clear.\n", "impression": "No acute disease.", "anchors": ["left"], "revision": 0}
+
+
+def test_a_script_goes_from_upload_to_a_signed_report(api, clinician, work, tmp_path):
+    client = api(clinician)
+    with write_film(tmp_path / "film.dcm").open("rb") as file:
+        job = client.post("/api/studies/", {"files": [file]}).headers["Location"]
+    work()
+    assert client.get(job).data["receipt"]["counts"]["new studies"] == 1
+    [listed] = client.get("/api/studies/?status=waiting").data["results"]
+    url = f"/api/studies/{listed['id']}/"
+
+    assert client.put(url + "draft/", DRAFT, format="json").data["revision"] == 1
+    assert client.post(url + "sign/", {"revision": 1, "edition": client.get(url).data["edition"]}).status_code == 200
+
+    study = client.get(url).data
+    assert (study["status"], study["report"]["signed_by"]) == ("signed", "Clem Okafor")
+    assert study["report"]["findings"] == DRAFT["findings"]
+    assert study["analysis"]["anchors"]["Fracture"] is None
+
+
+def test_a_stale_draft_is_answered_with_how_the_report_stands(api, clinician, film, write):
+    write(film, "A colleague's wording.")
+    response = api(clinician).put(f"/api/studies/{film.pk}/draft/", DRAFT, format="json")
+    assert (response.status_code, response.data["report"]["findings"]) == (409, "A colleague's wording.")
+
+
+@pytest.mark.parametrize(
+    "fault", [{"findings": "a" * 20_001}, {"findings": None}, {"anchors": "left"}, {"anchors": ["a"] * 21}]
+)
+def test_a_malformed_draft_is_refused_by_field(api, clinician, film, fault):
+    response = api(clinician).put(f"/api/studies/{film.pk}/draft/", DRAFT | fault, format="json")
+    assert (response.status_code, response.data.keys()) == (400, fault.keys())
+
+
+def test_an_administrator_cannot_draft_sign_or_get_suggestions(api, administrator, film):
+    client, url = api(administrator), f"/api/studies/{film.pk}/"
+    answers = [client.put(url + "draft/"), client.post(url + "sign/"), client.post(url + "suggest/")]
+    assert {answer.status_code for answer in answers} == {403}
+
+
+def test_anchors_are_found_by_synonym(api, clinician, film):
+    [choice, *_] = api(clinician).post(f"/api/studies/{film.pk}/anchors/", {"typed": "enlarged hea"}).data
+    assert choice == {"anchor": "Cardiomegaly", "synonym": "enlarged heart"}
+
+
+def test_an_assigned_study_is_listed_under_its_patient(api, clinician, film, new_film):
+    client, anonymous = api(clinician), new_film(PatientID="")
+    assert client.get("/api/studies/", {"patient": film.patient_id}).data["count"] == 1
+    client.post(f"/api/studies/{anonymous.pk}/assign/", {"patient": film.patient_id})
+    assert client.get("/api/studies/", {"patient": film.patient_id}).data["count"] == 2

@@ -1,0 +1,78 @@
+import json
+import shutil
+from io import StringIO
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError, call_command
+
+from clinic_app.jobs.models import Job
+from clinic_app.reports.models import Precedent
+from clinic_app.reports.sentence_index import index_folder
+
+SENTENCE = "The azygos fissure is incidentally demonstrated."
+TYPED = "The azygos fis"
+ARCHIVE = "\n".join(
+    [json.dumps({"findings": SENTENCE, "impression": "Normal variant."}), json.dumps({"findings": "Lungs clear."}), "{"]
+)
+
+
+@pytest.fixture
+def offered(api, clinician, new_film):
+    """`offered(text)` is the suggestion after that text, in another patient's report."""
+    url = f"/api/studies/{new_film(PatientID='MRN-2', PatientName='Osei^Kwame').pk}/suggest/"
+    return lambda text: api(clinician).post(url, {"findings": text}, format="json").data["suggestion"]
+
+
+def test_a_sentence_is_offered_once_it_is_signed_and_not_before(film, write, offered):
+    write(film, SENTENCE)
+    assert "incidentally" not in offered(TYPED)
+    write(film, SENTENCE, sign=True)
+    assert (TYPED + offered(TYPED)).startswith("The azygos fissure is incidentally")
+
+
+def test_the_patients_name_and_number_are_never_carried_over(film, write, offered, work):
+    write(film, f"Today maren quill mrn-70412 stood upright. {SENTENCE}", sign=True)
+    work()
+    assert not Precedent.objects.filter(is_indexed=False).exists()
+    offers = " ".join(offered(text) for text in ("Today ", "Today ma", "Today maren qu", "Today maren quill mrn-"))
+    assert not any(part in offers for part in ("aren", "ren ", "ill", "70412"))
+
+
+@pytest.mark.parametrize("harm", ["deleted", "overwritten"])
+def test_a_lost_index_is_rebuilt_from_the_database(film, write, offered, harm):
+    write(film, SENTENCE, sign=True)
+    before = offered(TYPED)
+    if harm == "deleted":
+        shutil.rmtree(index_folder())
+    for file in index_folder().glob("xray/*"):
+        if file.is_file():
+            file.write_bytes(b"not an index")
+    assert offered(TYPED) == before != ""
+
+
+def test_an_archive_is_offered_and_importing_it_again_adds_nothing(client, api, administrator, work, offered):
+    def archive():
+        return {"modality": "xray", "files": [SimpleUploadedFile("past.jsonl", ARCHIVE.encode())]}
+
+    client.force_login(administrator)
+    client.post("/studies/archive/", archive())
+    work()
+    assert Job.objects.first().receipt["counts"] == {"found": 3, "added": 2, "already here": 0, "skipped": 1}
+    assert offered(TYPED).startswith("sure")
+
+    assert api(administrator).post("/api/archive/", archive()).status_code == 202
+    work()
+    assert Job.objects.first().receipt["counts"] == {"found": 3, "added": 0, "already here": 2, "skipped": 1}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_commands_import_an_archive_and_rebuild_its_index(data_dir, tmp_path):
+    (tmp_path / "past.jsonl").write_text(ARCHIVE)
+    call_command("import_reports", tmp_path / "past.jsonl", modality="eeg", stdout=StringIO())
+    call_command("rebuild_index", stdout=(printed := StringIO()))
+    assert printed.getvalue().split() == ["0", "X-ray", "reports", "indexed", "2", "EEG", "reports", "indexed"]
+
+    (tmp_path / "scan.pdf").write_text("%PDF")
+    with pytest.raises(CommandError, match=r"No report was found\. scan\.pdf: Not an archive"):
+        call_command("import_reports", tmp_path / "scan.pdf", modality="eeg")
