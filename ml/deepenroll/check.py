@@ -60,7 +60,8 @@ def _judge_criterion(criterion: Criterion, occasion: Occasion) -> Verdict:
     if not criterion.ask_at_visit:
         return verdict
     to_ask = abs(verdict.truth) < TRUE
-    standing = LIKELY if criterion.kind == "exclusion" else OPEN
+    asks = [clause for clause in clauses.clauses_in(criterion.tree) if isinstance(clause, clauses.Ask)]
+    standing = LIKELY if criterion.kind == "exclusion" or all(ask.is_presumed for ask in asks) else OPEN
     return occasion.verdict(np.where(to_ask, standing, verdict.truth), ASK_AT_VISIT, verdict.cite)
 
 
@@ -90,10 +91,10 @@ def _judge(node: Node, occasion: Occasion, *, wanted: bool) -> Verdict:
             return replace(verdict, truth=-verdict.truth)
         case clauses.IfThen(parts=(condition, consequence)):
             return _judge(clauses.AnyOf((clauses.negated(condition), consequence)), occasion, wanted=wanted)
-    return _judge_branch(node, [_judge(part, occasion, wanted=wanted) for part in node.parts], occasion)
+    return _judge_branch(node, [_judge(part, occasion, wanted=wanted) for part in node.parts], occasion, wanted)
 
 
-def _judge_branch(node: clauses.Branch, parts: Sequence[Verdict], occasion: Occasion) -> Verdict:
+def _judge_branch(node: clauses.Branch, parts: Sequence[Verdict], occasion: Occasion, wanted: bool) -> Verdict:
     truths = np.stack([part.truth for part in parts])
     match node:
         case clauses.AllOf():
@@ -104,6 +105,11 @@ def _judge_branch(node: clauses.Branch, parts: Sequence[Verdict], occasion: Occa
             truth = np.sort(truths, axis=0)[-node.count]
         case clauses.Ambiguous():
             truth = agreed(truths.min(axis=0), truths.max(axis=0))
+        case clauses.Defining():
+            is_silent = (truths[0] == OPEN) & (parts[0].reason == MISSING) & (truths[1] < OPEN) & (not wanted)
+            return occasion.verdict(
+                truths[0] - is_silent, np.where(is_silent, NOT_ON_RECORD, parts[0].reason), parts[0].cite
+            )
         case clauses.Qualified():
             truth = np.clip(truths[0], UNLIKELY, OPEN)
         case clauses.Unless():

@@ -154,9 +154,10 @@ class Unknown:
 
 @dataclass(frozen=True)
 class Ask:
-    """Consent, willingness, a plan or someone's opinion."""
+    """Consent, willingness, a plan or someone's opinion. With `is_presumed`, most patients will pass it."""
 
     text: str
+    is_presumed: bool = False
 
     def __str__(self) -> str:
         return f"[ask at the visit: “{self.text}”]"
@@ -212,6 +213,13 @@ class Unless(Branch):
         return f"{_bracketed(self.parts[0])}, waived by {_bracketed(self.parts[1])}"
 
 
+class Defining(Branch):
+    """Values, and the condition that they define. With neither on record, the condition is presumed absent."""
+
+    def __str__(self) -> str:
+        return _bracketed(self.parts[0])
+
+
 class Ambiguous(Branch):
     """Two readings of the same words. Only what both say is believed."""
 
@@ -260,10 +268,10 @@ def ambiguous(first: Node, second: Node) -> Node:
 
 
 def nodes_in(node: Node) -> Iterator[Node]:
-    """The node and all below it, less the other cohorts' requirements."""
+    """The node and all below it, less other cohorts' requirements and the names that values define."""
     yield node
     if isinstance(node, Branch):
-        for part in node.parts[: 1 if isinstance(node, InCohort) else None]:
+        for part in node.parts[: 1 if isinstance(node, InCohort | Defining) else None]:
             yield from nodes_in(part)
 
 
@@ -301,7 +309,7 @@ def _period(days: int) -> str:
 
 
 def _bracketed(node: Node) -> str:
-    return f"({node})" if isinstance(node, Branch) and not isinstance(node, Not | Qualified) else str(node)
+    return f"({node})" if isinstance(node, Branch) and not isinstance(node, Not | Qualified | Defining) else str(node)
 
 
 def _noted(text: str, *details: str) -> str:

@@ -19,7 +19,7 @@ _MONTHS_IN = {"month": 1, "year": 12}
 def judge_sex(sex: Sex, occasion: Occasion) -> Verdict:
     recorded = occasion.cohort.sex
     truth = settled(recorded == SEX_CODES[sex], (recorded != SEX_CODES[sex]) & (recorded != SEX_CODES[Sex.UNKNOWN]))
-    return occasion.verdict(truth, MISSING, lambda row: cite_sex(occasion, row))
+    return occasion.verdict(truth, MISSING, lambda row: _cite_sex(occasion, row))
 
 
 def judge_age(clause: Age, occasion: Occasion, *, wanted: bool) -> Verdict:
@@ -42,7 +42,7 @@ def ages(occasion: Occasion, unit: str) -> NDArray[np.float64]:
     return np.floor(np.maximum(today - born + slack, 0) / DAYS_IN[unit])
 
 
-def cite_sex(occasion: Occasion, row: int) -> list[Evidence]:
+def _cite_sex(occasion: Occasion, row: int) -> list[Evidence]:
     sex = occasion.cohort.people[row].sex
     return [] if sex is Sex.UNKNOWN else [Evidence(f"Sex: {sex}")]
 

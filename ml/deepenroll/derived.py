@@ -63,7 +63,7 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
         term = terminology()[name]
         found = readings(term, occasion, None if name == "body height" else clause.window)
         values = np.nan_to_num(converted(term, found.facts, occasion)[:, :2], nan=0, posinf=1e9, neginf=0)
-        low, high = -occasion.highest(found.facts, -values[:, 0], -1e9), occasion.highest(found.facts, values[:, 1], 0)
+        low, high = occasion.lowest(found.facts, values[:, 0], 1e9), occasion.highest(found.facts, values[:, 1], 0)
         usable = found.fresh & (low > 0) & (high <= low * _SAME_DAY_SPREAD)
         inputs.append(np.where(usable, (low + high) / 2, np.nan) / (convert(1, unit, term) or np.nan))
         used.append(found.facts)
@@ -78,14 +78,9 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
     truth = (within(0) + within(rules("clinical")["formula_doubt"] * formula.is_estimate)) // 2
 
     def cite(row: int) -> Iterator[Evidence]:
-        if not derived[row]:
-            yield from recorded.cite(row)
-            return
         sources = [occasion.cite(facts, row)[0] for facts in used]
         text = f"{clause.term.name} {value[row]:g} {clause.term.unit}, derived ({formula.name})"
         yield Evidence(text, sources[0].day, derived=True)
         yield from sources
 
-    return occasion.verdict(
-        np.where(derived, truth, recorded.truth), np.where(derived, IMPRECISE, recorded.reason), cite
-    )
+    return recorded.overruled(derived, occasion.verdict(truth, IMPRECISE, cite))

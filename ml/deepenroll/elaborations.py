@@ -5,6 +5,7 @@ from dataclasses import replace
 from ml.deepenroll.clauses import (
     Age,
     Clause,
+    Defining,
     Finding,
     IsSex,
     Measure,
@@ -96,7 +97,8 @@ def defined(head: Node, values: Node) -> Node:
         values = inheriting(values, Tense.PLAIN, clauses[-1].window)
     left_over = [_beyond_a_label(clause) for clause in clauses]
     if None not in left_over:
-        return qualify(values, " ".join(filter(None, left_over)))
+        names = [Finding(one.term) if isinstance(one, Finding) else one for one in clauses]
+        return Defining((qualify(values, " ".join(filter(None, left_over))), any_of(names)))
 
     def bare(clause: Clause) -> Node:
         if isinstance(clause, Finding):

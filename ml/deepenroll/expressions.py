@@ -36,7 +36,7 @@ from ml.records import Kind
 # Reads one item of a nested list as a whole sentence; the flag says whether the list rules patients out.
 ItemReader = Callable[[Tokens, bool], Node]
 
-_CHECKABLE = (Role.TERM, Role.RANGE, Role.ITEMS, Role.AGE, Role.ADULT, Role.CHILD, Role.CHILDBEARING, *SEXES)
+_CHECKABLE = (Role.TERM, Role.RANGE, Role.ITEMS, Role.AGE, Role.AGE_GROUP, Role.CHILDBEARING, *SEXES)
 _VALUES = (Role.RANGE, Role.NUMBER, Role.NORMAL)
 _LOOSE_ENDS = (*JOINERS, Role.WITH, Role.BUT, Role.SEMICOLON, Role.STOP, Role.TO)
 
@@ -167,7 +167,7 @@ class Expressions:
         if tokens[0].role is not Role.NOT:
             return None
         if not is_checkable(tokens) and (against or has(tokens, Role.ASK)):
-            return (Ask if has(tokens, Role.ASK) else Unknown)(text_of(tokens))
+            return Ask(text_of(tokens), is_presumed=True) if has(tokens, Role.ASK) else Unknown(text_of(tokens))
         return negated(rewritten(self._or_unknown(tokens[1:], True), _clear_for))
 
     def _examples(self, tokens: Tokens, against: bool) -> Node | None:

@@ -1,5 +1,6 @@
 """Clauses on conditions, drugs, procedures and allergies, with the rules for the ways in which records mislead."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import Finding, Tense, Window
 from ml.deepenroll.cohort import STATUS_CODES, Indexes
-from ml.deepenroll.demographics import cite_sex, judge_sex
+from ml.deepenroll.demographics import judge_sex
 from ml.deepenroll.measures import readings, status_in
 from ml.deepenroll.rules import is_listed, rules
+from ml.deepenroll.standings import Evidence
 from ml.deepenroll.verdicts import (
     CONFLICTING,
     FALSE,
@@ -32,6 +34,7 @@ from ml.language.terminology import essential_words, terminology
 from ml.records import Concept, Kind, Status
 
 _BETWEEN_SESSIONS_DAYS = 14
+_LONG_AGO = 1e6
 
 Flags = NDArray[np.bool_]
 Column = NDArray[np.float32]
@@ -87,59 +90,62 @@ class _Facts:
 
 def judge_finding(clause: Finding, occasion: Occasion, *, wanted: bool) -> Verdict:
     """`wanted` says whether the finding is in the patient's favour, which decides what silence means."""
-    cohort = occasion.cohort
-    facts = _gather(clause, occasion)
-    rows = cohort.row[facts.indexes]
-    held = (facts.traits.linked > 0) & ~facts.are(Status.ABSENT) & ~facts.are(Status.PLANNED)
-    timely = _timely(clause, facts)
-    is_sure = cohort.certain[facts.indexes] & (facts.traits.sure > 0)
-    truths = np.where(is_sure & (facts.traits.qualifies > 0), timely, np.clip(timely, UNLIKELY, OPEN))
-    truths = np.where(held, truths, FALSE).astype(np.int8)
+    cohort, facts = occasion.cohort, _gather(clause, occasion)
+    rows, traits = cohort.row[facts.indexes], facts.traits
+    held = (traits.linked > 0) & ~facts.are(Status.ABSENT) & ~facts.are(Status.PLANNED)
+    timely = _timely(clause, facts, occasion)
+    is_sure = cohort.certain[facts.indexes] & (traits.sure > 0) & (traits.qualifies > 0)
+    truths = np.where(held, np.where(is_sure, timely, np.clip(timely, UNLIKELY, OPEN)), FALSE)
 
     found = occasion.highest(facts.indexes, held, False)
     # The vocabulary's lack of a phrase says nothing about whether the patient has it.
     silence = OPEN if wanted and not clause.term.known else UNLIKELY
     best = np.where(found, occasion.highest(facts.indexes, truths, FALSE), silence)
     deciding = held & (truths == best[rows])
+    unread = occasion.highest(facts.indexes, deciding & (traits.qualifies == 0) & (timely > UNLIKELY), False)
+    reason = np.select([unread | (not clause.term.known), best < OPEN], [NOT_UNDERSTOOD, NOT_ON_RECORD], IMPRECISE)
+    verdict = occasion.verdict(best, reason, lambda row: occasion.cite(facts.indexes[deciding], row))
 
-    denials = facts.are(Status.ABSENT) & (facts.traits.denies > 0) & cohort.certain[facts.indexes]
-    denied_ago = -occasion.highest(facts.indexes[denials], -np.nan_to_num(facts.last_seen[denials]), -np.inf)
-    seen_ago = -occasion.highest(facts.indexes[deciding], -np.nan_to_num(facts.last_seen[deciding], nan=1e6), -np.inf)
+    verdict = _with_denials(clause, verdict, facts, deciding, occasion)
+    if clause.term.sex and not (clause.family or clause.qualifiers):
+        return verdict.overruled(~found & (sex := judge_sex(clause.term.sex, occasion)).is_false, sex)
+    return verdict if clause.term.known else _with_notes(clause, verdict, verdict.truth == silence, occasion)
+
+
+def _with_denials(clause: Finding, verdict: Verdict, facts: _Facts, deciding: Flags, occasion: Occasion) -> Verdict:
+    """A negative study speaks for its own date. Only "never had" and a refuted diagnosis speak of the past."""
+    denials = facts.are(Status.ABSENT) & (facts.traits.denies > 0) & occasion.cohort.certain[facts.indexes]
+    if not denials.any():
+        return verdict
+
+    def anyone(flags: Flags) -> Flags:
+        return occasion.highest(facts.indexes, flags, False)
+
+    def days_since(flags: Flags, undated: float) -> Column:
+        return occasion.lowest(facts.indexes[flags], np.nan_to_num(facts.last_seen[flags], nan=undated), np.inf)
+
+    denied_ago, seen_ago = days_since(denials, 0), days_since(deciding, _LONG_AGO)
     is_about_now = clause.tense is not Tense.EVER and not clause.window and not _means_ever(clause)
-    # A negative study speaks for its own date; only a refuted diagnosis speaks against the past.
-    refuted = occasion.highest(
-        facts.indexes, denials & ~facts.quoted & (facts.traits.is_event + facts.traits.is_drug == 0), False
-    )
-    contradicted = (best > OPEN) & (denied_ago <= seen_ago) & (is_about_now | refuted)
-    passed = contradicted & (denied_ago < seen_ago) & is_about_now & (clause.term.lapse_days is not None)
-    denied = (
-        (best <= silence) & (denied_ago <= rules("clinical")["denial_days"]) & is_about_now & (not clause.qualifiers)
-    )
-    cannot = (
-        ~found & (judge_sex(clause.term.sex, occasion).truth == FALSE)
-        if clause.term.sex and not (clause.family or clause.qualifiers)
-        else found & False
-    )
-    truth = np.select([cannot | denied, passed, contradicted], [FALSE, UNLIKELY, OPEN], best)
+    is_fresh = (denied_ago <= rules("clinical")["denial_days"]) & (not clause.qualifiers)
+    refuted = anyone(denials & ~facts.quoted & (facts.traits.is_event + facts.traits.is_drug == 0))
+    never = anyone(denials & facts.quoted & np.isnan(facts.began_least))
+    contradicted = (verdict.truth > OPEN) & (denied_ago <= seen_ago) & (refuted | never | is_about_now)
+    has_passed = contradicted & (denied_ago < seen_ago) & (is_about_now and clause.term.lapse_days is not None)
+    denied = is_fresh & np.where(anyone(deciding), (verdict.truth < OPEN) & is_about_now, never | is_about_now)
+    truth = np.select([denied, has_passed, contradicted], [FALSE, UNLIKELY, OPEN], verdict.truth)
 
-    unread = occasion.highest(facts.indexes, deciding & (facts.traits.qualifies == 0) & (timely > UNLIKELY), False)
-    unread |= not clause.term.known
-    reason = np.select(
-        [contradicted & ~passed, unread, truth < OPEN], [CONFLICTING, NOT_UNDERSTOOD, NOT_ON_RECORD], IMPRECISE
-    )
-    cited = facts.indexes[deciding & ~denied[rows]], facts.indexes[denials & (contradicted | (truth < OPEN))[rows]]
-    if not clause.term.known and len(sentences := _sentences_asserting(clause, occasion)):
-        written = occasion.highest(sentences, np.ones(len(sentences), bool), False) & (truth == silence)
-        is_plain = not (clause.qualifiers or clause.window or clause.family)
-        truth = np.where(written, LIKELY if is_plain else OPEN, truth)
-        cited += (sentences[written[cohort.row[sentences]]],)
-    return occasion.verdict(
-        truth,
-        reason,
-        lambda row: (
-            cite_sex(occasion, row) if cannot[row] else [one for some in cited for one in occasion.cite(some, row)]
-        ),
-    )
+    def cite(row: int) -> Iterator[Evidence]:
+        yield from () if denied[row] else verdict.cite(row)
+        yield from occasion.cite(facts.indexes[denials], row) if truth[row] <= OPEN else ()
+
+    return occasion.verdict(truth, np.where(contradicted, CONFLICTING, verdict.reason), cite)
+
+
+def _with_notes(clause: Finding, verdict: Verdict, silent: Flags, occasion: Occasion) -> Verdict:
+    sentences = _sentences_asserting(clause, occasion)
+    truth = OPEN if clause.qualifiers or clause.window or clause.family else LIKELY
+    written = occasion.verdict(truth, NOT_UNDERSTOOD, lambda row: occasion.cite(sentences, row))
+    return verdict.overruled(silent & occasion.highest(sentences, np.ones(len(sentences), bool), False), written)
 
 
 def _gather(clause: Finding, occasion: Occasion) -> _Facts:
@@ -183,7 +189,7 @@ def _traits(concept: Concept, clause: Finding) -> _Traits:
         return _Traits()
     linked = link(concept, clause.term)
     excepted = max((link(concept, term) for term in clause.excepting), default=Link.NO)
-    own = term_of(concept) or clause.term
+    own = term_of(concept, clause.term) or clause.term
     is_drug = concept.kind is Kind.MEDICATION
     is_procedure = concept.kind is Kind.PROCEDURE or own.kind is Kind.PROCEDURE
     return _Traits(
@@ -222,11 +228,12 @@ def _means_ever(clause: Finding) -> bool:
     return clause.tense is Tense.PLAIN and (is_done_once or term.kind is Kind.ALLERGY or is_listed(term, "events"))
 
 
-def _timely(clause: Finding, facts: _Facts) -> Truths:
+def _timely(clause: Finding, facts: _Facts, occasion: Occasion) -> Truths:
     """[facts] whether each, if it is about the right thing, falls at the time that the clause asks about."""
     window = clause.window or Window()
     if window.most_days is not None:
-        truth = _began_within(window.most_days, facts) if window.onset else _within(window.most_days, facts)
+        days = window.most_days
+        truth = _began_within(days, facts, occasion) if window.onset else _within(days, facts)
     elif clause.tense is Tense.EVER or clause.family or _means_ever(clause):
         truth = np.full(len(facts.indexes), TRUE)
     else:
@@ -291,9 +298,12 @@ def _within(days: int, facts: _Facts) -> NDArray[np.int64]:
     return np.select([when for when, _ in rows], [truth for _, truth in rows], OPEN)
 
 
-def _began_within(days: int, facts: _Facts) -> NDArray[np.int64]:
+def _began_within(days: int, facts: _Facts, occasion: Occasion) -> NDArray[np.int64]:
+    """A lasting illness that is recorded again has not begun again."""
     known_for = np.fmax(facts.began_least, facts.recorded)
-    return np.select([known_for > days, facts.began_most <= days], [UNLIKELY, TRUE], OPEN)
+    is_older = (known_for > days) & (facts.traits.linked > 0) & ~facts.are(Status.ABSENT) & (facts.traits.is_event == 0)
+    was_known = occasion.highest(facts.indexes, is_older, False)[occasion.cohort.row[facts.indexes]]
+    return np.select([known_for > days, was_known, facts.began_most <= days], [UNLIKELY, OPEN, TRUE], OPEN)
 
 
 def _sentences_asserting(clause: Finding, occasion: Occasion) -> Indexes:

@@ -1,10 +1,13 @@
 """The clauses that a phrase makes."""
 
+import re
 from dataclasses import replace
+from typing import Any
 
 from ml.deepenroll.clauses import (
     Age,
     Ask,
+    Defining,
     Finding,
     IsSex,
     Limit,
@@ -22,7 +25,6 @@ from ml.deepenroll.clauses import (
     negated,
 )
 from ml.deepenroll.phrases import Phrase
-from ml.deepenroll.quantities import range_of
 from ml.deepenroll.rules import is_defined_by_a_value, rules
 from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.language.terminology import Mention, Term, allergy_to, terminology
@@ -35,16 +37,22 @@ _LABORATORY_UNITS = ("/l", "/dl", "/ml", "/mm", "/mm3", "/min", "/mcl", "/ul", "
 def people_of(phrase: Phrase) -> list[Node]:
     """What it says of sex and age."""
     people: list[Node] = [IsSex(phrase.sex)] if phrase.sex else []
-    years = rules("clinical")
     if phrase.has(Role.CHILDBEARING) and phrase.sex is not Sex.MALE:
-        fertile = Age(Range(*(Limit(limit, unit="year") for limit in years["childbearing_years"])))
+        fertile = _aged(rules("clinical")["childbearing_years"])
         people += [IsSex(Sex.FEMALE), Qualified((fertile,), "of childbearing potential")]
+    groups = [token.value for token in phrase.tokens if token.role is Role.AGE_GROUP]
     if phrase.age:
         people.append(Age(phrase.age))
-    elif phrase.has(Role.ADULT, Role.CHILD):
-        operator, limits = (">=", years["adult_years"]) if phrase.has(Role.ADULT) else ("<=", years["child_years"])
-        people.append(ambiguous(*(Age(range_of(operator, Limit(limit, unit="year"))) for limit in limits)))
+    elif groups:
+        people.append(ambiguous(*map(_aged, rules("clinical")["age_groups"][groups[0]])))
     return people
+
+
+def _aged(limits: dict[str, Any]) -> Age:
+    low, high = (
+        Limit(limits[side], unit=limits.get("unit", "year")) if side in limits else None for side in ("from", "to")
+    )
+    return Age(Range(low, high))
 
 
 def clause_of(phrase: Phrase, *, against: bool) -> Node | None:
@@ -53,9 +61,11 @@ def clause_of(phrase: Phrase, *, against: bool) -> Node | None:
     if phrase.window:
         words = without(words, Role.RECENT)
     if phrase.has(Role.ASK) and not any(mention.term.kind is Kind.CONDITION for mention in phrase.mentions):
-        return Ask(text_of(phrase.tokens))
+        asked = text_of([token for token in phrase.tokens if token.role is Role.ASK])
+        return Ask(asked, is_presumed=bool(re.search(rules("clinical")["presumed_until_asked"], asked, re.I)))
     if has(words, Role.RELATION):
-        return Unknown(text_of(phrase.tokens))
+        illnesses = [mention for mention in phrase.mentions if mention.term.kind is Kind.CONDITION]
+        return any_of([Unknown(text_of(phrase.tokens)), *(_finding(phrase, one, words) for one in illnesses)])
     if phrase.analytes and (tested := _tested(phrase, without(words, Role.LABEL), against)):
         return tested
     words += [token for token in phrase.tokens if token.role is Role.RANGE and token.value is phrase.ranges]
@@ -78,7 +88,10 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
     if phrase.ranges and not is_given:
         words = without(words, Role.ABNORMAL, *([Role.DEGREE] if others else []))
         named = [_finding(phrase, one, []) for one in others if not is_defined_by_a_value(one.term)]
-        return _qualified(all_of([*named, _in_range(phrase, analyte, against)]), words)
+        value = _in_range(phrase, analyte, against)
+        if others and not named:
+            value = Defining((value, any_of(_finding(phrase, one, []) for one in others)))
+        return _qualified(all_of([*named, value]), words)
     is_judged = phrase.has(Role.NORMAL, Role.ABNORMAL) or (phrase.positive is not None and own[0].term == analyte)
     if not is_judged and (others or own[0].others):
         return None

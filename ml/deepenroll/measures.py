@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import Limit, Measure, Range, Result, Scale, Tense, Window
-from ml.deepenroll.cohort import SEX_CODES, STATUS_CODES, Indexes
-from ml.deepenroll.demographics import cite_sex
+from ml.deepenroll.cohort import STATUS_CODES, Indexes
+from ml.deepenroll.demographics import judge_sex
 from ml.deepenroll.rules import rules
 from ml.deepenroll.verdicts import (
     CONFLICTING,
@@ -30,7 +30,7 @@ from ml.deepenroll.verdicts import (
 from ml.language.linking import Link, link, specimen_fits
 from ml.language.terminology import Term
 from ml.language.units import convert
-from ml.records import Kind, Sex, Status
+from ml.records import Kind, Status
 
 _DECIMALS = 7  # Keeps a converted value from landing a hair on the wrong side of an equal threshold.
 _NOT_MEASURED = (STATUS_CODES[Status.PLANNED], STATUS_CODES[Status.ABSENT])
@@ -123,19 +123,11 @@ def judge_result(clause: Result, occasion: Occasion, *, wanted: bool) -> Verdict
     if not clause.positive:
         return verdict
     # Most people are never tested for most things, so no positive result is like no diagnosis.
-    untested = ~found.found & (not wanted)
-    sex = occasion.cohort.sex
-    cannot = (
-        ~found.found
-        & (sex != SEX_CODES[clause.term.sex or Sex.UNKNOWN])
-        & (sex != SEX_CODES[Sex.UNKNOWN])
-        & bool(clause.term.sex)
-    )
-    return occasion.verdict(
-        np.select([cannot, untested], [FALSE, UNLIKELY], verdict.truth),
-        np.where(untested, NOT_ON_RECORD, verdict.reason),
-        lambda row: cite_sex(occasion, row) if cannot[row] else verdict.cite(row),
-    )
+    verdict = verdict.overruled(~found.found & (not wanted), occasion.verdict(UNLIKELY, NOT_ON_RECORD))
+    if not clause.term.sex:
+        return verdict
+    sex = judge_sex(clause.term.sex, occasion)
+    return verdict.overruled(~found.found & sex.is_false, sex)
 
 
 @lru_cache(maxsize=4_096)
@@ -163,7 +155,7 @@ def _threshold(limit: Limit, term: Term, values: NDArray[np.float64]) -> tuple[N
 
 def _of_latest(found: Readings, truths: Truths, occasion: Occasion) -> Verdict:
     truths = truths * occasion.cohort.certain[found.facts]
-    lowest, highest = -occasion.highest(found.facts, -truths, FALSE), occasion.highest(found.facts, truths, FALSE)
+    lowest, highest = occasion.lowest(found.facts, truths, TRUE), occasion.highest(found.facts, truths, FALSE)
     reason = np.select([~found.found, ~found.fresh, lowest * highest < 0], [MISSING, STALE, CONFLICTING], IMPRECISE)
     truth = np.where(found.fresh, agreed(lowest, highest), OPEN)
     return occasion.verdict(truth, reason, lambda row: occasion.cite(found.facts, row))

@@ -10,7 +10,7 @@ from ml.language.terminology import Mention, Term
 from ml.records import Kind, Sex
 
 SEXES = {Role.MALE: Sex.MALE, Role.FEMALE: Sex.FEMALE}
-PEOPLE = (Role.PERSON, Role.MALE, Role.FEMALE, Role.ADULT, Role.CHILD, Role.CHILDBEARING)
+PEOPLE = (Role.PERSON, Role.MALE, Role.FEMALE, Role.AGE_GROUP, Role.CHILDBEARING)
 _SCORES = [(score, "") for score in range(5)]
 _LONGEST_DURATION_DAYS = 3_653  # Past this, "asthma ≥ 12 years" is more likely an age.
 
@@ -116,7 +116,7 @@ def _takes(phrase: Phrase, token: Token) -> bool:
 def _take_score(phrase: Phrase) -> None:
     """As in "ECOG 0". Any other bare number has lost its sign, as happens when text is pasted."""
     numbers = [token.value for token in phrase.trailing if token.role is Role.NUMBER]
-    if not phrase.ranges and len(numbers) == 1 and numbers[0] in _SCORES and not phrase.analytes[-1].normal_high:
+    if not phrase.ranges and len(numbers) == 1 and numbers[0] in _SCORES and phrase.analytes[-1].unit in ("", "points"):
         phrase.ranges = (range_of("=", Limit(numbers[0][0])),)
         phrase.trailing = without(phrase.trailing, Role.NUMBER)
 

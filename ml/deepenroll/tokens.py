@@ -60,8 +60,7 @@ class Role(IntEnum):
     AGE = auto()
     MALE = auto()
     FEMALE = auto()
-    ADULT = auto()
-    CHILD = auto()
+    AGE_GROUP = auto()  # The value is a key of `age_groups` in data/clinical.toml.
     CHILDBEARING = auto()
     OTHER_PERSON = auto()
     FAMILY = auto()
@@ -108,13 +107,14 @@ Tokens = list[Token]
 
 _ESCAPE = re.compile(r"\\+([^\w\s]|_)")
 _PIECE = re.compile(
-    r"(?P<marker>(?:^|(?<=[:;,.] )|(?<= and )|(?<= or ))\(?(?:[a-h]|i{1,3}|iv|\d)\.?\)(?=[ A-Za-z]))"
+    r"(?P<marker>(?:^|(?<=[:;,.] )|(?<= and )|(?<= or ))\(?(?:[a-h]|i{1,3}|iv|\d)\)(?=[ A-Za-z]))"
     r"|(?P<number>\d{1,3}(?:[, ]000|,\d{3})+(?!\d)|\d+,\d\d?(?= ?(?:[x×%]|m?g/|mmol|times))|\d+(?:[.·]\d+)?|(?<!\w)\.\d+)"
     r"|[^\W\d_][^\W_]*|\S"
 )
 _HYPHEN_IN_WORD = re.compile(r"(?<=[^\W\d])[-‐‑](?=[^\W\d])|(?<=\d)-(?=[a-z]{3})|[\"'’“”®™]")
 _NUMERAL_RANGE = re.compile(r"\b(I{1,3})-(I{2,3}|IV)\b")
 _TIMES = re.compile(r"(?<=[\d ])([xX])(?=ULN|\d)")
+_MARKER_WITH_A_STOP = re.compile(r"(?<=\b[a-h\d])\.\)")
 _CHOICE = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]|(\S+)")
 _NUMERALS = {"I": 1, "II": 2, "III": 3, "IV": 4}
 _PUNCTUATION = {",": Role.COMMA, "/": Role.SLASH, ":": Role.COLON, ";": Role.SEMICOLON, "•": Role.SEMICOLON}
@@ -161,6 +161,7 @@ def split_at(tokens: Sequence[Token], *roles: Role) -> list[Tokens]:
 
 def words_of(text: str) -> Iterator[Token]:
     """Terms, listed wording, numbers, punctuation and unknown words, with a stop between sentences."""
+    text = _MARKER_WITH_A_STOP.sub(")", text)
     text = _TIMES.sub(r" \1 ", _NUMERAL_RANGE.sub(r"\1 - \2", plain_text(text)))
     for number, (start, end) in enumerate(sentence_spans(text)):
         if number:
@@ -249,7 +250,7 @@ def _entries() -> Iterator[tuple[str, Role, Any]]:
     for table in ("plain", "logic", "quantity", "time", "clause"):
         for name, entries in wording[table].items():
             yield from ((phrase, Role[name.upper()], None) for phrase in _spelled_out(entries))
-    for table in ("comparison", "comparison_after", "time_units"):
+    for table in ("comparison", "comparison_after", "time_units", "age_group"):
         for value, entries in wording[table].items():
             yield from ((phrase, Role[table.upper()], value) for phrase in _spelled_out(entries))
     yield from ((word, Role.NUMBER, (number, "")) for word, number in wording["numbers"].items())

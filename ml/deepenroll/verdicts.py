@@ -42,6 +42,18 @@ class Verdict:
     reason: Truths
     cite: Citer
 
+    @property
+    def is_false(self) -> NDArray[np.bool_]:
+        return self.truth == FALSE
+
+    def overruled(self, where: NDArray[np.bool_], other: "Verdict") -> "Verdict":
+        """This verdict, with the other's for some patients."""
+        return Verdict(
+            np.where(where, other.truth, self.truth),
+            np.where(where, other.reason, self.reason),
+            lambda row: (other if where[row] else self).cite(row),
+        )
+
 
 @dataclass(frozen=True)
 class Occasion:
@@ -63,6 +75,9 @@ class Occasion:
         highest = np.full(len(self.cohort.people), initial, values.dtype)
         np.maximum.at(highest, self.cohort.row[facts], values)
         return highest
+
+    def lowest(self, facts: Indexes, values: NDArray, initial: float) -> NDArray:
+        return -self.highest(facts, -values, -initial)
 
     def cite(self, facts: Indexes, row: int) -> list[Evidence]:
         """The latest few of these facts that are about this patient."""

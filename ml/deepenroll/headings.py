@@ -1,0 +1,106 @@
+"""What a heading or lead-in says about the items below it."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ml.deepenroll.elaborations import SAYS_NOTHING
+from ml.deepenroll.splitting import Item, layout_pattern
+from ml.deepenroll.tokens import Role, Tokens, has, without
+
+Section = Literal["inclusion", "exclusion"]
+
+_SECTION = re.compile(r"(?<!\w)(in|ex|non.?in)clusions?(?:ary)?\b", re.I)
+_NUMBERED = re.compile(r"\w+ (?:[A-Z]|I+|\d\w?)")
+_HEADING_WORDS = (*SAYS_NOTHING, Role.MUST, Role.MUST_NOT, Role.NOT, Role.FORBIDDEN, Role.ALLOWED, Role.IF)
+_LONGEST_HEADING_WORDS = 14
+
+
+@dataclass(frozen=True)
+class Context:
+    section: Section = "inclusion"
+    against: bool = False  # Items rule patients out, as they can even under "Inclusion": "Patients must not have:".
+    cohort: str = ""
+    doubt: str = ""  # Words above that may make an item an alternative or an exception.
+
+
+@dataclass(frozen=True)
+class Line:
+    """An item's own words, without its children."""
+
+    item: Item
+    words: str
+    tokens: Tokens
+    is_last: bool
+
+    @property
+    def name(self) -> str:
+        return self.words.strip(":.- ")
+
+    @property
+    def leads_in(self) -> bool:
+        return self.words.endswith(":") or bool(self.item.children)
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.words.split()) <= _LONGEST_HEADING_WORDS
+
+    @property
+    def says_nothing(self) -> bool:
+        return not without(self.tokens, *_HEADING_WORDS)
+
+    @property
+    def cohort(self) -> str:
+        return self.name if self.is_short and re.search(rf"\b{layout_pattern('cohorts')}s?\b", self.words, re.I) else ""
+
+    def offers_a_choice(self, *, against: bool) -> bool:
+        """Whether its count is other than the usual one, which is all inclusions or any exclusion."""
+        counts = [token.value for token in self.tokens if token.role is Role.COUNT]
+        return bool(counts) and counts[0] != (1 if against else None)
+
+
+def read_heading(line: Line, context: Context) -> tuple[Context, bool]:
+    """The context from this line on, and whether the line is only a heading and so no criterion."""
+    if section := _section(line):
+        return section, not line.offers_a_choice(against=section.against)
+    is_title = line.leads_in or not line.item.marker
+    if is_title and re.fullmatch(layout_pattern("topics"), line.name, re.I):
+        return replace(context, against=context.section == "exclusion", doubt=""), True
+    if is_title and line.cohort and not has(line.tokens, Role.RANGE, Role.COUNT, Role.ALLOWED, Role.MUST):
+        if line.leads_in or _NUMBERED.fullmatch(line.name):
+            return replace(context, cohort=line.cohort, doubt=""), True
+    if line.says_nothing and (line.leads_in or (has(line.tokens, Role.FOLLOWING, Role.COUNT) and not line.is_last)):
+        return _lead_in(line, context)
+    return context, False
+
+
+def _section(line: Line) -> Context | None:
+    named = {found[:2].lower() for found in _SECTION.findall(line.words)}
+    is_title = (
+        line.leads_in or not (line.item.marker or line.words.endswith(".")) or (line.says_nothing and not line.is_last)
+    )
+    is_a_sentence = has(line.tokens, Role.NOT, Role.EXCEPT) or (
+        has(line.tokens, Role.TERM) and "criteri" not in line.words.lower()
+    )
+    if not named or not is_title or is_a_sentence or not (line.is_short or line.says_nothing):
+        return None
+    section: Section = "inclusion" if "in" in named else "exclusion"
+    is_for_some = not line.says_nothing and re.search(r"\bfor\b|\bonly\b", line.words, re.I)
+    return Context(
+        section, section == "exclusion", line.name if is_for_some else line.cohort, line.name * (len(named) > 1)
+    )
+
+
+def _lead_in(line: Line, context: Context) -> tuple[Context, bool]:
+    tokens, against = line.tokens, context.against
+    is_eligible = "eligible" in line.words.lower() and context.section == "inclusion"
+    is_required = has(tokens, Role.MUST) or (has(tokens, Role.ALLOWED) and (is_eligible or has(tokens, Role.IF)))
+    if has(tokens, Role.FORBIDDEN, Role.MUST_NOT, Role.NOT):
+        against = True
+    elif is_required:
+        against = False
+    is_permission = has(tokens, Role.ALLOWED) and not is_required and not has(tokens, Role.NOT)
+    is_a_list_item = bool(line.item.marker and line.item.children)
+    if is_permission or is_a_list_item or line.offers_a_choice(against=against):
+        return context, False
+    return replace(context, against=against, doubt=""), True
