@@ -2,6 +2,7 @@
 import { colour } from "../page.js";
 
 const COLUMN_WIDTH = { least: 26, most: 46 };
+const ROOM_FOR_HOVER = { width: 360, height: 200 }; // Plotly drops a label that is larger than its plot.
 const MAX_HOVER_CHARACTERS = 360;
 
 /** Plotly reads a little HTML in its text, and criteria are full of "<". */
@@ -115,15 +116,14 @@ export class Heatmap {
   draw(viewName) {
     this.#measure();
     const view = VIEWS[viewName](this.looks);
-    const [width, height] = [this.lefts.at(-1) + this.width, this.rows.length * this.height];
+    const width = Math.max(ROOM_FOR_HOVER.width, this.lefts.at(-1) + this.width);
+    const height = Math.max(ROOM_FOR_HOVER.height, this.rows.length * this.height);
     const family = getComputedStyle(this.sheet).fontFamily;
     const axis = { visible: false, fixedrange: true };
     const layout = {
       width,
       height,
       margin: { l: 0, r: 0, t: 0, b: 0 },
-      minreducedwidth: 2,
-      minreducedheight: 2,
       xaxis: { ...axis, range: [0, width] },
       yaxis: { ...axis, range: [height, 0] },
       font: { family },
