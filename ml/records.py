@@ -114,7 +114,7 @@ class Quantity:
 
 def _printed(number: float) -> str:
     number = round(number, 9) + 0.0  # Undoes the step past a strict bound, and turns -0 into 0.
-    return f"{number:.0f}" if abs(number) >= 10_000 else f"{number:.4g}"
+    return f"{number:.0f}" if abs(number) >= 1000 else f"{number:.4g}"
 
 
 @dataclass(frozen=True, slots=True)

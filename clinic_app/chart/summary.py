@@ -47,12 +47,13 @@ class Entry:
     def trend(self) -> str:
         """The points of an SVG polyline through the recent exact values that share the latest one's unit."""
         unit = self.latest.quantity and self.latest.quantity.unit
-        series = [
-            (fact.start.earliest.toordinal(), value.low)
+        daily = {
+            fact.start.earliest.toordinal(): value.low
             for fact in self.facts
             if fact.start and (value := fact.quantity) and value.low == value.high and value.unit == unit
-        ][-TREND_POINTS:]
-        if len({day for day, _ in series}) < 2:
+        }
+        series = list(daily.items())[-TREND_POINTS:]
+        if len(series) < 2:
             return ""
         (first_day, _), (last_day, _) = series[0], series[-1]
         lowest, highest = min(value for _, value in series), max(value for _, value in series)
@@ -65,6 +66,16 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Section:
+    current: Sequence[Entry]
+    past: Sequence[Entry]
+    in_notes: Sequence[Entry]
+
+    def __bool__(self) -> bool:
+        return bool(self.current or self.past or self.in_notes)
+
+
+@dataclass(frozen=True)
 class Note:
     written: date | None
     sentences: Sequence[str]
@@ -74,14 +85,12 @@ class Note:
 class Summary:
     """Each list has the most recent first."""
 
-    problems: Sequence[Entry]
-    past_problems: Sequence[Entry]
-    drugs: Sequence[Entry]
-    past_drugs: Sequence[Entry]
+    problems: Section
+    drugs: Section
+    procedures: Section
+    family_history: Section
     values: Sequence[Entry]
-    procedures: Sequence[Entry]
     allergies: Sequence[Entry]
-    family_history: Sequence[Entry]
     notes: Sequence[Note]
 
 
@@ -94,18 +103,33 @@ def summarise(facts: Iterable[Fact]) -> Summary:
             by_kind[fact.concept.kind].append(fact)
         elif fact.status != Status.ABSENT:
             family.append(fact)
-    conditions, drugs = _entries(by_kind[Kind.CONDITION]), _entries(by_kind[Kind.MEDICATION])
     return Summary(
-        problems=[entry for entry in conditions if not _is_past(entry)],
-        past_problems=[entry for entry in conditions if _is_past(entry)],
-        drugs=[entry for entry in drugs if not _is_past(entry)],
-        past_drugs=[entry for entry in drugs if _is_past(entry)],
-        values=sorted(_entries(by_kind[Kind.MEASUREMENT]), key=lambda entry: _day(entry.latest), reverse=True),
-        procedures=_entries(by_kind[Kind.PROCEDURE]),
+        problems=_section(by_kind[Kind.CONDITION]),
+        drugs=_section(by_kind[Kind.MEDICATION]),
+        procedures=_section(by_kind[Kind.PROCEDURE], can_end=False),
+        family_history=_section(family, can_end=False),
+        values=_values(by_kind[Kind.MEASUREMENT]),
         allergies=[entry for entry in _entries(by_kind[Kind.ALLERGY]) if not _is_past(entry)],
-        family_history=_entries(family),
         notes=_notes(by_kind[Kind.NOTE]),
     )
+
+
+def _section(facts: Sequence[Fact], *, can_end: bool = True) -> Section:
+    """Notes mostly repeat the coded list in other words, so where there is one they are set apart."""
+    entries = _entries(facts)
+    listed = [entry for entry in entries if not entry.leading.quote] or entries
+    return Section(
+        current=[entry for entry in listed if not (can_end and _is_past(entry))],
+        past=[entry for entry in listed if can_end and _is_past(entry)],
+        in_notes=[] if listed is entries else [entry for entry in entries if entry.leading.quote],
+    )
+
+
+def _values(facts: Sequence[Fact]) -> list[Entry]:
+    """A note that quotes the day's result adds nothing to it."""
+    coded = {(_day(fact), fact.quantity.low) for fact in facts if fact.quantity and not fact.quote}
+    distinct = [f for f in facts if not (f.quote and f.quantity and (_day(f), f.quantity.low) in coded)]
+    return sorted(_entries(distinct), key=lambda entry: _day(entry.latest), reverse=True)
 
 
 def _entries(facts: Sequence[Fact]) -> list[Entry]:

@@ -16,6 +16,7 @@ LOST_TO_FOLLOW_UP = 0.1
 ORDERED_AT_A_VISIT = 0.72
 DRUG_STOPPED = 0.08
 HAS_A_NOTE = 0.4
+YEARS_TO_DEVELOP = 6
 
 
 class History:
@@ -124,18 +125,20 @@ class History:
                 continue
             healthy = self._healthy_level(key)
             courses = [
-                (self._onsets[k], self._random.gauss(*level[:2]), level[2] * self._random.uniform(-1, 3))
+                (self._onsets[k], self._random.gauss(*spread[:2]), spread[2] * self._random.uniform(-1, 3))
                 for k in followers
-                if (level := self._conditions[k].levels.get(key))
+                if (spread := self._conditions[k].levels.get(key))
             ]
             for visit in self._visits:
                 is_followed = any(self._onsets[k] >= visit for k in followers)
                 is_last = visit == self._last_seen
                 ordered = (0.92 if is_last else ORDERED_AT_A_VISIT) if is_followed else 0
                 if self._happens(max(ordered, measurement.routine)):
-                    years_earlier = (visit - self._last_seen) / YEAR
-                    levels = [level - drift * years_earlier for onset, level, drift in courses if onset >= visit]
-                    reading = self._random.gauss(levels[-1] if levels else healthy, measurement.noise)
+                    level = healthy
+                    for onset, diseased, drift in courses:
+                        developed = max(0, min(1, 1 - (visit - onset) / (YEARS_TO_DEVELOP * YEAR)))
+                        level += developed * (diseased - drift * (visit - self._last_seen) / YEAR - level)
+                    reading = self._random.gauss(level, measurement.noise)
                     self._add_reading(key, self._within_limits(key, reading), visit)
 
     def _add_reading(self, key: str, value: float, visit: int) -> None:

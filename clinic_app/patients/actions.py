@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Sequence
+from datetime import date
 from pathlib import Path
 
 from django.core.files import File
@@ -9,8 +10,10 @@ from clinic_app.accounts.models import User
 from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.models import Job
 from clinic_app.patients import revisions
+from clinic_app.patients.fact_store import FactStore, Filing
 from clinic_app.patients.models import Identifier, Patient, Revision
 from clinic_app.patients.registry import DoubtfulIdentity, Registry
+from ml.language.notes import read_note
 from ml.records import Days, Person, Sex
 
 
@@ -49,3 +52,19 @@ def find_or_register(*, issuer: str, identifier: str, name: str, sex: Sex, born:
     revisions.publish(revision)
     audit.record(audit.Action.CREATED, f"identifier of patient {patient.pk}", by=by, patient_ids=[patient.pk])
     return patient
+
+
+@transaction.atomic
+def file_note(*, patient: Patient, source: str, text: str, written: date, by: User) -> None:
+    """Makes text written here, such as a signed report, part of the record.
+
+    It replaces whatever was filed under the same `source` ("Report/12"), so empty text withdraws it.
+    """
+    revision = Revision.objects.create(by=by)
+    facts = FactStore(revision)
+    facts.put(
+        Filing(patient.pk), source, read_note(text, patient=str(patient.pk), written=written, source=source).facts
+    )
+    facts.finish()
+    revisions.publish(revision)
+    audit.record(audit.Action.CHANGED, f"record, from {source}", by=by, patient_ids=[patient.pk])

@@ -28,7 +28,7 @@ class DaysField(models.Field):
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Days | None:
         return parse_days(value)
 
-    def get_prep_value(self, value: Days | str | None) -> str | None:
+    def get_prep_value(self, value: object) -> str | None:
         return str(value) if value else None
 
 

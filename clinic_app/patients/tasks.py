@@ -7,6 +7,8 @@ from clinic_app.patients.formats.outcomes import RefusedPatient, Tally
 from clinic_app.patients.importing import Account, store
 from clinic_app.patients.models import Identifier
 
+ALWAYS_SHOWN = ("files read", "new patients", "facts stored")
+
 
 @job_kind("records")
 def import_records(run: Run) -> Receipt:
@@ -44,4 +46,5 @@ def _receipt(account: Account, file_names: list[str]) -> Receipt:
         Outcome(f"{tally.count:,} × {tally.name}", tally.why, is_problem=tally.is_problem) for tally in tallies
     ]
     outcomes.sort(key=lambda outcome: not outcome.is_problem)
-    return Receipt(counts, outcomes, reverse("patients:list"), "Open the patient list")
+    shown = {label: count for label, count in counts.items() if count or label in ALWAYS_SHOWN}
+    return Receipt(shown, outcomes, reverse("patients:list"), "Open the patient list")

@@ -1,6 +1,7 @@
 from collections import defaultdict
 
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -42,14 +43,14 @@ def import_records(request: SignedInRequest) -> HttpResponse:
 
 
 def _problem_names(patient_ids: list[int]) -> dict[int, list[str]]:
-    """Coded conditions that have not ended, the most recently recorded first."""
+    """Conditions that have not ended, latest first. Notes count for a patient known only from notes."""
     problems = Fact.objects.current().filter(
+        Q(quote="") | Q(patient__estimated=True),
         patient__in=patient_ids,
         concept__kind=Kind.CONDITION,
         status__in=[Status.ACTIVE, Status.MENTIONED],
         subject=Subject.PATIENT,
         certain=True,
-        quote="",
     )
     names: dict[int, list[str]] = defaultdict(list)
     for patient_id, name in problems.order_by("-recorded", "pk").values_list("patient", "concept__name"):

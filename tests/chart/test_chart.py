@@ -26,7 +26,9 @@ def test_only_the_patients_own_present_conditions_are_problems():
             fact(Kind.CONDITION, "Stroke", subject=Subject.FAMILY),
         ]
     )
-    assert [names(part) for part in (summary.problems, summary.past_problems, summary.family_history)] == [
+    assert [
+        names(part) for part in (summary.problems.current, summary.problems.past, summary.family_history.current)
+    ] == [
         ["Gout"],
         ["Shingles"],
         ["Stroke"],
@@ -41,7 +43,14 @@ def test_a_drug_is_current_while_any_course_is_unless_it_was_given_in_hospital()
             fact(Kind.MEDICATION, "Heparin", inpatient=True),
         ]
     )
-    assert (names(summary.drugs), names(summary.past_drugs)) == (["Allopurinol"], ["Heparin"])
+    assert (names(summary.drugs.current), names(summary.drugs.past)) == (["Allopurinol"], ["Heparin"])
+
+
+def test_what_notes_mention_is_set_apart_only_where_there_is_a_coded_list():
+    mentioned = fact(Kind.CONDITION, "Podagra", quote="Has podagra.")
+    assert names(summarise([mentioned]).problems.current) == ["Podagra"]
+    problems = summarise([mentioned, fact(Kind.CONDITION, "Gout")]).problems
+    assert (names(problems.current), names(problems.in_notes)) == (["Gout"], ["Podagra"])
 
 
 def test_the_latest_value_is_flagged_and_its_trend_keeps_to_one_unit():

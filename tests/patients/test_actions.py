@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
-from clinic_app.patients.actions import find_or_register
-from clinic_app.patients.cohorts import changed_since, records_version
+from clinic_app.patients.actions import file_note, find_or_register
+from clinic_app.patients.cohorts import changed_since, load_records, records_version
 from clinic_app.patients.models import Patient
 from ml.errors import BadInput
 from ml.records import Days, Sex
@@ -64,3 +64,12 @@ def test_another_hospitals_number_is_another_patient(imported, register):
     imported(bundle(NUMBERED))
     register(issuer="ELSEWHERE", name="Ines Abara", born=None)
     assert Patient.objects.count() == 2
+
+
+def test_a_filed_note_replaces_its_earlier_text_and_can_be_withdrawn(register, clinician):
+    filing = {"patient": register(), "source": "Report/1", "written": date(2026, 1, 5), "by": clinician}
+    for text, expected in [("Small effusion.", {"Small effusion."}), ("Clear lungs.", {"Clear lungs."}), ("", set())]:
+        version = records_version()
+        file_note(text=text, **filing)
+        assert {fact.quote for fact in load_records()[1]} == expected
+        assert changed_since(version) == {filing["patient"].pk}

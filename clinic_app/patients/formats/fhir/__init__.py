@@ -53,8 +53,8 @@ class FhirReader:
     def complete_people(self) -> None:
         """Adds what the survey of all the files showed about each person."""
         for url in self._mentioned:
-            if patient_id := self._directory.patient_id({"subject": {"reference": url}}):
-                self._roll.add_if_stored(patient_id)
+            if mentioned_id := self._directory.patient_id({"subject": {"reference": url}}):
+                self._roll.add_if_stored(mentioned_id)
         for old_id, new_id in self._links:
             self._roll.join(old_id, new_id)
         people = self._roll.people

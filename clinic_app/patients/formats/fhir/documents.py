@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from io import TextIOWrapper
 from typing import Any
 
 import orjson
@@ -42,11 +43,9 @@ def documents(source: Source, report: Callable[[int], None] = lambda bytes_read:
 
     A fault among lines raises plain BadInput, as going on would give every patient a record with a part missing.
     """
-    with source.path.open("rb") as raw:
-        encoding = json.detect_encoding(raw.read(4))
     has_lines = source.suffix != ".json"
     try:
-        with source.path.open(encoding=encoding) as file:
+        with source.path.open("rb") as raw, TextIOWrapper(raw, json.detect_encoding(raw.peek(4))) as file:
             lines = iter(lambda: file.readline(MAX_DOCUMENT_CHARACTERS + 1), "")
             is_first = True
             for number, line in enumerate(lines, 1):
@@ -58,7 +57,7 @@ def documents(source: Source, report: Callable[[int], None] = lambda bytes_read:
                 has_lines, is_first = has_lines or not is_first, False
                 yield _entries(line, number)
                 if number % LINES_BETWEEN_REPORTS == 0:
-                    report(file.buffer.tell())
+                    report(raw.tell())
     except (UnreadableFile, UnicodeError) as error:
         why = str(error) if isinstance(error, UnreadableFile) else "It is not UTF-8, as FHIR must be; export it again."
         if has_lines:
