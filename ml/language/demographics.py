@@ -16,7 +16,8 @@ _OLDEST = 125
 _AGE = re.compile(
     rf"(?<![\w./])(?:(?P<old>{NUMBER})[ -]{{0,3}}(?P<period>{PERIOD}|[yd])\.?[ -]{{0,3}}(?:old|of age|(?={_PERSON}\b))"
     rf"|(?P<short>{NUMBER})[ -]?(?:y[./ ]?o\.?(?=[mf]?\b)|yrs?\b(?=,? {_PERSON}\b))"
-    rf"|(?<!at )(?<!the )(?<!since )(?<!by )(?<!gestational )aged? ?[:=]? ?(?P<aged>{NUMBER})\b(?: (?P<aged_in>{PERIOD}))?"
+    rf"|(?<!at )(?<!the )(?<!since )(?<!by )(?<!gestational )aged? ?[:=]? ?(?P<aged>{NUMBER})\b"
+    rf"(?: (?P<aged_in>{PERIOD}))?"
     rf"|(?:^|(?<=\ba )|(?<=\ban )|(?<=\bis )|(?<=: ))(?P<bare>\d{{1,3}}) ?(?=(?-i:[MF])\b|(?:fe)?male\b)"
     rf"|(?P<newborn>newborn|neonate)\b)",
     re.I | re.M,

@@ -38,7 +38,7 @@ def link(concept: Concept, term: Term) -> Link:
 
 
 def rules_out(concept: Concept, term: Term) -> bool:
-    """Whether lacking the concept means lacking the term: "no heart disease" rules out heart failure, not the reverse."""
+    """Whether lacking the concept means lacking the term: no heart disease, so no heart failure."""
     meaning = resolve(concept)
     if (term.kind is Kind.ALLERGY) != meaning.is_allergy:
         return False

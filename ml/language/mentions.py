@@ -219,9 +219,9 @@ def _written_as(text: str, words: list[Word], first: int, last: int, abbreviatio
 
 def _derived_names(entry: Entry) -> Iterator[tuple[str, ...]]:
     """Turn "hip fracture" into "fracture of hip", and a cancer's site into each way of naming its cancer."""
-    for site, noun in product(entry.sites, listed(settings("words")["cancer_nouns"])):
-        yield keys_in(f"{site} {noun}")
-        yield keys_in(f"{noun} of {site}")
+    for organ, cancer in product(entry.sites, listed(settings("words")["cancer_nouns"])):
+        yield keys_in(f"{organ} {cancer}")
+        yield keys_in(f"{cancer} of {organ}")
     if entry.term.kind in (Kind.CONDITION, Kind.PROCEDURE):
         for *site, noun in map(keys_in, entry.names):
             if site and noun in word_list("nouns_with_a_site"):

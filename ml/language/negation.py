@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ml.language.datafiles import listed, settings
 
 _QUALITIES = ("negated", "uncertain", "historical", "family", "hypothetical", "ended")
-_TOKEN = re.compile(r"[a-z]+(?:['’/][a-z]\b)?|\d+|[,;:?()]")
+_TOKEN = re.compile(r"(?P<minus>\(-\)|(?<=[,;] )-(?=[a-z]{3}))|[a-z]+(?:['’/][a-z]\b)?|\d+|[,;:?()]")
 _FAR = 250  # In tokens. A list of past illnesses can be this long.
 _FARTHEST_DENIAL = 45
 _FARTHEST_BACK = 20
@@ -60,7 +60,11 @@ def context_of(sentence: str, start: int, end: int) -> Context:
         if _reached_from_before(parsed.tokens, before, quality, first, last)
         or _reached_from_after(parsed.tokens, after, quality, last)
     }
-    if "uncertain" in found and _hedge_is_nearer(before):
+    if (
+        "uncertain" in found
+        and _hedge_is_nearer(before)
+        and not _reached_from_after(parsed.tokens, after, "negated", last)
+    ):
         found.discard("negated")
     if "negated" in found:
         found -= {"uncertain", "ended"}
@@ -146,7 +150,7 @@ def _starts_anew(between: list[str], following: list[str]) -> bool:
 def _parse(sentence: str) -> _Sentence:
     # Lower-casing must not move any character, as it would for "İ".
     found = list(_TOKEN.finditer(sentence.replace("İ", "I").lower()))
-    tokens = [token[0].replace("’", "'") for token in found]
+    tokens = ["neg" if token["minus"] else token[0].replace("’", "'") for token in found]
     roles, longest = _cue_table()
     cues, position = [], 0
     while position < len(tokens):
@@ -165,7 +169,7 @@ def _parse(sentence: str) -> _Sentence:
 @cache
 def _cue_table() -> tuple[dict[tuple[str, ...], frozenset[tuple[str, str]]], dict[str, int]]:
     """Each cue's roles, and the length of the longest cue that begins with each token."""
-    roles = {
+    roles: dict[tuple[str, ...], frozenset[tuple[str, str]]] = {
         (mark,): frozenset({("scope", role)}) for mark, role in zip(";,()", ("ends", "comma", "(", ")"), strict=True)
     }
     longest = dict.fromkeys(";,()", 1)
@@ -182,7 +186,11 @@ def _spellings(phrase: str) -> list[tuple[str, ...]]:
     """Spell out "is|was ruled out"; a trailing bar makes a word optional."""
     spellings: list[tuple[str, ...]] = [()]
     for choices in phrase.split():
-        spellings = [(*start, *_TOKEN.findall(choice)) for start in spellings for choice in choices.split("|")]
+        spellings = [
+            (*start, *(token[0] for token in _TOKEN.finditer(choice)))
+            for start in spellings
+            for choice in choices.split("|")
+        ]
     return spellings
 
 

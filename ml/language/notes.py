@@ -19,8 +19,10 @@ SENTENCE = Concept(Kind.NOTE, "Note")
 
 _WORDING = settings("notes")
 _SECTIONS = {heading: section for section, headings in _WORDING["sections"].items() for heading in listed(headings)}
+_CHILDHOOD_YEARS = 9
 _PRESENTING_DAYS = 14  # What a patient presents with, undated, is taken to have begun within this time.
 
+_PLAIN = str.maketrans("\u00a0\u2009\u202f\u2010\u2011", "   --")
 _HEADING = re.compile(r"[#*\s]{0,6}([A-Za-z][A-Za-z /]{0,40}?)[*\s]{0,4}(:|\Z)")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _PRESENT = re.compile(rf"\b{any_of(listed(_WORDING['present']))}\b", re.I)
@@ -35,7 +37,7 @@ _NO_ALLERGIES = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['none']))}\b(
 _NEW_STATEMENT = re.compile(
     r";|\b(?:but|so|takes?|taking|on|given|started|treated|uses|receiv\w+|tolerat\w+|switched)\b", re.I
 )
-_NEW_PHRASE = re.compile(r"[,;]|\b(?:and|but|who|with|now|presents?|presented|after|on)\b", re.I)
+_NEW_PHRASE = re.compile(r"[,;]|\(was|\b(?:and|but|who|with|now|presents?|presented|after|on)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def read_note(text: str, *, patient: str, written: date, source: str = "", visit
 
     A denial with no `start` is for all time ("no history of asthma"); one with a `start` is for that day.
     """
+    text = text.translate(_PLAIN)
     born = born_in(text, written)
     facts: list[Fact] = []
     for sentence, section in _sentences_in_sections(text):
@@ -85,12 +88,15 @@ class _Sentence:
     def __init__(self, blank: Fact, section: str, written: date, born: Days | None) -> None:
         self.blank, self.section, self.written = blank, section, written
         self.text = blank.quote
+        self.is_of_a_child = bool(born and born.earliest > before(written, _CHILDHOOD_YEARS, "years"))
         self.mentions = terminology().mentions(self.text, allergens=section == "allergy")
         self.times = times_in(self.text, written, born) if self.mentions else []
 
     def facts(self) -> Iterator[Fact]:
         values = values_in(self.text, self.mentions)
-        yield from filter(None, map(self._result, values))
+        for value in values:
+            if result := self._result(value):
+                yield from (result, *_shown_by(result, value.term))
         measured = {value.start for value in values}
         denials = list(_DENIAL.finditer(self.text))
         for denial in denials:
@@ -156,15 +162,18 @@ class _Sentence:
             context = replace(context, hypothetical="continue" not in self.text.lower())
         if not term or (context.hypothetical and term.kind is Kind.CONDITION):
             return None
+        if self.is_of_a_child and not terminology().lineage(term).isdisjoint(_WORDING["maternal"]):
+            context = replace(context, family=True)
         if self.section == "allergy" and term.kind is Kind.CONDITION:
             context = replace(context, historical=True)  # The reaction that a drug once caused.
         qualifiers = _QUALIFIERS.search(self.text[max(0, mention.start - 60) : mention.start])
         fact = self._about(_concept(term, qualifiers[0] if qualifiers and term.kind is Kind.CONDITION else ""), context)
+        time = None if context.family else self._time_of(mention.start, mention.end)
         if context.negated and not self._is_a_normal_study(term, mention):
-            return replace(fact, status=Status.ABSENT, start=None if context.historical else Days.on(self.written))
+            day = time.days if time and not time.lasting else Days.on(self.written)
+            return replace(fact, status=Status.ABSENT, start=None if context.historical else day)
         if context.hypothetical:
             return replace(fact, status=Status.PLANNED)
-        time = None if context.family else self._time_of(mention.start, mention.end)
         if term.kind is Kind.CONDITION:
             return self._condition(fact, term, context, time)
         if term.kind is Kind.MEDICATION:
@@ -214,7 +223,8 @@ class _Sentence:
         return replace(fact, status=Status.ENDED, start=days, end=days)
 
     def _is_ongoing(self, mention: Mention) -> bool:
-        return bool(_ONGOING.search(self.text[max(0, mention.start - 30) : mention.start]))
+        lead_in = self.text[max(0, mention.start - 30) : mention.start]
+        return bool(_ONGOING.search(lead_in)) and "previously" not in lead_in.lower()
 
     def _words_before(self, position: int) -> list[str]:
         """The last few words before this place, back to any punctuation."""
@@ -234,6 +244,16 @@ class _Sentence:
             if opens and in_phrase:
                 return time
         return None
+
+
+def _shown_by(result: Fact, test: Term) -> Iterator[Fact]:
+    condition = _WORDING["values"]["shows"].get(test.id)
+    if condition and result.result in ("positive", "negative"):
+        fact = replace(result, concept=_concept(terminology()[condition.rstrip("?")]), result="", specimen="")
+        if result.result == "negative":
+            yield replace(fact, status=Status.ABSENT)
+        else:
+            yield replace(fact, start=None, certain=result.certain and not condition.endswith("?"))
 
 
 def _concept(term: Term, qualifiers: str = "") -> Concept:

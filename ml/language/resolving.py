@@ -15,7 +15,7 @@ from ml.records import Concept, Kind, System
 _LONGEST_NAME = 500
 _SEMANTIC_TAG = re.compile(r"\((?:disorder|finding|situation|procedure|substance|product|event|regime/therapy)\)")
 _PROPERTY_OR_METHOD = re.compile(r"\[[^\[\]]*?(?:/|presence|fraction)[^\[\]]*\]|\bby\b.*", re.I)
-_PAST = re.compile(r"(?:(?:personal |past )?(?:history|hx) of|h/o|s/p|status post|removal of)\b", re.I)
+_PAST = re.compile(r"(?:(?:personal |past )?(?:history|hx) of|h/o|s/p|status post|sequelae? of|removal of)\b", re.I)
 _ASIDE = re.compile(r"\([^()]*\)")
 _WORD_AFTER = re.compile(r"[ -]([^\W\d_]+)")
 _WORD_BEFORE = re.compile(r"([^\W\d_]+)[ -]\Z")

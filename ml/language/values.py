@@ -30,12 +30,18 @@ _PRESSURE = r"(?<![\d/.])(?P<systolic>\d{2,3}) ?(?:/|over) ?(?P<diastolic>\d{2,3
 _NAMED_PRESSURE = re.compile(_JOINING + _PRESSURE, re.I)
 _PRESSURE_BY_UNIT = re.compile(_PRESSURE + r" ?mm ?Hg", re.I)
 _FEET_AND_INCHES = re.compile(rf"{_JOINING}(\d) ?(?:['’]|ft|feet|foot) ?(\d\d?)\b", re.I)
+_SUM = re.compile(rf"{_JOINING}([1-5]) ?\+ ?([1-5])\b", re.I)
 _NUMBER_FIRST = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d\d?)?)[ -]?(%|weeks?|c?m)?['’]?(?: of)?[ -]?\Z")
 _LETTER = re.compile(rf"(?<![\w/.-])({any_of(_WORDING['letters'])})(?= ?[:=] ?\d| \d\d)")
 _RESULT_AFTER = re.compile(rf"(?: tests?)?{_JOINING}?\b({any_of(_RESULTS)})\b(?! (?:for|to|at|of)\b)", re.I)
 _RESULT_BEFORE = re.compile(rf"\b({any_of(_RESULTS)}) (?:for |serum |blood |urine )?\Z", re.I)
 _NOT_A_RESULT = re.compile(rf"\b{any_of(_WORDING['not_a_result'].split())}\b[^,;\d]{{0,12}}\Z", re.I)
-_OUT_OF = re.compile(r"/\d|[A-Za-z]|:\d\d| times| x ?ULN")
+_TEMPERATURE = re.compile(
+    r"\b(?:fevers?|febrile)(?: \(| (?:up )?to | of )(?P<degrees>\d{2,3}(?:\.\d)?)(?![\d.]* ?(?:day|h|w))", re.I
+)
+_NOT_ITS_VALUE = re.compile(
+    r"/\d|[A-Za-z]|:\d\d| times| x ?ULN| and \d"
+)  # A date, a time, a multiple or one of a pair.
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +67,14 @@ def values_in(sentence: str, mentions: Sequence[Mention]) -> list[Value]:
         values += [
             value for found in _PRESSURE_BY_UNIT.finditer(sentence) for value in _pressures(found, found.start())
         ]
+    if not any(value.term.id == "body temperature" for value in values):
+        values += filter(None, map(_temperature, _TEMPERATURE.finditer(sentence)))
     return values
+
+
+def _temperature(found: re.Match[str]) -> Value | None:
+    degrees, term = float(found["degrees"]), terminology()["body temperature"]
+    return Value(*found.span("degrees"), term, Quantity(degrees, degrees)) if convert(degrees, "", term) else None
 
 
 def _just_before(sentence: str, mention: Mention) -> str:
@@ -75,6 +88,9 @@ def _values_of(sentence: str, mention: Mention, term: Term) -> Iterator[Value]:
     elif term.id == "body height" and (found := _FEET_AND_INCHES.match(sentence, mention.end)):
         inches = 12 * int(found[1]) + int(found[2])
         yield Value(mention.start, found.end(), term, Quantity(inches, inches, "in"))
+    elif term.id == "gleason" and (found := _SUM.match(sentence, mention.end)):
+        total = int(found[1]) + int(found[2])
+        yield Value(mention.start, found.end(), term, Quantity(total, total))
     elif value := _number_before(sentence, mention, term) or _number_after(sentence, mention, term):
         yield value
     elif found := _RESULT_BEFORE.search(_just_before(sentence, mention)) or _RESULT_AFTER.match(sentence, mention.end):
@@ -106,7 +122,7 @@ def _number_after(sentence: str, mention: Mention, term: Term) -> Value | None:
     if low < 0 and (term.normal_low or 0) >= 0:
         low, high = -low, abs(high)  # "Glucose-120" is a dash, not a minus.
     unit, end = unit_at(sentence, found.end()) or ("", found.end())
-    if not unit and (term.id in _WORDING["need_a_unit"] or (_OUT_OF.match(sentence, end) and not is_score)):
+    if not unit and (term.id in _WORDING["need_a_unit"] or (_NOT_ITS_VALUE.match(sentence, end) and not is_score)):
         return None
     if convert(low, unit, term) is None or convert(high, unit, term) is None:
         return None

@@ -24,7 +24,7 @@ icd10:Z82.0    | Family history of epilepsy                | epilepsy           
                | Osteoporosis screening                    | osteoporosis               | NO
 icd10:Z20.1    | Contact with tuberculosis                 | tuberculosis               | NO
                | Suspected lymphoma                        | lymphoma                   | DOUBTFUL
-               | Asthma clinic                             | asthma                     | DOUBTFUL
+               | Asthma diary                              | asthma                     | DOUBTFUL
                | Ocular hypertension                       | hypertension               | NO
 icd10:I97.3    | Postprocedural hypertension               | hypertension               | DOUBTFUL
 icd10:D57.3    | Sickle-cell trait                         | sickle cell disease        | NO

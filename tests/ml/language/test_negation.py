@@ -20,6 +20,9 @@ The swab was negative for [influenza].                       | negated
 A non-[diabetic] man.                                        | negated
 He is not taking his [insulin].                              | negated
 No findings suggestive of [fracture].                        | negated
++cough, -[fever]                                             | negated
+Workup for [lupus] was negative.                             | negated
+[Spindles] were not captured.                                | negated
 No history of [gout].                                        | negated historical
 
 Where a denial stops
@@ -61,6 +64,7 @@ Her sister has [lupus].                                      | family
 Her mother reports that she has a [fever].                   |
 Brought in by his wife with [confusion].                     |
 Father had gout but the patient has [psoriasis].             |
+She lives with her son, who has [asthma].                    | family
 No family history of [epilepsy].                             | negated family
 
 Not yet so
