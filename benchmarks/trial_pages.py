@@ -1,6 +1,7 @@
 """Times the coordinator's pages in a large clinic, against a page with nothing on it.
 
 Pages only read stored results, so the results here are random arrays of the right size.
+Run it as `python -m benchmarks.trial_pages`.
 """
 
 import os

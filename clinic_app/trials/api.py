@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import routers, status, viewsets
@@ -17,7 +16,7 @@ from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.patients.models import Patient
 from clinic_app.trials import actions, evidence, matches, serializers
 from clinic_app.trials.freshness import Inputs, freshness_of
-from clinic_app.trials.models import Screening, Trial
+from clinic_app.trials.models import Screening, Trial, TrialQuerySet
 from clinic_app.trials.results import criteria_of, unpack
 from ml.deepenroll.standings import Standing
 from ml.deepenroll.trial import Trial as Protocol
@@ -44,7 +43,7 @@ class Trials(viewsets.ReadOnlyModelViewSet):
     queryset = Trial.objects.none()
     lookup_value_regex = ID
 
-    def get_queryset(self) -> QuerySet[Trial]:
+    def get_queryset(self) -> TrialQuerySet:
         return Trial.objects.visible_to(actor(self.request)).with_counts().order_by("identifier")
 
     def get_serializer_class(self) -> type[serializers.TrialSerializer]:

@@ -40,7 +40,7 @@ class ProtocolForm(forms.Form):
         label="Criteria",
         max_length=MAX_CRITERIA_CHARACTERS,
         help_text="As the protocol has them, with its inclusion and exclusion headings.",
-        widget=forms.Textarea({"rows": 16, "placeholder": EXAMPLE}),
+        widget=forms.Textarea({"rows": 12, "placeholder": EXAMPLE}),
     )
     from_version = forms.IntegerField(required=False, widget=forms.HiddenInput)
 

@@ -24,7 +24,7 @@ class NameField(serializers.ChoiceField):
     def __init__(self, **options: Any) -> None:
         super().__init__([value.name.lower() for value in self.values], **options)
 
-    def to_representation(self, value: int) -> str:
+    def to_representation(self, value: Any) -> str:
         return self.values(value).name.lower()
 
     def to_internal_value(self, data: Any) -> Any:
@@ -162,13 +162,13 @@ class FitSerializer(serializers.Serializer):
 class CitationSerializer(serializers.Serializer):
     text = serializers.CharField()
     date = serializers.DateField(source="day", allow_null=True)
-    value = serializers.SerializerMethodField(help_text="Null unless it is one exact number; `text` has any bound.")
+    value = serializers.SerializerMethodField("exact_value", help_text="Null for a bound, which `text` gives.")
     unit = serializers.CharField(source="fact.quantity.unit", default="")
     record = serializers.CharField(source="fact.source", default="", help_text="The source record's own id.")
     quote = serializers.CharField(source="fact.quote", default="")
     derived = serializers.BooleanField()
 
-    def get_value(self, cited: Evidence) -> float | None:
+    def exact_value(self, cited: Evidence) -> float | None:
         quantity = cited.fact.quantity if cited.fact else None
         return quantity.low if quantity and quantity.low == quantity.high else None
 

@@ -3,7 +3,7 @@ from itertools import zip_longest
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import F
+from django.db.models import F, OrderBy
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -20,7 +20,7 @@ from clinic_app.trials.freshness import Inputs, freshness_of
 from clinic_app.trials.models import Trial, Version
 from ml.errors import BadInput
 
-ORDERS = {
+ORDERS: dict[str, list[str | OrderBy]] = {
     "identifier": ["identifier"],
     "eligible": [F("screening__eligible").desc(nulls_last=True), "-screening__possible", "identifier"],
     "possible": [F("screening__possible").desc(nulls_last=True), "identifier"],

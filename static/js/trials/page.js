@@ -118,7 +118,10 @@ function setUp() {
   if (!sheet) return;
   heatmap = new Heatmap(sheet, JSON.parse(find("#drawing").textContent));
   const row = heatmap.rows.findIndex(({ id }) => String(id) === sheet.dataset.patient);
-  if (row >= 0) cursor = { row, column: 0 };
+  if (row >= 0 || find("#find").value) {
+    cursor = { row: Math.max(0, row), column: 0 };
+    find(".cells").focus({ preventScroll: true });
+  }
   redrawOnResize.observe(sheet, { box: "border-box" });
   fetch(find("#evidence").dataset.url, { method: "POST", headers: { "X-CSRFToken": csrfToken } });
 }
