@@ -58,8 +58,8 @@ class FhirReader:
         for old_id, new_id in self._links:
             self._roll.join(old_id, new_id)
         people = self._roll.people
-        for found in filter(None, map(self._roll.find, self._dead)):
-            people[found] = replace(people[found], dead=True)
+        for dead_id in filter(None, map(self._roll.find, self._dead)):
+            people[dead_id] = replace(people[dead_id], dead=True)
         for patient_id, last_day in self._last_shifted_days.items():
             if found := self._roll.find(patient_id):
                 people[found] = replace(people[found], as_of=max(last_day, people[found].as_of or last_day))
