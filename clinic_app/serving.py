@@ -15,6 +15,8 @@ import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
 
+from clinic_app.reports.suggesting import warm_up
+
 MAX_SOCKET_MESSAGE_BYTES = 256 * 1024
 
 
@@ -51,6 +53,7 @@ def serve(listener: socket.socket) -> None:
         ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
         timeout_graceful_shutdown=3,
     )
+    warm_up()
     uvicorn.Server(config).run(sockets=[listener])
 
 

@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",
+    "servestatic",
     "clinic_app",
     "clinic_app.accounts",
     "clinic_app.jobs",

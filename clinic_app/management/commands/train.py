@@ -25,11 +25,14 @@ class Command(BaseCommand):
         parser.add_argument("model", choices=TRAINERS)
         parser.add_argument("--data", type=Path, required=True, help="the data sets, laid out as in docs/models.md")
         parser.add_argument("--output", type=Path, default=settings.MODELS_DIR, help="default: %(default)s")
+        parser.add_argument("--encoder", help="deepenroll only: the Hugging Face name of a BERT to read text with")
 
-    def handle(self, *, model: str, data: Path, output: Path, **options: Any) -> None:
+    def handle(self, *, model: str, data: Path, output: Path, encoder: str | None, **options: Any) -> None:
+        if encoder and model != "deepenroll":
+            raise CommandError("Only deepenroll has a choice of encoder.")
         prefer_checkpoints_in(output)  # The edit model must learn from the encoders that it will run with.
         try:
-            import_module(TRAINERS[model]).train(data, output)
+            import_module(TRAINERS[model]).train(data, output, **({"encoder": encoder} if encoder else {}))
         except FileNotFoundError as error:
             raise CommandError(f"Training needs {error.filename or error}; see docs/models.md.") from error
         except BadInput as error:
