@@ -212,7 +212,8 @@ def _written_as(text: str, words: list[Word], first: int, last: int, abbreviatio
     written = text[words[first].start : words[last].end].removesuffix("'s")
     is_word = words[first].key in word_list("also_ordinary_words")
     if written not in (abbreviation, f"{abbreviation}s"):
-        return not is_word and not _is_short(abbreviation) and written.lower() == abbreviation.lower()
+        forms = (abbreviation.lower(), f"{abbreviation.lower()}s")[: 2 if len(abbreviation) > 3 else 1]
+        return not is_word and not _is_short(abbreviation) and written.lower() in forms
     neighbours = (*words[max(0, first - 2) : first], *words[last + 1 : last + 3])
     return not (is_word and any(len(word.key) > 5 and text[word.start : word.end].isupper() for word in neighbours))
 

@@ -79,7 +79,7 @@ def _leads_into(cue: _Cue, first: int, last: int) -> bool:
 
 
 def _hedge_is_nearer(before: Iterable[_Cue]) -> bool:
-    """ "No effusion, possible pneumonia" doubts pneumonia; "no findings suggestive of pneumonia" denies it."""
+    """Pneumonia is doubted in "no effusion, possible pneumonia", but denied in "nothing suggestive of pneumonia"."""
     hedged = False
     for cue in before:
         hedged = hedged or ("uncertain", "before") in cue.roles
@@ -139,6 +139,8 @@ def _is_close(between: list[str]) -> bool:
 
 def _starts_anew(between: list[str], following: list[str]) -> bool:
     """In "no pneumothorax, small left effusion" the denial stops at the comma, unless an "or" shows a list."""
+    if between[:1] == [","]:
+        return True  # The denial answered what came before it: "smoking: no, alcohol: yes".
     joints = [position for position, token in enumerate(between) if token in (",", "and")]
     if not joints or {"or", "nor"} & {*between[joints[-1] :], *following}:
         return False

@@ -53,7 +53,7 @@ def resolve(concept: Concept) -> Meaning:
 
 
 def route_in(text: str) -> str:
-    """ "flush", "inhaled", "topical" or "systemic", as a product's name or a route field shows it; else ""."""
+    """The route that a product's name or a route field shows: "flush", "inhaled", "topical", "systemic" or none."""
     return _first_group("routes", text)
 
 
@@ -95,8 +95,11 @@ def _adds_nothing(aside: str, name: str) -> bool:
 
 
 def _drug(name: str, coded: list[Term]) -> Meaning:
-    named = (mention.meaning(Kind.MEDICATION) for mention in _asserted(name))
-    terms = _most_specific([*coded, *filter(None, named)])
+    named = [mention.meaning(Kind.MEDICATION) for mention in _asserted(name)]
+    # Alone in a drug list, "potassium" is the supplement.
+    terms = _most_specific(
+        [*coded, *filter(None, named if any(named) else [terminology().named(name, Kind.MEDICATION)])]
+    )
     route = route_in(name)
     if route == "flush":
         return Meaning()
@@ -167,7 +170,7 @@ def _found_in_a_note(name: str, term: Term) -> Meaning:
 
 def _named_findings(name: str, kind: Kind, *, strictly: bool) -> tuple[list[Term], list[Term]]:
     """The terms that a diagnosis or procedure's name surely is, and those that it may be."""
-    if len(name) > 4 and (whole := terminology().named(name, kind)):
+    if whole := terminology().named(name, kind):
         return [whole], []
     sure: list[Term] = []
     unsure: list[Term] = []

@@ -39,6 +39,7 @@ Triple negative [breast cancer].                             |
 He has gout (no tophi) and [psoriasis].                      |
 Not responding to treatment for [pneumonia].                 |
 [Asthma], HIV negative.                                      |
+Smoking: no, [alcohol]: yes.                                 |
 No complaints other than [insomnia].                         |
 
 Uncertain
