@@ -118,8 +118,8 @@ def _unit_pattern() -> re.Pattern[str]:
     rows = (row.partition(" ")[2] for sizes in settings("units")["bases"].values() for row in listed(sizes))
     spellings = {spelling.strip() for row in rows for spelling in row.split(",")}
     atom = any_of(map(_loosely, spellings - set(settings("units")["only_in_records"]))) + r"(?![^\W_])"
-    power = r"(?:[x×*]\s?)?10\s?(?:\\?\^|\\?\*{1,2}|e)?\s?\(?(?:[369³⁶⁹]|12|¹²)\)?"
-    below = rf"\s?(?:/|per\b)\s?(?:1[.,]73\s?(?:m\s?\\?\^?\(?[2²]\)?)?|{atom})"
+    power = r"(?:[x×*]\s?)?10\s?(?:\\?\^|\\?\*{1,2}|e)?\s?(?:[369³⁶⁹]|12|¹²|\((?:[369]|12)\))"
+    below = rf"\s?(?:/|per\b)\s?(?:1[.,]73\s?(?:m\s?\\?\^?(?:[2²]|\(2\)))?|{atom})"
     return re.compile(rf"[ \-]?(?P<unit>(?:{power}\s?(?:{atom})?|{atom}|(?={below}))(?:{below}){{0,3}})", re.I)
 
 

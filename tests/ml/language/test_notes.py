@@ -89,6 +89,7 @@ def test_other_numbers_are_not_an_age(text):
         ("A non-smoker.", ["absent smoking"]),
         ("Scheduled for hysterectomy.", ["planned hysterectomy"]),
         ("S/p splenectomy, on hemodialysis.", ["ended splenectomy", "hemodialysis"]),
+        ("- human immunodeficiency virus antigen test\n- syphilis antibody test\n- cancer care plan", []),
         ("Return if fever develops.", []),
         ("Assessment of anxiety. Depression screening. Immunizations: influenza.", ["vaccine"]),
         ("PE: well. Sats good on RA.", []),

@@ -75,6 +75,8 @@ def test_a_converted_value_lands_exactly_on_its_threshold_and_bounds_stay_open()
         ("/µL.", "/µL"),
         (r" x 10\^9/L and", r"x 10\^9/L"),
         (" mL/min/1.73 m2 at", "mL/min/1.73 m2"),
+        (" mL/min/1.73 m2) or", "mL/min/1.73 m2"),
+        (" mm of Hg", "mm of Hg"),
         (" mm Hg", "mm Hg"),
         ("% of", "%"),
         (" in the arm", None),
