@@ -117,5 +117,5 @@ def _solve(recording: Recording, wanted: dict[str, dict[str, float]], exact: boo
     recorded = np.reshape([float(name == a) - (name == b) for a, b in signals for name in names], (-1, len(names)))
     targets = np.reshape([float(sum_.get(name, 0)) for sum_ in wanted.values() for name in names], (-1, len(names)))
     weights = (targets @ np.linalg.pinv(recorded, rcond=1e-9)).round(12)
-    kept = np.isclose(weights @ recorded, targets).all(axis=1) | (not exact)
+    kept = [not exact or np.allclose(got, target) for got, target in zip(weights @ recorded, targets, strict=True)]
     return Derivation(tuple(compress(wanted, kept)), tuple(signals.values()), weights[kept])

@@ -5,37 +5,34 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from ml.eeg.epochs import RATE_HZ
 from ml.eeg.montages import ELECTRODES
 from ml.runtime import device, load_checkpoint
 
 EMBEDDING_WIDTH = 64
-SPATIAL_FILTERS_EACH, KERNEL_SAMPLES = 2, 64
-# The temporal filters start as band-passes. From random starts, none finds its way to spindles.
-STARTING_HZ = (1.5, 3, 5, 7, 10, 13, 13.5, 18)
+TEMPORAL_FILTERS, SPATIAL_FILTERS_EACH, KERNEL_SAMPLES = 8, 2, 64
 TYPICAL_MICROVOLTS = 20
+DROPOUT = 0.1
 
 
 class EpochEncoder(nn.Module):
     """[epochs, 19, samples] in microvolts to [epochs, 64]. An epoch may be shorter than a minute."""
 
-    def __init__(self, dropout: float = 0.1) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        width = len(STARTING_HZ) * SPATIAL_FILTERS_EACH
-        cycles = torch.tensor(STARTING_HZ)[:, None] * torch.arange(KERNEL_SAMPLES) / RATE_HZ
-        self.temporal = nn.Parameter(torch.hann_window(KERNEL_SAMPLES) * torch.sin(2 * torch.pi * cycles))
+        width = TEMPORAL_FILTERS * SPATIAL_FILTERS_EACH
+        self.temporal = nn.Parameter(torch.randn(TEMPORAL_FILTERS, KERNEL_SAMPLES) / KERNEL_SAMPLES**0.5)
         self.spatial = nn.Parameter(torch.randn(width, len(ELECTRODES)) / len(ELECTRODES) ** 0.5)
         self.blocks = nn.Sequential(
             nn.BatchNorm1d(width),
             nn.ReLU(),
             nn.AvgPool1d(4),
-            nn.Dropout(dropout),
+            nn.Dropout(DROPOUT),
             nn.Conv1d(width, width, 16, groups=width, bias=False),
             nn.Conv1d(width, width, 1, bias=False),
             nn.BatchNorm1d(width),
             nn.ReLU(),
             nn.AvgPool1d(8),
-            nn.Dropout(dropout),
+            nn.Dropout(DROPOUT),
         )
         self.dense = nn.Sequential(nn.BatchNorm1d(2 * width), nn.Linear(2 * width, EMBEDDING_WIDTH), nn.Tanh())
 

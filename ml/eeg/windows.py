@@ -1,6 +1,7 @@
 """Filtered channels for a span of time, at one rate."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -28,7 +29,9 @@ def read_window(
     """[channels, samples], with NaN wherever nothing was recorded. Signals are filtered at their own rates."""
     times = start_seconds + np.arange(round(seconds * rate_hz)) / rate_hz
     window = np.full((len(derivation.labels), len(times)), np.nan, np.float32)
-    for stretch in recording.stretches:
+    reached = bisect_right(recording.stretches, start_seconds, key=recording.end_of)
+    passed = bisect_right(recording.stretches, start_seconds + seconds, key=lambda stretch: stretch.start_seconds)
+    for stretch in recording.stretches[reached:passed]:
         first, last = np.searchsorted(times, np.array([stretch.start_seconds, recording.end_of(stretch)]) - 1e-9)
         if first < last:
             offsets = times[first:last] - stretch.start_seconds

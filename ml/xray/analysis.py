@@ -18,7 +18,7 @@ SUGGEST_FINDING_FROM, SUGGEST_NORMAL_FROM = 0.4, 0.5
 BATCH_FILMS = {"cpu": 2, "cuda": 64}
 MIN_SIDE_PIXELS = SIDE_PIXELS // 2
 # Secondary captures and scanned films come as OT or SC; the picture then decides.
-RADIOGRAPHY = ("", "CR", "DX", "DR", "RG", "OT", "SC", "XC")
+RADIOGRAPHY = ("", "CR", "DX", "DR", "RG", "OT", "SC")
 SIDE_VIEW = re.compile(r"LL|RL|[LR][LAP]O|.*(LAT|OBL).*")
 
 

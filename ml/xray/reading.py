@@ -87,7 +87,8 @@ def _film(reply: dict[str, Any], pixels: bytes) -> Film:
     header["born"] = header["born"] and date.fromisoformat(header["born"])
     header["taken"] = header["taken"] and datetime.fromisoformat(header["taken"])
     reply["pixels"] = np.frombuffer(pixels, np.uint16).reshape(reply["pixels"])
-    return Film(**reply | {"header": Header(**header), "spacing_mm": spacing and tuple(spacing)})
+    reply["header"], reply["spacing_mm"] = Header(**header), spacing and tuple(spacing)
+    return Film(**reply)
 
 
 _reader = FilmReader()

@@ -1,6 +1,6 @@
 import json
 from argparse import ArgumentParser
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ class Command(BaseCommand):
                 progress.update(len(names))
 
 
-def _outcomes(paths: Sequence[Path]) -> Iterator[Analysis | BadInput]:
+def _outcomes(paths: Sequence[Path]) -> list[Analysis | BadInput]:
     from ml.xray.analysis import analyse_films
     from ml.xray.reading import read_film
 
@@ -48,7 +48,7 @@ def _outcomes(paths: Sequence[Path]) -> Iterator[Analysis | BadInput]:
         except BadInput as error:
             outcomes[number] = error
     outcomes.update(zip(films, analyse_films(films.values()), strict=True))
-    return (outcomes[number] for number in range(len(paths)))
+    return [outcomes[number] for number in range(len(paths))]
 
 
 def _fields(outcome: Analysis | BadInput) -> dict[str, Any]:
