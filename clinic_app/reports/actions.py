@@ -14,6 +14,7 @@ from clinic_app.patients.actions import file_note
 from clinic_app.patients.models import Patient
 from clinic_app.reports.models import MODALITIES, Precedent, Report, Study
 from ml.errors import BadInput
+from ml.language.terminology import terminology
 
 STUDIES_JOB, ANALYSIS_JOB, ARCHIVE_JOB = "studies", "analysis", "archive"
 
@@ -99,6 +100,7 @@ def add_to_record(*, study: Study, by: User) -> None:
     report = study.report
     assert study.patient
     assert report.signed_at
+    terminology()  # Loaded now, rather than while the database is locked.
     file_note(
         patient=study.patient,
         source=f"{study.kind} report {study.pk}",

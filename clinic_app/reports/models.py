@@ -70,6 +70,7 @@ class Study(models.Model):
     class Meta:
         ordering = ["id"]
         constraints = [models.CheckConstraint(condition=Q(modality__in=list(MODALITIES)), name="study_has_a_modality")]
+        indexes = [models.Index(fields=["patient"], condition=Q(is_in_record=False), name="studies_not_in_a_record")]
 
     def __str__(self) -> str:
         return f"study {self.pk}"

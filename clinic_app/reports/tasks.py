@@ -35,5 +35,5 @@ def index_signed_reports() -> None:
 @chore
 def add_signed_reports_to_records() -> None:
     """Here and not at signing, since reading a note loads the terminology."""
-    for study in Study.objects.listed(Status.SIGNED).filter(is_in_record=False).exclude(patient=None):
+    for study in Study.objects.listed(Status.SIGNED).filter(is_in_record=False, patient__isnull=False):
         actions.add_to_record(study=study, by=User.objects.operator())

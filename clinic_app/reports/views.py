@@ -14,7 +14,7 @@ from clinic_app.reports.analysis_panel import analysis_context, is_worker_analys
 from clinic_app.reports.forms import ArchiveForm, SignatureForm
 from clinic_app.reports.models import MODALITIES, UNSIGNED, Precedent, Status, Study
 from clinic_app.reports.serializers import ReportSerializer
-from clinic_app.reports.worklist import next_study, open_study, record_reading, status_counts
+from clinic_app.reports.worklist import next_study, open_study, record_reading, status_counts, studies_of
 from ml.errors import BadInput
 
 TABS = {
@@ -72,6 +72,7 @@ def study(request: SignedInRequest, pk: int) -> HttpResponse:
     context = {
         **_panel(request, study),
         "files": list(study.files.all()),
+        "others": studies_of(study.patient, by=request.user, besides=study) if study.patient else [],
         "report": ReportSerializer(study.report).data,
         "limits": LIMITS,
         "next": _next_url(request, study),

@@ -22,9 +22,10 @@ def record_reading(studies: Iterable[Study], what: str, *, by: User) -> None:
     audit.record(audit.Action.READ, what, by=by, patient_ids=[study.patient_id for study in studies])
 
 
-def studies_of(patient: Patient, *, by: User) -> list[Study]:
+def studies_of(patient: Patient, *, by: User, besides: Study | None = None) -> list[Study]:
     """Latest first. Empty for a role that may not read studies."""
-    studies = list(Study.objects.visible_to(by).filter(patient=patient).order_by("-performed_on", "-id"))
+    found = Study.objects.visible_to(by).filter(patient=patient).order_by("-performed_on", "-id")
+    studies = [study for study in found if study != besides]
     if studies:
         record_reading(studies, f"studies of patient {patient.pk}", by=by)
     return studies

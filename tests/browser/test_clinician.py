@@ -11,9 +11,14 @@ from tests.reports.made_up_studies import write_eeg, write_film
 pytestmark = pytest.mark.slow
 
 
+def shortcut(page, key):
+    page.wait_for_load_state()  # Keys do nothing until the page's script has loaded.
+    page.keyboard.press(key)
+
+
 def upload(clinic, page, *files):
     clinic.sign_in(page, "clinician")
-    page.keyboard.press("u")
+    shortcut(page, "u")
     clinic.upload(page, *files)
 
 
@@ -59,10 +64,9 @@ def test_a_film_goes_from_upload_to_signed_and_its_sentence_is_offered_in_the_ne
     expect(page.locator(".scores")).to_contain_text(re.compile(r"Cardiomegaly\s*[<>]?\d+%"))
     expect(page.locator(".chip.chosen")).to_have_count(0)
 
-    page.get_by_label("Anchors", exact=True).press_sequentially("enlarged hea\n")
-    expect(page.locator(".chip.chosen")).to_have_text(["Cardiomegaly"])
-    page.keyboard.type("granuloma\n")
+    page.get_by_label("Anchors", exact=True).press_sequentially("enlarged hea\nleft\n")
     expect(page.locator(".chip.chosen")).to_have_count(2)
+    assert sorted(page.locator(".chip.chosen").all_text_contents()) == ["Cardiomegaly", "left"]
     page.locator("#findings").press_sequentially("The azygos fissure is incidentally demonstrated.")
     sign(page, "Cardiomegaly.")
 
@@ -80,9 +84,9 @@ def test_a_film_goes_from_upload_to_signed_and_its_sentence_is_offered_in_the_ne
 def test_an_eeg_goes_from_upload_to_signed(clinic, page, tmp_path):
     upload(clinic, page, write_eeg(tmp_path / "routine.edf", "Generalized Slowing", seconds=60))
     page.get_by_role("link", name="Open the worklist").click()
-    page.keyboard.press("e")
+    shortcut(page, "e")
     expect(page.locator("tbody tr")).to_have_count(1)
-    page.keyboard.press("j")
+    shortcut(page, "j")
     page.keyboard.press("Enter")
     wait_until_ready(page)
     expect(page.locator(".banner")).to_contain_text("Tobias Wrenfield")
@@ -105,7 +109,7 @@ def test_an_eeg_goes_from_upload_to_signed(clinic, page, tmp_path):
     expect(ghost(page)).to_contain_text("inant rhythm")
     page.keyboard.press("Tab")
     sign(page, "Generalized slowing.")
-    page.keyboard.press("4")
+    shortcut(page, "4")
     expect(page.locator("tbody")).to_contain_text("Test Clinician")
 
 
@@ -202,7 +206,7 @@ def test_a_draft_survives_a_dropped_connection_and_a_reload(editor):
     expect(editor.locator("#findings")).to_have_value("Typed offline.")
     editor.unroute("**/draft/")
     expect(editor.locator("[data-save-state]")).to_have_text("Saved")
-    assert editor.evaluate("sessionStorage.length") == 0
+    assert "offline" not in editor.evaluate("JSON.stringify(sessionStorage)")
     editor.reload()
     expect(editor.locator("#findings")).to_have_value("Typed offline.")
 

@@ -136,4 +136,4 @@ def test_a_study_whose_analysis_fails_is_readable_and_can_be_tried_again(new_fil
 
     assert "being analysed" in client.post(f"/studies/{study.pk}/analyse-again/", follow=True).text
     work()
-    assert "Not assessed" in client.get(f"/studies/{study.pk}/analysis/").text
+    assert "Nothing was assessed" in client.get(f"/studies/{study.pk}/analysis/").text

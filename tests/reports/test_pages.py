@@ -155,3 +155,11 @@ def test_a_new_patient_cannot_be_registered_under_someone_elses_number(client, f
 def test_a_patients_studies_are_listed_only_for_roles_that_read_studies(film, eeg, clinician, coordinator):
     assert studies_of(film.patient, by=clinician) == [film]
     assert studies_of(film.patient, by=coordinator) == []
+
+
+def test_the_reading_page_quotes_the_patients_other_signed_reports_and_no_draft(client, film, new_film, eeg, write):
+    write(prior := new_film())
+    page = client.get(film.get_absolute_url())
+    assert (page.context["others"], "No acute disease." in page.text) == ([prior], False)
+    write(prior, sign=True)
+    assert "No acute disease." in client.get(film.get_absolute_url()).text

@@ -152,6 +152,12 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
             },
         ),
+        migrations.AddIndex(
+            model_name="study",
+            index=models.Index(
+                condition=models.Q(("is_in_record", False)), fields=["patient"], name="studies_not_in_a_record"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="study",
             constraint=models.CheckConstraint(

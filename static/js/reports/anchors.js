@@ -7,11 +7,11 @@ export class AnchorPicker {
   chosen = [];
   #choices = [];
   #active = 0;
-  #lookUp = Promise.resolve();
+  #coming = Promise.resolve([]);
 
   constructor(root, changed) {
     Object.assign(this, { root, changed, input: root.querySelector("input"), list: root.querySelector("[role=listbox]") });
-    this.input.addEventListener("input", () => (this.#lookUp = this.#suggest()));
+    this.input.addEventListener("input", () => this.#suggest());
     this.input.addEventListener("keydown", (event) => this.#onKey(event));
     this.input.addEventListener("blur", () => this.#showChoices([]));
     this.list.addEventListener("mousedown", (event) => {
@@ -45,20 +45,30 @@ export class AnchorPicker {
     this.changed();
   }
 
-  #take(position) {
-    const anchor = this.#choices[position]?.anchor;
-    if (!anchor) return;
-    if (!this.chosen.includes(anchor)) this.#toggle(anchor);
+  /** The box empties at once, so that a quick typist can go on to the next word before the choices have come. */
+  async #take(position) {
+    const coming = this.#coming;
     this.input.value = "";
-    this.#showChoices([]);
+    this.#suggest();
+    const anchor = (await coming)[position]?.anchor;
+    if (anchor && !this.chosen.includes(anchor)) this.#toggle(anchor);
   }
 
   async #suggest() {
-    const typed = this.input.value.trim();
-    const known = typed ? await this.#known(typed) : [];
-    if (typed !== this.input.value.trim()) return;
-    const isKnown = known.some(({ anchor }) => anchor.toLowerCase() === typed.toLowerCase());
-    this.#showChoices(typed && !isKnown ? [...known, { anchor: typed, note: "as a word of your own" }] : known);
+    const coming = (this.#coming = this.#choicesFor(this.input.value.trim()));
+    this.#active = 0;
+    const choices = await coming;
+    if (coming === this.#coming && document.activeElement === this.input) this.#showChoices(choices);
+  }
+
+  async #choicesFor(typed) {
+    if (!typed) return [];
+    const known = await this.#known(typed);
+    if (known.some(({ anchor }) => anchor.toLowerCase() === typed.toLowerCase())) return known;
+    const own = { anchor: typed, note: "as a word of your own" };
+    // A word from the middle of a synonym ("lung", in "collapsed lung") should not become that finding on Enter.
+    const isMeant = known.length && (known[0].note || typed).toLowerCase().startsWith(typed.toLowerCase());
+    return isMeant ? [...known, own] : [own, ...known];
   }
 
   /** A POST, since what is typed stays out of URLs. Without the server, any word can still be added. */
@@ -77,7 +87,7 @@ export class AnchorPicker {
     const { length } = this.#choices;
     if (event.isComposing || event.ctrlKey || event.metaKey) return;
     if (step && length) this.#showChoices(this.#choices, (this.#active + step + length) % length);
-    else if (event.key === "Enter") this.#lookUp.then(() => this.#take(this.#active));
+    else if (event.key === "Enter") this.#take(this.#active);
     else if (event.key === "Escape" && length) this.#showChoices([]);
     else if (event.key === "Backspace" && !event.repeat && !this.input.value && this.chosen.length) this.#toggle(this.chosen.at(-1));
     else return;

@@ -88,6 +88,7 @@ async function offerToSign() {
   if (!(await autosave.save())) return showError("The draft is not saved, so it cannot be signed yet.");
   for (const { section, textarea } of fields) signing.querySelector(`[data-text=${section}]`).textContent = textarea.value;
   signing.querySelector("[name=revision]").value = autosave.revision;
+  signing.ariaBusy = null;
   signing.showModal();
 }
 
@@ -96,6 +97,12 @@ editor.addEventListener("focusin", (event) => event.target.matches("textarea") &
 autosave.addEventListener("state", showSaveState);
 socket.addEventListener("status", showSocketState);
 part("sign").addEventListener("click", offerToSign);
+signing.addEventListener("submit", (event) => {
+  // A second press of Enter would be refused, and read as though the first had been.
+  if (event.submitter?.formMethod === "dialog") return;
+  if (signing.ariaBusy) event.preventDefault();
+  signing.ariaBusy = true;
+});
 part("keep-mine").addEventListener("click", () => autosave.keepMine());
 part("take-theirs").addEventListener("click", () => {
   autosave.takeTheirs();

@@ -1,6 +1,7 @@
 // Draws one page of EEG as neurologists expect it: negative up, a line each second, and a scale bar.
 import { colour } from "../page.js";
 
+export const CHANNELS_AT_ONCE = 32;
 const PIXELS_PER_MM = 96 / 25.4;
 const MARGIN = { top: 22, right: 34, bottom: 24 };
 const SCALE_BARS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000]; // µV
@@ -29,10 +30,11 @@ export function paintPage(context, width, height, page) {
 }
 
 /** `row` leaves a space between bipolar chains. The scale bar does not apply to a channel with its own scale. */
-function channelsOf({ labels, microvolts, calibrated, montage }) {
+function channelsOf({ labels, microvolts, calibrated, montage, firstChannel }) {
   let row = 0;
-  return labels.map((name, number) => {
-    const startsChain = montage === "bipolar" && number && name.split("-")[0] !== labels[number - 1].split("-")[1];
+  return labels.slice(firstChannel, firstChannel + CHANNELS_AT_ONCE).map((name, place) => {
+    const number = firstChannel + place;
+    const startsChain = montage === "bipolar" && place && name.split("-")[0] !== labels[number - 1].split("-")[1];
     const isHeart = HEART.test(name);
     const note = calibrated[number] ? "" : " (uncalibrated)";
     row += startsChain ? 1.45 : 1;
@@ -71,6 +73,7 @@ function paintChannels(context, plot, { rate_hz, sensitivity }, channels) {
     context.strokeStyle = context.fillStyle = isHeart ? heart : ink;
     context.fillText(label, 8, baseline);
     context.save();
+    context.clip(new Path2D(`M ${plot.left} ${plot.top} H ${plot.right} V ${plot.bottom} H ${plot.left}`));
     Object.assign(context, { lineWidth: 0.85, lineJoin: "round" });
     context.beginPath();
     samples.forEach((sample, at) => {

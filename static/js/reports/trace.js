@@ -1,13 +1,14 @@
 // The EEG viewer: a page of trace at a time, with its montage, sensitivity and place in the recording.
 import { Stage } from "./canvas.js";
-import { clock, paintPage } from "./trace-painting.js";
+import { CHANNELS_AT_ONCE, clock, paintPage } from "./trace-painting.js";
 
 const SENSITIVITIES = [1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 200]; // µV/mm
 
 const viewer = document.getElementById("viewer");
 const part = (name) => viewer.querySelector(`[data-${name}]`);
 const stage = new Stage(viewer.querySelector(".stage"), (context, width, height) => {
-  if (page) paintPage(context, width, height, { ...page, recording, sensitivity: SENSITIVITIES[sensitivity] });
+  const choices = { sensitivity: SENSITIVITIES[sensitivity], firstChannel: Number(part("channels").value) };
+  if (page) paintPage(context, width, height, { ...page, recording, ...choices });
 });
 let page = null;
 let start = 0;
@@ -19,9 +20,17 @@ async function turnTo(seconds) {
   const query = new URLSearchParams({ start, montage: part("montage").value });
   const loaded = await stage.load(`${viewer.dataset.traceUrl}?${query}`, (response) => response.json());
   if (!loaded) return;
+  if (loaded.montage !== page?.montage) listChannelGroups(loaded.labels.length);
   page = { ...loaded, start: asked };
   part("time").value = `${clock(asked)} / ${clock(recording.seconds)}`;
   stage.redraw();
+}
+
+function listChannelGroups(count) {
+  const firsts = Array.from({ length: Math.ceil(count / CHANNELS_AT_ONCE) }, (_, group) => group * CHANNELS_AT_ONCE);
+  const name = (first) => `Channels ${first + 1}–${Math.min(first + CHANNELS_AT_ONCE, count)} of ${count}`;
+  part("channels").replaceChildren(...firsts.map((first) => new Option(name(first), first)));
+  part("channels").hidden = firsts.length === 1;
 }
 
 function changeSensitivity(step) {
@@ -65,6 +74,7 @@ function listen() {
   part("larger").addEventListener("click", () => changeSensitivity(-1));
   part("smaller").addEventListener("click", () => changeSensitivity(1));
   part("montage").addEventListener("change", () => turnTo(start));
+  part("channels").addEventListener("change", () => stage.redraw());
   part("position").addEventListener("input", (event) => turnTo(Number(event.target.value)));
   part("events").addEventListener("change", (event) => event.target.value && jumpTo(Number(event.target.value)));
 }
