@@ -32,6 +32,7 @@ from ml.deepenroll.headings import Context, Line, Section, read_heading
 from ml.deepenroll.parsing import read_requirement
 from ml.deepenroll.quantities import tokens_of
 from ml.deepenroll.splitting import Item, layout_pattern, outline
+from ml.deepenroll.studied import apart_from, studied_in
 from ml.deepenroll.tokens import Role, Token, Tokens, has, plain_text, without
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
@@ -83,7 +84,10 @@ def read_criteria(trial: Trial) -> tuple[Criterion, ...]:
     """The registry's age and sex limits, then the items of the text in order. Raises `BadInput` past `LONGEST_TEXT`."""
     if len(trial.eligibility) > LONGEST_TEXT:
         raise BadInput(f"The criteria are longer than {LONGEST_TEXT:,} characters. Give the eligibility section only.")
-    return (*_registry_limits(trial), *_with_cohorts(list(_Reader(trial).read(outline(trial.eligibility)))))
+    found = list(_Reader(trial).read(outline(trial.eligibility)))
+    studied = studied_in(trial, (criterion.tree for criterion, _ in found if criterion.kind == "inclusion"))
+    found = [(replace(criterion, tree=apart_from(studied, criterion.tree)), cohort) for criterion, cohort in found]
+    return (*_registry_limits(trial), *_with_cohorts(found))
 
 
 def read_criterion(kind: Section, text: str) -> Criterion:

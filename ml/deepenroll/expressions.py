@@ -37,6 +37,7 @@ from ml.records import Kind
 ItemReader = Callable[[Tokens, bool], Node]
 
 _CHECKABLE = (Role.TERM, Role.RANGE, Role.ITEMS, Role.AGE, Role.AGE_GROUP, Role.CHILDBEARING, *SEXES)
+_MOST_WITHS = 5
 _VALUES = (Role.RANGE, Role.NUMBER, Role.NORMAL)
 _LOOSE_ENDS = (*JOINERS, Role.WITH, Role.BUT, Role.SEMICOLON, Role.STOP, Role.TO)
 
@@ -190,6 +191,10 @@ class Expressions:
             return self._or_unknown([*left, Token(Role.DESCRIBING, text_of(tokens[at:end])), *tokens[end:]], against)
         if not is_checkable(left) and not has(left, Role.ASK):
             return self._after_unknown_words(left, right, against)
+        if len(split_at(tokens, Role.WITH, Role.NOT)) > _MOST_WITHS and has(tokens, *_dividers(against)):
+            # Each "with" doubles the possible readings, so only the terms are kept.
+            members = (self.read(run, against=against) for run in split_at(tokens, Role.WITH, Role.NOT))
+            return any_of([Unknown(text_of(tokens)), *(qualify(node, "with") for node in members if node)])
         first, second = self._or_unknown(left, against), self._or_unknown(right, against)
         is_defined = has_values(second) and has(left[-1:], Role.TERM) and not has(right, Role.AGE, Role.NOT)
         together = defined(first, second) if is_defined and _is_uniform(second) else all_of([first, second])
@@ -204,7 +209,11 @@ class Expressions:
             return together
         apart = (left[:start], tokens[start : len(tokens) - len(right) + end], right[end:])
         alternatives = any_of(self._or_unknown(run, against) for run in apart if _trimmed(run))
-        is_parallel = has(right[end:], Role.WITH) or (against and has(left[:start], Role.COMMA) and end == len(right))
+        is_parallel = (
+            has(right[end:], Role.WITH)
+            or has(left[-2:], Role.FOR)
+            or (against and has(left[:start], Role.COMMA) and end == len(right))
+        )
         return alternatives if is_parallel else ambiguous(together, alternatives)
 
     def _after_unknown_words(self, left: Tokens, right: Tokens, against: bool) -> Node:

@@ -1,7 +1,7 @@
 """Clauses on conditions, drugs, procedures and allergies, with the rules for the ways in which records mislead."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +54,7 @@ class _Traits(NamedTuple):
     recurs: float = 0
     long_term: float = 0
     lapse_days: float = np.inf
+    identity: float = -1  # The same for concepts that are the same term.
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,10 @@ def _with_notes(clause: Finding, verdict: Verdict, silent: Flags, occasion: Occa
 
 def _gather(clause: Finding, occasion: Occasion) -> _Facts:
     cohort = occasion.cohort
-    candidates = ((number, _traits(cohort.concepts[number], clause)) for number in cohort.candidates(clause.term))
+    identities: dict[str, int] = {}
+    candidates = (
+        (number, _traits(cohort.concepts[number], clause, identities)) for number in cohort.candidates(clause.term)
+    )
     relevant = {number: traits for number, traits in candidates if traits.linked or traits.denies}
     indexes, places = cohort.facts_about(list(relevant))
     table = np.array(list(relevant.values()), np.float32).reshape(-1, len(_Traits._fields))[places]
@@ -170,7 +174,7 @@ def _gather(clause: Finding, occasion: Occasion) -> _Facts:
     keep = (cohort.family[indexes] == clause.family) & (routes > 0) & ~is_future
     indexes, today = indexes[keep], today[keep]
     began, ended = today[:, None] - cohort.start[indexes], today[:, None] - cohort.end[indexes]
-    return _Facts(
+    facts = _Facts(
         indexes,
         _Traits(*table[keep].T),
         status[keep],
@@ -182,14 +186,37 @@ def _gather(clause: Finding, occasion: Occasion) -> _Facts:
         cohort.quoted[indexes],
         cohort.inpatient[indexes],
     )
+    return _with_later_endings(facts, cohort.row[indexes])
 
 
-def _traits(concept: Concept, clause: Finding) -> _Traits:
+def _with_later_endings(facts: _Facts, rows: Indexes) -> _Facts:
+    """An illness or a drug that the record later ends is over, whatever an earlier note or billing code said."""
+    is_ending = facts.are(Status.ENDED) & (facts.ended_least >= 0) & ~facts.inpatient
+    is_mention = (facts.quoted & facts.are(Status.ACTIVE)) | facts.are(Status.MENTIONED)
+    if not (is_ending.any() and is_mention.any()):
+        return facts
+    _, groups = np.unique(
+        rows * (len(rows) + 1) + np.unique(facts.traits.identity, return_inverse=True)[1], return_inverse=True
+    )
+    endings = np.full(len(rows), np.inf, np.float32)
+    np.minimum.at(endings, groups[is_ending], facts.ended_least[is_ending])
+    superseded = is_mention & (endings[groups] <= facts.last_seen)
+    return replace(
+        facts,
+        status=np.where(superseded, STATUS_CODES[Status.ENDED], facts.status),
+        ended_least=np.where(superseded, endings[groups], facts.ended_least),
+        ended_most=np.where(superseded, endings[groups], facts.ended_most),
+    )
+
+
+def _traits(concept: Concept, clause: Finding, identities: dict[str, int]) -> _Traits:
     if concept.kind is Kind.MEASUREMENT:
         return _Traits()
     linked = link(concept, clause.term)
     excepted = max((link(concept, term) for term in clause.excepting), default=Link.NO)
     own = term_of(concept, clause.term) or clause.term
+    if any(terminology().is_a(term, own) for term in clause.excepting):
+        excepted = max(excepted, Link.DOUBTFUL)  # "Cancer" with no site may be the one that is excepted.
     is_drug = concept.kind is Kind.MEDICATION
     is_procedure = concept.kind is Kind.PROCEDURE or own.kind is Kind.PROCEDURE
     return _Traits(
@@ -206,6 +233,7 @@ def _traits(concept: Concept, clause: Finding) -> _Traits:
         recurs=is_listed(own, "recurring"),
         long_term=own.long_term,
         lapse_days=own.lapse_days or np.inf,
+        identity=identities.setdefault(own.id, len(identities)),
     )
 
 
@@ -250,7 +278,8 @@ def _now(clause: Finding, facts: _Facts) -> NDArray[np.int64]:
     traits = facts.traits
     is_drug, lapses, mentioned = traits.is_drug > 0, np.isfinite(traits.lapse_days), facts.are(Status.MENTIONED)
     is_recent = ~(facts.last_seen > rules("clinical")["mention_days"])
-    is_running = facts.ended_least <= 0
+    is_running = facts.ended_least < 1 - facts.inpatient  # The day of discharge is not a day in hospital.
+    is_old_note = facts.last_seen > rules("clinical")["denial_days"]
     may_mean_ever = clause.tense is Tense.PLAIN and is_listed(clause.term, "may_mean_ever")
     in_hospital = is_drug & facts.inpatient & ~is_running
     is_course = (traits.is_event > 0) & lapses & (facts.dated <= traits.lapse_days)
@@ -262,6 +291,7 @@ def _now(clause: Finding, facts: _Facts) -> NDArray[np.int64]:
         (facts.over & is_course, np.where((traits.recurs > 0) & (facts.dated <= _BETWEEN_SESSIONS_DAYS), TRUE, LIKELY)),
         (facts.over, OPEN if may_mean_ever else UNLIKELY),
         (is_running, TRUE),
+        (is_drug & facts.quoted & ~lapses & is_old_note, np.where(is_recent, LIKELY, OPEN)),
         (lapses & (facts.dated > traits.lapse_days), UNLIKELY),
         (lapses & mentioned & facts.quoted & np.isnan(facts.began_least), UNLIKELY),  # "History of pneumonia".
         (lapses & (mentioned | np.isnan(facts.dated)), LIKELY),
@@ -276,7 +306,8 @@ def _within(days: int, facts: _Facts) -> NDArray[np.int64]:
     is_drug, lapses, active = traits.is_drug > 0, np.isfinite(traits.lapse_days), facts.are(Status.ACTIVE)
     is_brief = ~is_drug & (lapses | (traits.is_event > 0))
     undated = np.isnan(facts.began_least)
-    goes_on = active & ~facts.over & ~facts.inpatient
+    is_old_note = facts.quoted & (facts.last_seen > days + rules("clinical")["denial_days"])
+    goes_on = active & ~facts.over & ~facts.inpatient & ~(is_drug & is_old_note)
     rows = [
         ((traits.is_past > 0) & ~(facts.dated > days), OPEN),
         (traits.is_past > 0, UNLIKELY),

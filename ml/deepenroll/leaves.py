@@ -24,13 +24,14 @@ from ml.deepenroll.clauses import (
     any_of,
     negated,
 )
-from ml.deepenroll.phrases import Phrase
+from ml.deepenroll.phrases import OTHER, Phrase
 from ml.deepenroll.rules import is_defined_by_a_value, rules
 from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.language.terminology import Mention, Term, allergy_to, terminology
 from ml.language.units import convert
 from ml.records import Kind, Sex
 
+_IN_THE_PAST = re.compile(r"\b(?:received|took|taken|had)\b", re.I)
 _LABORATORY_UNITS = ("/l", "/dl", "/ml", "/mm", "/mm3", "/min", "/mcl", "/ul", "hg", "ms", "msec", "%")
 
 
@@ -88,7 +89,9 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
     if phrase.ranges and not is_given:
         words = without(words, Role.ABNORMAL, *([Role.DEGREE] if others else []))
         named = [_finding(phrase, one, []) for one in others if not is_defined_by_a_value(one.term)]
-        value = _in_range(phrase, analyte, against)
+        value = _in_range(phrase, analyte, against != phrase.has(Role.OUTSIDE))
+        if phrase.has(Role.OUTSIDE):
+            value, words = negated(value), without(words, Role.OUTSIDE, Role.NORMAL)
         if others and not named:
             value = Defining((value, any_of(_finding(phrase, one, []) for one in others)))
         return _qualified(all_of([*named, value]), words)
@@ -103,7 +106,8 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
         return _qualified(result, without(words, Role.FOR))
     if is_judged and all(term.normal_high or term.normal_low for term in _panel(analyte)):
         normal = all_of(_within_normal(phrase, term) for term in _panel(analyte))
-        return _qualified(normal if phrase.has(Role.NORMAL) else negated(normal), without(words, Role.NORMAL))
+        is_normal = phrase.has(Role.NORMAL) and not phrase.has(Role.OUTSIDE)
+        return _qualified(normal if is_normal else negated(normal), without(words, Role.NORMAL, Role.OUTSIDE))
     return Unknown(text_of(phrase.tokens), needs_value=phrase.has(Role.NUMBER))
 
 
@@ -179,10 +183,11 @@ def _finding(phrase: Phrase, mention: Mention, words: Tokens) -> Node:
 
 def _as_finding(phrase: Phrase, term: Term, words: Tokens) -> Finding:
     tense = phrase.tense
-    was_given = any(token.text.lower() in ("received", "took", "taken") for token in phrase.tokens)
-    if term.past or (tense is Tense.PLAIN and was_given):
+    was_given = any(_IN_THE_PAST.search(f"{token.lead} {token.text}") for token in phrase.tokens)
+    if term.past or (tense is Tense.PLAIN and was_given and term.kind is not Kind.CONDITION):
         tense = Tense.EVER
-    return Finding(term, tense, phrase.window, (text_of(words),) if words else (), family=phrase.family)
+    qualifiers = ((text_of(words),) if words else ()) + ((OTHER,) if phrase.is_other and term.known else ())
+    return Finding(term, tense, phrase.window, qualifiers, family=phrase.family)
 
 
 def _unlisted(phrase: Phrase, words: Tokens) -> Node | None:

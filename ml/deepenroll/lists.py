@@ -23,15 +23,17 @@ from ml.deepenroll.clauses import (
 )
 from ml.deepenroll.leaves import clause_of, people_of
 from ml.deepenroll.phrases import SEXES, Phrase, in_years, names_a_value, read_phrase
+from ml.deepenroll.quantities import is_period
 from ml.deepenroll.rules import rules
 from ml.deepenroll.tokens import Role, Token, Tokens, has, text_of, without
 from ml.records import Sex
 
 JOINERS = (Role.COMMA, Role.AND, Role.OR, Role.SLASH)
 _TENSES = (Role.EVER, Role.LAST, Role.NOW)
-_MODIFIERS = (*_TENSES, Role.DEGREE, Role.RECENT, Role.BEGAN, Role.TREATMENT, Role.ALLERGY, Role.PERSON)
+_MODIFIERS = (*_TENSES, Role.DEGREE, Role.RECENT, Role.BEGAN, Role.TREATMENT, Role.ALLERGY, Role.PERSON, Role.WINDOW)
 _AFTERTHOUGHTS = (Role.DESCRIBING, Role.FOR, Role.WINDOW, Role.GROUP, Role.BEFORE)
 _RESULTS = (Role.POSITIVE, Role.NEGATIVE)
+_OTHER = re.compile(r"\b(?:an)?other\b", re.I)
 _PLACE = re.compile(r"\b(?:of|in|at)\b")
 
 Member = tuple[Role, Tokens]  # With the word that joins it to the one before.
@@ -42,6 +44,9 @@ def read_list(tokens: Tokens, read_aside: AsideReader, *, against: bool) -> Node
     """`against` is true where the list rules patients out, so that a bare comma means "or"."""
     members = _with_fragments_attached(_members(tokens))
     phrases = [read_phrase(run) for _, run in members]
+    if phrases:
+        # Later in a list, "other" only sets a member apart from those before it.
+        phrases[0].is_other = any(_OTHER.search(token.lead) for token in phrases[0].tokens)
     _share_thresholds(phrases)
     neighbours = [
         pair
@@ -169,7 +174,9 @@ def _share_forwards(earlier: Phrase, later: Phrase) -> None:
         later.positive = earlier.positive
     if earlier.ranges:
         return
-    if earlier.mentions:
+    if len(earlier.mentions) > 1:
+        shared = [Token(Role.DESCRIBING, text_of(earlier.tokens))]  # "Anaemia as a result of colitis or ulcers".
+    elif earlier.mentions:
         # "Treatment for gout or asthma", and "antibiotics for cellulitis or pneumonia".
         shared = earlier.leading + [token for token in earlier.trailing if token.role in (Role.FOR, Role.DESCRIBING)]
     else:
@@ -191,25 +198,26 @@ def _share_backwards(earlier: Phrase, later: Phrase) -> None:
         earlier.allergy |= later.allergy and not earlier.has(Role.TREATMENT)
     if earlier.positive is None and not later.leads_with(*_RESULTS):
         earlier.positive = later.positive
-    if earlier.mentions and not (earlier.trailing or earlier.ranges or later.ranges or earlier.has(Role.WINDOW)):
-        earlier.trailing = later.trailing if later.mentions else [t for t in later.leading if t.role is Role.DESCRIBING]
+    if not (earlier.ranges or earlier.has(Role.WINDOW) or (later.ranges and later.analytes)):
+        described = [token for token in later.leading if token.role is Role.DESCRIBING and token in later.tokens]
+        periods = [token for token in later.tokens if later.ranges and is_period(token) and later.mentions]
+        if not earlier.trailing and (shared := ([] if later.mentions else described) + later.trailing + periods):
+            earlier.trailing = shared if earlier.mentions else [Token(Role.DESCRIBING, text_of(shared))]
 
 
 def _share_sites(phrases: list[Phrase]) -> None:
     """ "Infection" is not every infection in "skin rash or infection", nor in "infection or scars of the arm"."""
     general = rules("clinical")["often_of_a_site"]
+    before: Tokens = []
     for number, phrase in enumerate(phrases):
         if phrase.leading or phrase.trailing or [mention.term.id in general for mention in phrase.mentions] != [True]:
+            own = without(phrase.tokens, *_TENSES, Role.PERSON, Role.WINDOW)
+            words = text_of(own).lower().split()
+            is_unlisted = not phrase.mentions and has(phrase.leading, Role.WORD, Role.LABEL)
+            before = own if len(words) > 1 and (words[-1] in general or is_unlisted) else []
             continue
-        sites = [token for later in phrases[number + 1 :] for token in later.leading[1:] if _PLACE.search(token.lead)]
-        if number and not phrase.has(*_TENSES):
-            earlier = phrases[number - 1]
-            words = text_of(earlier.tokens).lower().split()
-            if len(words) > 1 and (
-                words[-1] in general or (not earlier.mentions and has(earlier.leading, Role.WORD, Role.LABEL))
-            ):
-                sites += without(earlier.tokens, *_TENSES, Role.PERSON)
-        phrase.trailing = sites
+        after = [token for later in phrases[number + 1 :] for token in later.leading[1:] if _PLACE.search(token.lead)]
+        phrase.trailing = after + ([] if phrase.has(*_TENSES) else before)
 
 
 def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None:
@@ -240,7 +248,7 @@ def _joined(members: list[tuple[Role, Node]], against: bool) -> Node:
         if not against:
             return ambiguous(any_of(map(all_of, _runs(members, Role.OR))), both)
         either = any_of(map(_both_or_either, _runs(members, Role.OR, Role.COMMA)))
-        return either if Role.COMMA in joiners else ambiguous(either, both)
+        return either if Role.COMMA in joiners and members[-1][0] is Role.OR else ambiguous(either, both)
     has_sex = any(isinstance(node, IsSex) for node in nodes)
     if Role.OR in joiners or (against and Role.COMMA in joiners and not has_sex):
         return any_of(nodes)

@@ -86,7 +86,7 @@ def _sentence(tokens: Tokens, against: bool) -> Node:
         tree = _permission(tokens, text)
     else:
         tree = _statement(tokens, against)
-    if has(tokens, Role.OPINION):
+    if has(tokens, Role.OPINION) or any(has(token.value, Role.OPINION) for token in tokens if token.role is Role.GROUP):
         tree = qualify(tree, "in someone's opinion")
     return Unknown(text) if _asks_for_both_sexes(tree) else _with_exceptions(tree, exceptions)
 
@@ -143,7 +143,8 @@ def _if_clause(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
     at, must = position_of(tokens, Role.IF), position_of(tokens, Role.MUST, Role.MUST_NOT)
     if at is not None and without(tokens[:at], *SAYS_NOTHING, Role.MUST) and not (must and at < must):
         return ([], tokens) if has(tokens[:at], *_LISTS) else (tokens[at + 1 :], tokens[:at])
-    if at is None and not has(tokens[:1], Role.FOR):
+    is_about_some = has(tokens[:1], *PEOPLE) and tokens[0].lead == "In" and has(tokens, Role.COMMA)
+    if at is None and not has(tokens[:1], Role.FOR) and not is_about_some:
         return None
     pauses = [place for place, token in enumerate(tokens[:must]) if token.role in (Role.COMMA, Role.COLON, Role.ITEMS)]
     end = (pauses[-1] if must else pauses[0]) if pauses else must or len(tokens)

@@ -11,6 +11,7 @@ from ml.records import Kind, Sex
 
 SEXES = {Role.MALE: Sex.MALE, Role.FEMALE: Sex.FEMALE}
 PEOPLE = (Role.PERSON, Role.MALE, Role.FEMALE, Role.AGE_GROUP, Role.CHILDBEARING)
+OTHER = "other"  # As a qualifier, it stands until the trial's own subject explains it.
 _SCORES = [(score, "") for score in range(5)]
 _LONGEST_DURATION_DAYS = 3_653  # Past this, "asthma ≥ 12 years" is more likely an age.
 
@@ -28,6 +29,7 @@ class Phrase:
     positive: bool | None = None
     allergy: bool = False
     family: bool = False
+    is_other: bool = False
     leading: Tokens = field(default_factory=list)  # Words not understood, before the first term and after it.
     trailing: Tokens = field(default_factory=list)
     asides: list[Token] = field(default_factory=list)

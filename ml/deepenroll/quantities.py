@@ -161,6 +161,11 @@ def _sharing_units(limits: list[Limit]) -> list[Limit]:
     return [one if one.unit or one.scale else replace(one, unit=given.unit, scale=given.scale) for one in limits]
 
 
+@_rule("COMMA? (EXAMPLES | DEFINED) (COMMA | COLON)*")
+def _without_pauses(run: Tokens) -> Tokens:
+    return without(run, Role.COMMA, Role.COLON)
+
+
 @_rule("COMPARISON_AFTER AGE? NUMBER")
 def _another_comparison(run: Tokens) -> Tokens | None:
     """ "Below 50 or above 110" is not "50 or above"."""
@@ -237,7 +242,7 @@ def _from_to(run: Tokens) -> Tokens | None:
 
 
 @_rule("""
-    COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES NORMAL)? | COMPARISON (UPPER | LOWER)
+    COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES? NORMAL)? | COMPARISON (UPPER | LOWER)
     | NUMBER (TIME_UNITS AGE? | TIMES? (UPPER | LOWER))? COMPARISON_AFTER TIME_UNITS?
     | NUMBER TIMES COMPARISON UPPER | WITHIN NUMBER TIMES (UPPER | NORMAL)
 """)
@@ -272,7 +277,8 @@ def _two_sided(run: Tokens) -> Tokens | None:
 
 @_rule("NUMBER TIME_UNITS")
 def _exact_period(run: Tokens) -> Tokens:
-    return _one(Role.RANGE, run, (range_of("=", _limits(run)[0]),))
+    within = [Token(Role.WITHIN)] if run[0].lead.lower() in ("in", "in the") else []
+    return within + _one(Role.RANGE, run, (range_of("=", _limits(run)[0]),))
 
 
 @_rule("(WITHIN | LAST)+ EVER? PERIOD (BEFORE | EVER | LAST | BETWEEN)? ANCHOR*")

@@ -34,6 +34,12 @@ def _opened(tokens: Tokens) -> Tokens:
             tidy[-1] = token
         elif token.role is Role.NOT and token.text == "No" and has(tidy[-1:], Role.TERM, Role.WORD, Role.GROUP):
             tidy += [Token(Role.SEMICOLON), token]  # A new item, in a list that has lost its line breaks.
+        elif token.role is Role.NOT and token.text.lower() == "never":
+            tidy += [token, Token(Role.EVER)]
+        elif token.role is Role.NAIVE and has(tidy[-1:], Role.TERM) and not has(tidy[-2:-1], *JOINERS):
+            tidy[-1:] = [Token(Role.NOT), Token(Role.EVER), tidy[-1]]
+        elif token.role is Role.NAIVE:
+            tidy.append(replace(token, role=Role.RELATION))
         elif token.role is Role.CLEAR_FOR and not has(tidy, Role.TERM):
             tidy += [Token(Role.NOT), replace(token, role=Role.WINDOW)]
         else:

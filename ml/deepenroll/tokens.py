@@ -68,6 +68,8 @@ class Role(IntEnum):
     ALLERGY = auto()
     POSITIVE = auto()
     NEGATIVE = auto()
+    OUTSIDE = auto()
+    NAIVE = auto()
     ABNORMAL = auto()
     TREATMENT = auto()
     DEGREE = auto()

@@ -118,7 +118,10 @@ RECORD_PARTS = sorted({part for _, record, _ in CASES for part in record.split("
 def test_each_case_in_the_table_gets_its_standing(criterion, record, expected):
     standing = assessed(criterion, record).standing.name.lower()
     named = expected.removeprefix("not ")
-    assert (standing in EITHER.get(named, {named})) == (named == expected), (standing, criterion_of(criterion).reading())
+    assert (standing in EITHER.get(named, {named})) == (named == expected), (
+        standing,
+        criterion_of(criterion).reading(),
+    )
 
 
 @settings(max_examples=12)

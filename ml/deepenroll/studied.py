@@ -1,0 +1,55 @@
+"""A trial's own subject is no reason to exclude: in a breast cancer trial, "no other cancer" is about the others."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from ml.deepenroll.clauses import Branch, Finding, IfThen, Node, Not
+from ml.deepenroll.elaborations import qualify
+from ml.deepenroll.phrases import OTHER
+from ml.deepenroll.rules import rules
+from ml.deepenroll.trial import Trial
+from ml.language.terminology import Term, terminology
+from ml.records import Kind
+
+
+def studied_in(trial: Trial, trees: Iterable[Node]) -> list[Term]:
+    """The conditions that the trial is named for, and whatever its criteria need a patient to have."""
+    named = (mention.term for text in (trial.title, *trial.conditions) for mention in terminology().mentions(text))
+    terms = [term for term in named if term.kind is Kind.CONDITION]
+
+    def note(finding: Finding, wanted: bool) -> Node:
+        terms.extend([finding.term] if wanted and finding.term.known else [])
+        return finding
+
+    for tree in trees:
+        _each_finding(tree, note)
+    return list(dict.fromkeys(terms))
+
+
+def apart_from(studied: list[Term], tree: Node) -> Node:
+    def change(finding: Finding, wanted: bool) -> Node:
+        general = finding.term
+        if wanted or finding.family or not general.known:
+            return finding
+        own = [
+            term
+            for term in studied
+            if term != general and terminology().is_a(term, general) and term.kind is general.kind
+        ]
+        if not own:
+            return qualify(finding, "besides the one studied") if general.broad and general in studied else finding
+        companions = [terminology()[name] for name in rules("clinical")["comes_with"].get(general.id, ())]
+        excepting = tuple(dict.fromkeys((*finding.excepting, *own, *companions)))
+        return replace(finding, excepting=excepting, qualifiers=tuple(w for w in finding.qualifiers if w != OTHER))
+
+    return _each_finding(tree, change)
+
+
+def _each_finding(node: Node, change: Callable[[Finding, bool], Node], wanted: bool = True) -> Node:
+    if isinstance(node, Branch):
+        flips = isinstance(node, Not | IfThen)
+        parts = (
+            _each_finding(part, change, wanted != (flips and not number)) for number, part in enumerate(node.parts)
+        )
+        return replace(node, parts=tuple(parts))
+    return change(node, wanted) if isinstance(node, Finding) else node
