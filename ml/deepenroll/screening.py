@@ -1,17 +1,30 @@
-"""Screens a cohort for a trial."""
+"""Screens a cohort for a trial: the network proposes, and the clause check confirms or overrules (Algorithm 1)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ml.deepenroll.check import assess, check
+from ml.deepenroll.clauses import Age, Measure, Result, Unknown, clauses_in
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion, read_criteria
-from ml.deepenroll.standings import Assessment, Standing, Tier
+from ml.deepenroll.encoder import NUMBER
+from ml.deepenroll.fit import Topic, topic_texts
+from ml.deepenroll.matcher import Attended, Matcher, Opinion, terms_named, trained_matcher
+from ml.deepenroll.network import Verdict
+from ml.deepenroll.scoring import Signals, criteria_signals, scores_of, tiers_of
+from ml.deepenroll.standings import Assessment, Reason, Standing, Tier
 from ml.deepenroll.trial import Trial
+
+__all__ = ["Attended", "Explanation", "Screening", "assessments", "explain", "read_ahead", "screen"]
+
+# The network speaks only when it has found something in the record, and is this sure of what it means.
+LEAST_ATTENTION = 0.5
+SURE_OF_PASS = 0.7
+SURE_OF_FAIL = 0.9
 
 
 @dataclass(frozen=True)
@@ -23,16 +36,8 @@ class Screening:
     standings: NDArray[np.int8]  # [P, C] values of `Standing`.
     attention: NDArray[np.float32]  # [P, C] from 0 to 1.
     tiers: NDArray[np.int8]  # [P] values of `Tier`.
-    scores: NDArray[np.float32]  # [P] from 0 to 1.
-
-
-@dataclass(frozen=True)
-class Attended:
-    """A visit or a note's sentence that the network looked at, with its share of the attention."""
-
-    text: str
-    day: date | None
-    weight: float
+    scores: NDArray[np.float32]  # [P] from 0 to 1, comparable across patients and trials.
+    signals: Signals  # What the scores were made from, each [P].
 
 
 @dataclass(frozen=True)
@@ -42,27 +47,70 @@ class Explanation:
     attended: tuple[Attended, ...]
 
 
-def screen(trial: Trial, cohort: Cohort, as_of: date, rows: Sequence[int] | None = None) -> Screening:
-    criteria = read_criteria(trial)
+def screen(
+    trial: Trial, cohort: Cohort, as_of: date, rows: Sequence[int] | None = None, matcher: Matcher | None = None
+) -> Screening:
+    """Judge `rows`, or everyone. A patient's result does not depend on who else is in the cohort."""
+    matcher = matcher or trained_matcher()
+    criteria, reading = read_criteria(trial), matcher.read(cohort, as_of)
     chosen = np.arange(len(cohort.people)) if rows is None else np.asarray(rows, dtype=np.intp)
-    standings = np.zeros((len(chosen), len(criteria)), np.int8)
+    opinion = matcher.opinion(criteria, reading, chosen)
+    standings = _presumed(opinion)
     for column, criterion in enumerate(criteria):
-        standings[:, column] = check(criterion, cohort, as_of).standings[chosen]
-    counted = standings[:, [not criterion.ask_at_visit for criterion in criteria]]
-    worst = counted.min(axis=1, initial=Standing.PRESUMED_PASS if trial.eligibility else Standing.UNKNOWN)
-    tiers = (worst - Standing.FAILS).astype(np.int8)
-    tiers[[cohort.people[row].dead for row in chosen]] = Tier.INELIGIBLE
-    scores = (tiers + (counted.sum(axis=1) / max(1, 2 * counted.shape[1]) + 1) / 2) / len(Tier)
-    return Screening(criteria, chosen, standings, np.zeros(standings.shape, np.float32), tiers, scores)
+        checked = check(criterion, cohort, as_of)
+        stands = checked.open_to_model[chosen] & (standings[:, column] != Standing.UNKNOWN) & _needs_no_value(criterion)
+        standings[:, column] = np.where(stands, standings[:, column], checked.standings[chosen])
 
-
-def explain(trial: Trial, cohort: Cohort, row: int, as_of: date) -> tuple[Explanation, ...]:
-    return tuple(Explanation(assess(criterion, cohort, row, as_of), 0.0, ()) for criterion in read_criteria(trial))
+    tiers = tiers_of(criteria, standings)
+    tiers[np.array([cohort.people[row].dead for row in chosen], bool)] = Tier.INELIGIBLE
+    topic = Topic.of(trial)
+    counts = ~_excluded_for(topic, criteria, standings)
+    signals = {name: values * counts for name, values in reading.profiles.fit(trial, topic, chosen).items()}
+    signals |= criteria_signals(criteria, standings, opinion)
+    scores = scores_of(signals, tiers, matcher.score_weights)
+    return Screening(criteria, chosen, standings, opinion.attention, tiers, scores, signals)
 
 
 def assessments(screening: Screening, index: int, cohort: Cohort, as_of: date) -> tuple[Assessment, ...]:
-    return tuple(assess(criterion, cohort, screening.rows[index], as_of) for criterion in screening.criteria)
+    """The standings of `screening.rows[index]`, with their evidence."""
+    checked = (assess(criterion, cohort, screening.rows[index], as_of) for criterion in screening.criteria)
+    return tuple(
+        found if found.standing == standing else replace(found, standing=Standing(standing), reason=Reason.MODEL_ONLY)
+        for found, standing in zip(checked, screening.standings[index], strict=True)
+    )
 
 
-def read_ahead(trials: Sequence[Trial]) -> None:
+def explain(trial: Trial, cohort: Cohort, row: int, as_of: date) -> tuple[Explanation, ...]:
+    """For each criterion, the evidence and what the network looked at."""
+    screening, matcher = screen(trial, cohort, as_of, [row]), trained_matcher()
+    attended = matcher.attended(screening.criteria, matcher.read(cohort, as_of), row)
+    return tuple(map(Explanation, assessments(screening, 0, cohort, as_of), screening.attention[0].tolist(), attended))
+
+
+def read_ahead(trials: Sequence[Trial], matcher: Matcher | None = None) -> None:
     """Encode many trials' texts in large batches, which is quicker than one trial at a time."""
+    criteria = [criterion.text for trial in trials for criterion in read_criteria(trial)]
+    (matcher or trained_matcher()).encoder.encode(criteria + [text for trial in trials for text in topic_texts(trial)])
+
+
+def _presumed(opinion: Opinion) -> NDArray[np.int8]:
+    passes = opinion.criteria[..., Verdict.ENTAILMENT] >= SURE_OF_PASS
+    fails = opinion.criteria[..., Verdict.CONTRADICTION] >= SURE_OF_FAIL
+    presumed = passes * Standing.PRESUMED_PASS + fails * Standing.PRESUMED_FAIL
+    return (presumed * (opinion.attention >= LEAST_ATTENTION)).astype(np.int8)
+
+
+def _needs_no_value(criterion: Criterion) -> bool:
+    """The network reads no numbers, so it has no say on a criterion that turns on one."""
+    return not (criterion.ask_at_visit or NUMBER.search(criterion.text)) and not any(
+        isinstance(clause, Age | Measure | Result) or (isinstance(clause, Unknown) and clause.needs_value)
+        for clause in clauses_in(criterion.tree)
+    )
+
+
+def _excluded_for(topic: Topic, criteria: Sequence[Criterion], standings: NDArray[np.int8]) -> NDArray[np.bool_]:
+    """[P] those whom the trial's own condition rules out, as diabetes does in a trial to prevent it."""
+    conditions = {term.id for term in topic.conditions}
+    named = zip(criteria, terms_named(criteria), strict=True)
+    columns = [criterion.kind == "exclusion" and not conditions.isdisjoint(terms) for criterion, terms in named]
+    return (standings[:, columns] < Standing.UNKNOWN).any(axis=1)

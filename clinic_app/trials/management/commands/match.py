@@ -1,7 +1,7 @@
 """`match`: judge patients for trials, from files to JSON Lines."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,6 @@ from clinic_app.trials.formats.pairs import read_pairs
 from ml.deepenroll.standings import Assessment, Tier
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
-from ml.records import Fact, Person
 
 if TYPE_CHECKING:
     from ml.deepenroll.cohort import Cohort
@@ -47,8 +46,10 @@ class Command(BaseCommand):
     def _read_trials(self, path: Path) -> dict[str, Trial]:
         trials: dict[str, Trial] = {}
         with unpacked([path]) as sources:
-            for trial in self._noting_skipped(read_trials(sources)):
-                if trials.setdefault(trial.id, trial) != trial:
+            for trial in read_trials(sources):
+                if isinstance(trial, Skipped):
+                    self._note(trial)
+                elif trials.setdefault(trial.id, trial) != trial:
                     raise BadInput(f"The files hold two different versions of {trial.id}. Keep only one.")
         if not trials:
             raise BadInput(f"{path.name} holds no trials. Give ClinicalTrials.gov JSON or XML, or criteria as .txt.")
@@ -57,22 +58,19 @@ class Command(BaseCommand):
         return trials
 
     def _read_cohort(self, path: Path, as_of: date) -> "Cohort":
-        from clinic_app.patients.formats import read_records
+        from clinic_app.patients.formats import gather, read_records
         from ml.deepenroll.cohort import Cohort
 
         with unpacked([path]) as sources:
-            items = list(self._noting_skipped(read_records(sources, today=as_of)))
-        people = [item for item in items if isinstance(item, Person)]
+            people, facts, skipped = gather(read_records(sources, today=as_of))
+        for item in skipped:
+            self._note(item)
         if not people:
             raise BadInput(f"{path.name} holds no patients. Give FHIR R4 files or notes as .txt.")
-        return Cohort(people, (item for item in items if isinstance(item, Fact)))
+        return Cohort(people, facts)
 
-    def _noting_skipped(self, items: Iterable[Any]) -> Iterator[Any]:
-        for item in items:
-            if isinstance(item, Skipped):
-                self.stderr.write(f"Skipped {item.name}: {item.why}")
-            else:
-                yield item
+    def _note(self, skipped: Skipped) -> None:
+        self.stderr.write(f"Skipped {skipped.name}: {skipped.why}")
 
 
 def _day(text: str | date | None) -> date:
