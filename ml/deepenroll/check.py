@@ -11,12 +11,11 @@ from ml.deepenroll import clauses
 from ml.deepenroll.clauses import Node
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion
-from ml.deepenroll.demographics import judge_age, judge_sex
-from ml.deepenroll.derived import with_derived
-from ml.deepenroll.findings import judge_finding
-from ml.deepenroll.measures import judge_measure, judge_result
-from ml.deepenroll.standings import Assessment, Evidence, Standing
-from ml.deepenroll.verdicts import (
+from ml.deepenroll.judging.demographics import judge_age, judge_sex
+from ml.deepenroll.judging.derived import with_derived
+from ml.deepenroll.judging.findings import judge_finding
+from ml.deepenroll.judging.measures import judge_measure, judge_result
+from ml.deepenroll.judging.verdicts import (
     ASK_AT_VISIT,
     FALSE,
     LIKELY,
@@ -32,6 +31,7 @@ from ml.deepenroll.verdicts import (
     Verdict,
     agreed,
 )
+from ml.deepenroll.standings import Assessment, Evidence, Standing
 
 
 @dataclass(frozen=True)

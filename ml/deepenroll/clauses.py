@@ -51,8 +51,8 @@ class Range:
         if low and high and low.inclusive and high.inclusive:
             is_one_unit = (low.unit, low.scale) == (high.unit, high.scale)
             return f"{Limit(low.value) if is_one_unit else low} to {high}"
-        above = low and f"{'≥' if low.inclusive else '>'} {low}"
-        below = high and f"{'≤' if high.inclusive else '<'} {high}"
+        above = f"{'≥' if low.inclusive else '>'} {low}" if low else ""
+        below = f"{'≤' if high.inclusive else '<'} {high}" if high else ""
         return " and ".join(filter(None, (above, below)))
 
 

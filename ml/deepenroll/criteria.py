@@ -5,20 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from ml.deepenroll.abbreviations import coined_in, spelled_out
 from ml.deepenroll.clauses import (
-    DAYS_IN,
     Age,
     AllOf,
     Ask,
     Finding,
     InCohort,
     IsSex,
-    Limit,
     Measure,
     Node,
     Not,
-    Range,
     Remark,
     Result,
     Unknown,
@@ -27,23 +23,23 @@ from ml.deepenroll.clauses import (
     any_of,
     clauses_in,
     is_understood,
+    nodes_in,
 )
-from ml.deepenroll.headings import Context, Line, Section, read_heading
-from ml.deepenroll.parsing import read_requirement
-from ml.deepenroll.quantities import tokens_of
-from ml.deepenroll.splitting import Item, layout_pattern, outline
-from ml.deepenroll.studied import apart_from, studied_in
-from ml.deepenroll.tokens import Role, Token, Tokens, has, plain_text, without
+from ml.deepenroll.reading.abbreviations import coined_in, spelled_out
+from ml.deepenroll.reading.headings import Context, Line, Section, read_heading
+from ml.deepenroll.reading.parsing import read_requirement
+from ml.deepenroll.reading.quantities import tokens_of
+from ml.deepenroll.reading.registry_limits import reconciled, registry_limits
+from ml.deepenroll.reading.splitting import Item, layout_pattern, outline
+from ml.deepenroll.reading.studied import apart_from, studied_in
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, plain_text, without
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
-from ml.records import Sex
 
 LONGEST_TEXT = 200_000
 LONGEST_SENTENCE_TOKENS = 160  # A longer sentence is kept, as not understood.
 MOST_COHORTS = 12
 
-_REGISTRY_AGE = re.compile(rf"(\d{{1,5}}(?:\.\d+)?) ?({'|'.join(DAYS_IN)})?s?", re.I)
-_NO_LIMIT = re.compile("n/?a|none|", re.I)
 _ENDS_IN_OR = re.compile(r"\bor[\s,:]*\Z", re.I)
 
 
@@ -84,10 +80,14 @@ def read_criteria(trial: Trial) -> tuple[Criterion, ...]:
     """The registry's age and sex limits, then the items of the text in order. Raises `BadInput` past `LONGEST_TEXT`."""
     if len(trial.eligibility) > LONGEST_TEXT:
         raise BadInput(f"The criteria are longer than {LONGEST_TEXT:,} characters. Give the eligibility section only.")
+    limits = [Criterion("inclusion", text, None, tree) for text, tree in registry_limits(trial)]
     found = list(_Reader(trial).read(outline(trial.eligibility)))
     studied = studied_in(trial, (criterion.tree for criterion, _ in found if criterion.kind == "inclusion"))
-    found = [(replace(criterion, tree=apart_from(studied, criterion.tree)), cohort) for criterion, cohort in found]
-    return (*_registry_limits(trial), *_with_cohorts(found))
+    criteria = list(
+        _with_cohorts([(replace(one, tree=apart_from(studied, one.tree)), cohort) for one, cohort in found])
+    )
+    trees = reconciled([one.tree for one in criteria], [one.tree for one in limits])
+    return (*limits, *(replace(one, tree=tree) for one, tree in zip(criteria, trees, strict=True)))
 
 
 def read_criterion(kind: Section, text: str) -> Criterion:
@@ -111,10 +111,10 @@ class _Reader:
             self._context, is_heading = read_heading(line, before) if len(group) == 1 else (before, False)
             if is_heading:
                 yield from self.read(item.children)
-                if item.marker and item.children and self._context.section == before.section:
-                    self._context = before
             elif not self._is_empty(item) or len(group) > 1:
                 yield self._criterion(line, group[1:])
+            if item.marker and item.children and self._context.section == before.section:
+                self._context = before
 
     def _words(self, item: Item) -> str:
         return spelled_out(plain_text(self._text[item.start : item.end]).strip("*#_ "), self._coined)
@@ -149,13 +149,20 @@ class _Reader:
         ]
         trees = [_tree(member, text, against=context.against) for member in members]
         tree = all_of(trees) if context.against else any_of(trees)
-        is_exclusion = context.against or (has(own, Role.FORBIDDEN) and isinstance(tree, Not))
+        is_exclusion = context.against or (
+            has(own, Role.FORBIDDEN) and any(isinstance(node, Not) for node in nodes_in(tree))
+        )
 
-        doubt = context.doubt or ("a list that has lost its layout" if item.run_on and not _is_firm(tree) else "")
+        has_lost_its_list = line.words.endswith(":") and not item.children and not alternatives
+        doubt = (
+            "a list that is missing"
+            if has_lost_its_list
+            else context.doubt or ("a list that has lost its layout" if item.run_on and not _is_firm(tree) else "")
+        )
         if doubt and not isinstance(tree, Ask | Remark | Unknown):
             tree = Unless((tree, Unknown(doubt))) if context.against else any_of([tree, Unknown(doubt)])
-        if line.words.endswith(":") and not item.children and not alternatives:
-            # Its list has lost its nesting, so what follows may be alternatives or exceptions.
+        if has_lost_its_list:
+            # What follows may be its alternatives or its exceptions.
             against = context.against or has(own, Role.FORBIDDEN, Role.MUST_NOT)
             self._context = replace(context, against=against, doubt=line.words)
         return Criterion("exclusion" if is_exclusion else "inclusion", text, (start, end), tree), cohort
@@ -204,17 +211,3 @@ def _with_cohorts(found: list[tuple[Criterion, str]]) -> Iterator[Criterion]:
             others = [tree for other, tree in cohorts.items() if other != name.lower()] or [Unknown("another cohort")]
             criterion = replace(criterion, tree=InCohort((criterion.tree, *others), name))
         yield criterion
-
-
-def _registry_limits(trial: Trial) -> Iterator[Criterion]:
-    low, high = (
-        "" if _NO_LIMIT.fullmatch(age.strip()) else age.strip() for age in (trial.minimum_age, trial.maximum_age)
-    )
-    if low or high:
-        text = f"Age {low} to {high}" if low and high else f"Age {low} or older" if low else f"Age {high} or younger"
-        matches = [_REGISTRY_AGE.fullmatch(age) for age in (low, high)]
-        limits = (Limit(float(found[1]), unit=(found[2] or "year").lower()) if found else None for found in matches)
-        readable = all(found or not age for found, age in zip(matches, (low, high), strict=True))
-        yield Criterion("inclusion", text, None, Age(Range(*limits)) if readable else Unknown(text, needs_value=True))
-    if trial.sex in (Sex.FEMALE, Sex.MALE):
-        yield Criterion("inclusion", f"Sex: {trial.sex}", None, IsSex(trial.sex))

@@ -179,7 +179,7 @@ def test_a_derived_value_is_marked_and_shown_with_its_inputs():
 
 def test_the_model_is_never_asked_for_a_missing_value():
     cohort = cohort_of("has Heart failure", "has Heart failure; Ejection fraction = 30 %")
-    checked = check(criterion_of("in: Decompensated heart failure with LVEF < 40%"), cohort, TODAY)
+    checked = check(criterion_of("in: Troublesome heart failure with LVEF < 40%"), cohort, TODAY)
     assert checked.open_to_model.tolist() == [False, True]
 
 

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from ml.deepenroll.check import assess
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import LONGEST_TEXT, read_criteria, read_criterion
+from ml.deepenroll.rules import rules
 from ml.deepenroll.standings import Standing
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
+from ml.language.terminology import terminology
 from ml.records import Concept, Days, Fact, Kind, Person, Sex
 
 PLAIN = [("inclusion", "Age 18 or older"), ("inclusion", "Gout"), ("exclusion", "Asthma"), ("exclusion", "Epilepsy")]
@@ -39,10 +41,13 @@ def standing(criterion, *conditions):
         "\ufeffINCLUSION CRITERIA\r\n1. Age 18 or older\r\n2. Gout\r\nEXCLUSION CRITERIA\r\n1) Asthma\r\n2) Epilepsy\r\n",
         "Inclusion:\rAge 18 or older\rGout\rExclusion:\rAsthma\rEpilepsy",
         "**Key inclusion criteria:**\n•\tAge 18 or older\n•\tGout\n## Key exclusion criteria\n•\tAsthma\n•\tEpilepsy",
-        "5.1 Inclusion Criteria\n5.1.1 Age 18 or older\n5.1.2 Gout\n5.2 Exclusion Criteria\n5.2.1 Asthma\n5.2.2 Epilepsy",
+        "5.1 Inclusion Criteria\n5.1.1 Age 18 or older\n5.1.2 Gout\n"
+        "5.2 Exclusion Criteria\n5.2.1 Asthma\n5.2.2 Epilepsy",
         "Inclusion Criteria:- Age 18 or older- Gout\nExclusion Criteria:- Asthma- Epilepsy",
-        "Patients must have:\n- Age 18 or older\n- Gout\nPatients with any of the following are excluded:\n- Asthma\n- Epilepsy",
-        "You may be eligible if you:\n(a) Age 18 or older\n(b) Gout\n\nYou are not eligible if you have:\n(a) Asthma\n(b) Epilepsy",
+        "Patients must have:\n- Age 18 or older\n- Gout\n"
+        "Patients with any of the following are excluded:\n- Asthma\n- Epilepsy",
+        "You may be eligible if you:\n(a) Age 18 or older\n(b) Gout\n\n"
+        "You are not eligible if you have:\n(a) Asthma\n(b) Epilepsy",
         "        Inclusion Criteria:\n\n          -  Age 18\n             or older\n\n          -  Gout\n\n"
         "        Exclusion Criteria:\n\n        Other:\n\n          -  Asthma\n\n          -  Epilepsy\n",
         "Inclusion criteria\nTo be eligible, subjects must meet all of the following:\n1. Age 18 or older\n2. Gout\n"
@@ -104,6 +109,30 @@ def test_a_trial_does_not_exclude_the_illness_that_it_studies(exclusion):
         assert standing(criterion, "Breast cancer", "Colon cancer") is Standing.FAILS
 
 
+@pytest.mark.parametrize(
+    ("text", "fields", "expected"),
+    [
+        ("* Men aged 40 or over", {}, Standing.FAILS),
+        ("* Men aged 40 or over", {"minimum_age": "40 Years"}, Standing.UNKNOWN),
+        ("* Men aged 40 or over\n* Women aged 50 or over", {}, Standing.UNKNOWN),
+        ("* Child aged 1 to 3 years", {"minimum_age": "18 Years"}, Standing.UNKNOWN),
+    ],
+)
+def test_an_age_or_sex_that_contradicts_the_rest_of_the_trial_rules_nobody_out(text, fields, expected):
+    first = next(criterion for criterion in criteria_of(f"Inclusion Criteria:\n{text}", **fields) if criterion.span)
+    assert standing(first) is expected
+
+
+def test_the_clinical_rules_name_only_terms_that_exist():
+    clinical = rules("clinical")
+    lists = ("events", "may_mean_ever", "routine_in_hospital", "defined_by_a_value", "recurring", "habits")
+    named = [name for key in lists for name in clinical[key]]
+    for table in ("panels", "comes_with", "opposites", "shown_by"):
+        for name, others in clinical[table].items():
+            named += [name, *([others] if isinstance(others, str) else others)]
+    assert [name for name in named if name not in terminology()] == []
+
+
 def test_an_abbreviation_means_what_the_trial_says_it_means():
     text = "Inclusion Criteria:\n* History of ED"
     assert (
@@ -160,7 +189,8 @@ def test_deeply_nested_or_endless_text_is_kept_and_can_be_checked(text):
 
 WORDS = """gout|asthma|warfarin|HbA1c|blood pressure|cancer|age|men|women|patients|no|not|and|or|with|if|must|except
 |allowed|excluded|such as|defined as|of the following|at least|two|7|140/90|%|years|within|prior|since|for|to|>|<|x|ULN
-|,|;|:|(|)|.|/|\n* |\n  - |\nExclusion Criteria:\n|severe|history of|allergy|willing|partner|non|negative|between|of|or more"""
+|,|;|:|(|)|.|/|\n* |\n  - |\nExclusion Criteria:\n|severe|history of|allergy|willing|partner|non|negative
+|between|of|or more"""
 
 
 @settings(max_examples=400)

@@ -24,9 +24,9 @@ from ml.deepenroll.clauses import (
     any_of,
     negated,
 )
-from ml.deepenroll.phrases import OTHER, Phrase
+from ml.deepenroll.reading.phrases import OTHER, Phrase
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.deepenroll.rules import is_defined_by_a_value, rules
-from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.language.terminology import Mention, Term, allergy_to, terminology
 from ml.language.units import convert
 from ml.records import Kind, Sex
@@ -101,7 +101,10 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
     words = words + [Token(Role.WORD, one.term.name) for one in others]
     if phrase.positive is not None:
         result: Node = Result(analyte, phrase.positive, phrase.window)
-        if analyte.sex and not phrase.positive:
+        shown = [terminology()[name] for name, test in rules("clinical")["shown_by"].items() if test == analyte.id]
+        if phrase.positive:
+            result = any_of([result, *(Finding(term, Tense.NOW, phrase.window) for term in shown)])
+        elif analyte.sex:
             result = any_of([negated(IsSex(analyte.sex)), result])
         return _qualified(result, without(words, Role.FOR))
     if is_judged and all(term.normal_high or term.normal_low for term in _panel(analyte)):
@@ -174,6 +177,8 @@ def _finding(phrase: Phrase, mention: Mention, words: Tokens) -> Node:
         return Unknown(text_of(phrase.tokens))
     if term.kind is not Kind.CONDITION or term.id in rules("clinical")["habits"]:
         words = without(words, Role.TREATMENT)
+    if term.sex:  # "Postmenopausal women and men".
+        words = words + [token for token in phrase.tokens if token.role is Role.PERSON and " " in token.text]
     if opposite := rules("clinical")["opposites"].get(term.id):
         return negated(_as_finding(phrase, terminology()[opposite], words))
     if phrase.allergy and term.kind in (Kind.MEDICATION, Kind.ALLERGY):

@@ -110,7 +110,8 @@ Tokens = list[Token]
 _ESCAPE = re.compile(r"\\+([^\w\s]|_)")
 _PIECE = re.compile(
     r"(?P<marker>(?:^|(?<=[:;,.] )|(?<= and )|(?<= or ))\(?(?:[a-h]|i{1,3}|iv|\d)\)(?=[ A-Za-z]))"
-    r"|(?P<number>\d{1,3}(?:[, ]000|,\d{3})+(?!\d)|\d+,\d\d?(?= ?(?:[x×%]|m?g/|mmol|times))|\d+(?:[.·]\d+)?|(?<!\w)\.\d+)"
+    r"|(?P<number>\d{1,3}(?:[, ]000|,\d{3})+(?!\d)|\d+,\d\d?(?= ?(?:[x×%]|m?g/|mmol|times))"
+    r"|\d+(?:[.·]\d+)?|(?<!\w)\.\d+)"
     r"|[^\W\d_][^\W_]*|\S"
 )
 _HYPHEN_IN_WORD = re.compile(r"(?<=[^\W\d])[-‐‑](?=[^\W\d])|(?<=\d)-(?=[a-z]{3})|[\"'’“”®™]")

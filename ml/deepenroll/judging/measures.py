@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import Limit, Measure, Range, Result, Scale, Tense, Window
 from ml.deepenroll.cohort import STATUS_CODES, Indexes
-from ml.deepenroll.demographics import judge_sex
-from ml.deepenroll.rules import rules
-from ml.deepenroll.verdicts import (
+from ml.deepenroll.judging.demographics import judge_sex
+from ml.deepenroll.judging.verdicts import (
     CONFLICTING,
     FALSE,
     IMPRECISE,
@@ -27,6 +26,7 @@ from ml.deepenroll.verdicts import (
     agreed,
     settled,
 )
+from ml.deepenroll.rules import rules
 from ml.language.linking import Link, link, specimen_fits
 from ml.language.terminology import Term
 from ml.language.units import convert

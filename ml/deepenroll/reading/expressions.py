@@ -19,7 +19,7 @@ from ml.deepenroll.clauses import (
     negated,
     rewritten,
 )
-from ml.deepenroll.elaborations import (
+from ml.deepenroll.reading.elaborations import (
     DESCRIBES_A_VALUE,
     SAYS_NOTHING,
     defined,
@@ -28,9 +28,9 @@ from ml.deepenroll.elaborations import (
     inheriting,
     qualify,
 )
-from ml.deepenroll.lists import JOINERS, read_list
-from ml.deepenroll.phrases import PEOPLE, SEXES, read_phrase
-from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
+from ml.deepenroll.reading.lists import JOINERS, read_list
+from ml.deepenroll.reading.phrases import PEOPLE, SEXES, read_phrase
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
 from ml.records import Kind
 
 # Reads one item of a nested list as a whole sentence; the flag says whether the list rules patients out.
@@ -177,6 +177,9 @@ class Expressions:
         head, examples = _trimmed(tokens[:at]), tokens[at:]
         if sum(token.role is Role.WINDOW for token in tokens) == 1 and examples[-1].role is Role.WINDOW:
             head.append(examples[-1])
+        last = split_at(examples, *JOINERS)[-1]
+        if (described := position_of(last, Role.DESCRIBING)) is not None:
+            head.append(Token(Role.DESCRIBING, text_of(last[described:])))
         return self._or_unknown([*head, Token(Role.GROUP, text_of(examples), examples)], against)
 
     def _with(self, tokens: Tokens, against: bool) -> Node | None:
@@ -201,7 +204,7 @@ class Expressions:
         # "A with B or C" may be "A with (B or C)" or "(A with B) or C"; likewise "A or B with C".
         start = max((place + 1 for place, token in enumerate(left) if token.role in _dividers(against)), default=0)
         end = position_of(right, *_dividers(against)) or len(right)
-        if not has(left, Role.TERM) and not has(right, *PEOPLE) or _is_uniform(second) or has(right[:1], Role.NOT):
+        if (not has(left, Role.TERM) and not has(right, *PEOPLE)) or _is_uniform(second) or has(right[:1], Role.NOT):
             end = len(right)
         if not has(left[start:], Role.TERM, Role.WORD, Role.LABEL, *SEXES) or not has(left[:start], Role.TERM, *SEXES):
             start = 0
@@ -267,7 +270,9 @@ def _begins_with(tokens: Tokens, at: int) -> bool:
         return True
     before, after = tokens[at - 1], without(tokens[at : at + 4], Role.NOW)
     follows_a_condition = before.role is Role.TERM and before.value.term.kind is Kind.CONDITION
-    return follows_a_condition and has(after[:1], Role.TREATMENT) and has(after, Role.TERM)
+    return (
+        follows_a_condition and has(after[:1], Role.TREATMENT) and has(after[: position_of(after, *JOINERS)], Role.TERM)
+    )
 
 
 def _is_uniform(node: Node) -> bool:

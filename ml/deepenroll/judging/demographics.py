@@ -8,8 +8,18 @@ from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import DAYS_IN, Age, Limit
 from ml.deepenroll.cohort import SEX_CODES
+from ml.deepenroll.judging.verdicts import (
+    IMPRECISE,
+    LIKELY,
+    MISSING,
+    TRUE,
+    UNLIKELY,
+    Occasion,
+    Truths,
+    Verdict,
+    settled,
+)
 from ml.deepenroll.standings import Evidence
-from ml.deepenroll.verdicts import IMPRECISE, LIKELY, MISSING, TRUE, UNLIKELY, Occasion, Truths, Verdict, settled
 from ml.records import Sex
 
 _EPOCH = date(1970, 1, 1).toordinal()

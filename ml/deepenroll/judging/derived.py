@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import Measure, Tense
 from ml.deepenroll.cohort import SEX_CODES
-from ml.deepenroll.demographics import ages
-from ml.deepenroll.measures import compare, converted, readings
+from ml.deepenroll.judging.demographics import ages
+from ml.deepenroll.judging.measures import compare, converted, readings
+from ml.deepenroll.judging.verdicts import IMPRECISE, MISSING, STALE, Occasion, Verdict
 from ml.deepenroll.rules import rules
 from ml.deepenroll.standings import Evidence
-from ml.deepenroll.verdicts import IMPRECISE, MISSING, STALE, Occasion, Verdict
 from ml.language.terminology import terminology
 from ml.language.units import convert
 from ml.records import Sex

@@ -21,15 +21,28 @@ from ml.deepenroll.clauses import (
     clauses_in,
     rewritten,
 )
-from ml.deepenroll.lists import JOINERS
-from ml.deepenroll.quantities import tokens_of
+from ml.deepenroll.reading.lists import JOINERS
+from ml.deepenroll.reading.quantities import tokens_of
+from ml.deepenroll.reading.tokens import Role, has, text_of, without
 from ml.deepenroll.rules import is_defined_by_a_value
-from ml.deepenroll.tokens import Role, has, text_of, without
 from ml.language.terminology import allergy_to, terminology
 from ml.records import Kind
 
-SAYS_NOTHING = (Role.PERSON, Role.LABEL, Role.FOLLOWING, Role.COUNT, Role.WITH, Role.FOR, Role.COLON, Role.DEFINED)
-SAYS_NOTHING += (Role.EXAMPLES, Role.STOP, Role.TO, Role.TIMES, *JOINERS)
+SAYS_NOTHING = (
+    Role.PERSON,
+    Role.LABEL,
+    Role.FOLLOWING,
+    Role.COUNT,
+    Role.WITH,
+    Role.FOR,
+    Role.COLON,
+    Role.DEFINED,
+    Role.EXAMPLES,
+    Role.STOP,
+    Role.TO,
+    Role.TIMES,
+    *JOINERS,
+)
 # A threshold spells these out: "severe (below 30)".
 DESCRIBES_A_VALUE = (
     *SAYS_NOTHING,
@@ -70,8 +83,8 @@ def inheriting(node: Node, tense: Tense, window: Window | None, *, allergy: bool
             return clause
         is_allergen = allergy and (clause.term.kind is Kind.MEDICATION or not clause.term.known)
         term = allergy_to(clause.term) if is_allergen else clause.term
-        times = {"tense": clause.tense or tense, "window": clause.window or window}
-        return replace(clause, term=term, family=clause.family or family, **times)
+        timed = replace(clause, tense=clause.tense or tense, window=clause.window or window)
+        return replace(timed, term=term, family=clause.family or family)
 
     return rewritten(node, change)
 

@@ -20,13 +20,13 @@ from ml.deepenroll.clauses import (
     negated,
     nodes_in,
 )
-from ml.deepenroll.elaborations import SAYS_NOTHING, qualify
-from ml.deepenroll.exceptions import excepting, hoisted, waived
-from ml.deepenroll.expressions import Expressions
-from ml.deepenroll.lists import JOINERS
-from ml.deepenroll.phrases import PEOPLE, SEXES, names_a_value
-from ml.deepenroll.tidying import tidied
-from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
+from ml.deepenroll.reading.elaborations import SAYS_NOTHING, qualify
+from ml.deepenroll.reading.exceptions import excepting, hoisted, waived
+from ml.deepenroll.reading.expressions import Expressions
+from ml.deepenroll.reading.lists import JOINERS
+from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
+from ml.deepenroll.reading.tidying import tidied
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
 
 MOST_EXCEPTIONS = 8
 _VERDICTS = (Role.MUST, Role.MUST_NOT, Role.FORBIDDEN)
@@ -173,7 +173,9 @@ def _subgroup(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
         if not is_lead_in and not has(tokens[pause - 1 : pause], Role.WITH, Role.AND):
             return tokens[:pause], _after_pause(tokens, pause)
     end = next((at for at, token in enumerate(tokens) if token.role not in PEOPLE), len(tokens))
-    names_a_sex = has(tokens[:end], *SEXES, Role.CHILDBEARING) and not has(tokens[end : end + 1], *JOINERS)
+    names_a_sex = has(tokens[:end], *SEXES, Role.CHILDBEARING) and (
+        not has(tokens[end : end + 1], *JOINERS) or has(tokens[:end], Role.CHILDBEARING)
+    )
     return (tokens[:end], tokens[end:]) if names_a_sex and _is_about_fertility(tokens) else None
 
 

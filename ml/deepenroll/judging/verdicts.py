@@ -95,7 +95,7 @@ def agreed(lowest: Truths, highest: Truths) -> Truths:
 
 
 def evidence_of(fact: Fact) -> Evidence:
-    day = fact.start.earliest if fact.start else fact.recorded or (fact.end and fact.end.latest)
+    day = fact.start.earliest if fact.start else fact.recorded or (fact.end.latest if fact.end else None)
     return Evidence(fact.quote or _described(fact), day, fact)
 
 

@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ml.deepenroll.elaborations import SAYS_NOTHING
-from ml.deepenroll.splitting import Item, layout_pattern
-from ml.deepenroll.tokens import Role, Tokens, has, without
+from ml.deepenroll.reading.elaborations import SAYS_NOTHING
+from ml.deepenroll.reading.expressions import is_checkable
+from ml.deepenroll.reading.splitting import Item, layout_pattern
+from ml.deepenroll.reading.tokens import Role, Tokens, has, without
 
 Section = Literal["inclusion", "exclusion"]
 
 _SECTION = re.compile(r"(?<!\w)(in|ex|non.?in)clusions?(?:ary)?\b", re.I)
+_SECTION_WORDS = re.compile(r"\b(?:in|ex)clusion\b|\bcriteria\b|\bfor\b", re.I)
 _NUMBERED = re.compile(r"\w+ (?:[A-Z]|I+|\d\w?)")
 _HEADING_WORDS = (*SAYS_NOTHING, Role.MUST, Role.MUST_NOT, Role.NOT, Role.FORBIDDEN, Role.ALLOWED, Role.IF)
 _LONGEST_HEADING_WORDS = 14
@@ -66,9 +68,10 @@ def read_heading(line: Line, context: Context) -> tuple[Context, bool]:
     is_title = line.leads_in or not line.item.marker
     if is_title and re.fullmatch(layout_pattern("topics"), line.name, re.I):
         return replace(context, against=context.section == "exclusion", doubt=""), True
-    if is_title and line.cohort and not has(line.tokens, Role.RANGE, Role.COUNT, Role.ALLOWED, Role.MUST):
-        if line.leads_in or _NUMBERED.fullmatch(line.name):
-            return replace(context, cohort=line.cohort, doubt=""), True
+    names_a_cohort = line.cohort and (line.leads_in or (is_title and _NUMBERED.fullmatch(line.name)))
+    if names_a_cohort and not has(line.tokens, Role.COUNT, Role.ALLOWED, Role.MUST):
+        # "Group 1: women with gout" is a criterion as well as a heading.
+        return replace(context, cohort=line.cohort, doubt=""), not is_checkable(line.tokens)
     if line.says_nothing and (line.leads_in or (has(line.tokens, Role.FOLLOWING, Role.COUNT) and not line.is_last)):
         return _lead_in(line, context)
     return context, False
@@ -85,10 +88,8 @@ def _section(line: Line) -> Context | None:
     if not named or not is_title or is_a_sentence or not (line.is_short or line.says_nothing):
         return None
     section: Section = "inclusion" if "in" in named else "exclusion"
-    is_for_some = not line.says_nothing and re.search(r"\bfor\b|\bonly\b", line.words, re.I)
-    return Context(
-        section, section == "exclusion", line.name if is_for_some else line.cohort, line.name * (len(named) > 1)
-    )
+    cohort = "" if line.says_nothing else _SECTION_WORDS.sub("", line.name).strip(" -–:()")
+    return Context(section, section == "exclusion", cohort, line.name * (len(named) > 1))
 
 
 def _lead_in(line: Line, context: Context) -> tuple[Context, bool]:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Tense, Window
-from ml.deepenroll.quantities import days_of, is_period, range_of
+from ml.deepenroll.reading.quantities import days_of, is_period, range_of
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, without
 from ml.deepenroll.rules import is_listed
-from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, roles_of, without
 from ml.language.terminology import Mention, Term
 from ml.records import Kind, Sex
 
@@ -62,9 +62,9 @@ def read_phrase(tokens: Tokens) -> Phrase:
     for position, token in enumerate(tokens):
         if position == age_at:
             phrase.age = in_years(token.value[0])
-        elif token.role is Role.AGE and age_at is not None:
-            continue
-        elif token.role is Role.FOR and has(tokens[position + 1 : position + 2], *PEOPLE):
+        elif (token.role is Role.AGE and age_at is not None) or (
+            token.role is Role.FOR and has(tokens[position + 1 : position + 2], *PEOPLE)
+        ):
             continue
         elif not _takes(phrase, token):
             (phrase.trailing if phrase.mentions else phrase.leading).append(token)
@@ -98,6 +98,8 @@ def _takes(phrase: Phrase, token: Token) -> bool:
             phrase.tense = Tense.EVER
         case Role.SINCE if token is phrase.tokens[0] and token.text.lower() == "post":
             phrase.tense = Tense.EVER
+        case Role.DESCRIBING if token is phrase.tokens[0] and token.text.lower().startswith("requir"):
+            phrase.tense = phrase.tense or Tense.NOW
         case Role.NOW:
             phrase.tense = phrase.tense or Tense.NOW
         case Role.POSITIVE | Role.NEGATIVE:
@@ -111,7 +113,7 @@ def _takes(phrase: Phrase, token: Token) -> bool:
         case Role.NON:
             return phrase.is_denied
         case role:
-            return role in (*PEOPLE, Role.BEGAN, Role.FOLLOWING)
+            return role in (*PEOPLE, Role.BEGAN)
     return True
 
 
@@ -139,8 +141,8 @@ def _take_period(phrase: Phrase) -> None:
 def _age_position(tokens: Tokens) -> int | None:
     """Where the patient's own age is limited. "Gestational age" and "age at onset" are other things."""
     at = position_of(tokens, Role.RANGE)
-    if at is None or len(tokens[at].value) > 1:
-        return None
+    if at is None or len(tokens[at].value) > 1 or tokens[at].value[0].low == tokens[at].value[0].high:
+        return None  # An exact age has lost its sign.
     first = last = at
     while has(tokens[max(0, first - 1) : first], Role.AGE):
         first -= 1

@@ -2,14 +2,23 @@
 
 from dataclasses import replace
 
-from ml.deepenroll.lists import JOINERS
-from ml.deepenroll.phrases import PEOPLE, SEXES
-from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
+from ml.deepenroll.reading.lists import JOINERS
+from ml.deepenroll.reading.phrases import PEOPLE, SEXES
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
 from ml.records import Kind
 
 _BELONGS_INLINE = (Role.WINDOW, Role.FOR, Role.EVER, Role.NOW, Role.OR, Role.DEGREE, *PEOPLE)
-_ENDS_A_DIGRESSION = (Role.COMMA, Role.SEMICOLON, Role.WINDOW, Role.EXCEPT, Role.ITEMS, Role.ALLOWED, Role.FORBIDDEN)
-_ENDS_A_DIGRESSION += (Role.MUST, Role.MUST_NOT)
+_ENDS_A_DIGRESSION = (
+    Role.COMMA,
+    Role.SEMICOLON,
+    Role.WINDOW,
+    Role.EXCEPT,
+    Role.ITEMS,
+    Role.ALLOWED,
+    Role.FORBIDDEN,
+    Role.MUST,
+    Role.MUST_NOT,
+)
 
 
 def tidied(tokens: Tokens) -> Tokens:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ml.deepenroll.clauses import Branch, Finding, IfThen, Node, Not
-from ml.deepenroll.elaborations import qualify
-from ml.deepenroll.phrases import OTHER
+from ml.deepenroll.reading.elaborations import qualify
+from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.rules import rules
 from ml.deepenroll.trial import Trial
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
+
+_BESIDES = (OTHER, "second", "second primary", "additional")
 
 
 def studied_in(trial: Trial, trees: Iterable[Node]) -> list[Term]:
@@ -40,7 +42,9 @@ def apart_from(studied: list[Term], tree: Node) -> Node:
             return qualify(finding, "besides the one studied") if general.broad and general in studied else finding
         companions = [terminology()[name] for name in rules("clinical")["comes_with"].get(general.id, ())]
         excepting = tuple(dict.fromkeys((*finding.excepting, *own, *companions)))
-        return replace(finding, excepting=excepting, qualifiers=tuple(w for w in finding.qualifiers if w != OTHER))
+        return replace(
+            finding, excepting=excepting, qualifiers=tuple(w for w in finding.qualifiers if w.lower() not in _BESIDES)
+        )
 
     return _each_finding(tree, change)
 

@@ -21,11 +21,11 @@ from ml.deepenroll.clauses import (
     any_of,
     clauses_in,
 )
-from ml.deepenroll.leaves import clause_of, people_of
-from ml.deepenroll.phrases import SEXES, Phrase, in_years, names_a_value, read_phrase
-from ml.deepenroll.quantities import is_period
+from ml.deepenroll.reading.leaves import clause_of, people_of
+from ml.deepenroll.reading.phrases import SEXES, Phrase, in_years, names_a_value, read_phrase
+from ml.deepenroll.reading.quantities import is_period
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, text_of, without
 from ml.deepenroll.rules import rules
-from ml.deepenroll.tokens import Role, Token, Tokens, has, text_of, without
 from ml.records import Sex
 
 JOINERS = (Role.COMMA, Role.AND, Role.OR, Role.SLASH)
@@ -200,6 +200,8 @@ def _share_backwards(earlier: Phrase, later: Phrase) -> None:
         earlier.positive = later.positive
     if not (earlier.ranges or earlier.has(Role.WINDOW) or (later.ranges and later.analytes)):
         described = [token for token in later.leading if token.role is Role.DESCRIBING and token in later.tokens]
+        if later.has(Role.ASK) and not has(later.tokens[:1], Role.ASK):
+            described = [token for token in later.tokens if token.role is Role.ASK]
         periods = [token for token in later.tokens if later.ranges and is_period(token) and later.mentions]
         if not earlier.trailing and (shared := ([] if later.mentions else described) + later.trailing + periods):
             earlier.trailing = shared if earlier.mentions else [Token(Role.DESCRIBING, text_of(shared))]

@@ -23,10 +23,10 @@ from ml.deepenroll.clauses import (
     nodes_in,
     rewritten,
 )
-from ml.deepenroll.elaborations import qualify
-from ml.deepenroll.lists import JOINERS
-from ml.deepenroll.phrases import PEOPLE
-from ml.deepenroll.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
+from ml.deepenroll.reading.elaborations import qualify
+from ml.deepenroll.reading.lists import JOINERS
+from ml.deepenroll.reading.phrases import PEOPLE
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Scale, Window
-from ml.deepenroll.tokens import Role, Token, Tokens, has, roles_of, text_of, without, words_of
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without, words_of
 from ml.language.terminology import Mention, terminology
 from ml.records import Kind
 
@@ -38,7 +38,9 @@ def is_period(token: Token) -> bool:
 def days_of(period: Token) -> tuple[int | None, int | None]:
     """The least and the most days in a period, each rounded outwards."""
     span: Range = period.value[0]
-    least, most = (limit and min(limit.value * DAYS_IN[limit.unit], _LONGEST_DAYS) for limit in (span.low, span.high))
+    least, most = (
+        min(limit.value * DAYS_IN[limit.unit], _LONGEST_DAYS) if limit else None for limit in (span.low, span.high)
+    )
     if least is not None and least == most:
         return math.ceil(least), math.ceil(least)
     return None if least is None else math.floor(least), None if most is None else math.ceil(most)
@@ -229,7 +231,8 @@ def _listed_scores(run: Tokens) -> Tokens | None:
 
 
 @_rule("""
-    (BETWEEN AGE? COMPARISON? NUMBER TIME_UNITS? AGE? (AND | TO) | COMPARISON? NUMBER TIME_UNITS? AGE? TO)
+    (BETWEEN AGE? COMPARISON? NUMBER TIME_UNITS? AGE? (AND | TO) | COMPARISON? NUMBER TIME_UNITS? AGE? TO+
+    | AGE NUMBER AND)
     COMPARISON? NUMBER (TIME_UNITS | TIMES? (UPPER | LOWER))?
 """)
 def _from_to(run: Tokens) -> Tokens | None:
@@ -242,7 +245,8 @@ def _from_to(run: Tokens) -> Tokens | None:
 
 
 @_rule("""
-    COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES? NORMAL)? | COMPARISON (UPPER | LOWER)
+    COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES? NORMAL)?
+    | COMPARISON (UPPER | LOWER)
     | NUMBER (TIME_UNITS AGE? | TIMES? (UPPER | LOWER))? COMPARISON_AFTER TIME_UNITS?
     | NUMBER TIMES COMPARISON UPPER | WITHIN NUMBER TIMES (UPPER | NORMAL)
 """)
