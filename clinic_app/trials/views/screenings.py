@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -63,10 +64,8 @@ def screen_again(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def prepare_evidence(request: SignedInRequest, pk: int) -> HttpResponse:
     screening = _screening_of(request, pk)
-    try:
+    with suppress(BadInput):  # The cell that is opened will say why.
         evidence.prepare(screening)
-    except BadInput:
-        actions.screen_again(trial=screening.trial)
     return HttpResponse(status=204)
 
 

@@ -70,6 +70,11 @@ def test_the_open_page_is_told_of_newer_results(pages, trial, record, work):
     assert "Newer results are ready" in pages.get(f"/trials/{trial.pk}/status/", shown).text
 
 
+def test_the_page_can_have_the_models_loaded_before_a_cell_is_opened(pages, trial, coordinator):
+    assert pages.post(f"/trials/{trial.pk}/evidence/").status_code == 204
+    assert not AuditEvent.objects.filter(by=coordinator, action="read").exists()
+
+
 def test_evidence_cites_the_value_its_date_and_its_source(open_cell, cast):
     response = open_cell(cast["ineligible"], HBA1C, Standing.FAILS)
     (cited,) = response.context["cell"].assessment.evidence
