@@ -1,7 +1,9 @@
 """Turns what a user hands over (files, folders, archives) into plain files, within limits. No Django."""
 
+import errno
 import gzip
 import lzma
+import os
 import tarfile
 import zipfile
 import zlib
@@ -21,7 +23,8 @@ MAX_UNPACKED_BYTES = 50 * 2**30
 MAX_EXPANSION = 2000  # Times the packed size. Repetitive records reach about 300.
 MAX_FILES = 200_000
 MAX_NESTING = 3
-DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+# zipfile raises RuntimeError for "encrypted" or "unknown method", and ValueError for a garbled name or offset.
+DAMAGE = (EOFError, RuntimeError, ValueError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -61,17 +64,27 @@ def unpacked(paths: Iterable[Path], scratch: Path | None = None) -> Iterator[lis
 
 
 def _files_in(path: Path) -> list[Source]:
-    if path.is_file():
-        return [Source(PurePosixPath(path.name), path)]
-    if not path.is_dir():
-        raise BadInput(f"There is no file or folder at {path}.")
-    found = (Source(PurePosixPath(file.relative_to(path)), file) for file in sorted(path.rglob("*")) if file.is_file())
-    return [source for source in found if not _is_clutter(source.name)]
+    if not os.access(path, os.F_OK):
+        raise BadInput(f"There is no file or folder at {_printable(path)}.")
+    files = [Source(_printable(path.name), path)]
+    if path.is_dir():
+        found = (Source(_printable(each.relative_to(path)), each) for each in sorted([path, *path.rglob("*")]))
+        files = [source for source in found if not _is_clutter(source.name)]
+    for source in files:  # Folders too, as what is in a closed one would be missed without a word.
+        if not os.access(source.path, os.R_OK):
+            raise BadInput(f"{_printable(source.path.name)} cannot be read: it is not yours, or is a broken link.")
+    return [source for source in files if source.path.is_file()]
+
+
+def _printable(name: str | Path) -> PurePosixPath:
+    """A name from an old archive or disk may not be UTF-8, and could then be neither stored nor shown."""
+    return PurePosixPath(os.fsencode(name).decode(errors="backslashreplace"))
 
 
 def _is_clutter(name: PurePosixPath) -> bool:
-    """What file managers leave behind."""
-    return name.name.startswith(".") or name.name.lower() in ("thumbs.db", "desktop.ini") or "__MACOSX" in name.parts
+    """What file managers leave behind. A hidden folder may be a waste basket, full of records that were deleted."""
+    is_hidden = any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in name.parts)
+    return is_hidden or name.name.lower() in ("thumbs.db", "desktop.ini")
 
 
 class _Unpacker:
@@ -90,7 +103,10 @@ class _Unpacker:
             for name, stream in _members(source):
                 if not _is_clutter(name):
                     yield from self.open(self._write(name, stream), depth + 1)
-        except (*DAMAGE, RuntimeError) as error:  # zipfile's way of saying "encrypted" or "unknown method".
+        except (*DAMAGE, OSError) as error:
+            # A decompressor's OSError has no number, and a bad offset gives EINVAL. Any other is the disk's.
+            if isinstance(error, BadInput) or getattr(error, "errno", None) not in (None, errno.EINVAL):
+                raise
             raise BadInput(f"{source.name.name} is damaged, cut short or encrypted; pack it again.") from error
 
     def _write(self, name: PurePosixPath, stream: IO[bytes]) -> Source:
@@ -109,7 +125,7 @@ class _Unpacker:
 
 def _members(source: Source) -> Iterator[tuple[PurePosixPath, IO[bytes]]]:
     def inside(member: str) -> PurePosixPath:
-        return source.name / member.replace("\\", "/").lstrip("/")
+        return source.name / _printable(member.replace("\\", "/").lstrip("/"))
 
     if source.suffix == ".zip":
         with zipfile.ZipFile(source.path) as zipped:

@@ -141,6 +141,7 @@ class Fact:
     visit: str = ""
     quote: str = ""  # The sentence that says it, when it comes from a note.
     source: str = ""  # The record's own id, such as "Condition/42".
+    instant: int | None = None  # When a value was measured, in seconds since 1970. It orders one day's values.
 
 
 @dataclass(frozen=True, slots=True)

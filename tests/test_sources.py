@@ -99,3 +99,27 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, text):
 def test_a_missing_path_is_named(tmp_path):
     with pytest.raises(BadInput, match="no file or folder"), unpacked([tmp_path / "absent"]):
         pass
+
+
+def test_a_garbled_archive_is_read_or_refused_but_never_a_fault(tmp_path):
+    whole, refusals = zipped({"é/b.txt": str(list(range(50)))}), 0
+    for place in range(len(whole)):
+        try:
+            contents(tmp_path, "a.zip", whole[:place] + b"\xff" + whole[place + 1 :])
+        except BadInput:
+            refusals += 1
+    assert refusals > len(whole) / 3
+
+
+def test_a_name_in_an_old_encoding_can_be_stored_and_shown(tmp_path):
+    assert contents(tmp_path, "a.tar.xz", tarred({"M\udcfcller.txt": b"x"})) == {"a.tar.xz/M\\xfcller.txt": b"x"}
+
+
+def test_what_is_in_a_hidden_folder_is_left_there(tmp_path):
+    assert list(contents(tmp_path, "a.zip", zipped({".Trashes/old.txt": b"x", "new.txt": b"x"}))) == ["a.zip/new.txt"]
+
+
+def test_a_file_that_cannot_be_opened_is_named_and_not_missed(tmp_path):
+    (tmp_path / "a.json").symlink_to(tmp_path / "gone")
+    with pytest.raises(BadInput, match=r"a\.json cannot be read"), unpacked([tmp_path]):
+        pass

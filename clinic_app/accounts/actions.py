@@ -1,5 +1,6 @@
 import secrets
 
+from axes.utils import reset as unlock
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.crypto import get_random_string
@@ -31,6 +32,7 @@ def reset_password(*, user: User, by: User) -> str:
     password = _give_new_password(user)
     user.save(update_fields=["password"])
     ApiToken.objects.filter(user=user).delete()
+    unlock(username=user.username)
     audit.record(Action.CHANGED, f"password of {user.username}", by=by)
     return password
 

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, ParseError
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -49,4 +49,6 @@ class HasAbility(BasePermission):
 def explain_refusal(error: Exception, context: dict[str, Any]) -> Response | None:
     from rest_framework.views import exception_handler  # That module loads this one through the settings.
 
-    return Response({"detail": str(error)}, 400) if isinstance(error, BadInput) else exception_handler(error, context)
+    if isinstance(error, RecursionError) and context["request"].content_type.startswith("application/json"):
+        error = ParseError("The JSON is nested too deep.")
+    return exception_handler(ParseError(str(error)) if isinstance(error, BadInput) else error, context)

@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from typing import Any
-from urllib.parse import urlsplit
 
 import orjson
 from channels.db import database_sync_to_async
@@ -34,7 +33,7 @@ class GuardedSocket(AsyncJsonWebsocketConsumer):
     async def connect(self) -> None:
         self._arrivals: deque[float] = deque(maxlen=MAX_MESSAGES)
         headers = {name.decode(): value.decode("latin-1") for name, value in self.scope["headers"]}
-        from_our_page = urlsplit(headers.get("origin", "")).netloc == headers.get("host")
+        from_our_page = headers.get("origin", "").partition("://")[2] == headers.get("host")
         if from_our_page and await self._is_allowed() and await self.admit():
             await self.accept()
         else:

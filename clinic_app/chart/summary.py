@@ -1,8 +1,9 @@
 """Condenses a patient's facts into the lists on their page."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from ml.records import Days, Fact, Kind, Status, Subject
@@ -94,11 +95,11 @@ class Summary:
     notes: Sequence[Note]
 
 
-def summarise(facts: Iterable[Fact]) -> Summary:
+def summarise(facts: Iterable[Fact], today: date) -> Summary:
     """What a record denies is left to the note that denies it."""
     by_kind: dict[Kind, list[Fact]] = defaultdict(list)
     family = []
-    for fact in facts:
+    for fact in (_as_of(today, fact) for fact in facts):
         if fact.concept.kind == Kind.NOTE or (fact.status != Status.ABSENT and fact.subject == Subject.PATIENT):
             by_kind[fact.concept.kind].append(fact)
         elif fact.status != Status.ABSENT:
@@ -112,6 +113,12 @@ def summarise(facts: Iterable[Fact]) -> Summary:
         allergies=[entry for entry in _entries(by_kind[Kind.ALLERGY]) if not _is_past(entry)],
         notes=_notes(by_kind[Kind.NOTE]),
     )
+
+
+def _as_of(today: date, fact: Fact) -> Fact:
+    """A course that has reached its end is over, even if nobody closed the order."""
+    has_ended = fact.end and fact.end.latest < today and fact.status in (Status.ACTIVE, Status.MENTIONED)
+    return replace(fact, status=Status.ENDED) if has_ended else fact
 
 
 def _section(facts: Sequence[Fact], *, can_end: bool = True) -> Section:
@@ -134,7 +141,7 @@ def _values(facts: Sequence[Fact]) -> list[Entry]:
 
 def _entries(facts: Sequence[Fact]) -> list[Entry]:
     groups = defaultdict(list)
-    for fact in sorted(facts, key=_day):
+    for fact in sorted(facts, key=lambda fact: (_day(fact), fact.instant or -math.inf)):
         groups[fact.concept.name.casefold(), fact.specimen].append(fact)
     return sorted(map(Entry, groups.values()), key=lambda entry: _day(entry.leading), reverse=True)
 

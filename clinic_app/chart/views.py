@@ -1,5 +1,6 @@
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.access import SignedInRequest, requires
@@ -15,5 +16,6 @@ def patient(request: SignedInRequest, pk: int) -> HttpResponse:
     patient = get_object_or_404(Patient.objects.visible_to(request.user), pk=pk)
     audit.record(audit.Action.READ, f"chart of patient {pk}", by=request.user, patient_ids=[pk])
     _, facts = load_records([pk])
-    context = {"patient": patient, "summary": summarise(facts), "studies": studies_of(patient, by=request.user)}
+    summary = summarise(facts, patient.as_of or timezone.localdate())
+    context = {"patient": patient, "summary": summary, "studies": studies_of(patient, by=request.user)}
     return render(request, "chart/patient.html", context)

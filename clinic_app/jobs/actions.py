@@ -10,6 +10,7 @@ from django.core.files.storage import FileSystemStorage
 from django.db import transaction
 from django.utils import timezone
 
+from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.jobs import queue, running
 from clinic_app.jobs.models import Job, State, uploads_folder
@@ -35,6 +36,12 @@ def submit(
     if enqueue:
         transaction.on_commit(lambda: queue.enqueue(job.pk), robust=True)
     return job
+
+
+def audit_reading(job: Job, *, by: User) -> None:
+    """Receipts and errors name files, and files are often named after patients."""
+    if job.error or job.receipt.get("outcomes"):
+        audit.record(audit.Action.READ, f"receipt of job {job.pk}", by=by)
 
 
 def revive_abandoned() -> None:

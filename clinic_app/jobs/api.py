@@ -6,9 +6,9 @@ from rest_framework import routers, serializers, status, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from clinic_app.accounts import audit
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
+from clinic_app.jobs import actions
 from clinic_app.jobs.models import Job
 
 
@@ -19,12 +19,12 @@ class UploadSerializer(serializers.Serializer):
 class JobSerializer(serializers.ModelSerializer):
     class Meta:
         model = Job
-        fields = ["id", "kind", "title", "state", "progress", "step", "error", "created_at", "finished_at"]
+        fields = ["id", "kind", "title", "state", "progress", "step", "created_at", "finished_at"]
 
 
 class JobWithReceiptSerializer(JobSerializer):
     class Meta(JobSerializer.Meta):
-        fields = [*JobSerializer.Meta.fields, "receipt"]
+        fields = [*JobSerializer.Meta.fields, "error", "receipt"]
 
 
 def accepted(job: Job) -> Response:
@@ -46,10 +46,9 @@ class Jobs(viewsets.ReadOnlyModelViewSet):
         return JobWithReceiptSerializer if self.action == "retrieve" else JobSerializer
 
     def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        response = super().retrieve(request, *args, **kwargs)
-        if response.data["receipt"].get("outcomes"):
-            audit.record(audit.Action.READ, f"receipt of job {response.data['id']}", by=actor(request))
-        return response
+        job = self.get_object()
+        actions.audit_reading(job, by=actor(request))
+        return Response(self.get_serializer(job).data)
 
 
 router = routers.SimpleRouter()

@@ -6,8 +6,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from django.conf import settings
-
 from clinic_app.jobs.models import Job
 from clinic_app.sources import Source, unpacked
 
@@ -43,7 +41,8 @@ class Run:
     def sources(self) -> AbstractContextManager[list[Source]]:
         """The files that came with the job, with archives opened."""
         uploaded = sorted(self.job.upload_folder.glob("*/*")) if self.job.upload_folder else []
-        return unpacked([*uploaded, *map(Path, self.job.arguments.get("paths", []))], settings.SCRATCH_DIR)
+        self.job.scratch_folder.mkdir(parents=True, exist_ok=True)
+        return unpacked([*uploaded, *map(Path, self.job.arguments.get("paths", []))], self.job.scratch_folder)
 
     def report(self, progress: float, step: str = "") -> None:
         """Say how far along the job is, from 0 to 1. Cheap enough to call for every item."""

@@ -60,6 +60,11 @@ class Job(models.Model):
         name = self.arguments.get("upload")
         return name and uploads_folder() / name
 
+    @property
+    def scratch_folder(self) -> Path:
+        """Named for the job, so that what a killed worker unpacked is still removed when the job ends."""
+        return settings.SCRATCH_DIR / f"job-{self.pk}"
+
 
 def uploads_folder() -> Path:
     return settings.DATA_DIR / "uploads"

@@ -43,7 +43,7 @@ def run(job_id: int, watcher: Callable[[float, str], None] | None = None) -> Non
         fault = f"An unexpected fault ({type(error).__name__}) stopped it. The server's log has the details."
         fail(job, "The server's disk is full." if disk_is_full else fault)
     else:
-        _finish(job, state=State.DONE, progress=1, receipt=asdict(receipt))
+        _finish(job, state=State.DONE, progress=1, receipt=asdict(receipt), error="")
 
 
 def run_in_worker(job_id: int) -> None:
@@ -58,9 +58,10 @@ def fail(job: Job, why: str) -> None:
 
 
 def _finish(job: Job, **fields: Any) -> None:
-    Job.objects.filter(pk=job.pk).update(step="", finished_at=timezone.now(), **fields)
-    if job.upload_folder:
-        shutil.rmtree(job.upload_folder, ignore_errors=True)
+    """A worker that was only asleep may have been taken for dead. Its rival's failure must not undo its success."""
+    Job.objects.filter(pk=job.pk).exclude(state=State.DONE).update(step="", finished_at=timezone.now(), **fields)
+    for folder in filter(None, (job.upload_folder, job.scratch_folder)):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

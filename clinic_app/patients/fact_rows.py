@@ -12,12 +12,12 @@ Row = tuple[Any, ...]
 COLUMNS = (
     *("patient_id", "concept_id", "status", "certain", "subject", "start", "end", "recorded"),
     *("low", "high", "unit", "normal_low", "normal_high"),
-    *("result", "specimen", "route", "inpatient", "visit", "quote", "source"),
+    *("result", "specimen", "route", "inpatient", "visit", "quote", "instant", "source"),
 )
 NO_QUANTITY = (None, None, "", None, None)
 STATUSES = {status.value: status for status in Status}
 SUBJECTS = {subject.value: subject for subject in Subject}
-PLAIN = {member: member.value for member in (*Status, *Subject)}  # The driver binds a plain string much faster.
+PLAIN = {member: member.value for member in (*Status, *Subject)}  # The driver binds a plain string or int much faster.
 
 
 def row_from(fact: Fact, patient_id: int, concept_id: int) -> Row:
@@ -26,7 +26,7 @@ def row_from(fact: Fact, patient_id: int, concept_id: int) -> Row:
         patient_id,
         concept_id,
         PLAIN[fact.status],
-        fact.certain,
+        int(fact.certain),
         PLAIN[fact.subject],
         start and _printed(start.earliest, start.latest),
         end and _printed(end.earliest, end.latest),
@@ -35,16 +35,17 @@ def row_from(fact: Fact, patient_id: int, concept_id: int) -> Row:
         fact.result,
         fact.specimen,
         fact.route,
-        fact.inpatient,
+        int(fact.inpatient),
         fact.visit,
         fact.quote,
+        fact.instant,
         fact.source,
     )
 
 
 def fact_from(row: Row, patient: str, concept: Concept) -> Fact:
     status, certain, subject, start, end, recorded, low, high, unit, normal_low, normal_high = row[2:13]
-    result, specimen, route, inpatient, visit, quote, source = row[13:20]
+    result, specimen, route, inpatient, visit, quote, instant, source = row[13:21]
     recorded_days = parse_days(recorded)
     return Fact(
         patient,
@@ -63,6 +64,7 @@ def fact_from(row: Row, patient: str, concept: Concept) -> Fact:
         intern(visit),
         quote,
         source,
+        instant,
     )
 
 

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from posixpath import dirname
 
 import orjson
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
 from clinic_app.patients import models
 from clinic_app.patients.cohorts import chunks
@@ -46,6 +48,7 @@ class FactStore:
         self._waiting_facts = 0
         self._text_notes: dict[int, dict[str, set[str]]] = defaultdict(dict)
         self._deleted: set[str] = set()
+        self._revised: set[tuple[int, str]] = set()
 
     def put(self, filing: Filing, source: str, facts: Sequence[Fact]) -> None:
         """The record `source` now says exactly this, which may be nothing."""
@@ -59,10 +62,15 @@ class FactStore:
     def delete(self, source: str) -> None:
         self._deleted.add(source)
 
+    def claim(self, filing: Filing, source: str) -> None:
+        """The record that was just put is a later version, so an earlier one may be in the wrong patient's record."""
+        self._revised.add((filing.patient_id, source))
+
     def finish(self) -> list[str]:
         """Returns the deleted records that were left alone because several patients have one of that id."""
         self._flush()
         self._retire_edited_notes()
+        self._retire_misfiled()
         return self._retire_deleted()
 
     def _flush(self) -> None:
@@ -76,11 +84,14 @@ class FactStore:
         for (patient_id, source), (filing, facts) in waiting.items():
             rows = dict.fromkeys([row_from(fact, patient_id, next(concept_ids)) for fact in facts])
             if versions := held.get((patient_id, source)):
-                # A text note is dated by its import, so only its words, which name it, say whether it has changed.
-                if source.startswith(TEXT_NOTE) or any(rows.keys() == set(old.values()) for old in versions.values()):
+                own = versions.get(filing.identifier_id, {})
+                same = [old for old in versions.values() if rows.keys() == set(old.values())]
+                # A text note may be dated by its import, so only its words, which name it, say whether it has changed.
+                if own not in same and not source.startswith(TEXT_NOTE):
+                    retirements += [(pk, patient_id) for pk in own]
+                if same or source.startswith(TEXT_NOTE):
                     self.counts.unchanged += len(facts)
                     continue
-                retirements += [(pk, patient_id) for pk in versions.get(filing.identifier_id, ())]
             additions += [(*row, filing.identifier_id, self._revision.pk) for row in rows]
             self.counts.unchanged += len(facts) - len(rows)
         self._write(additions, retirements)
@@ -116,7 +127,7 @@ class FactStore:
         self.counts.retired += len(retirements)
 
     def _retire_edited_notes(self) -> None:
-        """A text file has no id of its own. If it mostly repeats an earlier one it is an edit, else another note."""
+        """A text file has no id of its own. It is an edit if it mostly repeats an earlier one of the same date."""
         earlier = models.Fact.objects.filter(source__startswith=TEXT_NOTE, retired_in=None).exclude(
             added_in=self._revision
         )
@@ -126,16 +137,30 @@ class FactStore:
             notes: dict[str, dict[int, str]] = defaultdict(dict)
             for pk, source, quote in earlier.filter(patient=patient_id).values_list("pk", "source", "quote"):
                 notes[source][pk] = quote
-            new_words = [words for source, words in arrived.items() if source not in notes]
             for source, quotes in notes.items():
-                old = _words(quotes.values())
+                old, dated = _words(quotes.values()), dirname(source)
+                new_words = [words for name, words in arrived.items() if name not in notes and dirname(name) == dated]
                 is_edited = any(len(old & new) > WORDS_SHARED_BY_AN_EDIT * len(old | new) for new in new_words)
                 if is_edited and source not in arrived:
                     self._write([], [(pk, patient_id) for pk in quotes])
 
+    def _retire_misfiled(self) -> None:
+        """A revised record that is new to one patient has left any other who had it, with the same concept and date."""
+        if not self._revised:
+            return
+        rows = self._standing().values_list("pk", "patient", "source", "concept", "start")
+        arrived = rows.filter(added_in=self._revision).iterator()
+        claimed = {row[2:] for row in arrived if row[1:3] in self._revised}
+        earlier = rows.exclude(added_in=self._revision).iterator() if claimed else ()
+        self._write([], [row[:2] for row in earlier if row[2:] in claimed and row[1:3] not in self._revised])
+
+    def _standing(self) -> QuerySet[models.Fact]:
+        """The facts that this revision's sender has a say over."""
+        return models.Fact.objects.filter(retired_in=None, added_in__origin=self._revision.origin)
+
     def _retire_deleted(self) -> list[str]:
         ambiguous = []
-        standing = models.Fact.objects.filter(retired_in=None, added_in__origin=self._revision.origin)
+        standing = self._standing()
         for sources in chunks(sorted(self._deleted)):
             found = defaultdict(list)
             for source, pk, patient_id in standing.filter(source__in=sources).values_list("source", "pk", "patient"):

@@ -11,7 +11,7 @@ from clinic_app.patients import revisions
 from clinic_app.patients.fact_store import FactCounts, FactStore, Filing
 from clinic_app.patients.formats import by_record
 from clinic_app.patients.formats.identity import merged
-from clinic_app.patients.formats.outcomes import RefusedPatient, Withdrawn
+from clinic_app.patients.formats.outcomes import RefusedPatient, Revised, Withdrawn
 from clinic_app.patients.models import Patient, Revision
 from clinic_app.patients.registry import DoubtfulIdentity, Registry, issued_by
 from clinic_app.sources import Skipped
@@ -64,12 +64,15 @@ class _Import:
                 self._account.refused_facts += len(item)
         elif isinstance(item, Person):
             self._waiting.append(item)
-        elif not isinstance(item, Withdrawn):
+        elif not isinstance(item, Withdrawn | Revised):
             self._account.skipped.append(item)
         elif item.patient is None:
             self._facts.delete(item.name)
         elif filing := self._filings.get(item.patient):
-            self._facts.put(filing, item.name, ())
+            if isinstance(item, Revised):
+                self._facts.claim(filing, item.name)
+            else:
+                self._facts.put(filing, item.name, ())
 
     def finish(self) -> Account:
         self._register_waiting()

@@ -176,6 +176,7 @@ class Fact(models.Model):
     start = DaysField(null=True)
     end = DaysField(null=True)
     recorded = DaysField(null=True)
+    instant = models.BigIntegerField(null=True, help_text="When a value was measured, in seconds since 1970.")
     low = models.FloatField(null=True)
     high = models.FloatField(null=True)
     unit = models.TextField(blank=True)

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from clinic_app.jobs.kinds import Outcome, Receipt, Run, job_kind
 from clinic_app.patients.formats import read_records
-from clinic_app.patients.formats.outcomes import RefusedPatient, Tally
+from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally
 from clinic_app.patients.importing import Account, store
 from clinic_app.patients.models import Identifier
 
@@ -27,7 +27,7 @@ def _receipt(account: Account, file_names: list[str]) -> Receipt:
     tallies = [item for item in account.skipped if isinstance(item, Tally)]
     others = [item for item in account.skipped if not isinstance(item, Tally)]
     names = set(file_names)
-    skipped_files = sum(item.name in names for item in others)
+    skipped_files = sum(item.name in names and not isinstance(item, Caution) for item in others)
     counts = {
         "files read": len(file_names) - skipped_files,
         "files skipped": skipped_files,

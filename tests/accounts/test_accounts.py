@@ -28,11 +28,12 @@ def test_a_username_cannot_be_taken_twice(administrator):
         actions.add_user(username=administrator.username, role="clinician", by=administrator)
 
 
-def test_guessing_locks_the_account(client, settings, clinician, administrator):
+def test_guessing_locks_the_account_until_its_password_is_reset(client, settings, clinician, administrator):
     password = actions.reset_password(user=clinician, by=administrator)
     for _ in range(settings.AXES_FAILURE_LIMIT):
         sign_in(client, clinician.username, "a guess")
     assert sign_in(client, clinician.username, password).status_code == 429
+    assert sign_in(client, clinician.username, actions.reset_password(user=clinician, by=administrator)).url == "/"
 
 
 def test_the_operator_cannot_sign_in(client, db):

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from clinic_app.accounts.models import AuditEvent
-from clinic_app.chart.summary import summarise
+from clinic_app.chart import summary as chart
 from clinic_app.patients.importing import store
 from clinic_app.patients.models import Patient
 from ml.records import Concept, Days, Fact, Kind, Person, Quantity, Status, Subject
@@ -11,6 +11,10 @@ from ml.records import Concept, Days, Fact, Kind, Person, Quantity, Status, Subj
 
 def fact(kind, name, year=2025, **fields):
     return Fact("p1", Concept(kind, name), start=Days.on(date(year, 1, 1)), source=f"{name}/{year}", **fields)
+
+
+def summarise(facts):
+    return chart.summarise(facts, today=date(2026, 6, 1))
 
 
 def names(entries):
@@ -44,6 +48,22 @@ def test_a_drug_is_current_while_any_course_is_unless_it_was_given_in_hospital()
         ]
     )
     assert (names(summary.drugs.current), names(summary.drugs.past)) == (["Allopurinol"], ["Heparin"])
+
+
+def test_a_course_that_has_reached_its_end_is_past_though_its_order_is_open():
+    drugs = summarise(
+        fact(Kind.MEDICATION, name, end=Days.on(date(year, 1, 8)))
+        for name, year in [("Cefalexin", 2025), ("Iron", 2027)]
+    ).drugs
+    assert (names(drugs.current), names(drugs.past)) == (["Iron"], ["Cefalexin"])
+
+
+def test_the_latest_of_one_days_values_is_the_last_measured():
+    [potassium] = summarise(
+        fact(Kind.MEASUREMENT, "Potassium", quantity=Quantity(value, value), instant=instant)
+        for value, instant in [(4.1, 2000), (6.8, 1000)]
+    ).values
+    assert potassium.latest.quantity.low == 4.1
 
 
 def test_what_notes_mention_is_set_apart_only_where_there_is_a_coded_list():

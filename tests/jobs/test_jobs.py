@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from clinic_app.accounts.models import AuditEvent
 from clinic_app.jobs import actions, kinds, queue, running
 from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.jobs.models import Job, State
@@ -80,3 +81,24 @@ def test_only_its_owner_and_administrators_see_a_job(client, api, coordinator, c
         client.force_login(user)
         assert client.get(job.get_absolute_url()).status_code == status
         assert api(user).get(f"/api/jobs/{job.pk}/").status_code == status
+
+
+def test_what_a_killed_worker_unpacked_goes_when_the_job_ends(coordinator):
+    job = actions.submit("list", title="List", by=coordinator)
+    (job.scratch_folder / "first attempt").mkdir(parents=True)
+    assert not finished(job).scratch_folder.exists()
+
+
+def test_a_second_run_cannot_turn_success_into_failure(coordinator):
+    job = finished(actions.submit("list", title="List", by=coordinator))
+    running.fail(job, "Its files are gone.")
+    assert finished(job).state == State.DONE
+
+
+def test_an_error_may_name_a_patients_file_so_reading_it_is_audited(client, api, coordinator):
+    job = finished(actions.submit("stumble", title="Import", by=coordinator, arguments={"on": "input"}))
+    assert "error" not in api(coordinator).get("/api/jobs/").json()["results"][0]
+    assert api(coordinator).get(f"/api/jobs/{job.pk}/").json()["error"] == job.error
+    client.force_login(coordinator)
+    client.get(job.get_absolute_url())
+    assert AuditEvent.objects.filter(what=f"receipt of job {job.pk}").count() == 2

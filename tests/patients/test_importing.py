@@ -181,6 +181,51 @@ def test_an_edited_note_replaces_the_old_and_another_note_joins_it(imported):
     assert "Her toe is swollen." not in quotes()
 
 
+def test_a_note_copied_forward_to_a_later_visit_leaves_the_earlier_one(imported):
+    for day in ("2026-01-05", "2026-02-05"):
+        imported({"p1.txt": f"Date: {day}\n{NOTE}"})
+    assert {str(fact.recorded) for fact in load_records()[1]} == {"2026-01-05", "2026-02-05"}
+
+
+def test_a_note_read_on_an_assumption_counts_as_read(imported):
+    job = imported({"p1.txt": f"Date: 04/03/2020\n{NOTE}"})
+    assert (job.counts["files read"], job.receipt["outcomes"][0]["is_problem"]) == (1, True)
+
+
+def test_a_document_retires_the_one_that_it_replaces(imported):
+    def letter(id, text, **fields):
+        return about("DocumentReference", id, date="2026-01-05", content=[{"attachment": attachment(text)}], **fields)
+
+    imported(bundle(patient(), letter("d1", "Walks daily.")))
+    replaces = [{"code": "replaces", "target": {"reference": "DocumentReference/d1"}}]
+    imported(bundle(patient(), letter("d2", "Swims daily.", relatesTo=replaces)))
+    assert quotes() == {"Swims daily."}
+
+
+@pytest.mark.parametrize(("version", "holders"), [("2", ["p2"]), ("1", ["p1", "p2"])])
+def test_a_result_moved_to_the_right_patient_leaves_the_wrong_one(imported, version, holders):
+    imported(bundle(patient(), patient("p2", "Ines Abara"), observation(valueInteger=7)))
+    imported(bundle(observation(patient="p2", valueInteger=7, meta={"versionId": version})))
+    assert sorted(fact.patient.number for fact in Fact.objects.current()) == holders
+
+
+@pytest.mark.parametrize("shared", [{"value": "POL7", "type": coded("MB")}, {"value": "UNKNOWN"}, {"value": "F7"}])
+def test_twins_who_share_a_number_are_never_one_patient(imported, shared):
+    twins = [
+        patient(id, name, identifier=[{"system": "urn:plan"} | shared])
+        for id, name in [("p1", "Nora Quist"), ("p2", "Edda Quist")]
+    ]
+    imported(bundle(*twins, condition(patient="p2")))
+    assert not Patient.objects.get(name="Nora Quist").facts.exists()
+    assert Patient.objects.count() == (1 if shared["value"] == "F7" else 2)
+
+
+def test_a_mistyped_year_sent_alone_does_not_shift_a_known_record(imported):
+    imported(bundle(patient()))
+    imported(bundle(observation(effectiveDateTime="2205-02-03", valueInteger=7)))
+    assert Patient.objects.get().as_of is None
+
+
 @pytest.fixture
 def interrupted(imported, read, coordinator, monkeypatch):
     """Starts on a second import, calls `meanwhile` with most of it written, and then fails."""

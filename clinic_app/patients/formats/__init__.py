@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 
 from clinic_app.patients.formats.fhir import FhirReader
-from clinic_app.patients.formats.outcomes import Resent, Withdrawn
+from clinic_app.patients.formats.outcomes import Resent, Revised, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.text_notes import NoteReader
 from clinic_app.sources import Skipped, Source
@@ -70,20 +70,21 @@ def by_record(items: Iterable[Person | Fact | Skipped]) -> Iterator[Person | lis
 
 def gather(items: Iterable[Person | Fact | Skipped]) -> tuple[list[Person], list[Fact], list[Skipped]]:
     """What an import would leave in an empty clinic: the last version of each record, less those withdrawn."""
-    people, skipped = [], []
+    people, skipped, deleted = [], [], set()
     records: dict[str, dict[str, list[Fact]]] = defaultdict(dict)
     for item in by_record(items):
         if isinstance(item, list):
             records[item[0].source][item[0].patient] = item
         elif isinstance(item, Person):
             people.append(item)
+        elif isinstance(item, Withdrawn) and item.patient:
+            records[item.name].pop(item.patient, None)
         elif isinstance(item, Withdrawn):
-            holders = records[item.name]
-            if item.patient or len(holders) == 1:
-                holders.pop(item.patient or next(iter(holders)), None)
-        else:
+            deleted.add(item.name)
+        elif not isinstance(item, Revised):
             skipped.append(item)
-    return people, [fact for holders in records.values() for facts in holders.values() for fact in facts], skipped
+    kept = (holders for source, holders in records.items() if source not in deleted or len(holders) > 1)
+    return people, [fact for holders in kept for facts in holders.values() for fact in facts], skipped
 
 
 def _same_record(one: Fact, other: Fact) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from ml.records import Days, Person, Sex
 
 OWN_ID = ""  # The issuer of an id that the sending system gave without naming itself.
-NOTE_AGE_SLACK_DAYS = 5 * 365  # A note has no date, so the age in it may be an old one.
+NOTE_AGE_SLACK_DAYS = 5 * 365  # The age in an undated note may be an old one.
+OLDEST_YEARS = 120
 
 
 def disagreement(known: Person, new: Person) -> str:
@@ -16,6 +17,8 @@ def disagreement(known: Person, new: Person) -> str:
         slack_days = NOTE_AGE_SLACK_DAYS if known.estimated or new.estimated else 0
         if _days_apart(known.born, new.born) > slack_days:
             return "another age" if slack_days else "another birth date"
+    if _are_registered_apart(known, new) and known.name and new.name and not share_name(known, new):
+        return "another name"  # Twins share a birth date, a surname and sometimes a family's number.
     issuers = _issued(known).keys() & _issued(new).keys()
     if any(_issued(known)[issuer].isdisjoint(_issued(new)[issuer]) for issuer in issuers):
         return "another record number"
@@ -44,14 +47,19 @@ def merged(known: Person, new: Person) -> Person:
     """The newer description corrects the older, but a note never outranks a registration and death is never undone."""
     first, second = (known, new) if new.estimated else (new, known)
     registered_births = [person.born for person in (first, second) if person.born and not person.estimated]
+    born = min(registered_births, key=lambda days: days.latest - days.earliest, default=first.born or second.born)
+    # A day that the patient cannot have lived to see is a slip of the keyboard, not a shifted date.
+    days = [
+        day for day in (known.as_of, new.as_of) if day and (not born or day.year - born.latest.year <= OLDEST_YEARS)
+    ]
     return replace(
         known,
         name=first.name or second.name,
         sex=second.sex if first.sex == Sex.UNKNOWN else first.sex,
-        born=min(registered_births, key=lambda days: days.latest - days.earliest, default=first.born or second.born),
+        born=born,
         dead=known.dead or new.dead,
         died=new.died or known.died,
-        as_of=max(filter(None, (known.as_of, new.as_of)), default=None),
+        as_of=max(days, default=known.as_of),
         identifiers=tuple(dict.fromkeys(known.identifiers + new.identifiers)),
         estimated=not registered_births and (known.estimated or new.estimated),
     )
@@ -64,6 +72,11 @@ def search_form(name: str) -> str:
 
 def _days_apart(one: Days, other: Days) -> int:
     return max((one.earliest - other.latest).days, (other.earliest - one.latest).days)
+
+
+def _are_registered_apart(one: Person, other: Person) -> bool:
+    first, second = ({value for issuer, value in each.identifiers if issuer == OWN_ID} for each in (one, other))
+    return bool(first and second) and first.isdisjoint(second)
 
 
 def _issued(person: Person) -> dict[str, set[str]]:

@@ -28,3 +28,15 @@ class Withdrawn(Skipped):
 @dataclass(frozen=True)
 class Resent(Skipped):
     """Parts two versions of the record `name`, whose facts would otherwise run together."""
+
+
+@dataclass(frozen=True)
+class Revised(Skipped):
+    """An earlier version of the record `name` may have been filed under another patient, by mistake."""
+
+    patient: str
+
+
+@dataclass(frozen=True)
+class Caution(Skipped):
+    """The file `name` was read, on an assumption that someone should check."""

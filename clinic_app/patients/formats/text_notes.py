@@ -2,25 +2,29 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 
 from clinic_app.patients.formats.identity import OWN_ID, disagreement
+from clinic_app.patients.formats.note_dates import own_dates
+from clinic_app.patients.formats.outcomes import Caution
 from clinic_app.patients.formats.roll import Roll
-from clinic_app.sources import Source
+from clinic_app.sources import Skipped, Source
 from ml.errors import BadInput
-from ml.language.notes import Note, read_note
+from ml.language.notes import read_note
 from ml.records import Fact, Person
 
 MAX_NOTE_BYTES = 2**20
-TEXT_NOTE = "Note/"  # Followed by a digest of the words, since a text file has neither an id nor a date.
+TEXT_NOTE = "Note/"  # Followed by its own date, if it has one, and a digest of its words.
 PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|manifest|(sha\d+|md5)sums?)(\b|_)", re.IGNORECASE)
 
 
 class NoteReader:
     def __init__(self, roll: Roll, today: date) -> None:
         self._roll, self._today = roll, today
-        self._notes: dict[Source, Note] = {}
+        self._notes: dict[Source, tuple[Sequence[Fact], list[date]]] = {}
+        self._first_named: dict[str, str] = {}
 
     def survey(self, source: Source) -> str:
         """Why the file cannot be used, if it cannot."""
@@ -35,19 +39,31 @@ class NoteReader:
             return str(error)
         if not text:
             return "The file is empty."
-        if "\0" in text:
-            return "This is not text; save it as UTF-8."
         if text[0] in "{[" and '"resourceType"' in text:
             return "This is FHIR, not a note; rename it to end in .json."
         digest = hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
-        note = read_note(text, patient=patient_id, written=self._today, source=TEXT_NOTE + digest)
+        dates = own_dates(text, self._today)
+        written, name = (dates[0], f"{dates[0]}/{digest}") if dates else (self._today, digest)
+        note = read_note(text, patient=patient_id, written=written, source=TEXT_NOTE + name)
         person = Person(patient_id, sex=note.sex, born=note.born, identifiers=((OWN_ID, patient_id),), estimated=True)
+        if self._is_a_common_name(patient_id, digest):
+            self._roll.refuse(patient_id, "Several notes have this file name. Name each after its patient's id.")
         if difference := disagreement(self._roll.people.get(patient_id, person), person):
             return f"The patient with this id has {difference} in the other files."
         self._roll.add(person)
-        self._notes[source] = note
+        self._notes[source] = note.facts, dates
         return ""
 
-    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact]:
-        facts = self._notes.pop(source).facts if source in self._notes else ()
-        return (fact for fact in facts if fact.patient in self._roll.people)
+    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact | Skipped]:
+        facts, dates = self._notes.pop(source, ((), []))
+        if patient_id := self._roll.find(source.name.stem.strip()):
+            yield from (fact if fact.patient == patient_id else replace(fact, patient=patient_id) for fact in facts)
+            if len(dates) > 1:
+                why = f"Its date can be {dates[0]} or {dates[1]}. The earlier was used; YYYY-MM-DD leaves no doubt."
+                yield Caution(str(source.name), why)
+
+    def _is_a_common_name(self, patient_id: str, digest: str) -> bool:
+        """As "letter.txt" is, in a folder for each patient."""
+        is_registered = patient_id in self._roll.people and not self._roll.people[patient_id].estimated
+        has_digits = any(character.isdigit() for character in patient_id)
+        return not (is_registered or has_digits) and self._first_named.setdefault(patient_id, digest) != digest

@@ -141,6 +141,10 @@ class Migration(migrations.Migration):
                 ("start", clinic_app.patients.models.DaysField(null=True)),
                 ("end", clinic_app.patients.models.DaysField(null=True)),
                 ("recorded", clinic_app.patients.models.DaysField(null=True)),
+                (
+                    "instant",
+                    models.BigIntegerField(help_text="When a value was measured, in seconds since 1970.", null=True),
+                ),
                 ("low", models.FloatField(null=True)),
                 ("high", models.FloatField(null=True)),
                 ("unit", models.TextField(blank=True)),

@@ -224,3 +224,72 @@ def test_a_note_sent_as_both_document_and_report_is_read_once(facts_in):
     document = about("DocumentReference", date="2026-01-05", content=[{"attachment": attachment("Walks daily.")}])
     report = about("DiagnosticReport", effectiveDateTime="2026-01-05", presentedForm=[attachment("Walks daily.")])
     assert facts_in(document, report) == facts_in(document)
+
+
+def steps(*repeats):
+    return {"dosageInstruction": [{"timing": {"repeat": repeat}} for repeat in repeats]}
+
+
+def days(count):
+    return {"value": count, "unit": "days"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "status", "end"),
+    [
+        (steps({"boundsDuration": days(5)}), Status.ACTIVE, "2026-01-15"),
+        (
+            steps({"boundsDuration": days(5)}, {"boundsDuration": {"value": 1, "code": "wk"}}),
+            Status.ACTIVE,
+            "2026-01-22",
+        ),
+        (
+            steps({"boundsPeriod": {"end": "2026-01-20"}}, {"boundsPeriod": {"end": "2026-08-01"}}),
+            Status.ACTIVE,
+            "2026-08-01",
+        ),
+        (steps({"boundsPeriod": {"end": "2026-01-20"}}, {"frequency": 1}), Status.ACTIVE, "None"),
+        ({"dispenseRequest": {"validityPeriod": {"end": "2026-03-01"}}}, Status.MENTIONED, "None"),
+        ({"dispenseRequest": {"validityPeriod": {"end": "2027-01-10"}}}, Status.ACTIVE, "None"),
+        ({"dispenseRequest": {"expectedSupplyDuration": days(30)}}, Status.MENTIONED, "None"),
+        ({"dispenseRequest": {"expectedSupplyDuration": days(30), "numberOfRepeatsAllowed": 5}}, Status.ACTIVE, "None"),
+        ({"resourceType": "MedicationAdministration", "status": "in-progress"}, Status.MENTIONED, "None"),
+    ],
+)
+def test_an_open_order_goes_on_only_as_long_as_its_course_or_supply(facts_in, fields, status, end):
+    [fact] = facts_in(order(authoredOn="2026-01-10", **fields))
+    assert (fact.status, str(fact.end)) == (status, end)
+
+
+def test_a_drip_left_open_at_discharge_did_not_go_home(facts_in):
+    assert facts_in(order(dosageInstruction=[{"route": {"text": "IV drip"}}], **DURING_STAY), stay())[0].inpatient
+
+
+def test_an_order_whose_drug_is_in_another_file_says_so(read):
+    [tally] = read(bundle(patient(), order(medicationReference={"reference": "Medication/9"}))).skipped
+    assert tally.is_problem
+    assert "import the two together" in tally.why
+
+
+def test_a_date_that_stands_for_none_ends_nothing(read):
+    found = read(bundle(patient(deceasedDateTime="0001-01-01"), condition(abatementDateTime="9999-12-31T00:00:00Z")))
+    assert (found.people[0].dead, found.facts[0].status, found.facts[0].end) == (False, Status.MENTIONED, None)
+
+
+def test_one_days_values_are_ordered_across_time_zones_unless_the_time_is_unknown(facts_in):
+    times = ["T09:00:00+02:00", "T08:00:00Z", "T00:00:00Z", ""]
+    values = [observation(f"o{time}", valueInteger=1, effectiveDateTime=f"2026-02-03{time}") for time in times]
+    first, second, *untimed = (fact.instant for fact in facts_in(*values))
+    assert (second - first, untimed) == (3600, [None, None])
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"date": "2026-01-05T09:00:00Z", "context": {"period": {"end": "2019-03-12"}}}, "Walks daily."),
+        ({}, "Date: 12 March 2019\nWalks daily."),
+    ],
+)
+def test_an_old_letter_keeps_its_date_when_it_is_filed_late(facts_in, fields, text):
+    facts = facts_in(about("DocumentReference", content=[{"attachment": attachment(text)}], **fields))
+    assert {fact.recorded for fact in facts} == {date(2019, 3, 12)}

@@ -10,7 +10,18 @@ from hypothesis import strategies as st
 from clinic_app.patients.formats.outcomes import RefusedPatient
 from ml.errors import BadInput
 from ml.records import Days, Kind
-from tests.patients.fhir_samples import about, attachment, bundle, coded, condition, lines, observation, order, patient
+from tests.patients.fhir_samples import (
+    about,
+    attachment,
+    bundle,
+    coded,
+    condition,
+    deletion,
+    lines,
+    observation,
+    order,
+    patient,
+)
 
 RECORD = [patient(name="Zoë Quist"), condition(), observation(valueInteger=7), order()]
 
@@ -136,6 +147,15 @@ def test_shifted_dates_give_each_patient_a_day_of_their_own(read):
     assert [person.as_of for person in people] == [date(2151, 4, 2), None]
 
 
+def test_one_mistyped_year_does_not_shift_a_record(read):
+    values = [observation(str(year), effectiveDateTime=str(year), valueInteger=1) for year in (2012, 2013, 2102)]
+    assert read(bundle(patient(birthDate="2001"), *values)).people[0].as_of is None
+
+
+def test_a_deletion_counts_wherever_its_file_comes(read):
+    assert not read({"a.ndjson": deletion("Condition/c1"), "b.ndjson": lines(patient(), condition())}).facts
+
+
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-9, 10**12) | st.text("a1-/#é", max_size=5),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["text", "value", "code"]), inner),
@@ -158,7 +178,8 @@ def test_a_field_of_the_wrong_shape_never_crashes_or_leaks_into_a_fact(read, dat
         about("Encounter", "e1", period={"end": "2025-01-01"}, type=[coded("1")], **{"class": {"code": "IMP"}}),
         condition(clinicalStatus=coded("active"), onsetAge={"value": 40}, encounter={"reference": "Encounter/e1"}),
         observation(valueQuantity={"value": 1, "unit": "g"}, referenceRange=[{"high": {"value": 2}}]),
-        order(dosageInstruction=[{"route": coded("PO")}], authoredOn="2025"),
+        order(dosageInstruction=[{"route": coded("PO")}], authoredOn="2025", meta={"versionId": "2"}),
+        order("m2", dispenseRequest={"expectedSupplyDuration": {"value": 7, "code": "d"}}, authoredOn="2025"),
         about("DocumentReference", content=[{"attachment": attachment("Well.")}]),
     ]
     holder, key = data.draw(st.sampled_from(list(places_in(resources))))

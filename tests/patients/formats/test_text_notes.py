@@ -40,3 +40,29 @@ def test_a_note_beside_a_bundle_joins_its_patient_and_leaves_the_birth_date(read
 def test_a_note_about_someone_else_is_skipped_and_the_bundle_stands(read):
     found = read({"p1.txt": "A 30-year-old man with a cough.", "z.json": bundle(patient())})
     assert (len(found.people), found.facts, [file.name for file in found.skipped]) == (1, [], ["p1.txt"])
+
+
+def test_a_note_follows_its_patient_into_a_linked_registration(read):
+    old = patient("p0", link=[{"type": "replaced-by", "other": {"reference": "Patient/p1"}}])
+    assert {fact.patient for fact in read({"p0.txt": NOTE, "z.json": bundle(old, patient())}).facts} == {"p1"}
+
+
+def test_a_dated_note_gives_facts_and_an_age_as_of_its_own_day(read):
+    found = read({"n.txt": f"Date: 12 March 2019\n{NOTE}"})
+    assert {fact.recorded for fact in found.facts} == {date(2019, 3, 12)}
+    assert found.people[0].born.latest == date(1951, 3, 12)
+
+
+def test_a_date_that_can_be_read_two_ways_is_taken_as_the_earlier_with_a_word(read):
+    found = read({"n.txt": f"Date: 04/03/2020\n{NOTE}"})
+    assert {fact.recorded for fact in found.facts} == {date(2020, 3, 4)}
+    assert "2020-03-04 or 2020-04-03" in found.skipped[0].why
+
+
+def test_letters_that_share_a_file_name_are_not_one_patients(read, tmp_path):
+    for folder, ailment in [("A17", "gout"), ("B52", "asthma")]:
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "letter.txt").write_text(f"She has {ailment}.")
+    found = read(tmp_path)
+    assert (found.people, found.facts) == ([], [])
+    assert "after its patient's id" in found.skipped[0].why

@@ -7,12 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
-from clinic_app.patients.formats.fhir.datatypes import days_of
 from clinic_app.patients.formats.fhir.documents import DELETION, Entry, Json, UnreadableFile, documents
-from clinic_app.patients.formats.fhir.facts import READERS, NothingSaid, Record, void_status
-from clinic_app.patients.formats.fhir.people import person_of, shifted_day, shows_death
+from clinic_app.patients.formats.fhir.facts import READERS
+from clinic_app.patients.formats.fhir.people import own_day, person_of, shows_death
+from clinic_app.patients.formats.fhir.record import NothingSaid, Record, Unusable, void_status
 from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory, id_of, target_of
-from clinic_app.patients.formats.outcomes import Resent, Tally, Withdrawn
+from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
+from clinic_app.patients.formats.outcomes import Resent, Revised, Tally, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.sources import Skipped, Source
 from ml.records import Fact
@@ -21,6 +22,7 @@ from ml.records import Fact
 MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 INVALID = "They are not valid FHIR R4: a code is missing, or a date, value or attachment is malformed."
 RESOURCE_TYPE = re.compile(r"([A-Z][a-z]+)+")
+FIRST_VERSIONS = ("0", "1")
 MODIFIED = "They carry a modifier extension, which could reverse their meaning."
 
 
@@ -28,7 +30,8 @@ class FhirReader:
     def __init__(self, roll: Roll, today: date) -> None:
         self._roll, self._today = roll, today
         self._directory = Directory()
-        self._mentioned: set[str] = set()
+        self._unshifted_by_reference: Counter[str] = Counter()
+        self._shifted_by_patient: Counter[str] = Counter()
         self._dead: set[str] = set()
         self._last_shifted_days: dict[str, date] = {}
         self._links: list[tuple[str, str]] = []
@@ -52,16 +55,18 @@ class FhirReader:
 
     def complete_people(self) -> None:
         """Adds what the survey of all the files showed about each person."""
-        for url in self._mentioned:
+        for url, unshifted in self._unshifted_by_reference.items():
             if mentioned_id := self._directory.patient_id({"subject": {"reference": url}}):
                 self._roll.add_if_stored(mentioned_id)
+                self._shifted_by_patient[mentioned_id] -= unshifted
         for old_id, new_id in self._links:
             self._roll.join(old_id, new_id)
         people = self._roll.people
         for dead_id in filter(None, map(self._roll.find, self._dead)):
             people[dead_id] = replace(people[dead_id], dead=True)
         for patient_id, last_day in self._last_shifted_days.items():
-            if found := self._roll.find(patient_id):
+            # One year typed as 2205 among ordinary dates is a slip, not a shift.
+            if self._shifted_by_patient[patient_id] > 0 and (found := self._roll.find(patient_id)):
                 people[found] = replace(people[found], as_of=max(last_day, people[found].as_of or last_day))
 
     def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact | Skipped]:
@@ -72,6 +77,8 @@ class FhirReader:
                 if kind in READERS:
                     try:
                         yield from self._facts(resource, full_url, directory)
+                    except Unusable as why:
+                        self._passed_over[kind, str(why), True] += 1
                     except MALFORMED:
                         self._passed_over[kind, INVALID, True] += 1
                 elif kind == DELETION:
@@ -104,15 +111,17 @@ class FhirReader:
             self._directory.add(resource, full_url)
         if kind not in READERS and kind != "Encounter":
             return
-        self._mentioned.add(str((resource.get("subject") or resource["patient"]).get("reference")))
-        is_death, shifted = shows_death(resource), days_of(shifted_day(resource))
-        if (is_death or shifted) and not void_status(resource) and (patient_id := directory.patient_id(resource)):
-            if is_death:
-                self._dead.add(patient_id)
-            if shifted:
-                self._last_shifted_days[patient_id] = max(
-                    shifted.latest, self._last_shifted_days.get(patient_id, date.min)
-                )
+        url = str((resource.get("subject") or resource["patient"]).get("reference"))
+        self._unshifted_by_reference.setdefault(url, 0)
+        if shows_death(resource) and not void_status(resource) and (patient_id := directory.patient_id(resource)):
+            self._dead.add(patient_id)
+        if not (day := own_day(resource)):
+            return
+        if day.latest.year not in SHIFTED_YEARS:
+            self._unshifted_by_reference[url] += 1
+        elif not void_status(resource) and (patient_id := directory.patient_id(resource)):
+            self._shifted_by_patient[patient_id] += 1
+            self._last_shifted_days[patient_id] = max(day.latest, self._last_shifted_days.get(patient_id, date.min))
 
     def _enrol(self, patient: Json, own_id: str, directory: Directory) -> None:
         if patient.get("modifierExtension"):
@@ -144,7 +153,8 @@ class FhirReader:
                 record = Record(resource, source, person, visit, directory, self._today, self._notes_seen)
                 if facts := list(READERS[kind](record)):
                     follows_itself, self._last_source = source == self._last_source, source
-                    return [Resent(source, "It was sent again."), *facts] if follows_itself else facts
+                    parting = [Resent(source, "It was sent again.")] if follows_itself else []
+                    return [*parting, *facts, *_corrections(resource, source, patient_id)]
                 why, is_problem = "They hold no value.", False
             except NothingSaid as nothing:
                 why, is_problem = str(nothing), False
@@ -158,3 +168,15 @@ class FhirReader:
         else:
             is_patient = url.startswith("Patient")
             self._passed_over["Deletion", "Only clinical resources, named by id, can be deleted.", is_patient] += 1
+
+
+def _corrections(resource: Json, source: str, patient_id: str) -> list[Skipped]:
+    """What the resource says about records that were sent before it."""
+    found: list[Skipped] = []
+    if "meta" in resource and str(resource["meta"].get("versionId", 1)) not in FIRST_VERSIONS:
+        found.append(Revised(source, "It has had earlier versions.", patient_id))
+    for relation in resource.get("relatesTo", ()):
+        target = target_of(relation["target"].get("reference", "")) if relation.get("code") == "replaces" else None
+        if target and "/".join(target) != source:
+            found.append(Withdrawn("/".join(target), "A later document replaces it.", patient_id))
+    return found

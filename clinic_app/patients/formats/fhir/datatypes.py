@@ -3,14 +3,24 @@
 import calendar
 import math
 import re
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from clinic_app.patients.formats.fhir.documents import Json
 from ml.records import Code, Concept, Days, Kind, Quantity, System
 
 UCUM = "http://unitsofmeasure.org"
-DAYS_IN_AGE_UNIT = {"a": 365.25, "mo": 30.44, "wk": 7, "d": 1}
+DAYS_IN_UNIT = {
+    "a": 365.25,
+    "year": 365.25,
+    "yr": 365.25,
+    "mo": 30.44,
+    "month": 30.44,
+    "wk": 7,
+    "week": 7,
+    "d": 1,
+    "day": 1,
+}
 PARTIAL_DATE = re.compile(r"(\d{4})(?:-(\d\d))?")
 WRITTEN_NUMBER = re.compile(r"\s*([<>]=?|[≤≥])?\s*(-?\d+(?:\.\d+)?)\s*(%|[^\s\d/]{1,6}/[^\s/]+(?:/1\.73 ?m2)?)?\s*")
 
@@ -24,6 +34,7 @@ SYSTEM_PATTERNS = [
     (r"icd-?10|\.6\.90$|\.6\.3$", System.ICD10),
     (r"icd-?9|\.6\.103$|\.6\.42$|\.6\.2$", System.ICD9),
 ]
+NO_DATE = ("0001", "9999")  # The years that databases put in a date that must have a value.
 NAME_AS_CODE = "medication-name"  # MIMIC's code system whose codes are the drugs' names.
 
 
@@ -65,7 +76,18 @@ def _system(uri: str, kind: Kind) -> System:
 
 def days_of(written: str | None) -> Days | None:
     """The day as written, whatever its time zone."""
-    return _days(written[:10]) if written else None
+    return _days(written[:10]) if written and not written.startswith(NO_DATE) else None
+
+
+@lru_cache(maxsize=1000)
+def instant_of(written: str) -> int | None:
+    """In seconds since 1970. Midnight is what systems write for a time that they do not know."""
+    try:
+        moment = datetime.fromisoformat(written)
+    except ValueError:
+        return None
+    is_timed = moment.hour or moment.minute or moment.second
+    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()) if is_timed else None
 
 
 @lru_cache(maxsize=100_000)
@@ -105,10 +127,18 @@ def moment_of(resource: Json, field: str, born: Days | None) -> Days | None:
     return Days(start.earliest, end.latest) if start and end else start or end
 
 
+def duration_days(duration: Json | None) -> float | None:
+    return duration["value"] * unit_days if duration and (unit_days := _days_in_unit(duration)) else None
+
+
+def _days_in_unit(length: Json, default: str = "") -> float | None:
+    return DAYS_IN_UNIT.get(length.get("code") or length.get("unit", default).lower().removesuffix("s"))
+
+
 def _at_age(born: Days | None, youngest: Json | None, oldest: Json | None) -> Days | None:
     if not (born and youngest and oldest):
         return None
-    unit_days = [DAYS_IN_AGE_UNIT.get(age.get("code", "a")) for age in (youngest, oldest)]
+    unit_days = [_days_in_unit(age, default="a") for age in (youngest, oldest)]
     if not (unit_days[0] and unit_days[1]):
         return None
     return Days(

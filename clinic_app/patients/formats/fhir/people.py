@@ -1,22 +1,22 @@
 """Patient resources, and the signs elsewhere in a record of death or shifted dates."""
 
+import re
 from collections.abc import Iterator
 
 from clinic_app.patients.formats.fhir.datatypes import codes_of, days_of, text_of
 from clinic_app.patients.formats.fhir.documents import Json
 from clinic_app.patients.formats.identity import OWN_ID
-from ml.records import Person, Sex
+from ml.records import Days, Person, Sex
 
 SEXES = {"female": Sex.FEMALE, "f": Sex.FEMALE, "male": Sex.MALE, "m": Sex.MALE}
-# Social security, driving licence and passport numbers are not needed here, so they are not kept.
-UNKEPT_IDENTIFIER_TYPES = {"SS", "SB", "DL", "PPN", "TAX"}
+# Social security, licence and passport numbers are not needed. A family can share an insurance or account number.
+UNKEPT_IDENTIFIER_TYPES = {"SS", "SB", "DL", "PPN", "TAX", "MB", "SN", "AN", "VN"}
+PLACEHOLDER = re.compile(r"[\W_0x]*|[9 -]{6,}|unk(nown)?|none|null|n/?a|pending|redacted", re.IGNORECASE)
 UNKEPT_ISSUERS = {"http://hl7.org/fhir/sid/us-ssn", "urn:oid:2.16.840.1.113883.4.1"}
 DEATH_DISPOSITIONS = {"exp", "expired", "died", "dead", "20", "40", "41", "42"}
 DEATH_CERTIFICATION = "308646001"
 DEATH_OBSERVATIONS = {"69453-9", "79378-6", "81956-5"}  # Its cause, and its date.
 DATE_FIELDS = ("effectiveDateTime", "authoredOn", "performedDateTime", "recordedDate", "onsetDateTime", "dateAsserted")
-# De-identified sets move each patient's dates into the next century. Later years stand for "no end".
-SHIFTED_YEARS = ("2090", "2300")
 
 
 def person_of(patient: Json, own_id: str) -> Person:
@@ -43,14 +43,11 @@ def shows_death(resource: Json) -> bool:
     return any(DEATH_CERTIFICATION in codes_of(kind) for kind in resource.get("type") or ())
 
 
-def shifted_day(resource: Json) -> str:
-    """The resource's own date, if it is a shifted one."""
+def own_day(resource: Json) -> Days | None:
     if resource["resourceType"] == "Encounter":
         period = resource.get("period") or {}
-        written = period.get("end") or period.get("start") or ""
-    else:
-        written = next(filter(None, map(resource.get, DATE_FIELDS)), "")
-    return written if SHIFTED_YEARS[0] <= written < SHIFTED_YEARS[1] else ""
+        return days_of(period.get("end") or period.get("start"))
+    return days_of(next(filter(None, map(resource.get, DATE_FIELDS)), None))
 
 
 def _name(names: list[Json]) -> str:
@@ -67,5 +64,9 @@ def _identifiers(patient: Json) -> Iterator[tuple[str, str]]:
     for identifier, types in sorted(given, key=lambda pair: "MR" not in pair[1]):
         issuer = identifier.get("system") or identifier.get("assigner", {}).get("display") or OWN_ID
         value = str(identifier.get("value") or "").strip()
-        if value and issuer not in UNKEPT_ISSUERS and UNKEPT_IDENTIFIER_TYPES.isdisjoint(types):
+        if (
+            not PLACEHOLDER.fullmatch(value)
+            and issuer not in UNKEPT_ISSUERS
+            and UNKEPT_IDENTIFIER_TYPES.isdisjoint(types)
+        ):
             yield issuer.strip(), value
