@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from functools import cached_property
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,23 @@ STATUS_CODES = {status: code for code, status in enumerate(Status)}
 SEX_CODES = {sex: code for code, sex in enumerate(Sex)}
 
 Indexes = NDArray[np.intp]
+Seen = dict[str, int]
+
+_NO_VALUE = (nan,) * 4
+_TEXTS = ("route", "specimen", "result", "unit")
+_RECORD = np.dtype(
+    [
+        ("row", np.intp),
+        ("status", np.int8),
+        *((flag, bool) for flag in ("certain", "family", "inpatient", "quoted")),
+        ("recorded", np.float32),
+        ("instant", float),
+        ("start", np.float32, 2),
+        ("end", np.float32, 2),
+        ("values", float, 4),  # Low, high, and the lower and upper limits of normal.
+        *((name, np.int32) for name in _TEXTS),
+    ]
+)
 
 
 class TextColumn(NamedTuple):
@@ -25,11 +43,6 @@ class TextColumn(NamedTuple):
 
     codes: NDArray[np.int32]
     texts: list[str]
-
-    @classmethod
-    def of(cls, texts: Iterable[str]) -> "TextColumn":
-        seen: dict[str, int] = {}
-        return cls(np.array([seen.setdefault(text, len(seen)) for text in texts], np.int32), list(seen))
 
     def ask(self, facts: Indexes, question: Callable[[str], float]) -> NDArray[np.float64]:
         codes = self.codes[facts]
@@ -57,25 +70,21 @@ class Cohort:
         self.facts = facts = [fact for group in by_concept.values() for fact in group]
         self.bounds = np.cumsum([0, *map(len, by_concept.values())])  # Concept i has facts bounds[i]:bounds[i + 1].
 
-        self.row = np.array([rows[fact.patient] for fact in facts], np.intp)
-        self.status = np.array([STATUS_CODES[fact.status] for fact in facts], np.int8)
-        self.certain = np.array([fact.certain for fact in facts], bool)
-        self.family = np.array([fact.subject is Subject.FAMILY for fact in facts], bool)
-        self.inpatient = np.array([fact.inpatient for fact in facts], bool)
-        self.quoted = np.array([bool(fact.quote) for fact in facts], bool)
-        self.start = _ordinals([fact.start for fact in facts])
-        self.end = _ordinals([fact.end for fact in facts])
-        self.recorded = np.array([fact.recorded and fact.recorded.toordinal() for fact in facts], np.float32)
-        self.route = TextColumn.of(fact.route for fact in facts)
-        self.specimen = TextColumn.of(fact.specimen for fact in facts)
-        self.result = TextColumn.of(fact.result for fact in facts)
-        self.unit = TextColumn.of(fact.quantity.unit if fact.quantity else "" for fact in facts)
-        self.values = np.full((len(facts), 4), np.nan)  # Low, high, and the lower and upper limits of normal.
-        for column, name in enumerate(("low", "high", "normal_low", "normal_high")):
-            self.values[:, column] = np.array([fact.quantity and getattr(fact.quantity, name) for fact in facts], float)
+        # One pass over the facts, since they lie scattered in memory.
+        texts: tuple[Seen, ...] = tuple({} for _ in range(4))
+        table = np.fromiter((_record(fact, rows[fact.patient], *texts) for fact in facts), _RECORD, len(facts))
+        self.row, self.status, self.certain, self.family, self.inpatient, self.quoted, self.recorded = (
+            table[name].copy() for name in ("row", "status", "certain", "family", "inpatient", "quoted", "recorded")
+        )
+        self.instant, self.start, self.end, self.values = (
+            table[name].copy() for name in ("instant", "start", "end", "values")
+        )
+        self.route, self.specimen, self.result, self.unit = (
+            TextColumn(table[name].copy(), list(seen)) for name, seen in zip(_TEXTS, texts, strict=True)
+        )
 
         self.sex = np.array([SEX_CODES[person.sex] for person in self.people], np.int8)
-        self.born = _ordinals([person.born for person in self.people])
+        self.born = np.array([_ordinals(person.born) for person in self.people], np.float32).reshape(-1, 2)
         self._own_day = np.array([person.as_of and person.as_of.toordinal() for person in self.people], np.float32)
 
         self._by_row = np.argsort(self.row, kind="stable")
@@ -143,10 +152,29 @@ class Cohort:
         return list(quoting.items()), by_word
 
 
-def _ordinals(ranges: Sequence[Days | None]) -> NDArray[np.float32]:
-    earliest = [days and days.earliest.toordinal() for days in ranges]
-    latest = [days and days.latest.toordinal() for days in ranges]
-    return np.array([earliest, latest], np.float32).T.copy()
+def _ordinals(days: Days | None) -> tuple[float, float]:
+    return (days.earliest.toordinal(), days.latest.toordinal()) if days else (nan, nan)
+
+
+def _record(fact: Fact, row: int, routes: Seen, specimens: Seen, results: Seen, units: Seen) -> tuple:
+    value = fact.quantity
+    return (
+        row,
+        STATUS_CODES[fact.status],
+        fact.certain,
+        fact.subject is Subject.FAMILY,
+        fact.inpatient,
+        bool(fact.quote),
+        fact.recorded.toordinal() if fact.recorded else nan,
+        fact.instant,
+        _ordinals(fact.start),
+        _ordinals(fact.end),
+        (value.low, value.high, value.normal_low, value.normal_high) if value else _NO_VALUE,
+        routes.setdefault(fact.route, len(routes)),
+        specimens.setdefault(fact.specimen, len(specimens)),
+        results.setdefault(fact.result, len(results)),
+        units.setdefault(value.unit if value else "", len(units)),
+    )
 
 
 def _holding_all(index: dict[str, set[int]], words: frozenset[str]) -> list[int]:

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ml.deepenroll.clauses import Age, Limit, Range
 from ml.language.terminology import Term, terminology
 
 
@@ -21,3 +22,9 @@ def is_listed(term: Term, list_name: str) -> bool:
 def is_defined_by_a_value(term: Term) -> bool:
     """Subtypes do not count: a low haemoglobin shows anaemia, but not sickle cell anaemia."""
     return term.id in rules("clinical")["defined_by_a_value"]
+
+
+def aged(limits: dict[str, Any]) -> Age:
+    """The clause for a table such as `{ from = 13, to = 17 }`, in years unless it gives a `unit`."""
+    unit = limits.get("unit", "year")
+    return Age(Range(*(Limit(limits[side], unit=unit) if side in limits else None for side in ("from", "to"))))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ml.deepenroll.clauses import Finding, Tense
 from ml.deepenroll.cohort import Indexes
-from ml.deepenroll.judging.demographics import judge_sex
+from ml.deepenroll.judging.demographics import judge_age, judge_sex
 from ml.deepenroll.judging.relevance import Column, Flags, Relevant, relevant_to
 from ml.deepenroll.judging.timing import means_ever, timeliness
 from ml.deepenroll.judging.verdicts import (
@@ -17,11 +17,12 @@ from ml.deepenroll.judging.verdicts import (
     NOT_ON_RECORD,
     NOT_UNDERSTOOD,
     OPEN,
+    TRUE,
     UNLIKELY,
     Occasion,
     Verdict,
 )
-from ml.deepenroll.rules import rules
+from ml.deepenroll.rules import aged, is_listed, rules
 from ml.deepenroll.standings import Evidence
 from ml.language.linking import find_phrase
 from ml.language.negation import context_of
@@ -42,14 +43,20 @@ def judge_finding(clause: Finding, occasion: Occasion, *, wanted: bool) -> Verdi
 
     found = occasion.highest(facts.indexes, held, False)
     # The vocabulary's lack of a phrase says nothing about whether the patient has it.
-    silence = OPEN if wanted and not clause.term.known else UNLIKELY
+    silence = OPEN if wanted and (not clause.term.known or is_listed(clause.term, "seldom_recorded")) else UNLIKELY
     best = np.where(found, occasion.highest(facts.indexes, truths, FALSE), silence)
     deciding = held & (truths == best[rows])
     unread = occasion.highest(facts.indexes, deciding & (traits.qualifies == 0) & (timely > UNLIKELY), False)
-    reason = np.select([unread | (not clause.term.known), best < OPEN], [NOT_UNDERSTOOD, NOT_ON_RECORD], IMPRECISE)
+    reason = np.select(
+        [unread | (not clause.term.known), (best < OPEN) | ~found], [NOT_UNDERSTOOD, NOT_ON_RECORD], IMPRECISE
+    )
     verdict = occasion.verdict(best, reason, lambda row: occasion.cite(facts.indexes[deciding], row))
 
     verdict = _with_denials(clause, verdict, facts, deciding, occasion)
+    if (years := rules("clinical")["presumed_at_age"].get(clause.term.id)) and not (clause.qualifiers or clause.window):
+        age = judge_age(aged(years), occasion, wanted=wanted)
+        is_presumed = ~found & (verdict.truth == silence) & (age.truth == TRUE)
+        verdict = verdict.overruled(is_presumed, occasion.verdict(LIKELY, NOT_ON_RECORD, age.cite))
     if clause.term.sex and not (clause.family or clause.qualifiers):
         return verdict.overruled(~found & (sex := judge_sex(clause.term.sex, occasion)).is_false, sex)
     return verdict if clause.term.known else _with_notes(clause, verdict, verdict.truth == silence, occasion)

@@ -48,7 +48,7 @@ class Readings:
 def readings(
     term: Term, occasion: Occasion, window: Window | None = None, *, numeric: bool = True, ever: bool = False
 ) -> Readings:
-    """Each patient's results of the latest day, or with `ever` all those in the window."""
+    """Each patient's latest results, several if they cannot be told apart in time; with `ever`, all in the window."""
     cohort = occasion.cohort
     linked = [
         number
@@ -70,7 +70,9 @@ def readings(
     keeps_days = (window and window.most_days) or (None if ever else term.stale_days) or np.inf
     latest = occasion.highest(facts, day, -1)
     fresh = (latest >= 0) & (occasion.today - latest <= keeps_days)
-    counts = (day == latest[cohort.row[facts]]) | (ever & (today - day <= keeps_days))
+    is_latest, instant = day == latest[cohort.row[facts]], cohort.instant[facts]
+    last = occasion.highest(facts[is_latest], np.nan_to_num(instant[is_latest], nan=-np.inf), -np.inf)
+    counts = (is_latest & ~(instant < last[cohort.row[facts]])) | (ever & (today - day <= keeps_days))
     return Readings(facts[counts], fresh, latest >= 0)
 
 

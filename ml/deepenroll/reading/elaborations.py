@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ml.deepenroll.clauses import (
     Age,
+    Ask,
     Clause,
     Defining,
     Finding,
@@ -94,6 +95,8 @@ def elaborated(head: Node, body: Node, *, examples: bool) -> Node:
     if has_values(body) and not any(isinstance(one, Finding) and one.term.known for one in clauses_in(body)):
         return defined(head, body)
     last = clauses_in(head)[-1]
+    if isinstance(last, Ask):
+        return head
     if isinstance(last, IsSex | Age):
         return all_of([head, body])
     if isinstance(last, Finding):

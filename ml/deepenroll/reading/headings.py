@@ -16,6 +16,7 @@ _SECTION_WORDS = re.compile(r"\b(?:in|ex)clusion\b|\bcriteria\b|\bfor\b", re.I)
 _NUMBERED = re.compile(r"\w+ (?:[A-Z]|I+|\d\w?)")
 _HEADING_WORDS = (*SAYS_NOTHING, Role.MUST, Role.MUST_NOT, Role.NOT, Role.FORBIDDEN, Role.ALLOWED, Role.IF)
 _LONGEST_HEADING_WORDS = 14
+_MOST_UNLISTED_WORDS = 2
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,13 @@ class Line:
         return not without(self.tokens, *_HEADING_WORDS)
 
     @property
+    def only_introduces(self) -> bool:
+        """As "Subjects belonging to the following groups will be excluded" does, for all its unlisted words."""
+        others = without(self.tokens, *_HEADING_WORDS)
+        is_a_rule = has(self.tokens, Role.FORBIDDEN, Role.MUST) and has(self.tokens, Role.FOLLOWING, Role.COUNT)
+        return is_a_rule and len(others) <= _MOST_UNLISTED_WORDS and not without(others, Role.WORD)
+
+    @property
     def cohort(self) -> str:
         return self.name if self.is_short and re.search(rf"\b{layout_pattern('cohorts')}s?\b", self.words, re.I) else ""
 
@@ -69,10 +77,12 @@ def read_heading(line: Line, context: Context) -> tuple[Context, bool]:
     if is_title and re.fullmatch(layout_pattern("topics"), line.name, re.I):
         return replace(context, against=context.section == "exclusion", doubt=""), True
     names_a_cohort = line.cohort and (line.leads_in or (is_title and _NUMBERED.fullmatch(line.name)))
-    if names_a_cohort and not has(line.tokens, Role.COUNT, Role.ALLOWED, Role.MUST):
+    if names_a_cohort and not has(line.tokens, Role.COUNT, Role.ALLOWED, Role.MUST, Role.FORBIDDEN):
         # "Group 1: women with gout" is a criterion as well as a heading.
         return replace(context, cohort=line.cohort, doubt=""), not is_checkable(line.tokens)
-    if line.says_nothing and (line.leads_in or (has(line.tokens, Role.FOLLOWING, Role.COUNT) and not line.is_last)):
+    if (line.says_nothing or line.only_introduces) and (
+        line.leads_in or (has(line.tokens, Role.FOLLOWING, Role.COUNT) and not line.is_last)
+    ):
         return _lead_in(line, context)
     return context, False
 

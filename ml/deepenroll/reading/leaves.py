@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 from ml.deepenroll.clauses import (
     Age,
@@ -26,7 +25,7 @@ from ml.deepenroll.clauses import (
 )
 from ml.deepenroll.reading.phrases import OTHER, Phrase
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
-from ml.deepenroll.rules import is_defined_by_a_value, rules
+from ml.deepenroll.rules import aged, is_defined_by_a_value, rules
 from ml.language.terminology import Mention, Term, allergy_to, terminology
 from ml.language.units import convert
 from ml.records import Kind, Sex
@@ -39,21 +38,14 @@ def people_of(phrase: Phrase) -> list[Node]:
     """What it says of sex and age."""
     people: list[Node] = [IsSex(phrase.sex)] if phrase.sex else []
     if phrase.has(Role.CHILDBEARING) and phrase.sex is not Sex.MALE:
-        fertile = _aged(rules("clinical")["childbearing_years"])
+        fertile = aged(rules("clinical")["childbearing_years"])
         people += [IsSex(Sex.FEMALE), Qualified((fertile,), "of childbearing potential")]
     groups = [token.value for token in phrase.tokens if token.role is Role.AGE_GROUP]
     if phrase.age:
         people.append(Age(phrase.age))
     elif groups:
-        people.append(ambiguous(*map(_aged, rules("clinical")["age_groups"][groups[0]])))
+        people.append(ambiguous(*map(aged, rules("clinical")["age_groups"][groups[0]])))
     return people
-
-
-def _aged(limits: dict[str, Any]) -> Age:
-    low, high = (
-        Limit(limits[side], unit=limits.get("unit", "year")) if side in limits else None for side in ("from", "to")
-    )
-    return Age(Range(low, high))
 
 
 def clause_of(phrase: Phrase, *, against: bool) -> Node | None:

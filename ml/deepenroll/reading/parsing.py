@@ -111,6 +111,8 @@ def _permission(tokens: Tokens, text: str) -> Node:
 
 def _statement(tokens: Tokens, against: bool) -> Node:
     text = text_of(tokens)
+    if against and has(tokens[-1:], Role.MUST) and not has(tokens, Role.NEGATIVE, Role.ASK):
+        tokens = tokens[:-1]  # "Dialysis is required" describes the patient, and is no rule.
     is_verdict = has(tokens, *_VERDICTS)
     if is_verdict:
         against = has(tokens, Role.FORBIDDEN) and not has(tokens, Role.MUST_NOT)
@@ -168,7 +170,8 @@ def _subject_of_must(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
 def _subgroup(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
     """As in "Diabetic patients: HbA1c below 8" and "women who are sterile or use contraception"."""
     pause = position_of(tokens, Role.COLON, Role.ITEMS)
-    if pause and has(tokens[:pause], *PEOPLE) and without(tokens[:pause], *SAYS_NOTHING):
+    is_an_age = has(tokens[:pause], Role.RANGE) and not has(tokens[:pause], Role.TERM)
+    if pause and (is_an_age or has(tokens[:pause], *PEOPLE)) and without(tokens[:pause], *SAYS_NOTHING):
         is_lead_in = has(tokens[:pause], Role.COUNT, Role.FOLLOWING, Role.DEFINED, Role.EXAMPLES)
         if not is_lead_in and not has(tokens[pause - 1 : pause], Role.WITH, Role.AND):
             return tokens[:pause], _after_pause(tokens, pause)

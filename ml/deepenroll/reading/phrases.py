@@ -119,10 +119,10 @@ def _takes(phrase: Phrase, token: Token) -> bool:
 
 def _take_score(phrase: Phrase) -> None:
     """As in "ECOG 0". Any other bare number has lost its sign, as happens when text is pasted."""
-    numbers = [token.value for token in phrase.trailing if token.role is Role.NUMBER]
-    if not phrase.ranges and len(numbers) == 1 and numbers[0] in _SCORES and phrase.analytes[-1].unit in ("", "points"):
+    numbers = [token.value for token in phrase.trailing[:1] if token.role is Role.NUMBER]
+    if not phrase.ranges and numbers and numbers[0] in _SCORES and phrase.analytes[-1].unit in ("", "points"):
         phrase.ranges = (range_of("=", Limit(numbers[0][0])),)
-        phrase.trailing = without(phrase.trailing, Role.NUMBER)
+        phrase.trailing = phrase.trailing[1:]
 
 
 def _take_period(phrase: Phrase) -> None:

@@ -45,6 +45,8 @@ def _opened(tokens: Tokens) -> Tokens:
             tidy += [Token(Role.SEMICOLON), token]  # A new item, in a list that has lost its line breaks.
         elif token.role is Role.NOT and token.text.lower() == "never":
             tidy += [token, Token(Role.EVER)]
+        elif token.role is Role.MUST and has(tidy[-1:], Role.WITH, Role.DESCRIBING):
+            tidy.append(replace(token, role=Role.WORD))  # "Those who must take warfarin".
         elif token.role is Role.NAIVE and has(tidy[-1:], Role.TERM) and not has(tidy[-2:-1], *JOINERS):
             tidy[-1:] = [Token(Role.NOT), Token(Role.EVER), tidy[-1]]
         elif token.role is Role.NAIVE:

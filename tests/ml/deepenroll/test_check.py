@@ -177,6 +177,12 @@ def test_a_derived_value_is_marked_and_shown_with_its_inputs():
     assert [one.fact.concept.name for one in inputs] == ["Body weight", "Body height"]
 
 
+def test_the_later_of_one_days_timed_values_counts():
+    person, (high, low) = record_of("Potassium = 6 mmol/L; Potassium = 4 mmol/L")
+    cohort = Cohort([person], [replace(high, instant=100), replace(low, instant=200)])
+    assert assess(criterion_of("ex: Potassium > 5.5 mmol/L"), cohort, 0, TODAY).standing is Standing.PASSES
+
+
 def test_the_model_is_never_asked_for_a_missing_value():
     cohort = cohort_of("has Heart failure", "has Heart failure; Ejection fraction = 30 %")
     checked = check(criterion_of("in: Troublesome heart failure with LVEF < 40%"), cohort, TODAY)

@@ -38,7 +38,8 @@ def standing(criterion, *conditions):
     "text",
     [
         "Inclusion Criteria:\n\n* Age 18 or older\n* Gout\n\nExclusion Criteria:\n\n* Asthma\n* Epilepsy",
-        "\ufeffINCLUSION CRITERIA\r\n1. Age 18 or older\r\n2. Gout\r\nEXCLUSION CRITERIA\r\n1) Asthma\r\n2) Epilepsy\r\n",
+        "\ufeffINCLUSION CRITERIA\r\n1. Age 18 or older\r\n2. Gout\r\n"
+        "EXCLUSION CRITERIA\r\n1) Asthma\r\n2) Epilepsy\r\n",
         "Inclusion:\rAge 18 or older\rGout\rExclusion:\rAsthma\rEpilepsy",
         "**Key inclusion criteria:**\n•\tAge 18 or older\n•\tGout\n## Key exclusion criteria\n•\tAsthma\n•\tEpilepsy",
         "5.1 Inclusion Criteria\n5.1.1 Age 18 or older\n5.1.2 Gout\n"
@@ -126,6 +127,7 @@ def test_an_age_or_sex_that_contradicts_the_rest_of_the_trial_rules_nobody_out(t
 def test_the_clinical_rules_name_only_terms_that_exist():
     clinical = rules("clinical")
     lists = ("events", "may_mean_ever", "routine_in_hospital", "defined_by_a_value", "recurring", "habits")
+    lists += ("seldom_recorded", "presumed_at_age")
     named = [name for key in lists for name in clinical[key]]
     for table in ("panels", "comes_with", "opposites", "shown_by"):
         for name, others in clinical[table].items():
