@@ -43,7 +43,7 @@ def read_records(
             usable.append(source)
     if not usable:
         causes = " ".join(f"{file.name}: {file.why}" for file in skipped[:10])
-        raise BadInput(f"No file holds patient records. {causes}".strip())
+        raise BadInput(f"No file holds patient records. {causes or 'Give FHIR R4 files, or notes as .txt.'}")
 
     yield from skipped
     fhir.complete_people()

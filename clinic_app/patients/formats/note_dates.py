@@ -32,6 +32,7 @@ _DATELINES = [
         rf"^[#* ]*(?:date of admission|admission date|dictated|signed|seen(?: in clinic)?)(?: on)?{_THEN}{_DATE}",
     )
 ]
+_FIRST_TWO_FIGURES = re.compile(r"\b(\d\d?)[-/.](\d\d?)[-/.](?:19|20)?\d\d\b")
 _DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
 _PLAIN = ("%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y")
 
@@ -40,9 +41,10 @@ def own_dates(text: str, today: date) -> list[date]:
     """The days that the note's dateline can mean, earliest first: none, one, or two for "03/04/2020"."""
     lines = [re.sub(r"\s{2,}|\t", "  ", line.strip()[:300]) for line in text.splitlines() if line.strip()]
     header = "\n".join(lines[:HEADER_LINES])
+    orders = _orders_in(text)
     for dateline in _DATELINES:
         for found in dateline.finditer(header):
-            days = _readings(found["date"], _PLAIN) or _readings(found["date"], _orders_in(text))
+            days = _readings(found["date"], _PLAIN) or _readings(found["date"], orders)
             if days := [day for day in days if day.year < SHIFTED_YEARS.start]:
                 return [day for day in days if day <= today] or days
     return []
@@ -50,14 +52,11 @@ def own_dates(text: str, today: date) -> list[date]:
 
 def _orders_in(text: str) -> tuple[str, ...]:
     """Another date in the note, such as 25/03/1960, may show which way round its author writes them."""
-    dates = re.findall(rf"\b{_IN_FIGURES}\b", text)
-    fitting = [order for order in (_DAY_FIRST, _MONTH_FIRST) if any(_only_as(order, each) for each in dates)]
-    return fitting[0] if len(fitting) == 1 else _DAY_FIRST + _MONTH_FIRST
-
-
-def _only_as(order: tuple[str, ...], written: str) -> bool:
-    other = _MONTH_FIRST if order == _DAY_FIRST else _DAY_FIRST
-    return bool(_readings(written, order)) and not _readings(written, other)
+    pairs = [(int(first), int(second)) for first, second in _FIRST_TWO_FIGURES.findall(text)]
+    day_first, month_first = any(a > 12 >= b for a, b in pairs), any(b > 12 >= a for a, b in pairs)
+    if day_first == month_first:
+        return _DAY_FIRST + _MONTH_FIRST
+    return _DAY_FIRST if day_first else _MONTH_FIRST
 
 
 def _readings(written: str, orders: tuple[str, ...]) -> list[date]:

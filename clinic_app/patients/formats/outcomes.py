@@ -39,4 +39,4 @@ class Revised(Skipped):
 
 @dataclass(frozen=True)
 class Caution(Skipped):
-    """The file `name` was read, on an assumption that someone should check."""
+    """`name` was read, on an assumption that someone should check."""

@@ -66,6 +66,7 @@ def test_status_says_whether_it_is_so(facts_in, resource, status, certain):
         order(status="cancelled"),
         order(status="Entered-In-Error"),
         observation(status="entered-in-error", valueInteger=4),
+        observation(valueRange={"low": {"value": 9}, "high": {"value": 2}}),
         observation(dataAbsentReason=coded("unknown")),
         observation(valueInteger=140, focus=[{"reference": "Patient/fetus"}]),
         about("AllergyIntolerance", code=coded("716186003")),
@@ -263,6 +264,11 @@ def test_an_open_order_goes_on_only_as_long_as_its_course_or_supply(facts_in, fi
 
 def test_a_drip_left_open_at_discharge_did_not_go_home(facts_in):
     assert facts_in(order(dosageInstruction=[{"route": {"text": "IV drip"}}], **DURING_STAY), stay())[0].inpatient
+
+
+def test_an_order_from_a_visit_that_was_not_sent_is_read_with_a_caution(read):
+    found = read(bundle(patient(), order(**DURING_STAY)))
+    assert (len(found.facts), "read as home drugs" in found.skipped[0].why) == (1, True)
 
 
 def test_an_order_whose_drug_is_in_another_file_says_so(read):

@@ -13,16 +13,18 @@ from clinic_app.patients.formats.fhir.people import own_day, person_of, shows_de
 from clinic_app.patients.formats.fhir.record import NothingSaid, Record, Unusable, void_status
 from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory, id_of, target_of
 from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
-from clinic_app.patients.formats.outcomes import Resent, Revised, Tally, Withdrawn
+from clinic_app.patients.formats.outcomes import Caution, Resent, Revised, Tally, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.sources import Skipped, Source
-from ml.records import Fact
+from ml.records import Fact, Status
 
 # What reading a field of the wrong shape raises. Checking each field first would double the cost of an import.
 MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 INVALID = "They are not valid FHIR R4: a code is missing, or a date, value or attachment is malformed."
 RESOURCE_TYPE = re.compile(r"([A-Z][a-z]+)+")
 FIRST_VERSIONS = ("0", "1")
+GIVEN_IN_VISITS = ("MedicationRequest", "MedicationAdministration")
+UNPLACED = "Their Encounter is not in these files, so they were read as home drugs. Import the two together."
 MODIFIED = "They carry a modifier extension, which could reverse their meaning."
 
 
@@ -37,6 +39,7 @@ class FhirReader:
         self._links: list[tuple[str, str]] = []
         self._notes_seen: dict[int, str] = {}
         self._last_source = ""
+        self._unplaced_drugs = 0
         self._passed_over: Counter[tuple[str, str, bool]] = Counter()
 
     def survey(self, source: Source) -> str:
@@ -47,8 +50,10 @@ class FhirReader:
                 has_resources = has_resources or bool(entries)
                 directory = self._directory_for(entries)
                 for resource, full_url in entries:
-                    with suppress(*MALFORMED):  # It is counted when it is read.
+                    try:
                         self._survey(resource, full_url, directory)
+                    except MALFORMED:
+                        continue  # It is counted when it is read.
         except UnreadableFile as error:
             return str(error)
         return "" if has_resources else "It holds no FHIR resources."
@@ -77,8 +82,8 @@ class FhirReader:
                 if kind in READERS:
                     try:
                         yield from self._facts(resource, full_url, directory)
-                    except Unusable as why:
-                        self._passed_over[kind, str(why), True] += 1
+                    except Unusable as error:
+                        self._passed_over[kind, str(error), True] += 1
                     except MALFORMED:
                         self._passed_over[kind, INVALID, True] += 1
                 elif kind == DELETION:
@@ -90,8 +95,10 @@ class FhirReader:
                     why = "FHIR has no resource type spelt so." if is_misspelt else "This kind of resource is not used."
                     self._passed_over[kind[:60], why, is_misspelt] += 1
 
-    def tallies(self) -> Iterator[Tally]:
-        return (Tally(kind, why, count, is_problem) for (kind, why, is_problem), count in self._passed_over.items())
+    def tallies(self) -> Iterator[Tally | Caution]:
+        yield from (Tally(kind, why, count, is_problem) for (kind, why, is_problem), count in self._passed_over.items())
+        if self._unplaced_drugs:
+            yield Caution(f"{self._unplaced_drugs:,} × drug", UNPLACED)
 
     def _directory_for(self, entries: list[Entry]) -> Directory:
         if len(entries) == 1:
@@ -152,6 +159,8 @@ class FhirReader:
             try:
                 record = Record(resource, source, person, visit, directory, self._today, self._notes_seen)
                 if facts := list(READERS[kind](record)):
+                    if visit and visit.is_missing and kind in GIVEN_IN_VISITS and facts[0].status != Status.ENDED:
+                        self._unplaced_drugs += not facts[0].inpatient
                     follows_itself, self._last_source = source == self._last_source, source
                     parting = [Resent(source, "It was sent again.")] if follows_itself else []
                     return [*parting, *facts, *_corrections(resource, source, patient_id)]

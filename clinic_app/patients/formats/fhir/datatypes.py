@@ -159,6 +159,8 @@ def quantity_of(holder: Json) -> Quantity | None:
             float(ends.get("high", {}).get("value", math.inf)),
         )
         unit = _unit(ends.get("low") or ends["high"])
+        if not low <= high or (math.isinf(low) and math.isinf(high)):
+            raise ValueError("not a range")
     elif written := WRITTEN_NUMBER.fullmatch(holder.get("valueString", "")):
         (low, high), unit = _bounds(written[2], written[1]), written[3] or ""
     else:

@@ -25,6 +25,7 @@ class Visit:
     last_day: date | None
     in_hospital: bool
     is_over: bool
+    is_missing: bool = False  # It is referred to, but is not in the files.
 
 
 def id_of(resource: Json, full_url: str) -> str:
@@ -70,7 +71,7 @@ class Directory:
             return None
         visit_id = _id_in(reference, "Encounter")
         return self._find("Encounter", reference, resource) or (
-            Visit(visit_id, None, False, False) if visit_id else None
+            Visit(visit_id, None, False, False, is_missing=True) if visit_id else None
         )
 
     def specimen(self, resource: Json) -> str:
