@@ -1,4 +1,4 @@
-"""Times screening the demo clinic, against screening one patient at a time: `python benchmarks/screening.py [COUNT]`."""
+"""Times screening the demo clinic, against one patient at a time: `python benchmarks/screening.py [COUNT]`."""
 
 import os
 import sys

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,13 @@ from torch.nn import functional
 
 from ml.deepenroll.encoder import TextEncoder
 from ml.deepenroll.trial import Trial
-from ml.deepenroll.visits import Records, batches
+from ml.deepenroll.visits import Charts, Records, batches
 from ml.language.negation import context_of
 from ml.language.terminology import Term, terminology
 from ml.language.words import keys_in
 from ml.records import Fact, Kind, Status, Subject
 from ml.runtime import device
 
-SIGNALS = ("has_condition", "has_subjects", "has_background", "like_record", "like_entry", "like_presentation")
 STEM_LETTERS = 6
 SHARPNESS = 2.5  # How strongly the best-matching presentations are preferred to the rest.
 
@@ -55,7 +54,7 @@ class Profiles:
         patients = np.arange(len(records.lengths))
         self._whole = torch.zeros(len(patients), encoder.width, device=device())
         for rows, charts in batches(records, patients):
-            weights = (records.affirmed[charts.entries] & ~charts.of_kind(Kind.MEASUREMENT)).float()
+            weights = _telling(records, charts)
             summed = functional.embedding_bag(charts.texts, records.vectors, per_sample_weights=weights, mode="sum")
             self._whole[rows] = functional.normalize(summed, dim=-1)
         names, presentations = _presentations()
@@ -64,31 +63,32 @@ class Profiles:
         self._suggested = functional.normalize(likely @ encoder.encode(names), dim=-1)
 
     def fit(self, trial: Trial, topic: Topic, rows: NDArray[np.intp]) -> dict[str, NDArray[np.float32]]:
-        """Each of `SIGNALS` as [len(rows)], at most 1. None depends on who else is in the cohort."""
+        """Signals for the score, each [len(rows)] and at most 1. None depends on who else is in the cohort."""
         records, terms = self._records, sorted(topic.background, key=lambda term: term.id)
+        held = records.having([frozenset({term.id}) for term in terms], rows)
         about = functional.normalize(self._encoder.encode(topic_texts(trial)).sum(dim=0), dim=0)
-        named, similarity = records.cases_of([frozenset({term.id}) for term in terms]), records.vectors @ about
-        signals = torch.zeros(len(rows), len(SIGNALS), device=device())
-        conditions, subjects, background = (_weights(terms, chosen) for chosen in vars(topic).values())
+        similarity, closest = records.vectors @ about, torch.zeros(len(rows), device=device())
         for places, charts in batches(records, rows):
-            affirmed = records.affirmed[charts.entries]
-            held = (named[:, charts.texts] * affirmed).amax(dim=2).T
-            columns = (
-                functional.pad(held * conditions, (0, 1)).amax(dim=1),
-                held @ subjects / subjects.sum().clamp(min=1),
-                held @ background / background.sum().clamp(min=1),
-                self._whole[rows[places]] @ about,
-                (similarity[charts.texts] * (affirmed & ~charts.of_kind(Kind.MEASUREMENT))).amax(dim=1),
-                self._suggested[rows[places]] @ about,
-            )
-            signals[places] = torch.stack(columns, dim=1)
-        return dict(zip(SIGNALS, signals.T.cpu().numpy(), strict=True))
+            closest[places] = (similarity[charts.texts] * _telling(records, charts)).amax(dim=1)
+        conditions, subjects, background = (_weights(terms, chosen) for chosen in vars(topic).values())
+        return {
+            "has_condition": (held * conditions).max(axis=1, initial=0),
+            "has_subjects": held @ subjects / max(1, subjects.sum()),
+            "has_background": held @ background / max(1, background.sum()),
+            "like_record": (self._whole[rows] @ about).cpu().numpy(),
+            "like_entry": closest.cpu().numpy(),
+            "like_presentation": (self._suggested[rows] @ about).cpu().numpy(),
+        }
 
 
-def _weights(terms: Sequence[Term], chosen: frozenset[Term]) -> Tensor:
+def _telling(records: Records, charts: Charts) -> Tensor:
+    """[P, E] 1 for the entries that say what someone has. Everybody has their blood pressure measured."""
+    return (records.affirmed[charts.entries] & ~charts.of_kind(Kind.MEASUREMENT)).float()
+
+
+def _weights(terms: Sequence[Term], chosen: frozenset[Term]) -> NDArray[np.float32]:
     """Having "pain", or "an infection", says less than having a named disease."""
-    weights = [(term in chosen) * (0.5 if term.broad or term.symptom else 1.0) for term in terms]
-    return torch.tensor(weights, dtype=torch.float32, device=device())
+    return np.array([(term in chosen) * (0.5 if term.broad or term.symptom else 1) for term in terms], np.float32)
 
 
 def _asserted_terms(texts: Iterable[str]) -> frozenset[Term]:
@@ -110,6 +110,7 @@ def _stems(facts: Sequence[Fact]) -> set[str]:
     return said - denied
 
 
+@lru_cache(maxsize=50_000)
 def _stems_of(text: str) -> frozenset[str]:
     return frozenset(key[:STEM_LETTERS] for key in keys_in(text) if len(key) > 2)
 

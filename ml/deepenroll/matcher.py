@@ -13,12 +13,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ml.deepenroll.clauses import AllOf, Not, Unless
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion
 from ml.deepenroll.encoder import text_encoder
 from ml.deepenroll.fit import Profiles
+from ml.deepenroll.judging.verdicts import evidence_of
 from ml.deepenroll.network import PATIENT_SLOT, WIDTH, DeepEnroll, Embedded, Judged, Premises, Verdict
-from ml.deepenroll.verdicts import evidence_of
 from ml.deepenroll.visits import Charts, Records, batches
 from ml.language.terminology import terminology
 from ml.runtime import device, load_checkpoint, save_checkpoint
@@ -109,7 +110,7 @@ class Matcher:
 
     def premises(self, criteria: Sequence[Criterion], texts: Tensor, named: Tensor) -> Premises:
         vectors = self.network.adapter(self.encoder.encode([criterion.text for criterion in criteria]))
-        excluding = torch.tensor([criterion.kind == "exclusion" for criterion in criteria], device=device()).long()
+        excluding = torch.tensor([prohibits(criterion) for criterion in criteria], device=device()).long()
         counted = torch.tensor([not criterion.ask_at_visit for criterion in criteria], device=device())
         return Premises(vectors, excluding, counted, vectors @ texts.T, named)
 
@@ -138,6 +139,12 @@ def _attended(records: Records, entries: list[int], visits: list[int], weights: 
         found.append(Attended(facts[0].quote or names, records.day_of(weighted[0][1]), sum(w for w, _ in weighted)))
     strongest = sorted(found, key=lambda one: -one.weight)[:MOST_ATTENDED]
     return tuple(one for one in strongest if one.weight >= LEAST_WEIGHT)
+
+
+def prohibits(criterion: Criterion) -> bool:
+    """As an exclusion does, and an inclusion such as "no prior chemotherapy"."""
+    parts = criterion.tree.parts if isinstance(criterion.tree, AllOf) else (criterion.tree,)
+    return criterion.kind == "exclusion" or all(isinstance(part, Not | Unless) for part in parts)
 
 
 def terms_named(criteria: Sequence[Criterion]) -> list[frozenset[str]]:

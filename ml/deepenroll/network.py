@@ -32,7 +32,7 @@ class Premises(NamedTuple):
     """A trial's criteria."""
 
     vectors: Tensor  # [C, encoder width] adapted.
-    excluding: Tensor  # [C] 1 for an exclusion.
+    excluding: Tensor  # [C] 1 where the criterion forbids what it names.
     counted: Tensor  # [C] false for those to ask at the visit, which take no part in the verdict on the trial.
     similarity: Tensor  # [C, T] cosine with each text.
     named: Tensor  # [C, T] 1 where a code is a case of a term that the criterion mentions.

@@ -28,21 +28,24 @@ PRIORS = {
         "like_record": 2.0,
         "like_entry": 1.0,
         "like_presentation": 2.0,
-        "inclusions_met": 1.0,
+        "inclusions_met": 0.5,
+        "inclusions_named": 0.5,
         "inclusions_attended": 0.5,
-        "inclusions_entailed": 0.5,
     },
     "eligible": {
-        "inclusions_met": 1.0,
-        "presumed_failures": -3.0,
-        "open_inclusions": -0.5,
-        "open_exclusions": -0.5,
-        "doubts": -1.0,
-        "exclusions_attended": -0.5,
-        "trial_contradicted": -0.5,
+        "has_condition": 0.5,
+        "inclusions_met": 0.5,
+        "inclusions_named": 1.5,
+        "inclusions_attended": 0.5,
+        "presumed_failures": -2.5,
+        "open_criteria": -0.5,
+        "exclusions": -1.0,
+        "exclusions_attended": -1.0,
+        "doubts": -0.5,
+        "trial_contradicted": -0.25,
     },
 }
-PRIOR_STRENGTH = 2.0
+PRIOR_STRENGTH = 5.0
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import Age, IsSex, Remark, clauses_in
 from ml.deepenroll.criteria import Criterion
-from ml.deepenroll.matcher import Opinion
+from ml.deepenroll.matcher import Opinion, prohibits
 from ml.deepenroll.network import Verdict
 from ml.deepenroll.standings import Standing, Tier
 
@@ -24,29 +24,35 @@ def tiers_of(criteria: Sequence[Criterion], standings: NDArray[np.int8]) -> NDAr
     return (worst - Standing.FAILS).astype(np.int8)
 
 
-def criteria_signals(criteria: Sequence[Criterion], standings: NDArray[np.int8], opinion: Opinion) -> Signals:
-    """Each is [P], from 0 to 1. A cited pass of an exclusion earns no more than a presumed one."""
+def criteria_signals(
+    criteria: Sequence[Criterion], standings: NDArray[np.int8], opinion: Opinion, named: NDArray[np.bool_]
+) -> Signals:
+    """Each is [P], from 0 to 1. `named` is [P, C]: whether the patient has something that the criterion names.
+
+    A cited pass of an exclusion earns no more than a presumed one, or men would outrank women for not being pregnant.
+    """
     counted = np.array([not criterion.ask_at_visit for criterion in criteria], bool)
     clinical = counted & ~np.array([_is_demographic(criterion) for criterion in criteria], bool)
-    excluding = np.array([criterion.kind == "exclusion" for criterion in criteria], bool)
-    needed, barred = clinical & ~excluding, clinical & excluding
+    forbidding = np.array([prohibits(criterion) for criterion in criteria], bool)
+    needed, barred = clinical & ~forbidding, clinical & forbidding
+    unsettled = standings < Standing.PASSES
 
     def share(values: NDArray, columns: NDArray[np.bool_]) -> NDArray[np.float32]:
         return values[:, columns].sum(axis=1) / np.float32(columns.sum() + 1)
 
-    def some(values: NDArray, columns: NDArray[np.bool_]) -> NDArray[np.float32]:
-        return np.tanh(values[:, columns].sum(axis=1, dtype=np.float32) / 2)
+    def some(values: NDArray, columns: NDArray[np.bool_], half_at: int) -> NDArray[np.float32]:
+        count = values[:, columns].sum(axis=1, dtype=np.float32)
+        return count / (count + half_at)
 
-    doubted = opinion.criteria[..., Verdict.CONTRADICTION] * (standings < Standing.PASSES)
     return {
         "inclusions_met": share(standings > Standing.UNKNOWN, needed),
+        "inclusions_named": share(named | (standings > Standing.UNKNOWN), needed),
         "inclusions_attended": share(opinion.attention * (standings >= Standing.UNKNOWN), needed),
-        "inclusions_entailed": share(opinion.criteria[..., Verdict.ENTAILMENT], needed),
-        "presumed_failures": some(standings == Standing.PRESUMED_FAIL, counted),
-        "open_inclusions": some(standings == Standing.UNKNOWN, needed),
-        "open_exclusions": some(standings == Standing.UNKNOWN, barred),
-        "doubts": some(doubted, clinical),
-        "exclusions_attended": some(opinion.attention * (standings < Standing.PASSES), barred),
+        "presumed_failures": some(standings == Standing.PRESUMED_FAIL, counted, 1),
+        "open_criteria": some(standings == Standing.UNKNOWN, counted, 5),
+        "exclusions": some(np.ones_like(named), barred, 10),
+        "exclusions_attended": some(opinion.attention * unsettled, barred, 3),
+        "doubts": some(opinion.criteria[..., Verdict.CONTRADICTION] * unsettled, clinical, 1),
         "trial_contradicted": opinion.trial[:, Verdict.CONTRADICTION] * clinical.any(),
     }
 

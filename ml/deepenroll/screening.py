@@ -66,7 +66,7 @@ def screen(
     topic = Topic.of(trial)
     counts = ~_excluded_for(topic, criteria, standings)
     signals = {name: values * counts for name, values in reading.profiles.fit(trial, topic, chosen).items()}
-    signals |= criteria_signals(criteria, standings, opinion)
+    signals |= criteria_signals(criteria, standings, opinion, reading.records.having(terms_named(criteria), chosen))
     scores = scores_of(signals, tiers, matcher.score_weights)
     return Screening(criteria, chosen, standings, opinion.attention, tiers, scores, signals)
 

@@ -93,6 +93,13 @@ class Records:
             named[row, [text for term_id in ids for text in self._cases_of.get(term_id, ())]] = 1
         return _tensor(named)
 
+    def having(self, term_ids: Sequence[frozenset[str]], rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """[len(rows), len(term_ids)]: whether the patient has, or had, a case of one of those terms."""
+        named, held = self.cases_of(term_ids).bool(), np.zeros((len(rows), len(term_ids)), bool)
+        for places, charts in batches(self, rows):
+            held[places] = (named[:, charts.texts] & self.affirmed[charts.entries]).any(dim=2).T.cpu().numpy()
+        return held
+
     def facts_of(self, row: int) -> list[Fact]:
         """In the order of that patient's chart."""
         return self.facts[self._bounds[row] : self._bounds[row + 1]]

@@ -11,6 +11,7 @@ from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
 
 _NOT_SPACE = re.compile(r"\S")
+_SHAPES: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 
 
 def read(source: Source) -> Iterator[Trial | Skipped]:
@@ -50,8 +51,7 @@ def _field(parent: dict[str, Any], name: str, expected: type) -> Any:
     if value is None:
         return expected()
     if not isinstance(value, expected):
-        wanted = {dict: "an object", list: "a list", str: "text"}[expected]
-        raise BadInput(f"Its {name} is not {wanted}. Download it again from ClinicalTrials.gov.")
+        raise BadInput(f"Its {name} is not {_SHAPES[expected]}. Download it again from ClinicalTrials.gov.")
     # JSON can spell half of a surrogate pair, which no database or tokenizer accepts.
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Collection, Iterator
+from unicodedata import normalize
 
 from clinic_app.sources import Source
 from ml.errors import BadInput
@@ -11,15 +12,23 @@ _COLUMNS = ("patient", "trial")
 
 def read_pairs(source: Source, patients: Collection[str], trials: Collection[str]) -> dict[str, list[str]]:
     """The patients asked for, by trial, in the file's order and each once. An id that was not read is `BadInput`."""
+    # A Mac spells accents one way in a file's name and another way inside the file.
+    known = {
+        column: {normalize("NFC", one): one for one in ids}
+        for column, ids in zip(_COLUMNS, (patients, trials), strict=True)
+    }
+
+    def found(column: str, cell: str, line: int) -> str:
+        if (one := known[column].get(normalize("NFC", cell))) is None:
+            raise BadInput(
+                f"{source.name.name}, line {line}: that {column} is not among the {len(known[column]):,} that were "
+                f"read. Correct the id or add the {column}'s file."
+            )
+        return one
+
     wanted: dict[str, dict[str, None]] = {}
     for line, patient, trial in _rows(source):
-        for column, value, known in (("patient", patient, patients), ("trial", trial, trials)):
-            if value not in known:
-                raise BadInput(
-                    f"{source.name.name}, line {line}: that {column} is not among the {len(known):,} that were read. "
-                    f"Correct the id or add the {column}'s file."
-                )
-        wanted.setdefault(trial, {})[patient] = None
+        wanted.setdefault(found("trial", trial, line), {})[found("patient", patient, line)] = None
     return {trial: list(patients) for trial, patients in wanted.items()}
 
 

@@ -1,0 +1,179 @@
+"""The shipped checkpoint and the clause check, together."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ml.deepenroll.check import check
+from ml.deepenroll.cohort import Cohort
+from ml.deepenroll.matcher import Matcher, trained_matcher
+from ml.deepenroll.network import Verdict
+from ml.deepenroll.screening import assessments, explain, screen
+from ml.deepenroll.standings import Reason, Standing, Tier
+from ml.deepenroll.trial import Trial
+from ml.language.notes import read_note
+from ml.records import Concept, Days, Fact, Kind, Person, Quantity, Sex, Status, Subject
+
+TODAY = date(2026, 3, 2)
+
+
+def person(name, **fields):
+    return Person(name, **{"sex": Sex.FEMALE, "born": Days.on(date(1980, 5, 5))} | fields)
+
+
+def fact(patient, name, kind=Kind.CONDITION, days_ago=20, **fields):
+    return Fact(patient, Concept(kind, name), start=Days.on(TODAY - timedelta(days_ago)), **fields)
+
+
+def trial(inclusions=(), exclusions=(), title="A study", **fields):
+    sections = (("Inclusion Criteria:", inclusions), ("Exclusion Criteria:", exclusions))
+    text = "\n\n".join("\n* ".join((heading, *items)) for heading, items in sections if items)
+    return Trial("T", title, text, **fields)
+
+
+def cohort_with(**conditions):
+    facts = [fact(patient, name) for patient, names in conditions.items() for name in names]
+    return Cohort([person(patient) for patient in conditions], facts)
+
+
+def noted(**notes):
+    facts = [f for patient, text in notes.items() for f in read_note(text, patient=patient, written=TODAY).facts]
+    return Cohort([person(patient) for patient in notes], facts)
+
+
+def insisting_on(verdict):
+    """The trained network, bent so that it always looks at the record and always gives one verdict."""
+    trained = trained_matcher()
+    matcher = Matcher(trained.encoder_name)
+    matcher.network.load_state_dict(trained.network.state_dict())
+    matcher.score_weights = trained.score_weights
+    with torch.no_grad():
+        matcher.network.criterion_head[-1].bias[verdict] = 1000
+        matcher.network.slot_logits[-1] = -100
+    return matcher
+
+
+def test_the_worst_standing_sets_the_tier_and_scores_follow():
+    facts = [fact(name, "Gout") for name in "abd"] + [fact("d", "Cirrhosis")]
+    facts += [fact(name, "Hemoglobin", Kind.MEASUREMENT, quantity=Quantity(13, 13, "g/dL")) for name in "acd"]
+    cohort = Cohort([person(name) for name in "abcd"], facts)
+    screening = screen(trial(["Gout", "Hemoglobin > 10 g/dL"], ["Cirrhosis"], "Treating gout"), cohort, TODAY)
+    assert list(screening.tiers) == [Tier.ELIGIBLE, Tier.POSSIBLE, Tier.UNLIKELY, Tier.INELIGIBLE]
+    assert list(np.argsort(-screening.scores)) == [0, 1, 2, 3]
+
+
+def test_the_dead_are_ineligible_and_come_last():
+    cohort = Cohort([person("a", dead=True), person("b")], [fact("a", "Gout")])
+    screening = screen(trial(["Gout"], title="Treating gout"), cohort, TODAY)
+    assert screening.tiers[0] == Tier.INELIGIBLE
+    assert screening.scores[0] < screening.scores[1]
+
+
+def test_what_is_asked_at_the_visit_changes_neither_tier_nor_score():
+    cohort = cohort_with(a=["Gout"], b=["Asthma"])
+    plain = screen(trial(["Gout"]), cohort, TODAY)
+    asked = screen(trial(["Gout", "Willing to sign informed consent"], ["Unwilling to attend visits"]), cohort, TODAY)
+    assert list(asked.tiers) == list(plain.tiers)
+    assert asked.scores == pytest.approx(plain.scores, abs=1e-4)
+
+
+@pytest.mark.parametrize("limits", [{}, {"minimum_age": "18 Years"}])
+def test_without_criteria_nobody_is_eligible_and_the_condition_orders_the_list(limits):
+    cohort = cohort_with(a=["Asthma"], b=["Chronic systolic heart failure"], c=[])
+    screening = screen(trial(title="A new tablet", conditions=("Heart Failure",), **limits), cohort, TODAY)
+    assert set(screening.tiers) == {Tier.POSSIBLE}
+    assert screening.scores[1] > 2 * screening.scores[[0, 2]].max()
+
+
+@pytest.mark.parametrize("unreal", [{"status": Status.ABSENT}, {"subject": Subject.FAMILY}, {"days_ago": -30}])
+def test_a_condition_that_is_denied_a_relatives_or_yet_to_come_earns_nothing(unreal):
+    cohort = Cohort([person("a"), person("b")], [fact("a", "Gout", **unreal)])
+    scores = screen(trial(title="Treating gout"), cohort, TODAY).scores
+    assert scores[0] == pytest.approx(scores[1], abs=1e-4)
+
+
+def test_an_excluded_condition_earns_nothing():
+    prevention = trial(exclusions=["Diabetes"], title="Walking to prevent diabetes", conditions=("Diabetes",))
+    signals = screen(prevention, cohort_with(a=["Type 2 diabetes mellitus"]), TODAY).signals
+    assert signals["has_condition"] == signals["like_record"] == 0
+
+
+def test_a_note_without_a_diagnosis_ranks_by_how_it_presents():
+    cohort = noted(
+        a="Her hands shake at rest. She moves slowly, with a shuffling gait and rigidity.",
+        b="She has a burning feeling on passing urine, with urgency and flank pain.",
+    )
+    scores = screen(trial(title="Dance classes in Parkinson's disease"), cohort, TODAY).scores
+    assert scores[0] > scores[1]
+
+
+def test_a_man_does_not_outrank_a_woman_for_being_unable_to_be_pregnant():
+    cohort = Cohort([person("a"), person("b", sex=Sex.MALE)], [fact(name, "Gout") for name in "ab"])
+    scores = screen(trial(["Gout"], ["Pregnant"], "Treating gout"), cohort, TODAY).scores
+    assert scores[0] == pytest.approx(scores[1], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "standing"),
+    [(Verdict.ENTAILMENT, Standing.PRESUMED_PASS), (Verdict.CONTRADICTION, Standing.PRESUMED_FAIL)],
+)
+def test_the_network_only_presumes_and_only_where_words_were_not_understood(verdict, standing):
+    criteria = ["Keen allotment gardener", "Gout", "Asthma", "Hemoglobin > 10 g/dL", "Zorbex index above 12"]
+    cohort = cohort_with(a=["Gout"])
+    screening = screen(trial(criteria), cohort, TODAY, matcher=insisting_on(verdict))
+    by_clauses = [check(criterion, cohort, TODAY).standings[0] for criterion in screening.criteria]
+    assert list(screening.standings[0]) == [standing, *by_clauses[1:]]
+    assert assessments(screening, 0, cohort, TODAY)[0].reason is Reason.MODEL_ONLY
+
+
+def test_attention_finds_the_visit_and_is_low_where_nothing_is_relevant():
+    facts = [
+        fact("a", "Warfarin 5 mg tablet", Kind.MEDICATION, 300),
+        fact("a", "Eczema"),
+        fact("a", "Migraine", days_ago=90),
+    ]
+    anticoagulant, cancer = explain(
+        trial([], ["Taking an anticoagulant", "Lung cancer"]), Cohort([person("a")], facts), 0, TODAY
+    )
+    assert anticoagulant.attention > 0.7 > 0.3 > cancer.attention
+    assert anticoagulant.attended[0].text.startswith("Warfarin")
+    assert anticoagulant.attended[0].day == TODAY - timedelta(300)
+
+
+def test_attention_finds_the_sentence():
+    cohort = noted(a="She works as a baker. She had a stroke last year. Her knees are sore.")
+    (explanation,) = explain(trial([], ["History of cerebrovascular accident"]), cohort, 0, TODAY)
+    assert explanation.attended[0].text == "She had a stroke last year."
+
+
+def test_nobody_and_no_facts_can_be_screened():
+    assert screen(trial(["Gout"]), Cohort([], []), TODAY).standings.shape == (0, 1)
+    assert screen(trial(["Gout"]), Cohort([person("a")], []), TODAY).tiers == Tier.UNLIKELY
+    assert explain(trial(), Cohort([person("a")], []), 0, TODAY) == ()
+
+
+FACTS = st.builds(
+    fact,
+    st.sampled_from("abcd"),
+    st.sampled_from(["Gout", "Asthma", "Cirrhosis", "Tophus of elbow", "Severe asthma", "Hay fever"]),
+    days_ago=st.integers(-5, 900),
+    status=st.sampled_from(Status),
+    certain=st.booleans(),
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(FACTS, max_size=14), st.integers(0, 3))
+def test_a_patient_alone_gets_what_they_get_in_a_cohort(facts, row):
+    study = trial(["Tophaceous or refractory gout"], ["Brittle asthma", "Cirrhosis"], "Treating gout")
+    people = [replace(person(name), as_of=TODAY - timedelta(number)) for number, name in enumerate("abcd")]
+    together, alone = screen(study, Cohort(people, facts), TODAY), screen(study, Cohort([people[row]], facts), TODAY)
+    assert list(alone.standings[0]) == list(together.standings[row])
+    assert alone.attention[0] == pytest.approx(together.attention[row], abs=1e-3)
+    assert alone.scores[0] == pytest.approx(together.scores[row], abs=1e-3)
+    assert 0 <= alone.scores[0] <= 1
