@@ -120,7 +120,9 @@ class _Reader:
         return spelled_out(plain_text(self._text[item.start : item.end]).strip("*#_ "), self._coined)
 
     def _is_empty(self, item: Item) -> bool:
-        says_nothing = re.fullmatch(rf"[\W_]*|(?:[\w ]+: )?{layout_pattern('empty')}\.?", self._words(item), re.I)
+        says_nothing = re.fullmatch(
+            rf"[\W_]*|(?:[\w ]{{1,25}}: )?{layout_pattern('empty')}\.?", self._words(item), re.I
+        )
         return bool(says_nothing) and all(map(self._is_empty, item.children))
 
     def _alternatives(self, items: list[Item]) -> list[list[Item]]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ml.deepenroll.clauses import Finding, Tense, Window
-from ml.deepenroll.judging.relevance import Flags, Relevant
+from ml.deepenroll.judging.relevance import Relevant
 from ml.deepenroll.judging.verdicts import (
     LIKELY,
     OPEN,
@@ -18,7 +18,7 @@ from ml.records import Kind, Status
 
 _BETWEEN_SESSIONS_DAYS = 14
 
-_Rules = list[tuple[Flags, ArrayLike]]  # Which facts, and how true they make the clause.
+_Rules = list[tuple[ArrayLike, ArrayLike]]  # Which facts, and how true they make the clause.
 
 
 def means_ever(clause: Finding) -> bool:
@@ -109,4 +109,4 @@ def _began_within(days: int, facts: Relevant, occasion: Occasion) -> NDArray[np.
 
 
 def _first_that_applies(rows: _Rules, otherwise: int) -> NDArray[np.int64]:
-    return np.select([when for when, _ in rows], [truth for _, truth in rows], otherwise)
+    return np.select([np.asarray(when) for when, _ in rows], [truth for _, truth in rows], otherwise)

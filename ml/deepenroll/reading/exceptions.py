@@ -25,7 +25,7 @@ from ml.deepenroll.clauses import (
 )
 from ml.deepenroll.reading.elaborations import qualify
 from ml.deepenroll.reading.lists import JOINERS
-from ml.deepenroll.reading.phrases import PEOPLE
+from ml.deepenroll.reading.phrases import PEOPLE, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
@@ -92,7 +92,11 @@ def _is_an_exception(inside: Tokens, before: Tokens) -> bool:
     if is_a_sentence or has(inside, Role.EXCEPT, Role.ALLOWED, Role.IF) or has(inside[:1], Role.BUT):
         return True
     gives_another_value = has(inside, Role.RANGE, Role.NUMBER, Role.WINDOW) and has(before, Role.RANGE, Role.WINDOW)
-    return gives_another_value and has(inside, Role.FOR, Role.WITH, *PEOPLE)
+    named_before = {token.value.term for token in before if token.role is Role.TERM}
+    is_another_test = (
+        has(inside[:1], Role.TERM) and names_a_value(inside[0]) and inside[0].value.term not in named_before
+    )
+    return gives_another_value and not is_another_test and has(inside, Role.FOR, Role.WITH, *PEOPLE)
 
 
 def _exception_start(tokens: Tokens) -> int | None:

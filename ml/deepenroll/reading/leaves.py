@@ -75,7 +75,11 @@ def _qualified(node: Node, words: Tokens) -> Node:
 def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
     """A clause on the phrase's analyte, or None if its name has another meaning that fits better."""
     analyte = phrase.analytes[-1]
-    own = [mention for mention in phrase.mentions if mention.meaning(Kind.MEASUREMENT) == analyte]
+    own = [
+        mention
+        for mention in phrase.mentions
+        if analyte in _panel(mention.term) or mention.meaning(Kind.MEASUREMENT) == analyte
+    ]
     others = [mention for mention in phrase.mentions if mention not in own]
     is_given = phrase.has(Role.TREATMENT) and own[0].meaning(Kind.MEDICATION)
     if phrase.ranges and not is_given:

@@ -168,11 +168,11 @@ def _share_forwards(earlier: Phrase, later: Phrase) -> None:
     if later.has(*_TENSES, Role.PERSON) or later.ranges or is_only_people:
         return
     later.tense = later.tense or earlier.tense
-    if not later.window and reaches(Role.WINDOW):
+    if not later.window and reaches(Role.WINDOW, Role.RANGE):
         later.window = earlier.window
     if later.positive is None and reaches(*_RESULTS):
         later.positive = earlier.positive
-    if earlier.ranges:
+    if earlier.ranges and earlier.analytes:
         return
     if len(earlier.mentions) > 1:
         shared = [Token(Role.DESCRIBING, text_of(earlier.tokens))]  # "Anaemia as a result of colitis or ulcers".

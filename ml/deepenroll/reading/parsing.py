@@ -15,6 +15,7 @@ from ml.deepenroll.clauses import (
     Unknown,
     all_of,
     ambiguous,
+    any_of,
     clauses_in,
     is_understood,
     negated,
@@ -111,6 +112,11 @@ def _permission(tokens: Tokens, text: str) -> Node:
 
 def _statement(tokens: Tokens, against: bool) -> Node:
     text = text_of(tokens)
+    at = position_of(tokens, Role.IF) or 0
+    if has(joiner := without(tokens[:at], Role.COMMA)[-1:], Role.AND, Role.OR):
+        # "No diabetes or, if diabetic, HbA1c below 8" is two statements.
+        join = all_of if has(joiner, Role.OR) == against else any_of
+        return join(_statement(side, against) for side in (tokens[:at], tokens[at:]))
     if against and has(tokens[-1:], Role.MUST) and not has(tokens, Role.NEGATIVE, Role.ASK):
         tokens = tokens[:-1]  # "Dialysis is required" describes the patient, and is no rule.
     is_verdict = has(tokens, *_VERDICTS)

@@ -132,7 +132,8 @@ def _take_period(phrase: Phrase) -> None:
         return
     least, most = days_of(periods[0])
     term = phrase.mentions[-1].term
-    if least is None and (phrase.has(Role.RECENT, Role.BEGAN) or is_listed(term, "events")):
+    is_recent = phrase.has(Role.RECENT) and least in (None, most)
+    if is_recent or (least is None and (phrase.has(Role.BEGAN) or is_listed(term, "events"))):
         phrase.window, phrase.ranges = Window(None, most), ()
     elif least and most is None and least <= _LONGEST_DURATION_DAYS and not term.lapse_days and not term.sex:
         phrase.window, phrase.ranges = Window(least), ()

@@ -279,6 +279,11 @@ def _two_sided(run: Tokens) -> Tokens | None:
     return [token for token in run if token.role is Role.AGE] + _one(Role.RANGE, run, (Range(low, high),))
 
 
+@_rule("(?<= TERM) NOT RANGE")
+def _outside(run: Tokens) -> Tokens:
+    return [replace(run[0], role=Role.OUTSIDE), run[1]]
+
+
 @_rule("NUMBER TIME_UNITS")
 def _exact_period(run: Tokens) -> Tokens:
     within = [Token(Role.WITHIN)] if run[0].lead.lower() in ("in", "in the") else []
