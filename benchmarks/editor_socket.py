@@ -120,8 +120,8 @@ async def compare(servers: dict[str, str], cookie: str, typists: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--reports", type=int, default=2000, help="made-up reports in the index")
-    parser.add_argument("--typists", type=int, default=10, help="people typing at once, in the second round")
+    parser.add_argument("--reports", type=int, default=1000, help="made-up reports in the index")
+    parser.add_argument("--typists", type=int, default=5, help="people typing at once, in the second round")
     options = parser.parse_args()
     with socket.create_server(("127.0.0.1", 0)) as listener, TemporaryDirectory() as folder:
         multiprocessing.Process(target=echo, args=[listener], daemon=True).start()

@@ -14,7 +14,6 @@ from clinic_app.reports import actions
 from clinic_app.reports.forms import ChoiceOfPatientForm, NewPatientForm
 from clinic_app.reports.worklist import open_study
 from ml.errors import BadInput
-from ml.records import Days
 
 MAX_MATCHES = 12
 
@@ -53,5 +52,4 @@ def _chosen(request: SignedInRequest) -> Patient | None:
 def _registered(request: SignedInRequest, form: NewPatientForm) -> Patient | None:
     if not form.is_valid():
         return None
-    details = form.cleaned_data | {"born": Days.on(form.cleaned_data["born"])}
-    return find_or_register(issuer="", **details, by=request.user)
+    return find_or_register(issuer="", **form.cleaned_data, by=request.user)

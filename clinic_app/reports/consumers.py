@@ -14,11 +14,10 @@ from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.sockets import CLOSE_MALFORMED, GuardedSocket
 from clinic_app.reports import suggesting
 from clinic_app.reports.models import Study
-from clinic_app.reports.sentence_index import index_folder
 from clinic_app.reports.serializers import KeyPressSerializer
 from clinic_app.reports.worklist import open_study
-from ml.clara import prototypes
 from ml.clara.candidates import Candidates, Query
+from ml.clara.prototypes import IndexUnavailable
 from ml.clara.reports import Request
 from ml.errors import BadInput
 from ml.studies import Modality
@@ -98,18 +97,17 @@ class EditorSocket(GuardedSocket):
         await prepare()
         while await self._needs_search.wait():
             self._needs_search.clear()
+            query = self._query
+            assert query
             try:
-                self._candidates = await self._search(query := self._query)
-            except prototypes.IndexUnavailable:
+                self._candidates = await asyncio.wrap_future(suggesting.search(self.modality, query))
+            except IndexUnavailable:
                 await prepare(query)
-                self._candidates = await self._search(query)
+                self._candidates = await asyncio.wrap_future(suggesting.search(self.modality, query))
             self._needs_answer.set()
 
     def _start_session(self) -> Awaitable["Session"]:
         return _on_model_thread(suggesting.start_session, self.modality, self.study.analysis, self.user.username)
-
-    def _search(self, query: Query | None) -> Awaitable[Candidates]:
-        return asyncio.wrap_future(suggesting.searcher.submit(prototypes.search, index_folder(), self.modality, query))
 
     async def _or_hang_up(self, loop: Callable[[], Awaitable[None]]) -> None:
         """The page reconnects, and goes on saving meanwhile."""

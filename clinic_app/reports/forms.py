@@ -2,7 +2,7 @@ from django import forms
 
 from clinic_app.jobs.forms import UploadForm
 from clinic_app.reports.models import MODALITIES
-from ml.records import Sex
+from ml.records import Days, Sex
 
 
 class ArchiveForm(UploadForm):
@@ -32,3 +32,6 @@ class NewPatientForm(forms.Form):
     name = forms.CharField(max_length=200)
     born = forms.DateField(label="Date of birth", input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}))
     sex = forms.TypedChoiceField(choices={sex.value: sex.capitalize() for sex in Sex}, coerce=Sex, initial=Sex.UNKNOWN)
+
+    def clean_born(self) -> Days:
+        return Days.on(self.cleaned_data["born"])

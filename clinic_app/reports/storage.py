@@ -1,7 +1,6 @@
 """A study's files on disk: the originals, and films decoded for the viewer."""
 
 import asyncio
-import gzip
 import os
 import shutil
 import struct
@@ -26,14 +25,14 @@ def keep_original(file: StudyFile, source: Path) -> None:
 
 
 def keep_pixels(file: StudyFile, film: Film) -> None:
-    """A header, then 16-bit greys, gzipped. It is not a PNG, because browsers decode those to 8 bits."""
+    """A header, then 16-bit greys. Browsers decode a PNG to 8 bits, and gzip took 0.2 s to save a tenth of a film."""
     rows, columns = film.pixels.shape
     header = PIXELS_HEADER.pack(columns, rows, film.spacing_at_detector, *(film.spacing_mm or (0, 0)))
     with _whole(file.pixels_path) as copy:
-        copy.write(gzip.compress(header + film.pixels.astype("<u2").tobytes(), compresslevel=1))
+        copy.write(header + film.pixels.astype("<u2").tobytes())
 
 
-def gzipped_pixels(file: StudyFile) -> bytes:
+def pixels_of(file: StudyFile) -> bytes:
     if not file.pixels_path.exists():
         keep_pixels(file, read_film(file.path))
     return file.pixels_path.read_bytes()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
@@ -56,13 +56,17 @@ def prepare_index(modality: Modality, query: Query = ANY_QUERY) -> None:
     index.add_signed()
 
 
+def search(modality: Modality, query: Query) -> Future[Candidates]:
+    return searcher.submit(prototypes.search, index_folder(), modality, query)
+
+
 def suggest_once(study: Study, typed: Mapping[str, Any], author: str) -> "Suggestion":
     """For a caller with no socket, which would rather wait for the index than be answered twice."""
     modality, request = Modality(study.modality), request_from(typed, study.analysis)
     session = model_thread.submit(start_session, modality, study.analysis, author).result()
     if query := model_thread.submit(session.query_for, request).result():
         prepare_index(modality, query)
-        model_thread.submit(session.receive, _search(modality, query)).result()
+        model_thread.submit(session.receive, search(modality, query).result()).result()
     return model_thread.submit(session.suggest, request).result()
 
 
@@ -72,16 +76,11 @@ def warm_up() -> None:
 
 
 def _warm_up() -> None:
+    blank = {"section": Section.FINDINGS, "findings": "", "impression": "", "anchors": []}
     try:
         for modality in Modality:
-            suggest_once(
-                Study(modality=modality), {"section": "findings", "findings": "", "impression": "", "anchors": []}, ""
-            )
+            suggest_once(Study(modality=modality), blank, author="")
     except Exception:
         logger.exception("Suggestions could not be warmed up")
     finally:
         connection.close()
-
-
-def _search(modality: Modality, query: Query) -> Candidates:
-    return searcher.call(prototypes.search, index_folder(), modality, query)

@@ -27,10 +27,10 @@ MAX_LISTED_ANNOTATIONS = 2000
 @requires(Ability.READ_STUDIES)
 def pixels(request: SignedInRequest, pk: int, file: int) -> HttpResponse:
     try:
-        body = storage.gzipped_pixels(_open_file(pk, file, "image", by=request.user))
+        body = storage.pixels_of(_open_file(pk, file, "image", by=request.user))
     except BadInput as error:
         return _cannot_show(error)
-    return HttpResponse(body, content_type="application/octet-stream", headers={"Content-Encoding": "gzip"})
+    return HttpResponse(body, content_type="application/octet-stream")
 
 
 @requires(Ability.READ_STUDIES)

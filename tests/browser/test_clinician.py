@@ -104,8 +104,9 @@ def test_an_eeg_goes_from_upload_to_signed(clinic, page, tmp_path):
         page.get_by_label("Montage").select_option("average")
     assert response.value.json()["montage"] == "average"
 
+    page.locator("#findings").focus()
     page.locator(".chip", has_text="Generalized Slowing").click()
-    page.locator("#findings").press_sequentially("The posterior dom")
+    page.keyboard.type("The posterior dom")
     expect(ghost(page)).to_contain_text("inant rhythm")
     page.keyboard.press("Tab")
     sign(page, "Generalized slowing.")

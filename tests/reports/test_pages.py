@@ -1,5 +1,3 @@
-import gzip
-
 import numpy as np
 import pytest
 from asgiref.sync import async_to_sync
@@ -77,7 +75,7 @@ def test_text_from_a_header_or_a_report_stays_text(client, new_film, write):
 def test_the_viewer_gets_every_grey_and_the_spacing_even_after_its_copy_is_lost(client, new_film):
     study = new_film(ImagerPixelSpacing=[0.5, 0.25])
     study.files.get().pixels_path.unlink()
-    body = gzip.decompress(client.get(file_url(study, "pixels/")).content)
+    body = client.get(file_url(study, "pixels/")).content
     assert PIXELS_HEADER.unpack_from(body) == (COLUMNS, ROWS, True, 0.5, 0.25)
     assert len(np.unique(np.frombuffer(body, "<u2", offset=PIXELS_HEADER.size))) == ROWS * COLUMNS
 

@@ -94,6 +94,8 @@ async function offerToSign() {
 
 editor.addEventListener("input", (event) => event.target.matches("textarea") && autosave.changed());
 editor.addEventListener("focusin", (event) => event.target.matches("textarea") && (lastField = event.target));
+// Clicking a chip leaves the caret where it was.
+editor.addEventListener("mousedown", (event) => event.target.closest(".chip, summary") && event.preventDefault());
 autosave.addEventListener("state", showSaveState);
 socket.addEventListener("status", showSocketState);
 part("sign").addEventListener("click", offerToSign);
