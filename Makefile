@@ -23,7 +23,7 @@ fix: install
 	$(BIN)/ruff format .
 
 wheel: install
-	$(BIN)/python -m build --wheel
+	$(BIN)/hatchling build --target wheel
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

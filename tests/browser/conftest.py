@@ -19,11 +19,12 @@ PATIENCE_MS = 120_000  # A job's first run loads its model.
 @dataclass
 class Clinic:
     environment: dict
+    command: list = field(default_factory=MANAGE.copy)
     url: str = ""
     passwords: dict = field(default_factory=dict)
 
     def manage(self, *arguments):
-        done = subprocess.run([*MANAGE, *map(str, arguments)], env=self.environment, capture_output=True, text=True)
+        done = subprocess.run([*self.command, *arguments], env=self.environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
@@ -43,7 +44,7 @@ class Clinic:
 
     @contextmanager
     def started(self, *command):
-        arguments = [*MANAGE, *command, "--port", "0"]
+        arguments = [*self.command, *command, "--port", "0"]
         with subprocess.Popen(arguments, env=self.environment, stdout=subprocess.PIPE, text=True) as server:
             try:
                 for line in server.stdout:

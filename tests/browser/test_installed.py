@@ -1,0 +1,55 @@
+"""The product as someone who installed it meets it."""
+
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_wheel_serves_the_demo_from_outside_the_checkout(unstarted_clinic, page, tmp_path, monkeypatch):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "installed")
+    monkeypatch.chdir(tmp_path / "installed")
+    unstarted_clinic.command = [sys.executable, "-m", "clinic_app"]
+
+    with unstarted_clinic.started("demo", "--patients", "150") as demo:
+        assert set(demo.passwords) == {"coordinator", "clinician", "administrator"}
+        demo.sign_in(page, "coordinator")
+        expect(page.get_by_text("Demo · invented patients")).to_be_visible()
+        page.get_by_role("link", name="DEMO-1").click()
+        expect(page.locator(".plot .textpoint").first).to_be_visible()
+
+        demo.sign_in(page, "clinician")
+        expect(page.locator("[data-rows] tbody tr").first).to_be_visible()
+    assert not (tmp_path / "clinic").exists()
+
+
+def test_an_empty_clinic_gets_an_administrator_on_its_first_start_only(unstarted_clinic, page):
+    with unstarted_clinic.started("serve") as clinic:
+        clinic.sign_in(page, "admin")
+        expect(page.get_by_text("No trials yet")).to_be_visible()
+    clinic.passwords.clear()
+    with clinic.started("serve"):
+        assert not clinic.passwords
+
+
+def test_the_api_example_in_the_docs_runs(clinic, page, tmp_path):
+    clinic.sign_in(page, "coordinator")
+    page.goto(clinic.url + "/account/")
+    page.get_by_role("button", name="Make a token").click()
+    environment = os.environ | {"TOKEN": page.locator(".secret").inner_text(), "CLINIC": clinic.url}
+    [example] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
+    printed = subprocess.check_output(["sh", "-ec", example], cwd=tmp_path, env=environment, text=True, timeout=180)
+    assert '"standing":"passes"' in printed
+
+    page.goto(clinic.url + "/api/")
+    expect(page.get_by_text("/api/trials/import/")).to_be_visible()
