@@ -68,7 +68,7 @@ def why(assessment: Assessment, kind: str) -> str:
 
 def as_printed(criterion_text: str) -> str:
     """Without the registry's escapes and line wrapping. Each item of a nested list keeps its own line."""
-    from ml.deepenroll.tokens import plain_text
+    from ml.deepenroll.reading.tokens import plain_text
 
     return "\n".join(filter(None, map(plain_text, _BEFORE_AN_ITEM.split(criterion_text))))
 
