@@ -19,14 +19,11 @@ from ml.studies import Modality
 
 FIRST_WORDS_TRIED = 6
 LEAST_CONFIDENCE = 0.02  # In the first word.
-LEAST_CONFIDENCE_AHEAD = 0.2  # In all the words after it.
+LEAST_CONFIDENCE_AHEAD = 0.15  # In all the words after it.
 LONGEST_SUGGESTION_WORDS = 24
-LENGTH_REWARD = 0.6
-SPELLING_COST = 1.5
-SP2 = 1
-SP3 = 3
-SP4 = 0
-LR2 = 0
+# A suggestion is worth its further words to this power, less this cost for each key that it may waste.
+LENGTH_REWARD, WASTED_KEY_COST = 0.5, 4
+SURE_OF_ENDING = 0.85
 UNSEEN_WORD_CHANCE = 1e-5
 
 
@@ -91,6 +88,8 @@ class Session:
         guard = Guard(self._modality, draft, facts)
         for opening in self._openings(draft, request.text):
             words, chances = self._continued(draft, opening)
+            if draft.words + words in self._predictor.said:
+                words = words[: len(opening) if len(words) > len(opening) + 1 else 0]
             safe = words[: len(guard.admit(words))]
             shown = guard.admit(safe[: self._best_length(draft, opening, safe, chances)])
             if len(shown) >= len(opening):
@@ -101,20 +100,24 @@ class Session:
         """The likeliest ways to begin: a word, or the word just typed and the one after it."""
         letters = draft.letters
         if not letters:
+            if not draft.words and self._predictor.next_words(()).ending > SURE_OF_ENDING:
+                return []
             choices = self._likeliest(draft.words, spaced=not draft.words or text[-1].isspace())
             return [(word,) for chance, word in choices if chance >= LEAST_CONFIDENCE]
-        words, chances = self._predictor.next_words(draft.words)
+        words, chances, _ = self._predictor.next_words(draft.words)
         fitting = {word: UNSEEN_WORD_CHANCE for word in self._predictor.known_words() if word.startswith(letters)}
         fitting |= {word: float(chances[number]) for number, word in enumerate(words) if word.startswith(letters)}
         least = LEAST_CONFIDENCE * sum(fitting.values())
         ways: list[tuple[float, Words]] = [(chance, (word,)) for word, chance in fitting.items() if word != letters]
         if fitting.get(letters, 0) > least:
             after = self._likeliest((*draft.words, letters), spaced=False)
-            ways += [(fitting[letters] * chance, (letters, word)) for chance, word in after]
+            # A word that is probably whole stays as it is, however unsure the next one may be.
+            whole = fitting[letters] > sum(fitting.values()) / 2
+            ways = [*([] if whole else ways), *((fitting[letters] * chance, (letters, word)) for chance, word in after)]
         return [opening for chance, opening in sorted(ways, reverse=True)[:FIRST_WORDS_TRIED] if chance >= least]
 
     def _likeliest(self, before: Words, *, spaced: bool) -> list[tuple[float, str]]:
-        words, chances = self._predictor.next_words(before)
+        words, chances, _ = self._predictor.next_words(before)
         best = np.argpartition(chances, -2 * FIRST_WORDS_TRIED)[-2 * FIRST_WORDS_TRIED :]
         choices = sorted(((float(chances[number]), words[number]) for number in best), reverse=True)
         return [(chance, word) for chance, word in choices if _can_write(word) and not (spaced and is_closing(word))][
@@ -125,7 +128,7 @@ class Session:
         """The likeliest way on, and the chance that it is right up to each word, given that the opening is."""
         words, chances = opening, [1.0] * len(opening)
         while words[-1] != STOP and len(words) < LONGEST_SUGGESTION_WORDS:
-            following, its_chances = self._predictor.next_words(draft.words + words)
+            following, its_chances, _ = self._predictor.next_words(draft.words + words)
             best = int(its_chances.argmax())
             chance = chances[-1] * float(its_chances[best])
             if chance < LEAST_CONFIDENCE_AHEAD or not _can_write(following[best]):
@@ -139,18 +142,15 @@ class Session:
         if len(words) <= first:
             return len(words)
         # That fails where punctuation clings to the word in only one of the two, and the author must spell it out.
-        _, its_chances = self._predictor.next_words(draft.words + opening)
-        punctuated = float(its_chances[self._predictor.closing].sum())
+        punctuated = float(self._predictor.next_words(draft.words + opening).chances[self._predictor.closing].sum())
         risk = 1 - chances[first] if is_closing(words[first]) else punctuated
-        letters = len(opening[-1]) - (len(draft.letters) if first == 1 else 0)
-        cost = (
-            SPELLING_COST * risk * (letters - 1) ** SP2 if draft.letters and first == 1 else SP3 * risk * (letters > 1)
+        unspelt = (
+            len(opening[-1]) - len(draft.letters) - 1
+            if draft.letters and first == 1
+            else min(len(opening[-1]) - 1, 1.5)
         )
-        gains = [
-            chances[length - 1] * (length - first + LR2) ** LENGTH_REWARD - cost
-            for length in range(first + 1, len(words) + 1)
-        ]
-        return first + 1 + int(np.argmax(gains)) if max(gains) > SP4 else first
+        gains = [chance * further**LENGTH_REWARD for further, chance in enumerate(chances[first : len(words)], 1)]
+        return first + 1 + int(np.argmax(gains)) if max(gains) > WASTED_KEY_COST * risk * unspelt else first
 
     def _before_reciting(self, draft: Draft, words: Words) -> int:
         """A sentence that one training report had is not ours to finish, unless this clinic has it too."""

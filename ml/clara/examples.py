@@ -50,9 +50,18 @@ class Archive:
                 counts[context][sentence] += 1
         self._commonest = {context: counter.most_common(3) for context, counter in counts.items()}
 
-    def example(self, study: Study, sentences: Sentences, vocabulary: Vocabulary, *, indexed: bool) -> Example:
-        """`indexed` says that the archive holds this report, whose own sentences must not count."""
-        own = _uses(sentences) if indexed else set()
+    def examples(
+        self, studies: Sequence[Study], reports: Sequence[Sentences], vocabulary: Vocabulary, *, indexed: bool
+    ) -> list[Example]:
+        """`indexed` says that the archive holds these reports, so that each one's own sentences must not count."""
+        return [
+            _encoded(study, self._stream(sentences, _uses(sentences) if indexed else set()), vocabulary)
+            for study, sentences in zip(studies, reports, strict=True)
+            if sentences
+        ]
+
+    def _stream(self, sentences: Sentences, own: set[tuple[object, Words]]) -> list[tuple[str, Words, Words]]:
+        """Each word, its prototype, and the words before it in its sentence."""
         stream: list[tuple[str, Words, Words]] = []
         # A section ends where a sentence could have begun. Were that the only place with no prototype, it would show.
         unused = NO_PROTOTYPE
@@ -64,7 +73,7 @@ class Archive:
                     stream.append((word, self._prototype(contexts, own), sentence[:place]))
             unused = self._prototype(_contexts(section, sentence, ()), own)
         stream.append((mark(Section.FINDINGS), unused, ()))
-        return _encoded(study, stream, vocabulary)
+        return stream
 
     def _prototype(self, contexts: list[object], own: set[tuple[object, Words]]) -> Words:
         for context in contexts:

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from ml.clara.anchors import anchor_claims, free_phrases
 from ml.clara.datafiles import rules
 from ml.clara.draft import Sentence
-from ml.clara.findings import Claim, claims, clause_around
+from ml.clara.findings import Claim, claims, clause_around, word_claims
 from ml.clara.words import NUMBER, Words, parts
 from ml.studies import Modality
 
@@ -28,6 +28,7 @@ class Facts:
     held: tuple[Claim, ...]
     predicted: frozenset[str]
     described: tuple[Description, ...]
+    terms: frozenset[str]  # What the free anchors name, where no rule knows it.
 
     @classmethod
     def of(
@@ -39,12 +40,18 @@ class Facts:
         measurements: Mapping[str, float],
     ) -> "Facts":
         chosen = anchor_claims(modality, anchors)
-        held = (*chosen, *(claim for sentence in sentences for claim in claims(modality, sentence.words)))
+        unruled = [words for words in free_phrases(modality, anchors) if not claims(modality, words)]
+        terms = frozenset(words[-1] for words in unruled if not is_qualifier(words[-1]))
+        held = (
+            *chosen,
+            *(claim for sentence in sentences for claim in claims(modality, sentence.words)),
+            *(claim for words in (*unruled, *(one.words for one in sentences)) for claim in word_claims(words, terms)),
+        )
         denied = {claim.finding for claim in held if not claim.present}
         expected = {claim.finding for claim in anchor_claims(modality, predicted) if claim.present} - denied
         written = [description for sentence in sentences for description in _descriptions(modality, sentence)]
         described = (*written, *_from_anchors(modality, anchors, chosen), *_measured(modality, measurements))
-        return cls(held, frozenset(expected), described)
+        return cls(held, frozenset(expected), described, terms)
 
     def supports(self, finding: str) -> bool:
         stated = any(claim.present and claim.finding == finding for claim in self.held)

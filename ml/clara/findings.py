@@ -61,7 +61,7 @@ def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
 def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
     """`words` are plain, and may be the start of a sentence."""
     text = " ".join(words) + " "
-    partial = not listed("guards", "wording", "exempting").isdisjoint(words)
+    partial = _is_partial(words)
     found = []
     for rule in _rules(modality):
         for match in rule.pattern.finditer(text):
@@ -77,6 +77,19 @@ def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
     return tuple(found)
 
 
+def word_claims(words: Words, terms: frozenset[str]) -> list[Claim]:
+    """Claims about findings that have no rule: `terms`, and words that end like the name of a disease."""
+    text, endings = " ".join(words), tuple(listed("guards", "wording", "finding_endings"))
+    found = []
+    for place, word in enumerate(words):
+        if word in terms or word.endswith(endings):
+            end = len(" ".join(words[: place + 1]))
+            present = not context_of(text, end - len(word), end).negated
+            sides = sides_in(words, clause_around(words, place))
+            found.append(Claim(f'"{word}"', present, place, place, False, sides, _is_partial(words)))
+    return found
+
+
 def clause_around(words: Words, place: int) -> range:
     breaks = listed("guards", "wording", "clause_breaks")
     start = next((i + 1 for i in range(place - 1, -1, -1) if words[i] in breaks), 0)
@@ -85,6 +98,10 @@ def clause_around(words: Words, place: int) -> range:
 
 def sides_in(words: Words, clause: range) -> frozenset[str]:
     return frozenset(part for place in clause for part in parts(words[place])) & listed("guards", "qualifiers", "side")
+
+
+def _is_partial(words: Words) -> bool:
+    return not listed("guards", "wording", "exempting").isdisjoint(words)
 
 
 @cache

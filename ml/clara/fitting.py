@@ -1,6 +1,7 @@
 """Fit the edit network to examples."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from random import Random
 
 import numpy as np
@@ -15,31 +16,42 @@ from ml.clara.vocabulary import UNKNOWN, Vocabulary
 from ml.runtime import device
 
 BATCH_REPORTS = 16
-LEARNING_RATE = 5e-3
 # The batch command has no embedding and an author may choose no anchor, so the network must manage without them.
 WITH_EMBEDDING, WITHOUT_ANCHORS, WITH_FREE_WORD = 0.5, 0.15, 0.2
-TEXT_ONLY = 0.75  # Share of the epochs. An embedding identifies its report, which invites learning it by heart.
+
+
+@dataclass(frozen=True)
+class Round:
+    """One rise and fall of the learning rate, of which the last `embedding_epochs` see the studies' embeddings.
+
+    They come late because an embedding identifies its report, which invites learning the report by heart.
+    """
+
+    epochs: int
+    embedding_epochs: int = 0
+    learning_rate: float = 5e-3
 
 
 def fit_network(
-    training: Sequence[Example], validation: Sequence[Example], vocabulary: Vocabulary, *, epochs: int
-) -> EditNetwork:
-    random = Random(0)
-    torch.manual_seed(0)
-    embedding_size = max(1, *(len(example.study.embedding) for example in training))
-    network = EditNetwork(len(vocabulary.words), embedding_size).to(device())
-    steps = epochs * len(_batches(training, random))
-    optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=0.1, fused=True)
+    network: EditNetwork,
+    training: Sequence[Example],
+    validation: Sequence[Example],
+    vocabulary: Vocabulary,
+    plan: Round,
+) -> None:
+    random = Random(plan.epochs)
+    steps = plan.epochs * len(_batches(training, random))
+    optimizer = torch.optim.AdamW(network.parameters(), plan.learning_rate, (0.9, 0.98), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / 60, 1, 1.6 * (1 - step / steps))
     )
     mean_words = sum(len(example.words) for example in training) / len(training)
     with tqdm(total=steps, desc=f"Edit network, {vocabulary.modality}", mininterval=1) as bar:
-        for epoch in range(epochs):
+        for epoch in range(plan.epochs):
             network.train()
             for batch in _batches(training, random):
                 anchors = [_varied_anchors(example, vocabulary, random) for example in batch]
-                share = WITH_EMBEDDING if epoch >= TEXT_ONLY * epochs else 0
+                share = WITH_EMBEDDING if epoch >= plan.epochs - plan.embedding_epochs else 0
                 embeddings = [example.study.embedding if random.random() < share else () for example in batch]
                 loss = surprises(network, batch, anchors, embeddings).sum() / (mean_words * BATCH_REPORTS)
                 optimizer.zero_grad()
@@ -49,7 +61,6 @@ def fit_network(
                 schedule.step()
                 bar.update()
             bar.set_postfix(perplexity=f"{perplexity(network.eval(), validation, vocabulary):.3f}")
-    return network
 
 
 @torch.no_grad()

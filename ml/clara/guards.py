@@ -6,7 +6,7 @@ from functools import cache
 from ml.clara.datafiles import listed, rules
 from ml.clara.draft import Draft
 from ml.clara.facts import Description, Facts, described_at, is_qualifier
-from ml.clara.findings import claims, sides_in
+from ml.clara.findings import Claim, claims, sides_in, word_claims
 from ml.clara.words import GAP, NUMBER, Words, parts, plain
 from ml.language.negation import context_of
 from ml.studies import Modality
@@ -30,6 +30,9 @@ class Guard:
         # Cutting a sentence can take away what justified an earlier word, so check what is left again.
         while len(sentence) > self._start and (cuts := list(self._faults(sentence))):
             sentence = sentence[: max(self._start, min(cuts))]
+            # Left at the end, a denial would invite the very word that was cut.
+            if len(sentence) > self._start + bool(self._draft.letters) and _denies(sentence[-1:]):
+                sentence = sentence[:-1]
         places = range(self._start, len(sentence))
         return tuple(
             self._number_at(sentence, place) if sentence[place] == NUMBER else sentence[place] for place in places
@@ -78,14 +81,14 @@ class Guard:
 
     def _unsafe_claims(self, sentence: Words, authored: Words) -> Iterator[int]:
         typed = authored if authored[-1:] == (self._draft.letters,) else self._draft.words
-        already_made = claims(self._modality, typed)
+        already_made = self._claims(typed)
         begun = {claim.finding for claim in claims(self._modality, authored) if claim.present}
-        made = claims(self._modality, sentence)
+        made = self._claims(sentence)
         for claim in made:
             if claim in already_made:
                 continue
             if claim.present:
-                unfounded = claim.finding not in begun and not self._facts.supports(claim.finding)
+                unfounded = claim.named and claim.finding not in begun and not self._facts.supports(claim.finding)
             else:
                 overruled = claim.last < len(authored) or _denies(authored) or claim.partial
                 unfounded = claim.finding in self._facts.predicted and not overruled
@@ -93,6 +96,9 @@ class Guard:
             if unfounded or any(map(claim.contradicts, (*self._facts.held, *earlier))):
                 is_one_term = claim.first > self._start and claim.last - claim.first == 1
                 yield claim.first if is_one_term else claim.last if claim.last >= self._start else len(sentence) - 1
+
+    def _claims(self, words: Words) -> tuple[Claim, ...]:
+        return (*claims(self._modality, words), *word_claims(words, self._facts.terms))
 
     def _turns_a_denial(self, sentence: Words, authored: Words) -> bool:
         """Whether the suggestion makes a typed word denied, or no longer so. The author may begin a denial."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ml.clara.candidates import Prototype
 from ml.clara.words import WHOLE_PREFIX
 
-TALLIES = 11
+TALLIES = 12
 FEATURES = 3 * TALLIES + 3
 HIDDEN_SIZE = 32
 
@@ -23,7 +23,9 @@ class Tallies(NamedTuple):
 
 
 def tally(
-    continuations: Iterable[tuple[Prototype, str, int]], in_draft: Iterable[tuple[str, int]], wanted: Collection[str]
+    continuations: Iterable[tuple[Prototype, str, int]],
+    in_draft: Iterable[tuple[str, int, bool]],
+    wanted: Collection[str],
 ) -> Tallies:
     """`in_draft` has the words that followed these ones earlier in the draft, and `wanted` the free anchor words."""
     rows: dict[str, list[float]] = {word: [0.0] * (TALLIES - 1) + [1.0] for word in wanted}
@@ -40,10 +42,11 @@ def tally(
             row[5] += damped
             row[6] += prototype.kinship
             row[7] += damped * (match >= 3)
-    for word, match in in_draft:
+    for word, match, in_this_section in in_draft:
         row = rows.setdefault(word, [0.0] * TALLIES)
         row[8] += 1
         row[9] += match >= 2
+        row[10] += match == WHOLE_PREFIX and in_this_section
     return Tallies(list(rows), np.array(list(rows.values()), np.float32).reshape(-1, TALLIES))
 
 

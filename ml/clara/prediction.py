@@ -35,6 +35,7 @@ class Evidence(NamedTuple):
 class NextWords(NamedTuple):
     words: Sequence[str]
     chances: np.ndarray
+    ending: float  # The network's chance that the section is over.
 
 
 class Predictor:
@@ -80,7 +81,7 @@ class Predictor:
             (mark(draft.section),),
             *_recent(previous),
         )
-        self._said, self._written = frozenset(previous), earlier + previous
+        self.said, self._written = frozenset(previous), earlier + previous
         free = {word for phrase in free_phrases(vocabulary.modality, anchors) for word in phrase if word[0].isalpha()}
         self._wanted = free.difference(*previous)
         self._context = context
@@ -98,17 +99,18 @@ class Predictor:
             rows, tallied = (
                 torch.from_numpy(one).to(device()) for one in (found.features, found.chances[found.tallied])
             )
+            ending = float(found.chances[self.model.vocabulary.encode(map(mark, Section))].sum())
             found.chances[found.tallied] = self.model.mixer(rows, tallied).cpu().numpy()
-            self._next_words[words] = NextWords(found.words, found.chances / found.chances.sum())
+            self._next_words[words] = NextWords(found.words, found.chances / found.chances.sum(), ending)
         return self._next_words[words]
 
     @torch.inference_mode()
     def evidence(self, words: Words) -> Evidence:
         vocabulary = self.model.vocabulary
-        continuations = list(self.candidates.continuations(words, self._said))
+        continuations = list(self.candidates.continuations(words, self.said))
         prototype = best_prototype(continuations)[:PROTOTYPE_WORDS]
         in_draft = [
-            (sentence[place], matching(sentence, place, words))
+            (sentence[place], matching(sentence, place, words), sentence in self.said)
             for sentence in self._written[-2 * REMEMBERED_SENTENCES :]
             if not words or words[-1] in sentence
             for place in (range(1, len(sentence)) if words else (0,))

@@ -14,6 +14,7 @@ from whoosh.reading import SegmentReader
 from ml.clara.anchors import free_phrases, named_anchors
 from ml.clara.candidates import Candidates, Prototype, Query, Source
 from ml.clara.reports import Section
+from ml.clara.starters import ANCHOR_SHARE
 from ml.clara.terms import (
     AUTHOR,
     FINDING,
@@ -76,6 +77,8 @@ class Retriever:
             source = Source.OWN if own else Source.COLLEAGUE if sentence.uses else Source.STARTER
             weights = int(relevance[number]), kinship.get(number, 0), follows.get(number, 0)
             frequency = sentence.frequency(query.section) + OWN_WEIGHT * own
+            if source == Source.STARTER and relevance[number]:
+                frequency /= ANCHOR_SHARE
             prototypes.append(Prototype(sentence.words, sentence.capitalised, source, frequency, *weights))
         return Candidates(query, tuple(prototypes))
 

@@ -9,10 +9,13 @@ from ml.clara.datafiles import rules
 from ml.clara.reports import Section
 from ml.studies import Modality
 
+TOP_WEIGHT = 3
+ANCHOR_SHARE = 0.1  # How many reports have any one anchor, roughly.
+
 
 @dataclass(frozen=True)
 class Starter:
-    """`weight` is like a count of reports, but under one, so that a clinic's own wording soon comes first."""
+    """`weight` is like a count of reports. It is small, so that a clinic's own wording soon comes first."""
 
     text: str
     section: Section
@@ -31,13 +34,13 @@ def topics(modality: Modality) -> tuple[Topic, ...]:
     return tuple(
         Topic(
             tuple(
-                Starter(text, section, 0.9 / rank / len(texts))
+                Starter(text, section, TOP_WEIGHT * topic.get("share", ANCHOR_SHARE) / rank / len(texts))
                 for section in Section
                 for rank, texts in enumerate(map(_spelled_out, topic.get(section, "").strip().splitlines()), 1)
                 for text in texts
             ),
             topic.get("anchor", ""),
-            topic.get("share", 1.0),
+            topic.get("share", ANCHOR_SHARE),
         )
         for topic in rules(f"{modality}_starters")["topic"]
     )

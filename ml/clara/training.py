@@ -6,47 +6,51 @@ from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
+import torch
+from torch.optim.swa_utils import AveragedModel
+
 from ml.clara.examples import Archive, Study, plain_sentences
-from ml.clara.fitting import fit_network
+from ml.clara.fitting import Round, fit_network
 from ml.clara.mixer import Mixer
 from ml.clara.mixing import Choice, choices, fit_mixer
 from ml.clara.model import EditModel
+from ml.clara.names import Sentences
+from ml.clara.network import EditNetwork
 from ml.clara.reports import PastReport
 from ml.clara.starters import starters
 from ml.clara.vocabulary import Vocabulary
 from ml.clara.words import fingerprint, finished, words_of
+from ml.runtime import device
 from ml.studies import Modality
 
 OTHER_CLINIC_REPORTS, OTHER_CLINIC_ARCHIVE = 100, 800
 
 
 def train_edit_model(
-    modality: Modality, training: Sequence[Study], validation: Sequence[Study], *, epochs: int
+    modality: Modality, training: Sequence[Study], validation: Sequence[Study], rounds: Sequence[Round]
 ) -> EditModel:
     """The network learns from `training`, and the mixer from `validation`."""
-    model = with_network(modality, training, validation, epochs=epochs)
+    torch.manual_seed(0)
+    reports = plain_sentences(training)
+    vocabulary = Vocabulary.of(modality, ({word for _, words in report for word in words} for report in reports))
+    network = EditNetwork(len(vocabulary.words), max(1, *(len(study.embedding) for study in training))).to(device())
+    archive = Archive(reports)
+    seen = archive.examples(training, reports, vocabulary, indexed=True)
+    unseen = archive.examples(validation, plain_sentences(validation), vocabulary, indexed=False)
+    averaged = AveragedModel(network)  # The mean of the rounds' weights does better on new text than any one of them.
+    for plan in rounds:
+        fit_network(network, seen, unseen, vocabulary, plan)
+        averaged.update_parameters(network)
+    network.load_state_dict(averaged.module.state_dict())
+    model = EditModel(vocabulary, network, Mixer(), one_offs(modality, reports))
     fit_mixer(model.mixer, at_three_clinics(model, training, validation))
     return model
 
 
-def with_network(
-    modality: Modality, training: Sequence[Study], validation: Sequence[Study], *, epochs: int
-) -> EditModel:
-    reports = plain_sentences(training)
-    vocabulary = Vocabulary.of(modality, ({word for _, words in report for word in words} for report in reports))
-    archive = Archive(reports)
-    seen, unseen = (
-        [
-            archive.example(study, sentences, vocabulary, indexed=studies is training)
-            for study, sentences in zip(studies, texts, strict=True)
-            if sentences
-        ]
-        for studies, texts in ((training, reports), (validation, plain_sentences(validation)))
-    )
+def one_offs(modality: Modality, reports: Sequence[Sentences]) -> frozenset[str]:
     counts = Counter(words for report in reports for words in {words for _, words in report})
     ours = {finished(words_of(starter.text)) for starter in starters(modality)}
-    one_offs = frozenset(fingerprint(words) for words, count in counts.items() if count == 1 and words not in ours)
-    return EditModel(vocabulary, fit_network(seen, unseen, vocabulary, epochs=epochs), Mixer(), one_offs)
+    return frozenset(fingerprint(words) for words, count in counts.items() if count == 1 and words not in ours)
 
 
 def at_three_clinics(model: EditModel, training: Sequence[Study], validation: Sequence[Study]) -> list[Choice]:

@@ -47,7 +47,7 @@ def report_from(parts: Iterable[tuple[Field, str]], where: str) -> PastReport | 
     values: dict[Field, list[str]] = {field: [] for field in Field}
     for field, text in parts:
         if text.strip():
-            values[field].append("\n".join(line.strip() for line in text.strip().splitlines()))
+            values[field].append("\n".join(" ".join(line.split()) for line in text.strip().splitlines()))
     findings, impression = "\n".join(values[Field.FINDINGS]), "\n".join(values[Field.IMPRESSION])
     if not findings and not impression:
         return Skipped(where, "It has no Findings and no Impression.")

@@ -46,10 +46,10 @@ def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=()
         ("There is ", (), "a pneumothorax.", "a"),
         ("There is a pn", (), "pneumothorax.", "pneumothorax."),
         ("There is no", (), "nodular opacity.", ""),
-        ("A pneumothorax ", (), "is not seen.", "is not"),
+        ("A pneumothorax ", (), "is not seen.", "is"),
         ("A pneumothorax is not ", (), "seen.", "seen."),
         ("The heart ", ("Cardiomegaly",), "is normal.", "is"),
-        ("The heart ", ("Cardiomegaly",), "is not enlarged.", "is not"),
+        ("The heart ", ("Cardiomegaly",), "is not enlarged.", "is"),
         ("No ", EFFUSION, "pneumothorax or pleural effusion.", "pneumothorax or"),
         ("No eff", EFFUSION, "effusion.", ""),
         ("There is a pn", ("No Finding",), "pneumothorax.", ""),
@@ -57,6 +57,9 @@ def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=()
         ("Dense consolidation. The lungs ", (), "are clear.", "are"),
         ("Dense consolidation. The lungs ", (), "are otherwise clear.", "are otherwise clear."),
         ("Left effusion. No right ", (), "effusion.", "effusion."),
+        ("No ", ("bulla",), "bulla.", ""),
+        ("There is ", ("no bulla",), "a bulla.", "a"),
+        ("No scoliosis. There is s", (), "scoliosis.", ""),
         ("The he", (), "lungs are clear.", ""),
     ],
 )
@@ -70,7 +73,7 @@ def test_the_rest_of_the_draft_counts_wherever_it_stands():
 
 
 def test_typed_text_overrides_a_predicted_anchor():
-    assert admitted("", "no effusion.", predicted=EFFUSION) == "no"
+    assert admitted("", "no effusion.", predicted=EFFUSION) == ""
     assert admitted("No ", "effusion.", predicted=EFFUSION) == "effusion."
     assert admitted("There is ", "an effusion.", predicted=EFFUSION) == "an effusion."
     assert admitted("No effusion. There is ", "an effusion.", predicted=EFFUSION) == "an"
