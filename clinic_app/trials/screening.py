@@ -34,7 +34,7 @@ _cohorts: dict[tuple[Path, int], dict[frozenset[int] | None, "Cohort"]] = {}
 
 
 def submit_if_due() -> None:
-    """One job at a time works through all that is due."""
+    """One job at a time works through all that is due. It replaces those that are done, which would fill the list."""
     inputs = Inputs.now()
     if not inputs.due().exists():
         return
@@ -45,16 +45,18 @@ def submit_if_due() -> None:
         if last and last.state == State.FAILED and last.arguments["inputs"] == str(inputs):
             inputs.due().filter(requested_at__lte=last.created_at).update(attempted_on=str(inputs), error=last.error)
         if inputs.due().exists():
+            Job.objects.filter(kind=SCREEN_JOB, state=State.DONE).delete()
             jobs.submit(
                 SCREEN_JOB, title="Screen trials", by=User.objects.operator(), arguments={"inputs": str(inputs)}
             )
 
 
 def screen_due_trials(run: Run) -> Receipt:
+    audit.record(audit.Action.READ, "all records, to screen trials", by=run.job.by)
     counts, problems = Counter({"screened": 0, "failed": 0}), []
     while trial := _next_in_line(inputs := Inputs.now()):
         run.report(counts.total() / (counts.total() + max(1, inputs.due().count())), f"Screening {trial}")
-        error = _attempt(trial, inputs, by=run.job.by)
+        error = _attempt(trial, inputs)
         counts["failed" if error else "screened"] += 1
         if error:
             problems.append(Outcome(trial.identifier, error, trial.get_absolute_url(), is_problem=True))
@@ -97,7 +99,7 @@ def _screen(trial: Trial, inputs: Inputs) -> dict[str, Any]:
     return results.pack(screened, [int(cohort.people[row].id) for row in screened.rows], kept)
 
 
-def _attempt(trial: Trial, inputs: Inputs, *, by: User) -> str:
+def _attempt(trial: Trial, inputs: Inputs) -> str:
     """Screen one trial, and return the error if there is one. Earlier results outlive a failure."""
     packed, error = {}, ""
     try:
@@ -118,5 +120,4 @@ def _attempt(trial: Trial, inputs: Inputs, *, by: User) -> str:
                 finished_at=timezone.now(),
                 **packed,
             ).save()
-            audit.record(audit.Action.READ, f"records, to screen trial {trial.pk}", by=by)
     return error

@@ -24,3 +24,7 @@ def test_a_name_is_never_exported_as_a_formula(pages, add_trial, record, work):
     trial = add_trial()
     work()
     assert exported(pages, trial)[0]["Name"] == "'=1+1"
+
+
+def test_a_number_too_large_for_the_database_is_no_trial(pages):
+    assert pages.get(f"/trials/{10**30}/export/").status_code == 404

@@ -76,6 +76,16 @@ def test_a_text_file_replaces_only_the_criteria(imported):
     assert (version.eligibility, version.title, version.sex) == ("Tophi", "Gout study", "male")
 
 
+@pytest.mark.parametrize("name", ["README.md", "REGISTRY_TERMS_2019.txt", "notes.txt"])
+def test_a_stray_text_file_among_trials_is_skipped_but_taken_when_sent_by_itself(imported, name):
+    prose = "These studies are public.\nEligibility is for each site to confirm."
+    beside = [upload(study()), upload("## Key inclusion criteria\n- Gout", "gout.md"), upload("Tophi", "SITE-7.txt")]
+    *_, stray = imported(*beside, upload(prose, name)).receipt["outcomes"]
+    assert (stray["name"], stray["is_problem"]) == (name, True)
+    assert {trial.identifier for trial in Trial.objects.all()} == {"NCT00000001", "gout", "SITE-7"}
+    assert imported(upload(prose, name)).receipt["counts"]["added"] == 1
+
+
 def test_an_import_warns_when_it_replaces_what_was_typed(imported, add_trial):
     add_trial("NCT00000001")
     (outcome,) = imported(upload(study())).receipt["outcomes"]

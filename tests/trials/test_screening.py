@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from clinic_app.accounts.models import AuditEvent
 from clinic_app.jobs.models import Job
 from clinic_app.trials import actions, screening
 from clinic_app.trials.models import Screening
@@ -122,11 +123,10 @@ def test_a_job_that_fails_as_a_whole_is_not_repeated_and_keeps_the_old_results(t
         raise BadInput("There is too little memory.")
 
     record("Nora New")
-    jobs_before = Job.objects.count()
     with monkeypatch.context() as patch:
         patch.setattr(screening, "_next_in_line", refuse)
         work()
-    assert Job.objects.count() == jobs_before + 1
+    assert Job.objects.get(kind=screening.SCREEN_JOB).state == "failed"
     page = pages.get(trial.get_absolute_url()).text
     assert "There is too little memory. The list below is out of date." in page
     assert "Elke High" in page
@@ -146,3 +146,12 @@ def test_results_for_criteria_that_were_edited_meanwhile_are_not_kept(add_trial,
     monkeypatch.setattr(model, "screen", screen_during_an_edit)
     work()
     assert [criterion["text"] for criterion in stored(trial).criteria] == ["Gout"]
+
+
+def test_screenings_flood_neither_the_job_list_nor_the_audit_trail(trial, add_trial, record, work):
+    add_trial("SITE-2")
+    for name in ("Nora New", "Olga Other"):
+        record(name)
+        work()
+    assert Job.objects.get(kind=screening.SCREEN_JOB).receipt["counts"]["screened"] == 2
+    assert AuditEvent.objects.filter(what__contains="to screen").count() == 3

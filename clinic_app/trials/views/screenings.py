@@ -102,7 +102,7 @@ def trials_for_patient(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def _screening_of(request: SignedInRequest, pk: int) -> Screening:
-    return get_object_or_404(Screening, trial__in=Trial.objects.visible_to(request.user), pk=pk)
+    return get_object_or_404(Screening, trial__in=Trial.objects.visible_to(request.user).filter(pk=pk))
 
 
 def _status_of(trial: Trial) -> dict[str, Any]:
