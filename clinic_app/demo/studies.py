@@ -1,4 +1,4 @@
-"""The demo's studies: one public test film under invented names, and simulated EEGs. The worker takes them in."""
+"""The demo's studies: a public test film under an invented name, and simulated EEGs. The worker takes them in."""
 
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -6,36 +6,50 @@ from tempfile import TemporaryDirectory
 
 from django.conf import settings
 from django.core.files.base import ContentFile
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from clinic_app.accounts.models import User
 from clinic_app.demo.patient_histories import ISSUER
-from clinic_app.patients.models import Patient
+from clinic_app.patients.models import Fact, Patient
 from clinic_app.reports import actions
-from ml.records import Sex
+from ml.records import Kind, Sex, Subject
 from ml.study_files import Header
 
 CHEST_FILM = "RG1_UNCR.dcm"  # The only chest in pydicom-data; its other films are this one compressed, and a leg.
-FILM_COUNT = 2  # So that a sentence signed on one can be seen offered on the other.
-EEG_FINDINGS = (("Generalized Slowing",), (), ("Sleep",), ("Seizure",), ("Focal Slowing", "Epileptiform Discharges"))
 YOUNGEST_YEARS = 45
+# What each recording shows, and a diagnosis that would explain it.
+EEGS = (
+    (("Generalized Slowing",), "dementia"),
+    ((), "depressive"),
+    (("Sleep",), "epilepsy"),
+    (("Seizure",), "epilepsy"),
+)
+UNIDENTIFIED_EEG = ("Focal Slowing", "Epileptiform Discharges")
 
 
 def fill(*, by: User, today: date) -> None:
     from ml.eeg.simulation import simulate_recording
 
     adults = Patient.objects.visible_to(by).filter(dead=False, born__lt=str(today.year - YOUNGEST_YEARS))
-    women = list(adults.filter(sex=Sex.FEMALE).order_by("id")[:FILM_COUNT])  # The film is a woman's.
-    patients = [*women, *adults.exclude(pk__in=[woman.pk for woman in women]).order_by("id")[: len(EEG_FINDINGS) - 1]]
-    headers = [_header(patient, today - timedelta(days=number % 2)) for number, patient in enumerate(patients)]
     with TemporaryDirectory(dir=settings.SCRATCH_DIR) as scratch:
-        for number, header in enumerate(headers[: len(women)], 1):
-            _write_film(Path(scratch, f"chest-{number}.dcm"), header)
-        # The last has an empty header, to show an unidentified study.
-        eeg_headers = [*headers[len(women) :], Header()]
-        for number, (findings, header) in enumerate(zip(EEG_FINDINGS, eeg_headers, strict=False), 1):
-            simulate_recording(Path(scratch, f"eeg-{number}.edf"), seed=number, findings=findings, header=header)
+        # The film is a woman's, with masses in both lungs.
+        if woman := _first_with("neoplasm of female breast", adults.filter(sex=Sex.FEMALE)):
+            _write_film(Path(scratch, "chest.dcm"), _header(woman, today - timedelta(days=1)))
+            adults = adults.exclude(pk=woman.pk)
+        for number, (findings, diagnosis) in enumerate(EEGS, 1):
+            if patient := _first_with(diagnosis, adults):
+                path, adults = Path(scratch, f"eeg-{number}.edf"), adults.exclude(pk=patient.pk)
+                simulate_recording(path, seed=number, findings=findings, header=_header(patient, today))
+        simulate_recording(Path(scratch, "unlabelled.edf"), seed=5, findings=UNIDENTIFIED_EEG, header=Header())
         files = [ContentFile(path.read_bytes(), path.name) for path in sorted(Path(scratch).iterdir())]
     actions.import_studies(files=files, by=by)
+
+
+def _first_with(diagnosis: str, patients: QuerySet[Patient]) -> Patient | None:
+    """Or anyone, since a small demo may have no such patient."""
+    named = Q(concept__kind=Kind.CONDITION, concept__name__icontains=diagnosis)
+    diagnosed = Fact.objects.filter(named, patient=OuterRef("pk"), subject=Subject.PATIENT)
+    return patients.order_by(Exists(diagnosed).desc(), "id").first()
 
 
 def _header(patient: Patient, day: date) -> Header:
