@@ -29,7 +29,6 @@ class Header:
     born: date | None = None
     taken: datetime | None = None
     study_uid: str = ""
-    instance_uid: str = ""
     accession: str = ""
     description: str = ""
     view: str = ""

@@ -108,10 +108,6 @@ def read_recording(path: Path) -> Recording:
         raise BadInput(DAMAGED) from error
 
 
-def read_header(path: Path) -> Header:
-    return read_recording(path).header
-
-
 @lru_cache(maxsize=32)
 def _read(path: Path, size: int, _modified: int) -> Recording:
     with path.open("rb") as file:

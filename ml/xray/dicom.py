@@ -95,7 +95,6 @@ def _header(dataset: Dataset) -> Header:
         born=_day(text("PatientBirthDate")),
         taken=datetime.combine(day, hour) if day else None,
         study_uid=text("StudyInstanceUID"),
-        instance_uid=text("SOPInstanceUID"),
         accession=text("AccessionNumber"),
         description=text("StudyDescription", "SeriesDescription"),
         view=text("ViewPosition").upper(),

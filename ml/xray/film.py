@@ -1,7 +1,6 @@
 """A decoded X-ray."""
 
 from dataclasses import dataclass, field
-from io import BytesIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,14 +30,6 @@ class Film:
 
     def image(self) -> Image.Image:
         return Image.fromarray((self.pixels >> 8).astype(np.uint8))
-
-    def png(self, longest_side: int | None = None) -> bytes:
-        """The picture in 8 bits with no metadata, shrunk if it is larger than `longest_side`."""
-        image, file = self.image(), BytesIO()
-        if longest_side:
-            image.thumbnail((longest_side, longest_side))
-        image.save(file, "PNG", compress_level=1)
-        return file.getvalue()
 
 
 def check_size(rows: int, columns: int, frames: int = 1) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ml.eeg.analysis import analyse_recording
-from ml.eeg.edf import read_header
+from ml.eeg.edf import read_recording
 from ml.eeg.montages import BIPOLAR_PAIRS, ELECTRODES
 from ml.eeg.simulation import simulate_recording
 from ml.eeg.waveforms import Waveforms
@@ -93,7 +93,7 @@ def test_a_simulated_recording_carries_its_patient_and_repeats_by_seed(tmp_path)
     header = Header(patient_id="D-1", name="Ines Okoro", sex=Sex.FEMALE, taken=datetime(2025, 2, 3, 9))
     for name in "ab":
         simulate_recording(tmp_path / name, seed=5, header=header, seconds=10)
-    assert read_header(tmp_path / "a") == header
+    assert read_recording(tmp_path / "a").header == header
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     with pytest.raises(BadInput, match="cannot be simulated"):
         simulate_recording(tmp_path / "c", seed=5, findings=["Coma"])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ml.eeg.edf import Annotation, read_header, read_recording
+from ml.eeg.edf import Annotation, read_recording
 from ml.eeg.pages import read_page
 from ml.errors import BadInput
 from ml.records import Sex
@@ -72,7 +72,7 @@ def test_the_patient_and_annotations_are_read(write_edf, sine):
         starttime=time(8, 15, 0, 250_000),
         annotations=[edfio.EdfAnnotation(2.5, 3, "Yeux fermés")],
     )
-    header = read_header(path)
+    header = read_recording(path).header
     assert (header.patient_id, header.name, header.sex) == ("007", "Tomas Reyes", Sex.MALE)
     assert (header.born, header.taken) == (date(1949, 5, 2), datetime(2024, 3, 1, 8, 15))
     assert read_recording(path).annotations == (Annotation(2.5, 3, "Yeux fermés"),)
@@ -80,7 +80,7 @@ def test_the_patient_and_annotations_are_read(write_edf, sine):
 
 @pytest.mark.parametrize("field", [b"X X X X", b"0 X X No_Name", b"Bed 4 on the east ward"])
 def test_placeholders_and_free_text_identify_nobody(write_edf, sine, field):
-    header = read_header(overwrite(write_edf({"Cz": sine(5)}), 8, field))
+    header = read_recording(overwrite(write_edf({"Cz": sine(5)}), 8, field)).header
     assert (header.patient_id, header.name, header.born) == ("", "", None)
 
 

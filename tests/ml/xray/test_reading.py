@@ -2,7 +2,6 @@ import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -144,7 +143,7 @@ def test_a_grey_picture_is_the_same_however_it_was_saved(tmp_path, mode):
     greys = (RAMP >> 4).astype(np.uint8)
     Image.fromarray(greys).convert(mode).save(tmp_path / "film.png")
     film = read_film(tmp_path / "film.png")
-    assert np.array_equal(Image.open(BytesIO(film.png())), greys)
+    assert np.array_equal(film.image(), greys)
     assert not film.coloured
 
 
