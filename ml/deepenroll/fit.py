@@ -22,6 +22,7 @@ from ml.language.words import keys_in
 from ml.records import Fact, Kind, Status, Subject
 from ml.runtime import device
 
+LIKENESS_OF_A_CASE = 0.55
 STEM_LETTERS = 6
 SHARPNESS = 2.5  # How strongly the best-matching presentations are preferred to the rest.
 
@@ -58,7 +59,9 @@ class Profiles:
             summed = functional.embedding_bag(charts.texts, records.vectors, per_sample_weights=weights, mode="sum")
             self._whole[rows] = functional.normalize(summed, dim=-1)
         names, presentations = _presentations()
-        overlaps = np.array([_overlaps(_stems(records.facts_of(row)), presentations) for row in patients], np.float32)
+        overlaps = np.array(
+            [_overlaps(_stems(records.facts_of(row)), presentations) for row in patients.tolist()], np.float32
+        )
         likely = torch.from_numpy(SHARPNESS * overlaps.reshape(len(patients), len(names))).to(device()).softmax(dim=-1)
         self._suggested = functional.normalize(likely @ encoder.encode(names), dim=-1)
 
@@ -71,13 +74,19 @@ class Profiles:
         for places, charts in batches(records, rows):
             closest[places] = (similarity[charts.texts] * _telling(records, charts)).amax(dim=1)
         conditions, subjects, background = (_weights(terms, chosen) for chosen in vars(topic).values())
+        has_condition = (held * conditions).max(axis=1, initial=0)
+
+        def likeness(cosines: Tensor) -> NDArray[np.float32]:
+            """A recorded diagnosis replaces the guess, so that other illnesses do not dilute it."""
+            return has_condition * LIKENESS_OF_A_CASE + (1 - has_condition) * cosines.cpu().numpy()
+
         return {
-            "has_condition": (held * conditions).max(axis=1, initial=0),
+            "has_condition": has_condition,
             "has_subjects": held @ subjects / max(1, subjects.sum()),
             "has_background": held @ background / max(1, background.sum()),
-            "like_record": (self._whole[rows] @ about).cpu().numpy(),
-            "like_entry": closest.cpu().numpy(),
-            "like_presentation": (self._suggested[rows] @ about).cpu().numpy(),
+            "like_record": likeness(self._whole[rows] @ about),
+            "like_entry": likeness(closest),
+            "like_presentation": likeness(self._suggested[rows] @ about),
         }
 
 

@@ -48,7 +48,8 @@ class Inventor:
 
     def records(self, count: int) -> tuple[list[Person], list[Fact]]:
         """Half are coded, and half are notes."""
-        people, facts = [], []
+        people: list[Person] = []
+        facts: list[Fact] = []
         for number in range(count):
             born = Days.on(self._today - timedelta(self._random.randint(365, 90 * 365)))
             person = Person(f"invented-{number}", sex=self._random.choice((Sex.FEMALE, Sex.MALE)), born=born)

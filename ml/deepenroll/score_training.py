@@ -45,7 +45,7 @@ PRIORS = {
         "trial_contradicted": -0.25,
     },
 }
-PRIOR_STRENGTH = 5.0
+PRIOR_STRENGTH = 20.0
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.deepenroll.check import assess, check
+from ml.deepenroll.check import Checked, assess, check
 from ml.deepenroll.clauses import Age, Measure, Result, Unknown, clauses_in
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion, read_criteria
 from ml.deepenroll.encoder import NUMBER
 from ml.deepenroll.fit import Topic, topic_texts
-from ml.deepenroll.matcher import Attended, Matcher, Opinion, terms_named, trained_matcher
+from ml.deepenroll.matcher import Attended, Matcher, Opinion, prohibits, terms_named, trained_matcher
 from ml.deepenroll.network import Verdict
 from ml.deepenroll.scoring import Signals, criteria_signals, scores_of, tiers_of
 from ml.deepenroll.standings import Assessment, Reason, Standing, Tier
@@ -23,7 +23,7 @@ __all__ = ["Attended", "Explanation", "Screening", "assessments", "explain", "re
 
 # The network speaks only when it has found something in the record, and is this sure of what it means.
 LEAST_ATTENTION = 0.5
-SURE_OF_PASS = 0.7
+SURE_OF_PASS = 0.8
 SURE_OF_FAIL = 0.9
 
 
@@ -57,9 +57,7 @@ def screen(
     opinion = matcher.opinion(criteria, reading, chosen)
     standings = _presumed(opinion)
     for column, criterion in enumerate(criteria):
-        checked = check(criterion, cohort, as_of)
-        stands = checked.open_to_model[chosen] & (standings[:, column] != Standing.UNKNOWN) & _needs_no_value(criterion)
-        standings[:, column] = np.where(stands, standings[:, column], checked.standings[chosen])
+        standings[:, column] = _combined(criterion, check(criterion, cohort, as_of), chosen, standings[:, column])
 
     tiers = tiers_of(criteria, standings)
     tiers[np.array([cohort.people[row].dead for row in chosen], bool)] = Tier.INELIGIBLE
@@ -100,6 +98,15 @@ def _presumed(opinion: Opinion) -> NDArray[np.int8]:
     return (presumed * (opinion.attention >= LEAST_ATTENTION)).astype(np.int8)
 
 
+def _combined(criterion: Criterion, checked: Checked, rows: NDArray[np.intp], presumed: NDArray[np.int8]) -> NDArray:
+    by_clauses = checked.standings[rows]
+    stands = checked.open_to_model[rows] & (presumed != Standing.UNKNOWN) & _needs_no_value(criterion)
+    if prohibits(criterion):
+        # The check has found the hypertension, and only a person can say whether it is "uncontrolled".
+        stands &= (by_clauses != Standing.UNKNOWN) | (presumed != Standing.PRESUMED_FAIL)
+    return np.where(stands, presumed, by_clauses)
+
+
 def _needs_no_value(criterion: Criterion) -> bool:
     """The network reads no numbers, so it has no say on a criterion that turns on one."""
     return not (criterion.ask_at_visit or NUMBER.search(criterion.text)) and not any(
@@ -113,4 +120,4 @@ def _excluded_for(topic: Topic, criteria: Sequence[Criterion], standings: NDArra
     conditions = {term.id for term in topic.conditions}
     named = zip(criteria, terms_named(criteria), strict=True)
     columns = [criterion.kind == "exclusion" and not conditions.isdisjoint(terms) for criterion, terms in named]
-    return (standings[:, columns] < Standing.UNKNOWN).any(axis=1)
+    return standings[:, columns].min(axis=1, initial=Standing.UNKNOWN) < Standing.UNKNOWN

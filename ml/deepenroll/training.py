@@ -1,10 +1,11 @@
 """Trains the network on lessons, and then the score on graded pairs of patient and trial."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from random import Random
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +27,8 @@ from ml.runtime import device
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 HELD_OUT = 8  # One in this many trials, and of patients without a person's labels.
-PEOPLE_SHARE = 0.08  # Of the steps, those spent on lessons that people labelled.
+REFINING_PASSES = 3
+REMINDERS = 4  # Lessons of the clause check for each of a person's, so that a few labels do not undo the rest.
 LEARNING_RATE = 3e-3
 
 
@@ -49,13 +51,14 @@ class Course:
 
 
 def train_matcher(
-    material: Material, encoder: str = DEFAULT_ENCODER, *, epochs: int = 6, invented: int = 2000, seed: int = 0
+    material: Material, encoder: str = DEFAULT_ENCODER, *, epochs: int = 4, invented: int = 2000, seed: int = 0
 ) -> tuple[Matcher, dict[str, float]]:
     """The trained matcher, and its figures on trials and patients that it has not seen."""
     torch.manual_seed(seed)
     matcher = Matcher(encoder)
     course = prepare(matcher, material, invented, seed)
     teach(matcher, course, epochs, seed)
+    refine(matcher, course, seed)
     graded = {grade.patient for grade in material.grades}
     cohort = Cohort([person for person in material.people if person.id in graded], material.facts)
     grades = with_unrelated(material.grades, seed)
@@ -82,18 +85,28 @@ def prepare(matcher: Matcher, material: Material, invented: int, seed: int) -> C
 
 
 def teach(matcher: Matcher, course: Course, epochs: int, seed: int) -> None:
-    random, network = Random(seed), matcher.network
-    repeats = round(PEOPLE_SHARE * len(course.from_clauses) / max(1, len(course.from_people)))
-    epoch = course.from_clauses + max(1, repeats) * course.from_people
-    steps = [lesson for _ in range(epochs) for lesson in random.sample(epoch, len(epoch))]
+    random, lessons = Random(seed), course.from_clauses
+    steps = [lesson for _ in range(epochs) for lesson in random.sample(lessons, len(lessons))]
+    _learn(matcher, course.records, steps, LEARNING_RATE, random)
+
+
+def refine(matcher: Matcher, course: Course, seed: int) -> None:
+    """Go on to the lessons that people labelled."""
+    random, steps = Random(seed), REFINING_PASSES * course.from_people
+    steps += random.choices(course.from_clauses, k=REMINDERS * len(steps))
+    _learn(matcher, course.records, random.sample(steps, len(steps)), LEARNING_RATE / 5, random)
+
+
+def _learn(matcher: Matcher, records: Records, steps: Sequence[Lesson], rate: float, random: Random) -> None:
+    network = matcher.network
     adapter = list(network.adapter.parameters())
     rest = [parameter for name, parameter in network.named_parameters() if not name.startswith("adapter.")]
     optimiser = torch.optim.AdamW([{"params": adapter}, {"params": rest}], weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [LEARNING_RATE / 10, LEARNING_RATE], len(steps))
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [rate / 10, rate], len(steps))
     network.train()
     for lesson in _progress(steps, "Training"):
         # The network is needed where the terminology is silent, so half of the time it must do without.
-        judged, auxiliary_loss = _run(matcher, course.records, lesson, with_terminology=random.random() < 0.5)
+        judged, auxiliary_loss = _run(matcher, records, lesson, with_terminology=random.random() < 0.5)
         optimiser.zero_grad()
         (_loss(judged, lesson) + 0.03 * auxiliary_loss).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -112,7 +125,7 @@ def examine(matcher: Matcher, records: Records, lessons: Sequence[Lesson]) -> di
         contested = lesson.balance * (lesson.balance.sum(axis=0) > 1.5)
         cites, nothing = lesson.evidence[..., :PATIENT_SLOT].any(axis=2), lesson.evidence[..., NOTHING_SLOT]
         looked_at = judged.alignment[..., :PATIENT_SLOT].argmax(dim=2, keepdim=True).cpu().numpy()
-        measures: Mapping[str, tuple[np.ndarray, np.ndarray]] = {
+        measures: dict[str, tuple[Any, Any]] = {
             "accuracy": (_verdicts(judged.criteria) == lesson.verdicts, contested),
             "accuracy_without_terminology": (_verdicts(unaided.criteria) == lesson.verdicts, contested),
             "accuracy_by_chance": (np.ones_like(contested) / lesson.balance.sum(axis=0).clip(min=1), contested),

@@ -80,7 +80,7 @@ class Records:
         positions = np.arange(self.lengths[rows].max(initial=1))
         present = positions < self.lengths[rows, None]
         entries = np.where(present, self._bounds[rows, None] + positions, len(self.facts))
-        columns = (self._texts, self._visits, self._traits)
+        columns: tuple[np.ndarray, ...] = (self._texts, self._visits, self._traits)
         padded = [np.zeros(entries.shape + column.shape[1:], column.dtype) for column in columns]
         for target, column in zip(padded, columns, strict=True):
             target[present] = column[entries[present]]

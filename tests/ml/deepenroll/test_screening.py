@@ -131,6 +131,18 @@ def test_the_network_only_presumes_and_only_where_words_were_not_understood(verd
     assert assessments(screening, 0, cohort, TODAY)[0].reason is Reason.MODEL_ONLY
 
 
+def test_the_network_fails_nobody_on_a_qualifier_that_the_record_leaves_open():
+    study, matcher = trial([], ["Uncontrolled hypertension"]), insisting_on(Verdict.CONTRADICTION)
+    assert screen(study, cohort_with(a=["Hypertension"]), TODAY, matcher=matcher).standings == Standing.UNKNOWN
+
+
+def test_other_illnesses_do_not_lower_the_score_of_someone_who_has_the_condition():
+    scores = screen(
+        trial(title="Treating gout"), cohort_with(a=["Gout"], b=["Gout", "Eczema", "Migraine"]), TODAY
+    ).scores
+    assert scores[0] == pytest.approx(scores[1])
+
+
 def test_attention_finds_the_visit_and_is_low_where_nothing_is_relevant():
     facts = [
         fact("a", "Warfarin 5 mg tablet", Kind.MEDICATION, 300),
