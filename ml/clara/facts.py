@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from ml.clara.anchors import anchor_claims, free_phrases
 from ml.clara.datafiles import rules
 from ml.clara.draft import Sentence
-from ml.clara.findings import Claim, claims, clause_around, word_claims
+from ml.clara.findings import Claim, claims, clause_around, left_to_author, word_claims
 from ml.clara.words import NUMBER, Words, parts
 from ml.studies import Modality
 
@@ -23,10 +23,11 @@ class Description:
 
 @dataclass(frozen=True)
 class Facts:
-    """`held` may not be contradicted. `predicted` may, once the author begins to."""
+    """`held` may not be contradicted. `predicted` may be asserted; only the author may begin to deny `unsettled`."""
 
     held: tuple[Claim, ...]
     predicted: frozenset[str]
+    unsettled: frozenset[str]
     described: tuple[Description, ...]
     terms: frozenset[str]  # What the free anchors name, where no rule knows it.
 
@@ -48,10 +49,11 @@ class Facts:
             *(claim for words in (*unruled, *(one.words for one in sentences)) for claim in word_claims(words, terms)),
         )
         denied = {claim.finding for claim in held if not claim.present}
-        expected = {claim.finding for claim in anchor_claims(modality, predicted) if claim.present} - denied
+        trusted = tuple(name for name in predicted if name not in left_to_author(modality))
+        expected = {claim.finding for claim in anchor_claims(modality, trusted) if claim.present} - denied
         written = [description for sentence in sentences for description in _descriptions(modality, sentence)]
         described = (*written, *_from_anchors(modality, anchors, chosen), *_measured(modality, measurements))
-        return cls(held, frozenset(expected), described, terms)
+        return cls(held, frozenset(expected), (left_to_author(modality) - denied) | expected, described, terms)
 
     def supports(self, finding: str) -> bool:
         stated = any(claim.present and claim.finding == finding for claim in self.held)

@@ -51,6 +51,12 @@ def abnormal_findings(modality: Modality) -> tuple[str, ...]:
     return tuple(name for name, rule in rules(f"{modality}_findings")["finding"].items() if rule.get("abnormal", True))
 
 
+@cache
+def left_to_author(modality: Modality) -> frozenset[str]:
+    table = rules(f"{modality}_findings")["finding"]
+    return frozenset(name for name, rule in table.items() if rule.get("left_to_author"))
+
+
 def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
     """The finding, and the one that it is a kind of."""
     broader = rules(f"{modality}_findings")["finding"][finding].get("kind_of")

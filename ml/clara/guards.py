@@ -83,6 +83,7 @@ class Guard:
         typed = authored if authored[-1:] == (self._draft.letters,) else self._draft.words
         already_made = self._claims(typed)
         begun = {claim.finding for claim in claims(self._modality, authored) if claim.present}
+        calls_it_normal = not listed("guards", "wording", "also_denying").isdisjoint(authored)
         made = self._claims(sentence)
         for claim in made:
             if claim in already_made:
@@ -90,8 +91,8 @@ class Guard:
             if claim.present:
                 unfounded = claim.named and claim.finding not in begun and not self._facts.supports(claim.finding)
             else:
-                overruled = claim.last < len(authored) or _denies(authored) or claim.partial
-                unfounded = claim.finding in self._facts.predicted and not overruled
+                overruled = claim.last < len(authored) or _denies(authored) or calls_it_normal
+                unfounded = claim.finding in self._facts.unsettled and not overruled
             earlier = (other for other in made if other.last < claim.last or other in already_made)
             if unfounded or any(map(claim.contradicts, (*self._facts.held, *earlier))):
                 is_one_term = claim.first > self._start and claim.last - claim.first == 1

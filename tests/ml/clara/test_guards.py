@@ -79,6 +79,18 @@ def test_typed_text_overrides_a_predicted_anchor():
     assert admitted("No effusion. There is ", "an effusion.", predicted=EFFUSION) == "an"
 
 
+def test_seizures_and_discharges_are_never_first_asserted_or_denied_by_a_suggestion():
+    eeg = {"modality": Modality.EEG}
+    assert admitted("There is ", "a seizure.", predicted=("Seizure",), **eeg) == "a"
+    assert admitted("This is ", "an abnormal EEG.", predicted=("Seizure",), **eeg) == "an"
+    assert admitted("", "no epileptiform discharges.", **eeg) == ""
+    assert admitted("This is ", "a normal EEG.", predicted=("Normality",), **eeg) == "a"
+    assert admitted("There is ", "a seizure.", ("Seizure",), **eeg) == "a seizure."
+    assert admitted("N", "no seizures.", **eeg) == "no seizures."
+    assert admitted("This is a n", "normal EEG.", **eeg) == "normal eeg."
+    assert admitted("This is ", "a normal EEG.", ("Normality",), **eeg) == "a normal eeg."
+
+
 def test_a_measurement_fills_the_number_of_its_own_finding_only():
     study = {"modality": Modality.EEG, "measurements": {"posterior_rhythm_hz": 9.4}}
     assert admitted("The posterior dominant rhythm ", "is # Hz.", **study) == "is 9.5 hz."
