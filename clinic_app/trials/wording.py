@@ -73,6 +73,13 @@ def as_printed(criterion_text: str) -> str:
     return "\n".join(filter(None, map(plain_text, _BEFORE_AN_ITEM.split(criterion_text))))
 
 
+def unescaped(eligibility: str) -> str:
+    """Line by line, indented as it was written."""
+    from ml.deepenroll.reading.tokens import plain_text
+
+    return re.sub(r"\S.*", lambda line: plain_text(line[0]), eligibility)
+
+
 def label_of(criterion_text: str) -> str:
     text = " ".join(criterion_text.split())
     rest = _OPENING.sub("", text)

@@ -6,6 +6,7 @@ from ml.deepenroll.standings import Standing
 
 register = template.Library()
 register.filter("why", wording.why)
+register.filter("unescaped", wording.unescaped)
 register.filter("column_label", wording.label_of)
 
 

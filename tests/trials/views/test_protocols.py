@@ -76,3 +76,8 @@ def test_the_list_asks_no_more_of_the_database_for_more_trials(pages, add_trial,
     with django_assert_max_num_queries(6) as captured:
         pages.get("/trials/")
     assert not any('"ranking"' in query["sql"] for query in captured)
+
+
+def test_the_protocol_is_shown_without_the_registrys_escapes(pages, add_trial):
+    trial = add_trial(eligibility="* Either of:\n  * Platelets \\< 100 \\[repeated\\]")
+    assert "* Either of:\n  * Platelets &lt; 100 [repeated]" in pages.get(f"/trials/{trial.pk}/protocol/").text
