@@ -15,6 +15,7 @@ from clinic_app.patients.models import Patient
 from clinic_app.reports.models import MODALITIES, Precedent, Report, Study
 from ml.errors import BadInput
 from ml.language.terminology import terminology
+from ml.studies import Modality
 
 STUDIES_JOB, ANALYSIS_JOB, ARCHIVE_JOB = "studies", "analysis", "archive"
 
@@ -122,6 +123,8 @@ def _unchanged_report(study: Study, revision: int) -> Report:
 
 def _private_words(study: Study) -> list[str]:
     words = [study.accession, study.stated_identity.get("name"), study.stated_identity.get("identifier")]
+    if study.modality == Modality.EEG:
+        words.append(study.description)  # A plain EDF's free text about the patient, often their name.
     if study.patient:
         words += [study.patient.name, *study.patient.identifiers.values_list("value", flat=True)]
     return [word for word in words if word]

@@ -21,6 +21,7 @@ from clinic_app.reports.worklist import open_study, record_reading
 from ml.clara.anchors import look_up
 from ml.studies import Modality
 
+ID = r"[0-9]{1,18}"
 SAVED_OR_CONFLICT = {200: serializers.ReportSerializer, 409: serializers.ConflictSerializer}
 
 
@@ -38,7 +39,7 @@ class Studies(viewsets.GenericViewSet):
     }
     queryset = Study.objects.none()
     serializer_class = serializers.StudySerializer
-    lookup_value_regex = r"\d+"
+    lookup_value_regex = ID
 
     def get_queryset(self) -> QuerySet[Study]:
         return Study.objects.visible_to(actor(self.request))
@@ -72,7 +73,7 @@ class Studies(viewsets.GenericViewSet):
     @extend_schema(
         parameters=[OpenApiParameter("file", int, "path")], responses={(200, "application/octet-stream"): bytes}
     )
-    @action(detail=True, url_path=r"files/(?P<file>\d+)")
+    @action(detail=True, url_path=f"files/(?P<file>{ID})")
     def original(self, request: Request, pk: str, file: str) -> HttpResponseBase:
         """One of the study's files, as it was uploaded."""
         return viewers.download(int(pk), int(file), by=actor(request))

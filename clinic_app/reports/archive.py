@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 from django.db import transaction
+from django.urls import reverse
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
@@ -39,7 +40,8 @@ def take_in(
             lambda share: progress(SHARE_OF_READING + share * (1 - SHARE_OF_READING), "Indexing sentences")
         )
     counts = {"found": found + len(skipped), "added": added, "already here": found - added, "skipped": len(skipped)}
-    return Receipt(counts, [Outcome(item.name, item.why, is_problem=True) for item in skipped[:MAX_OUTCOMES]])
+    outcomes = [Outcome(item.name, item.why, is_problem=True) for item in skipped[:MAX_OUTCOMES]]
+    return Receipt(counts, outcomes, reverse("reports:worklist"), "Open the worklist")
 
 
 @transaction.atomic

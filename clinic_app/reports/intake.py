@@ -55,6 +55,7 @@ def take_in(sources: Sequence[Source], *, by: User, progress: Callable[[float, s
     fates = Counter(arrival.fate for arrival in arrivals)
     counts = {"files": len(arrivals)} | {fate.value: fates[fate] for fate in Fate}
     studies = Study.objects.defer("encoded").in_bulk({arrival.study_id for arrival in arrivals if arrival.study_id})
+    arrivals.sort(key=lambda arrival: arrival.fate is not Fate.REFUSED)  # Only the receipt tells of these.
     outcomes = [_outcome(arrival, studies.get(arrival.study_id)) for arrival in arrivals]
     return Receipt(counts, outcomes, reverse("reports:worklist"), "Open the worklist")
 
@@ -94,7 +95,7 @@ def _store(source: Source, films: dict[str, Film], *, by: User) -> Arrival:
 
 def _outcome(arrival: Arrival, study: Study | None) -> Outcome:
     if study is None:
-        return Outcome(arrival.name, arrival.remark, is_problem=True)
+        return Outcome(arrival.name, f"Refused. {arrival.remark}", is_problem=True)
     happened = {Fate.NEW: f"New {study.kind}:", Fate.VIEW: "A further view of", Fate.REPEAT: "Already here as"}
     troubles = [arrival.remark, study.doubt and f"Unidentified. {study.doubt}", study.analysis_error]
     text = " ".join(filter(None, [f"{happened[arrival.fate]} {study}.", *troubles]))

@@ -79,7 +79,7 @@ class StudyDetailSerializer(StudySerializer):
 class StudyFilterSerializer(serializers.Serializer):
     status = serializers.ChoiceField(list(STATUS_FILTERS), default="")
     modality = serializers.ChoiceField(list(MODALITIES.items()), default="")
-    patient = serializers.IntegerField(required=False)
+    patient = serializers.IntegerField(required=False, min_value=1, max_value=2**53)
 
 
 class DraftSerializer(serializers.Serializer):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from importlib import import_module
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
@@ -80,6 +81,7 @@ def _warm_up() -> None:
     try:
         for modality in Modality:
             suggest_once(Study(modality=modality), blank, author="")
+        import_module("scipy.signal")  # Otherwise the first page of trace waits seconds for its filters.
     except Exception:
         logger.exception("Suggestions could not be warmed up")
     finally:

@@ -18,7 +18,7 @@ from clinic_app.reports.worklist import next_study, open_study, record_reading, 
 from ml.errors import BadInput
 
 TABS = {
-    UNSIGNED: "To read",
+    UNSIGNED: "All unsigned",
     Status.WAITING.value: "Waiting",
     Status.DRAFT.value: "Drafts",
     Status.SIGNED.value: "Signed",
@@ -95,12 +95,12 @@ def analyse_again(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @requires(Ability.WRITE_REPORTS)
-@require_POST
 def sign(request: SignedInRequest, pk: int) -> HttpResponse:
+    """Someone whose sign-in lapsed as they signed comes back here by GET, and is told that nothing was signed."""
     study, form = get_object_or_404(Study.objects.visible_to(request.user), pk=pk), SignatureForm(request.POST)
     try:
         if not form.is_valid():
-            raise BadInput("Sign it from this page.")
+            raise BadInput("Check the report, then sign it from this page.")
         actions.sign(study=study, **form.cleaned_data, by=request.user)
     except BadInput as error:
         messages.error(request, f"Not signed. {error}")

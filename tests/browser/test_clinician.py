@@ -68,6 +68,10 @@ def test_a_film_goes_from_upload_to_signed_and_its_sentence_is_offered_in_the_ne
     expect(page.locator(".chip.chosen")).to_have_count(2)
     assert sorted(page.locator(".chip.chosen").all_text_contents()) == ["Cardiomegaly", "left"]
     page.locator("#findings").press_sequentially("The azygos fissure is incidentally demonstrated.")
+    page.locator("#impression").fill("Large heart.")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#signing [data-text=anchors]")).to_contain_text("left")
+    page.keyboard.press("Escape")
     sign(page, "Cardiomegaly.")
 
     expect(page.locator(".banner")).to_contain_text("Maren Quill")
@@ -112,6 +116,18 @@ def test_an_eeg_goes_from_upload_to_signed(clinic, page, tmp_path):
     sign(page, "Generalized slowing.")
     shortcut(page, "4")
     expect(page.locator("tbody")).to_contain_text("Test Clinician")
+
+
+def test_a_trace_opens_at_a_sensitivity_that_keeps_its_channels_apart(clinic, page, tmp_path):
+    upload(clinic, page, write_eeg(tmp_path / "routine.edf", seconds=20))
+    page.get_by_role("link", name="routine.edf").click()
+    wait_until_ready(page)
+    expect(page.locator("[data-sensitivity]")).to_have_text("7 µV/mm")
+    page.set_viewport_size({"width": 1280, "height": 400})
+    page.reload()
+    expect(page.locator("[data-sensitivity]")).to_have_text(re.compile(r"^\d\d µV/mm"))
+    page.keyboard.type("Normal.")
+    sign(page, "Normal.")  # Takes it off the worklist, which the other tests share.
 
 
 def test_the_film_can_be_windowed_zoomed_panned_inverted_measured_and_reset(editor):
@@ -210,6 +226,18 @@ def test_a_draft_survives_a_dropped_connection_and_a_reload(editor):
     assert "offline" not in editor.evaluate("JSON.stringify(sessionStorage)")
     editor.reload()
     expect(editor.locator("#findings")).to_have_value("Typed offline.")
+
+
+def test_odd_characters_stop_neither_saving_nor_suggestions(editor):
+    editor.get_by_label("Anchors", exact=True).fill("left\x85")
+    editor.keyboard.press("Enter")
+    expect(editor.locator(".chip.chosen")).to_have_count(1)
+    editor.locator("#findings").evaluate(r"field => { field.value = 'See\0<b>😀😀\ud83d.\n'; field.focus() }")
+    editor.keyboard.type("The hea")
+    expect(ghost(editor)).to_have_text(re.compile(r"^rt \w+"))
+    expect(editor.locator("[data-save-state]")).to_have_text("Saved")
+    editor.reload()
+    expect(editor.locator("#findings")).to_have_value("See <b>😀😀\ufffd.\nThe hea")
 
 
 def test_a_save_whose_answer_was_lost_is_no_conflict(editor):

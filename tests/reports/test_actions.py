@@ -4,8 +4,9 @@ from django.utils import timezone
 
 from clinic_app.accounts.models import AuditEvent
 from clinic_app.reports import actions
-from clinic_app.reports.models import Report
+from clinic_app.reports.models import Report, Study
 from ml.errors import BadInput
+from tests.reports.made_up_studies import write_eeg
 
 
 def test_a_save_from_an_older_revision_overwrites_nothing(film, write, clinician):
@@ -92,3 +93,13 @@ def test_a_signed_report_becomes_cited_facts_once_its_patient_is_known(film, new
     work()
     effusion = film.patient.facts.current().get(concept__kind="condition", concept__name__icontains="effusion")
     assert (effusion.quote, effusion.recorded.earliest) == (sentence, anonymous.performed_on)
+
+
+def test_a_name_in_a_plain_edfs_free_text_is_kept_out_of_suggestions(upload, write, tmp_path):
+    edf = write_eeg(tmp_path / "plain.edf")
+    with edf.open("r+b") as file:
+        file.seek(8)
+        file.write(b"ottoline marsh".ljust(80))
+    upload(edf)
+    report = write(Study.objects.get(), "The patient, ottoline, is awake.", sign=True)
+    assert "ottoline marsh" in report.precedent.private

@@ -53,3 +53,10 @@ def test_an_assigned_study_is_listed_under_its_patient(api, clinician, film, new
     assert client.get("/api/studies/", {"patient": film.patient_id}).data["count"] == 1
     client.post(f"/api/studies/{anonymous.pk}/assign/", {"patient": film.patient_id})
     assert client.get("/api/studies/", {"patient": film.patient_id}).data["count"] == 2
+
+
+def test_numbers_too_large_for_the_database_are_refused(api, clinician, film):
+    client, huge = api(clinician), "9" * 5000
+    assert client.get("/api/studies/", {"patient": huge[:30]}).status_code == 400
+    assert client.get(f"/api/studies/{huge}/").status_code == 404
+    assert client.get(f"/api/studies/{film.pk}/files/{huge}/").status_code == 404

@@ -32,6 +32,7 @@ def test_each_file_in_an_archive_gets_one_outcome_and_the_totals_add_up(upload, 
 
     assert receipt["counts"] == {"files": 9, "new studies": 4, "further views": 1, "already here": 1, "refused": 3}
     assert len({outcome["name"] for outcome in receipt["outcomes"]}) == 9
+    assert [outcome["text"].startswith("Refused.") for outcome in receipt["outcomes"]] == [True] * 3 + [False] * 6
     assert sorted(Study.objects.get(uid=UID).files.values_list("view", flat=True)) == ["LL", "PA"]
     assert all(study.analysis for study in Study.objects.all())
 

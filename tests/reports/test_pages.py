@@ -161,3 +161,10 @@ def test_the_reading_page_quotes_the_patients_other_signed_reports_and_no_draft(
     assert (page.context["others"], "No acute disease." in page.text) == ([prior], False)
     write(prior, sign=True)
     assert "No acute disease." in client.get(film.get_absolute_url()).text
+
+
+def test_signing_in_again_after_a_lapsed_signature_returns_to_the_unsigned_study(client, film, write):
+    write(film)
+    page = client.get(f"/studies/{film.pk}/sign/?revision=1&edition=1", follow=True)
+    assert "Not signed." in page.text
+    assert page.context["study"].status == "draft"

@@ -90,7 +90,8 @@ export class Autosave extends EventTarget {
     if (response.status >= 500) return "offline";
     if (!response.ok && response.status !== 409) return "refused";
     const answer = await response.json();
-    if (response.ok) return this.#adopt(answer);
+    // Remember what was sent: an anchor that the server has trimmed would otherwise be sent for ever.
+    if (response.ok) return this.#adopt({ ...answer, ...JSON.parse(content) });
     this.theirs = answer.report;
     const isOurOwn = !this.theirs.signed_at && this.#unanswered.includes(contentOf(this.theirs));
     return isOurOwn ? this.#adopt(this.theirs) : "conflict";

@@ -35,8 +35,10 @@ const autosave = new Autosave({ url: editor.dataset.draftUrl, key: editor.datase
 let lastField = fields[0].textarea;
 
 function read() {
-  const sections = fields.map(({ section, textarea }) => [section, textarea.value]);
-  return { ...Object.fromEntries(sections), anchors: anchors.chosen };
+  // A paste can bring a NUL or half an emoji, for which the server would refuse the whole draft.
+  const storable = (text) => text.toWellFormed().replaceAll("\0", " ");
+  const sections = fields.map(({ section, textarea }) => [section, storable(textarea.value)]);
+  return { ...Object.fromEntries(sections), anchors: anchors.chosen.map(storable) };
 }
 
 function write(draft) {
@@ -86,7 +88,8 @@ async function offerToSign() {
     return showError(`Write the ${blank.section} before you sign.`);
   }
   if (!(await autosave.save())) return showError("The draft is not saved, so it cannot be signed yet.");
-  for (const { section, textarea } of fields) signing.querySelector(`[data-text=${section}]`).textContent = textarea.value;
+  const draft = { ...read(), anchors: anchors.chosen.join(", ") || "None" };
+  for (const [name, text] of Object.entries(draft)) signing.querySelector(`[data-text=${name}]`).textContent = text;
   signing.querySelector("[name=revision]").value = autosave.revision;
   signing.ariaBusy = null;
   signing.showModal();

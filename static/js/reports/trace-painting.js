@@ -29,6 +29,17 @@ export function paintPage(context, width, height, page) {
   paintScaleBar(context, plot, page);
 }
 
+/** The µV/mm at which a typical channel stays clear of its neighbours' baselines nine tenths of the time. */
+export function legibleSensitivity(page, height) {
+  const channels = channelsOf({ ...page, firstChannel: 0 });
+  const quantile = (values, share) => Float32Array.from(values).sort()[Math.floor(share * values.length)] ?? 0;
+  const reach = ({ samples }) => quantile(samples.filter((sample) => sample !== null).map(Math.abs), 0.9);
+  const typical = quantile(channels.filter(({ hasOwnScale }) => !hasOwnScale).map(reach), 0.5);
+  return (typical * PIXELS_PER_MM) / (0.7 * rowHeightIn(height - MARGIN.top - MARGIN.bottom, channels));
+}
+
+const rowHeightIn = (height, channels) => height / (channels.at(-1).row + 0.8);
+
 /** `row` leaves a space between bipolar chains. The scale bar does not apply to a channel with its own scale. */
 function channelsOf({ labels, microvolts, calibrated, montage, firstChannel }) {
   let row = 0;
@@ -65,7 +76,7 @@ function paintTime(context, { x, top, bottom }, { start, recording }) {
 
 function paintChannels(context, plot, { rate_hz, sensitivity }, channels) {
   const [ink, heart] = ["text", "bad"].map(colour);
-  const rowHeight = (plot.bottom - plot.top) / (channels.at(-1).row + 0.8);
+  const rowHeight = rowHeightIn(plot.bottom - plot.top, channels);
   for (const { label, samples, row, isHeart, hasOwnScale } of channels) {
     const baseline = plot.top + row * rowHeight;
     const peak = samples.reduce((most, sample) => Math.max(most, Math.abs(sample)), Number.EPSILON);

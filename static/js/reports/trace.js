@@ -1,6 +1,6 @@
 // The EEG viewer: a page of trace at a time, with its montage, sensitivity and place in the recording.
 import { Stage } from "./canvas.js";
-import { CHANNELS_AT_ONCE, clock, paintPage } from "./trace-painting.js";
+import { CHANNELS_AT_ONCE, clock, legibleSensitivity, paintPage } from "./trace-painting.js";
 
 const SENSITIVITIES = [1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 200]; // µV/mm
 
@@ -21,6 +21,7 @@ async function turnTo(seconds) {
   const loaded = await stage.load(`${viewer.dataset.traceUrl}?${query}`, (response) => response.json());
   if (!loaded) return;
   if (loaded.montage !== page?.montage) listChannelGroups(loaded.labels.length);
+  if (!page) fitSensitivity(loaded);
   page = { ...loaded, start: asked };
   part("time").value = `${clock(asked)} / ${clock(recording.seconds)}`;
   stage.redraw();
@@ -31,6 +32,12 @@ function listChannelGroups(count) {
   const name = (first) => `Channels ${first + 1}–${Math.min(first + CHANNELS_AT_ONCE, count)} of ${count}`;
   part("channels").replaceChildren(...firsts.map((first) => new Option(name(first), first)));
   part("channels").hidden = firsts.length === 1;
+}
+
+/** The usual 7 µV/mm, unless channels would run into each other, as they do on a small screen. */
+function fitSensitivity(firstPage) {
+  const needed = legibleSensitivity(firstPage, stage.root.clientHeight);
+  changeSensitivity(SENSITIVITIES.slice(sensitivity).filter((each) => each < needed).length);
 }
 
 function changeSensitivity(step) {
