@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -37,10 +37,11 @@ class Topic:
 
     @classmethod
     def of(cls, trial: Trial) -> "Topic":
-        listed, titled = _asserted_terms(trial.conditions), _asserted_terms([trial.title])
-        background = _asserted_terms([trial.summary[:2000]])
-        illnesses = frozenset(term for term in titled if term.kind is Kind.CONDITION)
-        return cls(listed or illnesses, listed | titled, listed | titled | background)
+        listed, titled = [_asserted_terms(name) for name in trial.conditions], _asserted_terms(trial.title)
+        # In "anemia following surgery", the rest only narrows the first.
+        conditions = [terms[0] for terms in listed if terms] or [t for t in titled if t.kind is Kind.CONDITION]
+        subjects = frozenset(titled).union(*listed)
+        return cls(frozenset(conditions), subjects, subjects.union(_asserted_terms(trial.summary[:2000])))
 
 
 def topic_texts(trial: Trial) -> list[str]:
@@ -100,13 +101,12 @@ def _weights(terms: Sequence[Term], chosen: frozenset[Term]) -> NDArray[np.float
     return np.array([(term in chosen) * (0.5 if term.broad or term.symptom else 1) for term in terms], np.float32)
 
 
-def _asserted_terms(texts: Iterable[str]) -> frozenset[Term]:
-    return frozenset(
+def _asserted_terms(text: str) -> list[Term]:
+    return [
         mention.term
-        for text in texts
         for mention in terminology().mentions(text)
         if mention.term.kind is not Kind.MEASUREMENT and not context_of(text, mention.start, mention.end).negated
-    )
+    ]
 
 
 def _stems(facts: Sequence[Fact]) -> set[str]:

@@ -16,11 +16,20 @@ Signals = dict[str, NDArray[np.float32]]
 INELIGIBLE_BELOW = 0.05
 
 
-def tiers_of(criteria: Sequence[Criterion], standings: NDArray[np.int8]) -> NDArray[np.int8]:
-    """The worst standing decides. Age and sex alone make nobody eligible."""
-    counted = [not criterion.ask_at_visit for criterion in criteria]
+def tiers_of(
+    criteria: Sequence[Criterion], standings: NDArray[np.int8], named: NDArray[np.bool_], in_scope: NDArray[np.bool_]
+) -> NDArray[np.int8]:
+    """The worst standing decides, but silence alone makes nobody eligible.
+
+    That takes written criteria, and either being `in_scope` (having the trial's condition, if it has one) or having
+    something that a passed inclusion names.
+    """
+    counted = np.array([not criterion.ask_at_visit for criterion in criteria], bool)
+    wanted = counted & ~np.array([prohibits(criterion) for criterion in criteria], bool)
     says_something = any(c.span and not c.ask_at_visit and not isinstance(c.tree, Remark) for c in criteria)
-    worst = standings[:, counted].min(axis=1, initial=Standing.PRESUMED_PASS if says_something else Standing.UNKNOWN)
+    belongs = in_scope | (named & (standings > Standing.UNKNOWN))[:, wanted].any(axis=1)
+    best = np.where(belongs & says_something, Standing.PRESUMED_PASS, Standing.UNKNOWN)
+    worst = np.minimum(best, standings[:, counted].min(axis=1, initial=Standing.PASSES))
     return (worst - Standing.FAILS).astype(np.int8)
 
 

@@ -59,12 +59,13 @@ def screen(
     for column, criterion in enumerate(criteria):
         standings[:, column] = _combined(criterion, check(criterion, cohort, as_of), chosen, standings[:, column])
 
-    tiers = tiers_of(criteria, standings)
-    tiers[np.array([cohort.people[row].dead for row in chosen], bool)] = Tier.INELIGIBLE
-    topic = Topic.of(trial)
+    topic, named = Topic.of(trial), reading.records.having(terms_named(criteria), chosen)
     counts = ~_excluded_for(topic, criteria, standings)
     signals = {name: values * counts for name, values in reading.profiles.fit(trial, topic, chosen).items()}
-    signals |= criteria_signals(criteria, standings, opinion, reading.records.having(terms_named(criteria), chosen))
+    signals |= criteria_signals(criteria, standings, opinion, named)
+    in_scope = (signals["has_condition"] > 0) | (not (trial.conditions or topic.conditions))
+    tiers = tiers_of(criteria, standings, named, in_scope)
+    tiers[np.array([cohort.people[row].dead for row in chosen], bool)] = Tier.INELIGIBLE
     scores = scores_of(signals, tiers, matcher.score_weights)
     return Screening(criteria, chosen, standings, opinion.attention, tiers, scores, signals)
 

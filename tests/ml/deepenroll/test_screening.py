@@ -67,6 +67,13 @@ def test_the_worst_standing_sets_the_tier_and_scores_follow():
     assert list(np.argsort(-screening.scores)) == [0, 1, 2, 3]
 
 
+def test_nobody_is_eligible_for_a_trial_of_a_condition_by_age_and_silence_alone():
+    cohort, criteria = cohort_with(a=["Gout"], b=["Diabetes"]), (["Age 18 years or older"], ["Cirrhosis"])
+    of_gout = screen(trial(*criteria, conditions=("Gout with diabetes",)), cohort, TODAY)
+    assert list(of_gout.tiers) == [Tier.ELIGIBLE, Tier.POSSIBLE]
+    assert set(screen(trial(*criteria, title="A survey"), cohort, TODAY).tiers) == {Tier.ELIGIBLE}
+
+
 def test_the_dead_are_ineligible_and_come_last():
     cohort = Cohort([person("a", dead=True), person("b")], [fact("a", "Gout")])
     screening = screen(trial(["Gout"], title="Treating gout"), cohort, TODAY)
