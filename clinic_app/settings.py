@@ -143,6 +143,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PAGINATION_CLASS": "clinic_app.paging.Paging",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "clinic_app.accounts.api_access.explain_refusal",
+    "UNICODE_JSON": False,  # An error can quote input that UTF-8 cannot encode.
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Cohortscribe API",

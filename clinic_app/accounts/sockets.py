@@ -5,7 +5,7 @@ from collections import deque
 from typing import Any
 
 import orjson
-from channels.db import database_sync_to_async
+from asgiref.sync import sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.conf import settings
 from django.contrib.auth import get_user
@@ -51,7 +51,7 @@ class GuardedSocket(AsyncJsonWebsocketConsumer):
             message = None
         return await (self.receive_json(message) if isinstance(message, dict) else self.close(CLOSE_MALFORMED))
 
-    @database_sync_to_async
+    @sync_to_async  # Channels' own wrapper would reopen the database for every key press.
     def _is_allowed(self) -> bool:
         """The session is read afresh, so that signing out or being disabled cuts the stream."""
         request = HttpRequest()

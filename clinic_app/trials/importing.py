@@ -1,13 +1,12 @@
 """The job that imports files of trials."""
 
-import re
 from collections import Counter
 
 from django.db import transaction
 from django.urls import reverse
 
 from clinic_app.jobs.kinds import Outcome, Receipt, Run
-from clinic_app.sources import Skipped, Source
+from clinic_app.sources import Skipped
 from clinic_app.trials import actions
 from clinic_app.trials.actions import Change
 from clinic_app.trials.formats import read_trials
@@ -16,9 +15,6 @@ from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput
 
 TRIALS_PER_TRANSACTION = 25
-CRITERIA_HEADING = re.compile(r"^\W*(\w+\W+){0,2}(inclusion|exclusion|eligibility)( criteria)?\W*?(:|$)", re.I | re.M)
-PROTOCOL_NUMBER = re.compile(r"[a-z]*[-_ ]?\d[\d-]*", re.I)
-STRAY_TEXT = "It has no inclusion or exclusion heading. If it does hold a trial's criteria, import it by itself."
 
 
 def import_trials(run: Run) -> Receipt:
@@ -45,29 +41,19 @@ def _read(run: Run) -> tuple[list[Protocol], list[Skipped]]:
     protocols: dict[str, Protocol] = {}
     skipped = []
     with run.sources() as sources:
-        for number, source in enumerate(sources):
-            run.report(0.3 * number / len(sources), f"Reading {len(sources):,} files")
-            for item in read_trials([source]):
-                if isinstance(item, Skipped):
-                    skipped.append(item)
-                elif len(sources) > 1 and _is_stray_text(source, item):
-                    skipped.append(Skipped(str(source.name), STRAY_TEXT))
-                elif len(item.id) > MAX_IDENTIFIER_LENGTH or not item.id.isprintable():
-                    why = f"An identifier must be plain text of at most {MAX_IDENTIFIER_LENGTH} characters."
-                    skipped.append(Skipped(str(source.name), why))
-                else:
-                    earlier = protocols.get(item.id.lower())
-                    if earlier:
-                        skipped.append(Skipped(item.id, "It came more than once. The last copy with criteria is used."))
-                    if not earlier or item.eligibility:
-                        protocols[item.id.lower()] = item
+        for item in read_trials(sources, lambda done: run.report(0.3 * done, f"Reading {len(sources):,} files")):
+            if isinstance(item, Skipped):
+                skipped.append(item)
+            elif len(item.id) > MAX_IDENTIFIER_LENGTH or not item.id.isprintable():
+                why = f"An identifier must be plain text of at most {MAX_IDENTIFIER_LENGTH} characters."
+                skipped.append(Skipped(ascii(item.id[:MAX_IDENTIFIER_LENGTH]), why))
+            else:
+                earlier = protocols.get(item.id.lower())
+                if earlier:
+                    skipped.append(Skipped(item.id, "It came more than once. The last copy with criteria is used."))
+                if not earlier or item.eligibility:
+                    protocols[item.id.lower()] = item
     return list(protocols.values()), skipped
-
-
-def _is_stray_text(source: Source, protocol: Protocol) -> bool:
-    """Folders of trials come with a README or terms of use, and any text can be read as criteria."""
-    is_text = source.suffix in (".txt", ".md")
-    return is_text and not (PROTOCOL_NUMBER.fullmatch(protocol.id) or CRITERIA_HEADING.search(protocol.eligibility))
 
 
 def _outcome(trial: Trial, change: Change, protocol: Protocol) -> Outcome:

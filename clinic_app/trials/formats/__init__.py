@@ -1,5 +1,6 @@
 """Reads trials from the files that people hand over. No Django."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from clinic_app.sources import Skipped, Source
@@ -9,14 +10,21 @@ from ml.errors import BadInput
 
 MAX_FILE_BYTES = 2**29
 MAX_CRITERIA_CHARACTERS = 100_000
+CRITERIA_HEADING = re.compile(r"^\W*(\w+\W+){0,2}(inclusion|exclusion|eligibility)( criteria)?\W*?(:|$)", re.I | re.M)
+PROTOCOL_NUMBER = re.compile(r"[a-z]*[-_ ]?\d[\d-]*", re.I)
+STRAY_TEXT = "It has no inclusion or exclusion heading. If it does hold a trial's criteria, import it by itself."
 
 
-def read_trials(sources: Sequence[Source]) -> Iterator[Trial | Skipped]:
+def read_trials(
+    sources: Sequence[Source], progress: Callable[[float], None] | None = None
+) -> Iterator[Trial | Skipped]:
     """Every trial in `sources`, and what was passed over. A damaged file raises `BadInput`.
 
     A trial without criteria is kept, with `eligibility` empty, so that the caller can say so.
     """
-    for source in sources:
+    for number, source in enumerate(sources):
+        if progress:
+            progress(number / len(sources))
         reader = _READERS.get(source.suffix)
         if reader is None:
             yield Skipped(
@@ -29,8 +37,16 @@ def read_trials(sources: Sequence[Source]) -> Iterator[Trial | Skipped]:
             if isinstance(item, Trial) and len(item.eligibility) > MAX_CRITERIA_CHARACTERS:
                 limit = f"{MAX_CRITERIA_CHARACTERS:,} characters"
                 yield Skipped(item.id, f"Its criteria run to more than {limit}. Give only the eligibility section.")
+            elif isinstance(item, Trial) and len(sources) > 1 and _is_stray_text(source, item):
+                yield Skipped(str(source.name), STRAY_TEXT)
             else:
                 yield item
+
+
+def _is_stray_text(source: Source, trial: Trial) -> bool:
+    """Folders of trials come with a README or terms of use, and any text can be read as criteria."""
+    is_text = source.suffix in (".txt", ".md")
+    return is_text and not (PROTOCOL_NUMBER.fullmatch(trial.id) or CRITERIA_HEADING.search(trial.eligibility))
 
 
 def _read_pasted(source: Source) -> Iterator[Trial | Skipped]:

@@ -34,6 +34,15 @@ const anchors = new AnchorPicker(document.getElementById("anchors"), () => {
 const autosave = new Autosave({ url: editor.dataset.draftUrl, key: editor.dataset.storageKey, report, read, write });
 let lastField = fields[0].textarea;
 
+// The browser would cut an overlong paste short without a word.
+editor.addEventListener("paste", (event) => {
+  const { value, selectionStart, selectionEnd, maxLength } = event.target;
+  if (value.length - (selectionEnd - selectionStart) + event.clipboardData.getData("text").length > maxLength) {
+    event.preventDefault();
+    showError(`Nothing was pasted: this field holds ${maxLength.toLocaleString()} characters at most.`);
+  }
+});
+
 function read() {
   // A paste can bring a NUL or half an emoji, for which the server would refuse the whole draft.
   const storable = (text) => text.toWellFormed().replaceAll("\0", " ");
