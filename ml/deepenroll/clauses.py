@@ -84,12 +84,13 @@ class Finding:
     qualifiers: tuple[str, ...] = ()
     excepting: tuple[Term, ...] = ()
     family: bool = False
+    is_acute: bool = False  # With no tense, "infarction" means ever and "acute infarction" now.
 
     def __str__(self) -> str:
         name = self.term.name if self.term.known else f"“{self.term.name}”"
         details = (
             "in the family" if self.family else "",
-            str(self.window or self.tense),
+            str(self.window or self.tense or "acute" * self.is_acute),
             f"other than {', '.join(term.name for term in self.excepting)}" if self.excepting else "",
             f"not understood: “{'”, “'.join(self.qualifiers)}”" if self.qualifiers else "",
             "" if self.term.known else "matched by its words only",

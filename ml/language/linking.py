@@ -12,6 +12,8 @@ from ml.records import Concept, Kind
 
 __all__ = ["Link", "find_phrase", "link", "rules_out", "specimen_fits", "term_of"]
 
+_ACUTE_DAYS = 90  # For "acute hepatitis" and the like, where the vocabulary has only the lasting illness.
+
 
 class Link(IntEnum):
     NO = 0
@@ -62,6 +64,8 @@ def term_of(concept: Concept, asked: Term | None = None) -> Term | None:
         flares = (terms[term_id] for term_id in terms.lineage(own) if term_id in terms and terms[term_id].flare)
         if any(terms.is_a(flare, asked) for flare in flares):
             return replace(own, lapse_days=None, past=False)
+    if meaning.acute and not own.lapse_days and not terms.is_a(own, terms["cancer"]):
+        own = replace(own, lapse_days=_ACUTE_DAYS)
     return replace(own, past=own.past or meaning.past)
 
 

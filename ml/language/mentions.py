@@ -65,7 +65,7 @@ class NameIndex:
         matches = self._with_elided(text, words, list(self._longest_matches(text, words)))
         mentions: list[Mention] = []
         for match in matches:
-            if not match.terms or _has_altering_prefix(text, words, match.first):
+            if not match.terms or _has_altering_affix(text, words, match):
                 continue
             mention = Mention(words[match.first].start, words[match.last - 1].end, match.terms[0], match.terms[1:])
             if mentions and _restates(text, mentions[-1], mention):
@@ -262,7 +262,11 @@ def _with_trailing_words(text: str, words: list[Word], match: _Match) -> _Match:
     return replace(match, last=last)
 
 
-def _has_altering_prefix(text: str, words: list[Word], first: int) -> bool:
+def _has_altering_affix(text: str, words: list[Word], match: _Match) -> bool:
+    """As in "pseudo-gout" and "stroke-like"."""
+    first = match.first
+    if text.startswith("-like", words[match.last - 1].end):
+        return True
     return first > 0 and words[first - 1].key in word_list("altering_prefixes") and _gap(text, words, first) == "-"
 
 

@@ -16,6 +16,7 @@ _LONGEST_NAME = 500
 _SEMANTIC_TAG = re.compile(r"\((?:disorder|finding|situation|procedure|substance|product|event|regime/therapy)\)")
 _PROPERTY_OR_METHOD = re.compile(r"\[[^\[\]]*?(?:/|presence|fraction)[^\[\]]*\]|\bby\b.*", re.I)
 _PAST = re.compile(r"(?:(?:personal |past )?(?:history|hx) of|h/o|s/p|status post|sequelae? of|removal of)\b", re.I)
+_IN_REMISSION = re.compile(r"(?<!not )\bin (?:(?:full|complete|sustained) )*remission\b", re.I)
 _ASIDE = re.compile(r"\([^()]*\)")
 _WORD_AFTER = re.compile(r"[ -]([^\W\d_]+)")
 _WORD_BEFORE = re.compile(r"([^\W\d_]+)[ -]\Z")
@@ -32,6 +33,7 @@ class Meaning:
     qualified: bool = False  # The name says more than its term does, as "severe asthma" does.
     is_allergy: bool = False
     past: bool = False  # Recorded as history, so it began before its record and may be over.
+    acute: bool = False  # The name says so, and does not also say "chronic".
 
 
 @lru_cache(maxsize=200_000)
@@ -159,7 +161,8 @@ def _finding(concept: Concept, name: str, coded: list[Term]) -> Meaning:
         general=frozenset(term.id for term in terms),
         words=words,
         qualified=not terms or terminology().term_for_phrase(name, terms[0].kind) != terms[0],
-        past=any(term.past and term.broad for term in coded) or bool(_PAST.match(name)),
+        past=any(term.past and term.broad for term in coded) or bool(_PAST.match(name) or _IN_REMISSION.search(name)),
+        acute="acute" in words and "chronic" not in words,
     )
 
 

@@ -26,6 +26,12 @@ _VALUE = re.compile(
     rf"(?:%?(?: ?[-–] ?| to )(?P<high>{_NUMBER}|(?-i:IV|I{{1,3}})\b))?",
     re.I,
 )
+# What stands between the name and the present value in "EF was 30% in 2018 and is now 55%" and "Cr 2.1 -> 1.2".
+_EARLIER_VALUE = re.compile(
+    r"(?::| was| of| peaked at)? [\d.]{1,7} ?(?:%|\w{1,5}/\w{1,3})?(?: in \d{4}| initially| on admission)?,? ?"
+    r"(?:-+>|→|(?:and |but )?(?=(?:is )?(?:now|currently|(?:up|down|improved|rose|fell) to) \d))",
+    re.I,
+)
 _PRESSURE = r"(?<![\d/.])(?P<systolic>\d{2,3}) ?(?:/|over) ?(?P<diastolic>\d{2,3})(?![\d/])"
 _NAMED_PRESSURE = re.compile(_JOINING + _PRESSURE, re.I)
 _PRESSURE_BY_UNIT = re.compile(_PRESSURE + r" ?mm ?Hg", re.I)
@@ -113,7 +119,8 @@ def _number_before(sentence: str, mention: Mention, term: Term) -> Value | None:
 
 
 def _number_after(sentence: str, mention: Mention, term: Term) -> Value | None:
-    if not (found := _VALUE.match(sentence, mention.end)):
+    earlier = _EARLIER_VALUE.match(sentence, mention.end)
+    if not (found := _VALUE.match(sentence, earlier.end() if earlier else mention.end)):
         return None
     is_score = terminology().is_a(term, terminology()["score"])
     if found["low"] in _ROMAN and not is_score:

@@ -26,7 +26,7 @@ from ml.deepenroll.judging.verdicts import (
     agreed,
     settled,
 )
-from ml.deepenroll.rules import rules
+from ml.deepenroll.rules import is_listed, rules
 from ml.language.linking import Link, link, specimen_fits
 from ml.language.terminology import Term
 from ml.language.units import convert
@@ -38,11 +38,12 @@ _NOT_MEASURED = (STATUS_CODES[Status.PLANNED], STATUS_CODES[Status.ABSENT])
 
 @dataclass(frozen=True)
 class Readings:
-    """The facts that count for one analyte. `fresh` and `found` are [patients]."""
+    """The facts that count for one analyte. `fresh`, `found` and `days_old` are [patients]."""
 
     facts: Indexes
     fresh: NDArray[np.bool_]
     found: NDArray[np.bool_]
+    days_old: NDArray[np.float32]
 
 
 def readings(
@@ -73,7 +74,7 @@ def readings(
     is_latest, instant = day == latest[cohort.row[facts]], cohort.instant[facts]
     last = occasion.highest(facts[is_latest], np.nan_to_num(instant[is_latest], nan=-np.inf), -np.inf)
     counts = (is_latest & ~(instant < last[cohort.row[facts]])) | (ever & (today - day <= keeps_days))
-    return Readings(facts[counts], fresh, latest >= 0)
+    return Readings(facts[counts], fresh, latest >= 0, occasion.today - latest)
 
 
 def converted(term: Term, facts: Indexes, occasion: Occasion) -> NDArray[np.float64]:
@@ -110,7 +111,12 @@ def judge_measure(clause: Measure, occasion: Occasion) -> Verdict:
     found = readings(clause.term, occasion, clause.window, ever=ever)
     truths = compare(clause.range, clause.term, converted(clause.term, found.facts, occasion))
     if not ever:
-        return _of_latest(found, truths, occasion)
+        verdict = _of_latest(found, truths, occasion)
+        if clause.window or not clause.term.stale_days:
+            return verdict
+        sure_days = rules("clinical")["changeable_days" if is_listed(clause.term, "changeable") else "sure_value_days"]
+        is_dated = (found.days_old > sure_days) & (abs(verdict.truth) == TRUE)
+        return verdict.overruled(is_dated, occasion.verdict(np.sign(verdict.truth), STALE, verdict.cite))
     # The record may not hold every value that there has been.
     best = occasion.highest(found.facts, np.maximum(truths * occasion.cohort.certain[found.facts], UNLIKELY), UNLIKELY)
     cited = found.facts[np.maximum(truths, UNLIKELY) >= best[occasion.cohort.row[found.facts]]]

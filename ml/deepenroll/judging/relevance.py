@@ -1,5 +1,6 @@
 """The facts that bear on a clause, linked once for each distinct concept and laid out as columns."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,9 +10,7 @@ from numpy.typing import NDArray
 from ml.deepenroll.clauses import Finding, Tense
 from ml.deepenroll.cohort import STATUS_CODES, Indexes
 from ml.deepenroll.judging.measures import readings, status_in
-from ml.deepenroll.judging.verdicts import (
-    Occasion,
-)
+from ml.deepenroll.judging.verdicts import Occasion
 from ml.deepenroll.rules import is_listed, rules
 from ml.language.linking import Link, link, rules_out, term_of
 from ml.language.resolving import resolve, route_in
@@ -21,6 +20,8 @@ from ml.records import Concept, Kind, Status
 
 Flags = NDArray[np.bool_]
 Column = NDArray[np.float32]
+
+_BRACKETED = re.compile(r" ?\([^()]*\)")
 
 
 class Traits(NamedTuple):
@@ -34,6 +35,7 @@ class Traits(NamedTuple):
     is_event: float = 0
     is_routine: float = 0
     is_past: float = 0  # Its name says that it is over, as "old myocardial infarction" does.
+    is_lifelong: float = 0
     recurs: float = 0
     long_term: float = 0
     lapse_days: float = np.inf
@@ -88,7 +90,10 @@ def relevant_to(clause: Finding, occasion: Occasion) -> Relevant:
         traits = Traits(1, 1, not clause.qualifiers, 1, lapse_days=clause.term.lapse_days or np.inf)
         said = cohort.result.ask(answers, lambda result: STATUS_CODES[status_in(result) or Status.PLANNED])
         indexes, status = np.concatenate([indexes, answers]), np.concatenate([status, said.astype(np.int8)])
-        table = np.concatenate([table, np.tile(np.array(traits, np.float32), (len(answers), 1))])
+        answered = np.tile(np.array(traits, np.float32), (len(answers), 1))
+        # "Former smoker" is dated by the question, and not by the last cigarette.
+        answered[:, Traits._fields.index("is_past")] = said == STATUS_CODES[Status.ENDED]
+        table = np.concatenate([table, answered])
 
     today = occasion.today[cohort.row[indexes]]
     routes = cohort.route.ask(indexes, lambda route: _route_fit(route_in(route), clause))
@@ -154,6 +159,7 @@ def _traits(concept: Concept, clause: Finding, identities: dict[str, int]) -> Tr
         is_event=is_procedure or is_listed(own, "events"),
         is_routine=is_listed(own, "routine_in_hospital"),
         is_past=own.past,
+        is_lifelong=is_listed(own, "lifelong"),
         recurs=is_listed(own, "recurring"),
         long_term=own.long_term,
         lapse_days=own.lapse_days or np.inf,
@@ -171,9 +177,9 @@ def _is_named_outright(concept: Concept, term: Term) -> bool:
 
 
 def _name_holds(concept: Concept, qualifiers: tuple[str, ...]) -> bool:
-    """As "Severe persistent asthma" does for "severe"."""
+    """As "Severe persistent asthma" does for "severe". ICD puts words that need not be true in brackets."""
     wanted = essential_words(" ".join(qualifiers), concept.kind)
-    return bool(wanted) and wanted <= resolve(concept).words
+    return bool(wanted) and wanted <= resolve(replace(concept, name=_BRACKETED.sub("", concept.name))).words
 
 
 def _route_fit(route: str, clause: Finding) -> float:

@@ -24,7 +24,8 @@ _Rules = list[tuple[ArrayLike, ArrayLike]]  # Which facts, and how true they mak
 def means_ever(clause: Finding) -> bool:
     term = clause.term
     is_done_once = term.kind is Kind.PROCEDURE and term.lapse_days is None
-    return clause.tense is Tense.PLAIN and (is_done_once or term.kind is Kind.ALLERGY or is_listed(term, "events"))
+    is_event = is_listed(term, "events") and not clause.is_acute
+    return clause.tense is Tense.PLAIN and (is_done_once or is_event or term.kind is Kind.ALLERGY)
 
 
 def timeliness(clause: Finding, facts: Relevant, occasion: Occasion) -> Truths:
@@ -64,10 +65,12 @@ def _now(clause: Finding, facts: Relevant) -> NDArray[np.int64]:
         (is_running, TRUE),
         (is_drug & facts.quoted & ~lapses & is_old_note, np.where(is_recent, LIKELY, OPEN)),
         (lapses & (facts.dated > traits.lapse_days), once),
+        (is_drug & (traits.long_term == 0) & (facts.last_seen > rules("clinical")["forgotten_order_days"]), OPEN),
         (lapses & mentioned & facts.quoted & np.isnan(facts.began_least), UNLIKELY),  # "History of pneumonia".
         (lapses & (mentioned | np.isnan(facts.dated)), LIKELY),
         (mentioned & is_drug, np.where(is_recent, LIKELY, OPEN)),
         (mentioned & (clause.tense is Tense.NOW), np.where(is_recent, LIKELY, OPEN)),
+        (mentioned & ~is_recent & (traits.is_lifelong == 0), LIKELY),
     ]
     return _first_that_applies(rows, TRUE)
 

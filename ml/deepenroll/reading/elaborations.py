@@ -162,5 +162,6 @@ def _with_instances(general: Finding, body: Node, examples: bool) -> Node:
             return ambiguous(any_of([general, body]), body)
         if term.kind is not Kind.MEDICATION:
             return ambiguous(any_of([general, body]), all_of([general, body]))
-    is_a_heading = is_narrowed and term.broad and term.kind is Kind.CONDITION
+    has_lost_its_window = not general.window and any(one.window for one in instances)
+    is_a_heading = has_lost_its_window or (is_narrowed and term.broad and term.kind is Kind.CONDITION)
     return any_of([qualify(general, "as in the examples") if is_a_heading else general, body])

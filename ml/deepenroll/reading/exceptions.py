@@ -26,7 +26,7 @@ from ml.deepenroll.clauses import (
 from ml.deepenroll.reading.elaborations import qualify
 from ml.deepenroll.reading.lists import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, names_a_value
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 
@@ -79,7 +79,8 @@ def excepting(tree: Node, exception: Tokens, read_group: GroupReader) -> Node:
         return waived(tree, Unknown(text_of(exception)))
     if named and not any(isinstance(node, Not) for node in nodes_in(tree)):
         # An exception to something that is needed narrows it: "a solid tumour, except with brain metastases".
-        return tree if has(exception, Role.ALLOWED) else all_of([tree, negated(qualify(group, "except"))])
+        doubt = "" if exception[0].text.lower() == "but not" else "except"
+        return tree if has(exception, Role.ALLOWED) else all_of([tree, negated(qualify(group, doubt))])
     return waived(tree, group)
 
 
@@ -146,6 +147,9 @@ def _leaving_out(clause: Clause, excepted: tuple[Term, ...]) -> Node:
 
 def _another_threshold(tree: Node, tokens: Tokens, read_group: GroupReader) -> Node | None:
     """The same requirement with another limit for a subgroup, as in "(up to 5 × ULN with liver metastases)"."""
+    # In "100 to 299 with TSAT below 20" the second value describes the subgroup.
+    cut = 2 if roles_of(tokens[:2]) in ([Role.RANGE, Role.WITH], [Role.RANGE, Role.IF]) else len(tokens)
+    tokens, described = tokens[:cut], tokens[cut:]
     ranges = [span for token in tokens if token.role is Role.RANGE for span in token.value]
     clauses = [clause for clause in clauses_in(tree) if not isinstance(clause, IsSex | Age)]
     measures = [clause for clause in clauses if isinstance(clause, Measure)]
@@ -154,9 +158,10 @@ def _another_threshold(tree: Node, tokens: Tokens, read_group: GroupReader) -> N
     span, own = ranges[0], {measure.term for measure in measures}
     mentioned = {token.value.meaning(Kind.MEASUREMENT) for token in tokens if token.role is Role.TERM} - {None}
     sides = {(measure.range.low is None, measure.range.high is None) for measure in measures}
-    if not mentioned <= own or sides != {(span.low is None, span.high is None)}:
+    is_a_band = bool(described and span.low and span.high) and not isinstance(tree, Not) and len(own) == 1
+    if not mentioned <= own or not (is_a_band or sides == {(span.low is None, span.high is None)}):
         return None
-    whom = [
+    whom = described or [
         t for t in without(tokens, Role.RANGE, Role.IF, Role.FOR) if t.role is not Role.TERM or t.value.term not in own
     ]
     requirement = tree.parts[1] if isinstance(tree, IfThen) else tree

@@ -121,7 +121,12 @@ class Expressions:
         named = self._or_unknown(without(name, Role.EXAMPLES), against)
         if has(name[-2:], Role.WITH, Role.AND) or (counts and not examples and not against):
             return all_of([named, listed])
-        return any_of([named, listed]) if has(name[-1:], Role.OR) else elaborated(named, listed, examples=examples)
+        if has(name[-1:], Role.OR):
+            return any_of([named, listed])
+        whole = elaborated(named, listed, examples=examples)
+        # "Surgery or trauma: any that could affect the results" begins with a title, which rules nobody out.
+        is_titled = against and has(head[-1:], Role.COLON) and has(body, Role.DESCRIBING) and not (examples or counts)
+        return ambiguous(whole, listed) if is_titled else whole
 
     def _body(self, body: Tokens, counts: list[int | None], against: bool) -> Node:
         if body[0].role is Role.ITEMS:

@@ -25,12 +25,13 @@ from ml.deepenroll.clauses import (
 )
 from ml.deepenroll.reading.phrases import OTHER, Phrase
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
-from ml.deepenroll.rules import aged, is_defined_by_a_value, rules
+from ml.deepenroll.rules import aged, is_defined_by_a_value, is_listed, rules
 from ml.language.terminology import Mention, Term, allergy_to, terminology
 from ml.language.units import convert
 from ml.records import Kind, Sex
 
 _IN_THE_PAST = re.compile(r"\b(?:received|took|taken|had)\b", re.I)
+_ACUTE = re.compile(r"\b(?:acute|unstable|ACS|AMI)\b", re.I)
 _LABORATORY_UNITS = ("/l", "/dl", "/ml", "/mm", "/mm3", "/min", "/mcl", "/ul", "hg", "ms", "msec", "%")
 
 
@@ -83,6 +84,8 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
     others = [mention for mention in phrase.mentions if mention not in own]
     is_given = phrase.has(Role.TREATMENT) and own[0].meaning(Kind.MEDICATION)
     if phrase.ranges and not is_given:
+        # In "QTc > 480 ms on the ECG" the value is proof enough of the study.
+        others = [one for one in others if not terminology().is_a(one.term, terminology()["investigation"])]
         words = without(words, Role.ABNORMAL, *([Role.DEGREE] if others else []))
         named = [_finding(phrase, one, []) for one in others if not is_defined_by_a_value(one.term)]
         value = _in_range(phrase, analyte, against != phrase.has(Role.OUTSIDE))
@@ -135,7 +138,9 @@ def _within_normal(phrase: Phrase, term: Term) -> Node:
 
 
 def _measure(phrase: Phrase, term: Term, span: Range) -> Node:
-    if not all(limit.scale or _is_plausible(limit, term) for limit in span.limits):
+    # "Exceeds 50% of the upper limit" is nearly always meant as "by 50%".
+    is_a_slip = span.low and span.low.scale is Scale.UPPER and span.low.value < 1 and not span.high
+    if is_a_slip or not all(limit.scale or _is_plausible(limit, term) for limit in span.limits):
         return Unknown(f"{term.name} {span}", needs_value=True)
     if phrase.window and phrase.window.least_days:
         return Qualified((Measure(term, span),), str(phrase.window))
@@ -149,7 +154,8 @@ def _is_plausible(limit: Limit, term: Term) -> bool:
         return False
     factor = rules("clinical")["implausible_factor"]
     too_low = term.normal_low and 0 < value < term.normal_low / factor
-    return not (too_low or (term.normal_high and value > term.normal_high * factor))
+    too_high = term.normal_high and value > term.normal_high * factor and not is_listed(term, "wide_ranging")
+    return not (too_low or too_high)
 
 
 def _findings(phrase: Phrase, words: Tokens) -> Node:
@@ -159,7 +165,9 @@ def _findings(phrase: Phrase, words: Tokens) -> Node:
     first = position_of(phrase.tokens, Role.TERM) or 0
     if has(phrase.trailing[:1], Role.DESCRIBING):
         return _finding(phrase, phrase.mentions[0], phrase.leading + without(phrase.tokens[first + 1 :], Role.WINDOW))
-    if len({mention.term for mention in phrase.mentions}) == 1:
+    term, *others = (mention.term for mention in phrase.mentions)
+    # As in "anthracycline-based chemotherapy".
+    if all(other == term or (term.kind is Kind.MEDICATION and terminology().is_a(term, other)) for other in others):
         return _finding(phrase, phrase.mentions[0], words)
     said = [Token(Role.WORD, text_of(without(phrase.tokens[first:], Role.WINDOW)))]
     return all_of(_finding(phrase, mention, phrase.leading + said) for mention in phrase.mentions)
@@ -187,8 +195,11 @@ def _as_finding(phrase: Phrase, term: Term, words: Tokens) -> Finding:
     was_given = any(_IN_THE_PAST.search(f"{token.lead} {token.text}") for token in phrase.tokens)
     if term.past or (tense is Tense.PLAIN and was_given and term.kind is not Kind.CONDITION):
         tense = Tense.EVER
+    is_acute = is_listed(term, "events") and bool(_ACUTE.search(text_of([*words, *phrase.tokens])))
+    if is_acute and text_of(words).lower() == "acute":
+        words = []
     qualifiers = ((text_of(words),) if words else ()) + ((OTHER,) if phrase.is_other and term.known else ())
-    return Finding(term, tense, phrase.window, qualifiers, family=phrase.family)
+    return Finding(term, tense, phrase.window, qualifiers, family=phrase.family, is_acute=is_acute)
 
 
 def _unlisted(phrase: Phrase, words: Tokens) -> Node | None:

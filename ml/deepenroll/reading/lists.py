@@ -25,8 +25,8 @@ from ml.deepenroll.reading.leaves import clause_of, people_of
 from ml.deepenroll.reading.phrases import SEXES, Phrase, in_years, names_a_value, read_phrase
 from ml.deepenroll.reading.quantities import is_period
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, text_of, without
-from ml.deepenroll.rules import rules
-from ml.records import Sex
+from ml.deepenroll.rules import is_listed, rules
+from ml.records import Kind, Sex
 
 JOINERS = (Role.COMMA, Role.AND, Role.OR, Role.SLASH)
 _TENSES = (Role.EVER, Role.LAST, Role.NOW)
@@ -58,6 +58,7 @@ def read_list(tokens: Tokens, read_aside: AsideReader, *, against: bool) -> Node
     for earlier, later in reversed(neighbours):
         _share_backwards(earlier, later)
     _share_sites(phrases)
+    _share_nouns(phrases)
 
     joined: list[tuple[Role, Node]] = []
     awaiting: Sex | None = None
@@ -183,6 +184,8 @@ def _share_forwards(earlier: Phrase, later: Phrase) -> None:
         shared = without(
             earlier.leading, Role.WORD, Role.LABEL, Role.NUMBER, Role.ASK, Role.OTHER_PERSON, Role.ABNORMAL
         )
+        if later.has(Role.ALLERGY):
+            shared = without(shared, Role.RELATION)  # "Contraindication or allergy to heparin".
     later.leading = (without(shared, Role.DEGREE) if has(later.leading, Role.DEGREE) else shared) + later.leading
 
 
@@ -196,6 +199,8 @@ def _share_backwards(earlier: Phrase, later: Phrase) -> None:
         return
     if not later.leads_with(Role.ALLERGY):
         earlier.allergy |= later.allergy and not earlier.has(Role.TREATMENT)
+    if later.allergy and any(is_listed(mention.term, "reactions") for mention in earlier.mentions):
+        earlier.trailing += without(later.tokens, Role.ALLERGY)  # "Anaphylaxis or allergy to iron".
     if earlier.positive is None and not later.leads_with(*_RESULTS):
         earlier.positive = later.positive
     if not (earlier.ranges or earlier.has(Role.WINDOW) or (later.ranges and later.analytes)):
@@ -203,7 +208,7 @@ def _share_backwards(earlier: Phrase, later: Phrase) -> None:
         if later.has(Role.ASK) and not has(later.tokens[:1], Role.ASK):
             described = [token for token in later.tokens if token.role is Role.ASK]
         periods = [token for token in later.tokens if later.ranges and is_period(token) and later.mentions]
-        if not earlier.trailing and (shared := ([] if later.mentions else described) + later.trailing + periods):
+        if not earlier.trailing and (shared := described + later.trailing + periods):
             earlier.trailing = shared if earlier.mentions else [Token(Role.DESCRIBING, text_of(shared))]
 
 
@@ -218,8 +223,22 @@ def _share_sites(phrases: list[Phrase]) -> None:
             is_unlisted = not phrase.mentions and has(phrase.leading, Role.WORD, Role.LABEL)
             before = own if len(words) > 1 and (words[-1] in general or is_unlisted) else []
             continue
-        after = [token for later in phrases[number + 1 :] for token in later.leading[1:] if _PLACE.search(token.lead)]
+        rest = (token for later in phrases[number + 1 :] for token in later.leading[1:])
+        after = [token for token in rest if _PLACE.search(token.lead) or token.text == "on"]
         phrase.trailing = after + ([] if phrase.has(*_TENSES) else before)
+
+
+def _share_nouns(phrases: list[Phrase]) -> None:
+    """ "Sedative or alcohol abuse" does not rule out all who take a sedative."""
+    noun: Tokens = []
+    for phrase in reversed(phrases):
+        last_word = text_of(without(phrase.tokens, Role.WINDOW, Role.GROUP)).lower().rpartition(" ")[2]
+        if last_word in rules("clinical")["said_of_a_drug"]:
+            noun = [] if phrase.leads_with(*_TENSES, Role.PERSON) else [Token(Role.DEGREE, last_word)]
+        elif [mention.term.kind for mention in phrase.mentions] == [Kind.MEDICATION] and not phrase.has(Role.TREATMENT):
+            phrase.trailing = phrase.trailing or noun
+        else:
+            noun = []
 
 
 def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None:

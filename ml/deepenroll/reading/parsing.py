@@ -107,7 +107,11 @@ def _permission(tokens: Tokens, text: str) -> Node:
         return Remark(text)
     subject = _EXPRESSIONS.read(tokens[:allowed_at], against=True)
     proviso = _statement(tokens[at + 1 :], against=False)
-    return IfThen((subject, waived(proviso, Unknown(text)))) if subject else proviso
+    if subject:
+        return IfThen((subject, waived(proviso, Unknown(text))))
+    # "Patients are eligible if" sets a condition, but "patients may be included if" often only lifts one.
+    is_optional = tokens[allowed_at].text.lower().startswith(("may", "can"))
+    return any_of([proviso, Unknown(text)]) if is_optional else proviso
 
 
 def _statement(tokens: Tokens, against: bool) -> Node:
@@ -132,9 +136,13 @@ def _statement(tokens: Tokens, against: bool) -> Node:
         claim = Unknown(text)  # Under an exclusion heading, "no asthma" is as often a requirement as a reason.
     if against:
         return negated(all_of([subject, claim]) if subject else claim)
-    if subject and has(said, Role.ITEMS) and has(whom, Role.TERM) and not has(tokens, Role.IF, Role.FOR):
+    if not subject:
+        return claim
+    leads_a_list = has(said, Role.ITEMS) and has(whom, Role.TERM)
+    is_vague = not is_understood(subject) and not has(whom, Role.WITH, Role.CHILDBEARING, Role.OTHER_PERSON, *SEXES)
+    if (leads_a_list or is_vague) and not has(tokens, Role.IF, Role.FOR):
         return ambiguous(IfThen((subject, claim)), all_of([subject, claim]))  # It may be the trial's whole population.
-    return IfThen((subject, claim)) if subject else claim
+    return IfThen((subject, claim))
 
 
 def _is_bare_denial(tokens: Tokens, claim: Node) -> bool:

@@ -12,6 +12,8 @@ from ml.records import Kind, Sex
 SEXES = {Role.MALE: Sex.MALE, Role.FEMALE: Sex.FEMALE}
 PEOPLE = (Role.PERSON, Role.MALE, Role.FEMALE, Role.AGE_GROUP, Role.CHILDBEARING)
 OTHER = "other"  # As a qualifier, it stands until the trial's own subject explains it.
+_BARE_AGES = [[people, Role.RANGE] for people in (Role.PERSON, Role.AGE_GROUP)]  # "Anyone under 18".
+_LEAST_BARE_AGE = 12  # A smaller number may be in months.
 _SCORES = [(score, "") for score in range(5)]
 _LONGEST_DURATION_DAYS = 3_653  # Past this, "asthma ≥ 12 years" is more likely an age.
 
@@ -72,8 +74,9 @@ def read_phrase(tokens: Tokens) -> Phrase:
         _take_score(phrase)
     elif phrase.mentions and not phrase.window:
         _take_period(phrase)
-    if phrase.window and phrase.has(Role.BEGAN):
+    if phrase.window and phrase.has(Role.BEGAN, Role.DURATION):
         phrase.window = replace(phrase.window, onset=True)
+        phrase.leading, phrase.trailing = (without(run, Role.DURATION) for run in (phrase.leading, phrase.trailing))
     return phrase
 
 
@@ -133,7 +136,8 @@ def _take_period(phrase: Phrase) -> None:
     least, most = days_of(periods[0])
     term = phrase.mentions[-1].term
     is_recent = phrase.has(Role.RECENT) and least in (None, most)
-    if is_recent or (least is None and (phrase.has(Role.BEGAN) or is_listed(term, "events"))):
+    is_onset = phrase.has(Role.BEGAN) or (phrase.has(Role.DURATION) and term.kind is Kind.CONDITION)
+    if is_recent or (least is None and (is_onset or is_listed(term, "events"))):
         phrase.window, phrase.ranges = Window(None, most), ()
     elif least and most is None and least <= _LONGEST_DURATION_DAYS and not term.lapse_days and not term.sex:
         phrase.window, phrase.ranges = Window(least), ()
@@ -156,6 +160,9 @@ def _age_position(tokens: Tokens) -> int | None:
         is_age = units <= {"", *DAYS_IN}
     else:
         is_age = "year" in units and (follows_people or not without(before + after, *PEOPLE, Role.GROUP))
+        is_age |= (
+            units == {""} and roles_of(tokens) in _BARE_AGES and tokens[at].value[0].limits[0].value >= _LEAST_BARE_AGE
+        )
     if not is_age or (before and not follows_people and not has(after[:1], *PEOPLE)):
         return None
     if has(after, Role.BEGAN) and not has(after, Role.TERM):

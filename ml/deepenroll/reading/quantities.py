@@ -279,9 +279,16 @@ def _two_sided(run: Tokens) -> Tokens | None:
     return [token for token in run if token.role is Role.AGE] + _one(Role.RANGE, run, (Range(low, high),))
 
 
-@_rule("(?<= TERM) NOT RANGE")
+@_rule("(?<= TERM | GROUP) MUST_NOT RANGE | (?<= TERM) NOT RANGE")
 def _outside(run: Tokens) -> Tokens:
-    return [replace(run[0], role=Role.OUTSIDE), run[1]]
+    must = [replace(run[0], role=Role.MUST)] if run[0].role is Role.MUST_NOT else []
+    if len(run[1].value[0].limits) > 1:
+        return [*must, replace(run[0], role=Role.OUTSIDE), run[1]]
+    return must + _one(Role.RANGE, run, tuple(map(_the_other_side, run[1].value)))
+
+
+def _the_other_side(span: Range) -> Range:
+    return Range(*(limit and replace(limit, inclusive=not limit.inclusive) for limit in (span.high, span.low)))
 
 
 @_rule("NUMBER TIME_UNITS")
@@ -296,7 +303,7 @@ def _within(run: Tokens) -> Tokens | None:
     return _one(Role.WINDOW, run, Window(None, most)) if most and least in (None, most) else None
 
 
-@_rule("PERIOD SINCE LAST?")
+@_rule("PERIOD (SINCE | BETWEEN (?= TERM | LAST | EVER | BEGAN)) LAST?")
 def _since(run: Tokens) -> Tokens | None:
     least, most = days_of(run[0])
     if least is not None and most in (None, least):

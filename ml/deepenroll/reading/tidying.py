@@ -23,6 +23,7 @@ _ENDS_A_DIGRESSION = (
 
 def tidied(tokens: Tokens) -> Tokens:
     tidy = _without_digression(_opened(tokens))
+    tidy = [replace(token, role=Role.WORD) if _names_a_service(tidy, at) else token for at, token in enumerate(tidy)]
     gives_an_age = has(tidy, Role.AGE) or (has(tidy, Role.RANGE) and not has(tidy, Role.TERM))
     if gives_an_age or len({token.value for token in tidy if token.role is Role.AGE_GROUP}) > 1:
         tidy = [replace(token, role=Role.PERSON) if token.role is Role.AGE_GROUP else token for token in tidy]
@@ -49,6 +50,8 @@ def _opened(tokens: Tokens) -> Tokens:
             tidy.append(replace(token, role=Role.WORD))  # "Those who must take warfarin".
         elif token.role is Role.NAIVE and has(tidy[-1:], Role.TERM) and not has(tidy[-2:-1], *JOINERS):
             tidy[-1:] = [Token(Role.NOT), Token(Role.EVER), tidy[-1]]
+        elif token.text.lower() == "free" and has(tidy[-1:], Role.TERM) and not has(tidy[-2:-1], *JOINERS):
+            tidy[-1:] = [Token(Role.NOT), tidy[-1]]
         elif token.role is Role.NAIVE:
             tidy.append(replace(token, role=Role.RELATION))
         elif token.role is Role.CLEAR_FOR and not has(tidy, Role.TERM):
@@ -56,6 +59,12 @@ def _opened(tokens: Tokens) -> Tokens:
         else:
             tidy.append(token)
     return tidy
+
+
+def _names_a_service(tokens: Tokens, at: int) -> bool:
+    """As in "seen by a child psychiatrist", which says nothing sure of the patient's age."""
+    is_an_adjective = tokens[at].text.lower() in ("child", "childrens", "pediatric", "paediatric", "geriatric", "adult")
+    return is_an_adjective and has(tokens[:at], Role.WORD, Role.TERM) and has(tokens[at + 1 : at + 2], Role.WORD)
 
 
 def _is_the_value_of(group: Token, before: Tokens) -> bool:

@@ -165,11 +165,22 @@ def split_at(tokens: Sequence[Token], *roles: Role) -> list[Tokens]:
 def words_of(text: str) -> Iterator[Token]:
     """Terms, listed wording, numbers, punctuation and unknown words, with a stop between sentences."""
     text = _MARKER_WITH_A_STOP.sub(")", text)
-    text = _TIMES.sub(r" \1 ", _NUMERAL_RANGE.sub(r"\1 - \2", plain_text(text)))
+    text = _TIMES.sub(r" \1 ", _NUMERAL_RANGE.sub(r"\1 - \2", _without_idioms(plain_text(text))))
     for number, (start, end) in enumerate(sentence_spans(text)):
         if number:
             yield Token(Role.STOP, ".")
         yield from _sentence_words(text[start:end])
+
+
+def _without_idioms(text: str) -> str:
+    for idiom, plainer in _idioms():
+        text = idiom.sub(plainer, text)
+    return text
+
+
+@cache
+def _idioms() -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(pattern, re.I), plainer) for pattern, plainer in rules("idioms")["idioms"]]
 
 
 def _sentence_words(text: str) -> Iterator[Token]:

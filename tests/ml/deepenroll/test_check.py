@@ -106,7 +106,7 @@ def read_cases():
         if line.startswith(("in:", "ex:")):
             criterion = line
         elif line.startswith(" "):
-            yield criterion, *line.strip().split(" -> ")
+            yield criterion, *line.strip().rsplit(" -> ", 1)
 
 
 CASES = list(read_cases())
