@@ -77,6 +77,6 @@ def test_an_ambiguous_day_is_an_error(match):
 
 
 def test_two_versions_of_one_trial_are_an_error(match, tmp_path):
-    (tmp_path / "trials" / "BARE.txt").write_text("Gout")
+    (tmp_path / "trials" / "BARE.txt").write_text("Inclusion criteria:\n- Gout")
     with pytest.raises(CommandError, match="two different versions of BARE"):
         match()
