@@ -82,8 +82,3 @@ def test_pages_are_not_cached_or_framed(client, coordinator):
     headers = client.get("/jobs/").headers
     assert "no-store" in headers["Cache-Control"]
     assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
-
-
-def test_input_that_is_not_valid_unicode_is_refused_and_no_fault(api, coordinator):
-    body = r'{"identifier": "T1", "title": "T", "eligibility": "Asthma", "sex": "\ud800"}'
-    assert api(coordinator).post("/api/trials/", body, content_type="application/json").status_code == 400

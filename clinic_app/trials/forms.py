@@ -3,8 +3,8 @@ from typing import Any
 
 from django import forms
 
-from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS
-from clinic_app.trials.models import MAX_IDENTIFIER_LENGTH, Trial
+from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS, MAX_IDENTIFIER_LENGTH
+from clinic_app.trials.models import Trial
 from ml.deepenroll.standings import Standing, Tier
 from ml.deepenroll.trial import Trial as Protocol
 

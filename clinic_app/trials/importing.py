@@ -10,7 +10,7 @@ from clinic_app.sources import Skipped
 from clinic_app.trials import actions
 from clinic_app.trials.actions import Change
 from clinic_app.trials.formats import read_trials
-from clinic_app.trials.models import MAX_IDENTIFIER_LENGTH, Trial
+from clinic_app.trials.models import Trial
 from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput
 
@@ -44,9 +44,6 @@ def _read(run: Run) -> tuple[list[Protocol], list[Skipped]]:
         for item in read_trials(sources, lambda done: run.report(0.3 * done, f"Reading {len(sources):,} files")):
             if isinstance(item, Skipped):
                 skipped.append(item)
-            elif len(item.id) > MAX_IDENTIFIER_LENGTH or not item.id.isprintable():
-                why = f"An identifier must be plain text of at most {MAX_IDENTIFIER_LENGTH} characters."
-                skipped.append(Skipped(ascii(item.id[:MAX_IDENTIFIER_LENGTH]), why))
             else:
                 earlier = protocols.get(item.id.lower())
                 if earlier:

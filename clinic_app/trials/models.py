@@ -8,11 +8,10 @@ from django.utils import timezone
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.trials.formats import MAX_IDENTIFIER_LENGTH
 from ml.deepenroll.standings import Tier
 from ml.deepenroll.trial import Trial as Protocol
 from ml.records import Sex
-
-MAX_IDENTIFIER_LENGTH = 100
 
 
 class TrialQuerySet(models.QuerySet["Trial"]):

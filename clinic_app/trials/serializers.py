@@ -8,10 +8,10 @@ from rest_framework import serializers
 
 from clinic_app.trials import wording
 from clinic_app.trials.evidence import Cell
-from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS
+from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS, MAX_IDENTIFIER_LENGTH
 from clinic_app.trials.forms import MAX_TITLE_LENGTH, tidied
 from clinic_app.trials.freshness import Inputs, State, freshness_of
-from clinic_app.trials.models import MAX_IDENTIFIER_LENGTH, Screening, Trial, Version
+from clinic_app.trials.models import Screening, Trial, Version
 from ml.deepenroll.standings import Evidence, Standing, Tier
 from ml.deepenroll.trial import Trial as Protocol
 

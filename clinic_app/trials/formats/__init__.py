@@ -10,6 +10,7 @@ from ml.errors import BadInput
 
 MAX_FILE_BYTES = 2**29
 MAX_CRITERIA_CHARACTERS = 100_000
+MAX_IDENTIFIER_LENGTH = 100
 CRITERIA_HEADING = re.compile(r"^\W*(\w+\W+){0,2}(inclusion|exclusion|eligibility)( criteria)?\W*?(:|$)", re.I | re.M)
 PROTOCOL_NUMBER = re.compile(r"[a-z]*[-_ ]?\d[\d-]*", re.I)
 STRAY_TEXT = "It has no inclusion or exclusion heading. If it does hold a trial's criteria, import it by itself."
@@ -34,13 +35,19 @@ def read_trials(
         if source.path.stat().st_size > MAX_FILE_BYTES:
             raise BadInput(f"{source.name.name} is over {MAX_FILE_BYTES // 2**20} MiB; export the trials in parts.")
         for item in reader(source):
-            if isinstance(item, Trial) and len(item.eligibility) > MAX_CRITERIA_CHARACTERS:
-                limit = f"{MAX_CRITERIA_CHARACTERS:,} characters"
-                yield Skipped(item.id, f"Its criteria run to more than {limit}. Give only the eligibility section.")
-            elif isinstance(item, Trial) and len(sources) > 1 and _is_stray_text(source, item):
-                yield Skipped(str(source.name), STRAY_TEXT)
-            else:
-                yield item
+            yield item if isinstance(item, Skipped) else _vetted(item, source, is_alone=len(sources) == 1)
+
+
+def _vetted(trial: Trial, source: Source, *, is_alone: bool) -> Trial | Skipped:
+    if len(trial.id) > MAX_IDENTIFIER_LENGTH or not trial.id.isprintable():
+        why = f"An identifier must be plain text of at most {MAX_IDENTIFIER_LENGTH} characters."
+        return Skipped(str(source.name), why)
+    if len(trial.eligibility) > MAX_CRITERIA_CHARACTERS:
+        limit = f"{MAX_CRITERIA_CHARACTERS:,} characters"
+        return Skipped(trial.id, f"Its criteria run to more than {limit}. Give only the eligibility section.")
+    if not is_alone and _is_stray_text(source, trial):
+        return Skipped(str(source.name), STRAY_TEXT)
+    return trial
 
 
 def _is_stray_text(source: Source, trial: Trial) -> bool:
