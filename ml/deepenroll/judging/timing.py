@@ -55,12 +55,13 @@ def _now(clause: Finding, facts: Relevant) -> NDArray[np.int64]:
     once = OPEN if clause.tense is Tense.PLAIN and is_listed(clause.term, "may_mean_ever") else UNLIKELY
     in_hospital = is_drug & facts.inpatient & ~is_running
     is_course = (traits.is_event > 0) & lapses & (facts.dated <= traits.lapse_days)
+    is_regular = (traits.recurs > 0) & (facts.dated <= _BETWEEN_SESSIONS_DAYS) & ~facts.inpatient
     rows: _Rules = [
         # A long-term drug that was running at discharge may or may not have gone home with the patient.
         (in_hospital & (traits.long_term > 0) & (traits.is_routine == 0) & is_recent, OPEN),
         (in_hospital, UNLIKELY),
         (traits.is_past > 0, once),
-        (facts.over & is_course, np.where((traits.recurs > 0) & (facts.dated <= _BETWEEN_SESSIONS_DAYS), TRUE, LIKELY)),
+        (facts.over & is_course, np.where(is_regular, TRUE, LIKELY)),
         (facts.over, once),
         (is_running, TRUE),
         (is_drug & facts.quoted & ~lapses & is_old_note, np.where(is_recent, LIKELY, OPEN)),
@@ -70,7 +71,7 @@ def _now(clause: Finding, facts: Relevant) -> NDArray[np.int64]:
         (lapses & (mentioned | np.isnan(facts.dated)), LIKELY),
         (mentioned & is_drug, np.where(is_recent, LIKELY, OPEN)),
         (mentioned & (clause.tense is Tense.NOW), np.where(is_recent, LIKELY, OPEN)),
-        (mentioned & ~is_recent & (traits.is_lifelong == 0), LIKELY),
+        (mentioned & ~is_recent & ((traits.is_lifelong == 0) | bool(clause.qualifiers)), LIKELY),
     ]
     return _first_that_applies(rows, TRUE)
 

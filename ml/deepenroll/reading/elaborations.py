@@ -1,5 +1,6 @@
 """Join a name to what elaborates it: the values that define it, its examples, or words that are not understood."""
 
+import re
 from dataclasses import replace
 
 from ml.deepenroll.clauses import (
@@ -55,6 +56,7 @@ DESCRIBES_A_VALUE = (
     Role.BEGAN,
     Role.WINDOW,
 )
+_PLACE = re.compile(r"\b(?:area|site|region)\b", re.I)
 
 
 def qualify(node: Node, words: str) -> Node:
@@ -148,8 +150,10 @@ def _with_instances(general: Finding, body: Node, examples: bool) -> Node:
             return clause
         if term.known and clause.term.known and term.kind is not clause.term.kind:
             return qualify(clause, term.name)  # "Hypertension (on diuretics)".
-        if not term.known and clause.term.kind is not Kind.MEDICATION and not examples:
+        if not term.known and clause.term.kind is not Kind.MEDICATION and (not examples or _PLACE.search(term.name)):
             return qualify(clause, term.name)
+        if term != clause.term and term.known and terminology().is_a(term, clause.term):
+            return qualify(clause, term.name)  # "Coronary intervention (such as angioplasty)" is no leg's.
         # "Significant" is spelled out by an example with a time of its own, such as "stroke within 6 months".
         is_spelled_out = clause.window != general.window
         inherited = [words for words in general.qualifiers if not is_spelled_out or has(tokens_of(words), Role.WORD)]

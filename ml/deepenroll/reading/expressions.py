@@ -247,6 +247,8 @@ class Expressions:
             return (
                 head if examples or is_abbreviation or not without(inside, *SAYS_NOTHING) else qualify(head, aside.text)
             )
+        if isinstance(head, Measure) and [one.role is Role.TERM and one.value.term for one in inside] == [head.term]:
+            return head  # Another name for the test.
         if not has(inside, Role.RANGE):
             inside = [
                 replace(token, role=Role.OR) if token.role in (Role.AND, Role.COMMA) else token for token in inside

@@ -34,6 +34,8 @@ _MODIFIERS = (*_TENSES, Role.DEGREE, Role.RECENT, Role.BEGAN, Role.TREATMENT, Ro
 _AFTERTHOUGHTS = (Role.DESCRIBING, Role.FOR, Role.WINDOW, Role.GROUP, Role.BEFORE)
 _RESULTS = (Role.POSITIVE, Role.NEGATIVE)
 _OTHER = re.compile(r"\b(?:an)?other\b", re.I)
+_CAUSE = re.compile(r"\b(?:due to|caused by|secondary to|resulting from)\b", re.I)
+_PRIOR = re.compile(r"(?:prior|previous) (?!history)", re.I)
 _PLACE = re.compile(r"\b(?:of|in|at)\b")
 
 Member = tuple[Role, Tokens]  # With the word that joins it to the one before.
@@ -166,7 +168,9 @@ def _share_forwards(earlier: Phrase, later: Phrase) -> None:
     later.allergy |= earlier.allergy and reaches(Role.ALLERGY)
     later.family |= earlier.family and not later.has(Role.EVER)
     is_only_people = not later.mentions and not later.leading
-    if later.has(*_TENSES, Role.PERSON) or later.ranges or is_only_people:
+    # "Pain due to injury or prior surgery" goes on listing causes.
+    is_a_cause = _CAUSE.search(text_of(earlier.leading + earlier.trailing)) and _PRIOR.match(text_of(later.tokens))
+    if (later.has(*_TENSES, Role.PERSON) and not is_a_cause) or later.ranges or is_only_people:
         return
     later.tense = later.tense or earlier.tense
     if not later.window and reaches(Role.WINDOW, Role.RANGE):
@@ -221,7 +225,9 @@ def _share_sites(phrases: list[Phrase]) -> None:
             own = without(phrase.tokens, *_TENSES, Role.PERSON, Role.WINDOW)
             words = text_of(own).lower().split()
             is_unlisted = not phrase.mentions and has(phrase.leading, Role.WORD, Role.LABEL)
-            before = own if len(words) > 1 and (words[-1] in general or is_unlisted) else []
+            is_one_procedure = len(words) == 1 and [one.term.kind for one in phrase.mentions] == [Kind.PROCEDURE]
+            if not is_one_procedure:  # "Vascular stenting, angioplasty or surgery".
+                before = own if len(words) > 1 and (words[-1] in general or is_unlisted) else []
             continue
         rest = (token for later in phrases[number + 1 :] for token in later.leading[1:])
         after = [token for token in rest if _PLACE.search(token.lead) or token.text == "on"]

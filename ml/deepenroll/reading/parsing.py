@@ -103,6 +103,9 @@ def _at_semicolons(tokens: Tokens, against: bool) -> Node:
 def _permission(tokens: Tokens, text: str) -> Node:
     """ "A is allowed" asks nothing; "A is allowed if B" asks B of those with A."""
     at, allowed_at = position_of(tokens, Role.IF), position_of(tokens, Role.ALLOWED) or 0
+    is_only_them = tokens[0].lead.lower() == "only" and has(tokens[:1], *PEOPLE)
+    if at is None and is_only_them and "eligible" in tokens[allowed_at].text.lower():
+        return _statement(tokens[:allowed_at], against=False)
     if at is None or at < allowed_at:
         return Remark(text)
     subject = _EXPRESSIONS.read(tokens[:allowed_at], against=True)
@@ -163,8 +166,15 @@ def _if_clause(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
     if at is None and not has(tokens[:1], Role.FOR) and not is_about_some:
         return None
     pauses = [place for place, token in enumerate(tokens[:must]) if token.role in (Role.COMMA, Role.COLON, Role.ITEMS)]
-    end = (pauses[-1] if must else pauses[0]) if pauses else must or len(tokens)
+    end = (pauses[-1] if must else _end_of_a_list(tokens, pauses)) if pauses else must or len(tokens)
     return without(tokens[:end], Role.IF, Role.FOR), _after_pause(tokens, end)
+
+
+def _end_of_a_list(tokens: Tokens, pauses: list[int]) -> int:
+    """The first pause, unless it is inside the condition: "if on insulin, metformin or a statin, a steady dose"."""
+    last_joint = pauses[0] + (position_of(tokens[pauses[0] :], Role.OR) or len(tokens))
+    is_only_names = not has(tokens[pauses[0] : last_joint], Role.RANGE, Role.WINDOW, Role.NOT, Role.COLON, Role.ASK)
+    return next((pause for pause in pauses if pause > last_joint and is_only_names), pauses[0])
 
 
 def _subject_of_must(tokens: Tokens) -> tuple[Tokens, Tokens] | None:

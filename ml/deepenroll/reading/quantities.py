@@ -195,8 +195,10 @@ def _multiple_written_backwards(run: Tokens) -> Tokens:
     return run[::-1]
 
 
-@_rule("(?<! NUMBER) (WITHIN | LAST)+ TIME_UNITS")
+@_rule("NUMBER? (WITHIN | LAST)+ TIME_UNITS")
 def _the_last_year(run: Tokens) -> Tokens:
+    if roles_of(run[:2]) == [Role.NUMBER, Role.LAST] and not run[1].lead and " " not in run[1].text:
+        return [run[1], run[0], run[-1]]  # "The 3 previous months".
     return [*run[:-1], Token(Role.NUMBER, "", (1, "")), run[-1]]
 
 
@@ -277,6 +279,11 @@ def _two_sided(run: Tokens) -> Tokens | None:
     if (low.unit, low.scale) == (high.unit, high.scale) and low.value >= high.value:
         return None
     return [token for token in run if token.role is Role.AGE] + _one(Role.RANGE, run, (Range(low, high),))
+
+
+@_rule("TERM COLON RANGE")
+def _labelled_value(run: Tokens) -> Tokens | None:
+    return without(run, Role.COLON) if run[0].value.meaning(Kind.MEASUREMENT) else None
 
 
 @_rule("(?<= TERM | GROUP) MUST_NOT RANGE | (?<= TERM) NOT RANGE")
