@@ -60,3 +60,8 @@ def test_numbers_too_large_for_the_database_are_refused(api, clinician, film):
     assert client.get("/api/studies/", {"patient": huge[:30]}).status_code == 400
     assert client.get(f"/api/studies/{huge}/").status_code == 404
     assert client.get(f"/api/studies/{film.pk}/files/{huge}/").status_code == 404
+
+
+def test_a_choice_that_is_not_valid_unicode_is_refused(api, clinician, film):
+    url, body = f"/api/studies/{film.pk}/suggest/", r'{"section": "\ud800"}'
+    assert api(clinician).post(url, body, content_type="application/json").status_code == 400
