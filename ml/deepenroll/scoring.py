@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.deepenroll.clauses import Age, IsSex, Remark, clauses_in
+from ml.deepenroll.clauses import Age, IfThen, IsSex, Remark, clauses_in
 from ml.deepenroll.criteria import Criterion
 from ml.deepenroll.matcher import Opinion, prohibits
 from ml.deepenroll.network import Verdict
@@ -25,7 +25,7 @@ def tiers_of(
     something that a passed inclusion names.
     """
     counted = np.array([not criterion.ask_at_visit for criterion in criteria], bool)
-    wanted = counted & ~np.array([prohibits(criterion) for criterion in criteria], bool)
+    wanted = counted & ~np.array([prohibits(c) or isinstance(c.tree, Remark | IfThen) for c in criteria], bool)
     says_something = any(c.span and not c.ask_at_visit and not isinstance(c.tree, Remark) for c in criteria)
     belongs = in_scope | (named & (standings > Standing.UNKNOWN))[:, wanted].any(axis=1)
     best = np.where(belongs & says_something, Standing.PRESUMED_PASS, Standing.UNKNOWN)

@@ -74,6 +74,11 @@ def test_nobody_is_eligible_for_a_trial_of_a_condition_by_age_and_silence_alone(
     assert set(screen(trial(*criteria, title="A survey"), cohort, TODAY).tiers) == {Tier.ELIGIBLE}
 
 
+def test_having_what_a_trial_merely_allows_makes_nobody_eligible():
+    protocol = trial(["Age 18 years or older", "Patients with asthma are allowed"], conditions=("Gout",))
+    assert list(screen(protocol, cohort_with(a=["Gout"], b=["Asthma"]), TODAY).tiers) == [Tier.ELIGIBLE, Tier.POSSIBLE]
+
+
 def test_the_dead_are_ineligible_and_come_last():
     cohort = Cohort([person("a", dead=True), person("b")], [fact("a", "Gout")])
     screening = screen(trial(["Gout"], title="Treating gout"), cohort, TODAY)
