@@ -28,7 +28,8 @@ class Field(Enum):
     OTHER = (
         "history, clinical history, clinical information, indication, indications, reason for exam, comparison, "
         "comparisons, technique, technical description, exam, examination, procedure, medications, date, dob, "
-        "recommendation, recommendations, notification, addendum, signature"
+        "recommendation, recommendations, notification, addendum, signature, clinical details, clinical indication, "
+        "clinical data, reason for study, date of birth, date of study, study date, exam date, attending, cc"
     )
 
 

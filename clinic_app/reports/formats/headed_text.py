@@ -8,10 +8,11 @@ from clinic_app.reports.formats.fields import FIELDS, Field, Parts, field_named,
 from clinic_app.sources import Skipped, Source
 from ml.clara.reports import PastReport
 
+_SECTIONS = (Field.FINDINGS, Field.IMPRESSION)
 _NAMES = "|".join(name.replace(" ", "[ /]{1,3}") for name in sorted(FIELDS, key=len, reverse=True))
 # On a line of its own, or before a colon. Inside a line it must follow a full stop or be in capitals.
 _HEADING = re.compile(
-    rf"^[ \t#*]{{0,40}}((?i:{_NAMES}))[ \t*]{{0,40}}(?::\*{{0,2}}|-(?=\s)|\r?$)"
+    rf"^[ \t#*]{{0,40}}((?i:{_NAMES}))[ \t*]{{0,40}}(?::\*{{0,2}}|-(?=\s)|$)"
     rf"|(?<=\. )((?i:{_NAMES})):"
     rf"|(?<=\s)({_NAMES.upper()}):",
     re.MULTILINE,
@@ -29,27 +30,37 @@ def read(source: Source) -> Iterator[PastReport | Skipped]:
 
 
 def headed_parts(text: str) -> Parts:
+    """Where there is no other heading for the Findings, they are what stands under "Report"."""
+    text = "\n".join(text.splitlines())
     headings = list(_HEADING.finditer(text))
+    fields = [field_named(heading[heading.lastindex or 0]) for heading in headings]
+    if Field.FINDINGS not in fields:
+        fields = [Field.FINDINGS if field == Field.WHOLE else field for field in fields]
     ends = [*(heading.start() for heading in headings[1:]), len(text)]
-    return [
-        (field_named(heading[heading.lastindex or 0]), text[heading.end() : end])
-        for heading, end in zip(headings, ends, strict=False)
-    ]
+    return [(field, text[heading.end() : end]) for field, heading, end in zip(fields, headings, ends, strict=False)]
 
 
 def _reports_in(parts: Parts) -> list[Parts]:
-    """A file may hold many reports. The next one begins when Findings, or a patient, come round again."""
     reports: list[Parts] = [[]]
-    seen: set[Field] = set()
+    seen: list[Field] = []
     for place, (field, text) in enumerate(parts):
-        again = field in seen and field in (Field.FINDINGS, Field.PRIVATE, Field.ID)
-        if again and {Field.FINDINGS, Field.IMPRESSION} <= seen and _has_a_section(parts[place : place + len(FIELDS)]):
+        if field in seen and _begins_another(field, seen, parts[place + 1 : place + len(FIELDS)]):
             reports.append([])
-            seen.clear()
+            seen = []
         reports[-1].append((field, text))
-        seen.add(field)
+        seen += [field] * (field not in seen)
     return reports
 
 
-def _has_a_section(parts: Parts) -> bool:
-    return any(field in (Field.FINDINGS, Field.IMPRESSION) for field, _ in parts)
+def _begins_another(repeated: Field, seen: list[Field], following: Parts) -> bool:
+    """A file may hold many reports, with either section first, and some with only one."""
+    sections = [field for field in seen if field in _SECTIONS]
+    upcoming = next((field for field, _ in following if field in _SECTIONS), None)
+    match repeated:
+        case Field.PRIVATE | Field.ID:
+            return bool(sections) and (upcoming in sections or upcoming == Field.FINDINGS)
+        case Field.FINDINGS:  # "Description" and then "Findings" must not part a report from its patient's name.
+            return Field.IMPRESSION in sections or Field.PRIVATE not in seen
+        case Field.IMPRESSION:
+            return sections == [Field.IMPRESSION, Field.FINDINGS] and upcoming == Field.FINDINGS
+    return False

@@ -26,8 +26,10 @@ def read(source: Source) -> Iterator[PastReport | Skipped]:
         texts = citation.iterfind(".//{*}AbstractText")
         parts = [(field_named(text.get("Label", "")), "".join(text.itertext())) for text in texts]
         parts += [(Field.ID, element.get("id", "")) for element in citation.iterfind("{*}uId")]
-        # A MeSH entry is a heading and its qualifiers, as in "Cardiomegaly/mild".
-        parts += [
-            (Field.ANCHORS, (term.text or "").partition("/")[0]) for term in citation.iterfind("{*}MeSH/{*}major")
-        ]
+        parts += [(Field.ANCHORS, _heading(term.text or "")) for term in citation.iterfind("{*}MeSH/{*}major")]
         yield report_from([*parts, (Field.MODALITY, Modality.XRAY)], str(source.name))
+
+
+def _heading(mesh_entry: str) -> str:
+    """An entry is an inverted heading and its qualifiers, as in "Fractures, Bone/ribs/left"."""
+    return " ".join(reversed(mesh_entry.partition("/")[0].split(", ")))

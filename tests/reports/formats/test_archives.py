@@ -12,7 +12,8 @@ XML = f"""<?xml version="1.0" encoding="utf-8"?>
 <eCitation><uId id="R1"/><MedlineCitation><Article><Abstract>
 <AbstractText Label="COMPARISON">None.</AbstractText><AbstractText Label="INDICATION"/>
 <AbstractText Label="FINDINGS">{FINDINGS}</AbstractText><AbstractText Label="IMPRESSION">{IMPRESSION}</AbstractText>
-</Abstract></Article></MedlineCitation><MeSH><major>Cardiomegaly/mild</major></MeSH></eCitation>"""
+</Abstract></Article></MedlineCitation><MeSH><major>Cardiomegaly/mild</major>
+<major>Fractures, Bone/ribs</major><automatic>Edema</automatic></MeSH></eCitation>"""
 
 
 @pytest.fixture
@@ -40,6 +41,8 @@ def read(tmp_path):
         ),
         ("a.txt", f"Factual Findings\n{FINDINGS}\n\nconclusion\n{IMPRESSION}\n"),
         ("a.txt", f"EXAM: Chest FINDINGS: {FINDINGS} Impression: {IMPRESSION}"),
+        ("a.txt", f"HISTORY: Cough.\rFINDINGS:\r{FINDINGS}\rIMPRESSION: {IMPRESSION}\rSigned by: A. Lim"),
+        ("a.txt", f"Clinical details: Cough.\nReport: {FINDINGS}\nConclusion: {IMPRESSION}\ncc: Dr Lim"),
         ("a.xml", XML),
     ],
 )
@@ -56,7 +59,7 @@ def test_anchors_author_modality_and_names_are_read(read):
 
 
 def test_open_i_headings_become_anchors(read):
-    assert read("a.xml", XML)[0].anchors == ("Cardiomegaly",)
+    assert read("a.xml", XML)[0].anchors == ("Cardiomegaly", "Bone Fractures")
 
 
 def test_a_text_file_may_hold_several_reports_with_subheadings(read):
@@ -65,6 +68,20 @@ def test_a_text_file_may_hold_several_reports_with_subheadings(read):
     assert [(r.private, r.findings) for r in reports] == [
         ((n,), "Lungs: clear.\nHeart: normal.") for n in ("Orla", "Piet")
     ]
+
+
+@pytest.mark.parametrize(
+    ("layout", "findings", "impression"),
+    [
+        ("IMPRESSION: {0} two.\nFINDINGS: {0} one.\n", "{} one.", "{} two."),
+        ("FINDINGS: {0} one.\n", "{} one.", ""),
+        ("MRN: {0}\nIMPRESSION: {0} two.\n", "", "{} two."),
+        ("FINDINGS: {0} one.\nIMPRESSION: {0} two.\nCLINICAL CORRELATION: None.\n", "{} one.", "{} two.\nNone."),
+    ],
+)
+def test_reports_in_one_file_are_parted_whichever_sections_they_have(read, layout, findings, impression):
+    reports = read("a.txt", "".join(map(layout.format, "ABC")))
+    assert [(r.findings, r.impression) for r in reports] == [(findings.format(n), impression.format(n)) for n in "ABC"]
 
 
 def test_identical_reports_each_count_and_keep_their_ids_under_another_file_name(read):

@@ -73,6 +73,6 @@ def _request(line: bytes) -> Request:
     anchors, earlier = fields.get("anchors") or [], fields.get("earlier") or ""
     if not isinstance(anchors, list) or not all(isinstance(one, str) for one in (*anchors, earlier)):
         raise BadInput('"anchors" must be a list of strings, and "earlier" a string.')
-    if (section := str(fields.get("section", Section.FINDINGS)).lower()) not in list(Section):
+    if (section := str(fields.get("section") or Section.FINDINGS).lower()) not in list(Section):
         raise BadInput('"section" must be "findings" or "impression".')
     return Request(Section(section), fields["text"], tuple(anchors), earlier=earlier)
