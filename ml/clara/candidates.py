@@ -57,6 +57,11 @@ class Candidates:
         found = {prototype.source for prototype in self.prototypes if prototype.words[: len(words)] == words}
         return next((source for source in Source if source in found), Source.EDITED)
 
+    def has_run(self, run: Words) -> bool:
+        """Whether some sentence has these two or more words in a row. An empty first word stands for its start."""
+        places = self._places.get(run[-2], ())
+        return any(("", *one.words)[max(0, place + 2 - len(run)) : place + 2] == run for one, place in places)
+
     @cached_property
     def spellings(self) -> dict[str, str]:
         """Every word in these sentences, and how it is written."""

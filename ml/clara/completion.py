@@ -9,13 +9,15 @@ import numpy as np
 from ml.clara.candidates import Candidates, Query, Source
 from ml.clara.draft import Draft
 from ml.clara.facts import Facts
+from ml.clara.findings import claims
 from ml.clara.guards import Guard
 from ml.clara.model import EditModel, edit_model
 from ml.clara.names import LONGEST_SENTENCE_WORDS, spellings
 from ml.clara.prediction import Predictor
-from ml.clara.reports import Request
+from ml.clara.reports import Request, Section
+from ml.clara.steering import Steering
 from ml.clara.words import GAP, NUMBER, STOP, Words, finished, is_closing, joined, plain
-from ml.studies import Modality
+from ml.studies import ANCHORS, Modality
 
 FIRST_WORDS_TRIED = 6
 LEAST_CONFIDENCE = 0.02  # In the first word.
@@ -23,8 +25,13 @@ LEAST_CONFIDENCE_AHEAD = 0.15  # In all the words after it.
 LONGEST_SUGGESTION_WORDS = 24
 # A suggestion is worth its further words to this power, less this cost for each key that it may waste.
 LENGTH_REWARD, WASTED_KEY_COST = 0.5, 4
+WORTH_OF_GOING_ON = 4
 SURE_OF_ENDING = 0.85
+NEAR_ENDING = 0.5  # From here on, an anchor that the section has not stated comes first.
 UNSEEN_WORD_CHANCE = 1e-5
+TELLING_LETTERS = 6  # A sentence seldom has such a word twice.
+# The EEG network has read only the starter sentences, and splices them into nonsense if it may leave them.
+HELD_TO_THE_INDEX = frozenset({Modality.EEG})
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ class Session:
         return next(self._suggestions(request), Suggestion())
 
     def alternatives(self, request: Request) -> list[Suggestion]:
-        """Up to three, best first. Each begins with another word."""
+        """Up to three, best first."""
         return list(islice(self._suggestions(request), 3))
 
     def _read(self, request: Request) -> tuple[Draft, Facts, tuple[str, ...]]:
@@ -78,7 +85,18 @@ class Session:
         if not self._known or self._known[0] != known:
             self._known = known, Facts.of(self._modality, *known, self._measurements)
         facts = self._known[1]
-        return draft, facts, request.anchors + tuple(name for name in request.predicted if name in facts.predicted)
+        anchors = request.anchors + tuple(name for name in request.predicted if name in facts.predicted)
+        return draft, facts, anchors + tuple(name for name in self._found_in(draft) if name not in anchors)
+
+    def _found_in(self, draft: Draft) -> list[str]:
+        """The Impression sums up the Findings, so the anchors that they assert are in force there."""
+        found = {
+            one.finding
+            for sentence in draft.earlier
+            for one in claims(self._modality, sentence.words)
+            if one.present and not one.hedged
+        }
+        return [name for name in ANCHORS[self._modality] if name in found]
 
     def _suggestions(self, request: Request) -> Iterator[Suggestion]:
         draft, facts, anchors = self._read(request)
@@ -86,15 +104,59 @@ class Session:
             return
         self._predictor.read(draft, anchors)
         guard = Guard(self._modality, draft, facts)
-        for opening in self._openings(draft, request.text):
+        offered = set()
+        for words in self._ways_on(draft, anchors, guard, request.text):
+            text = self._written(guard.admit(words), draft, request.text)
+            if text and text not in offered:
+                offered.add(text)
+                yield Suggestion(text, self._predictor.candidates.source_of(draft.words + words))
+
+    def _ways_on(self, draft: Draft, anchors: tuple[str, ...], guard: Guard, text: str) -> Iterator[Words]:
+        """The network places named anchors itself. They are pressed only where it would end or go against them."""
+        steering, prototypes = Steering(self._modality, draft, anchors, guard), self._predictor.candidates.prototypes
+        yield from (
+            one for one in steering.by_own_words(prototypes) if not (text[-1:].isspace() and is_closing(one[0]))
+        )
+        at_start = not draft.words and not draft.letters
+        if at_start and (draft.section == Section.IMPRESSION or self._predictor.next_words(()).ending > NEAR_ENDING):
+            yield from steering.by_name(prototypes)
+        for opening in self._openings(draft, text):
             words, chances = self._continued(draft, opening)
+            if at_start and guard.is_contradicted(words):
+                yield from steering.by_name(prototypes)
+            if at_start and self._says_nothing_new(draft, words):
+                continue
             if draft.words + words in self._predictor.said:
                 words = words[: len(opening) if len(words) > len(opening) + 1 else 0]
+            words = words[: self._trusted(draft, words)]
             safe = words[: len(guard.admit(words))]
-            shown = guard.admit(safe[: self._best_length(draft, opening, safe, chances)])
-            if len(shown) >= len(opening):
-                source = self._predictor.candidates.source_of(draft.words + words[: len(shown)])
-                yield Suggestion(self._written(shown, draft, request.text), source)
+            length = self._best_length(draft, opening, safe, chances)
+            length -= safe[length - 1 : length] == ("(",)
+            if len(shown := safe[: len(guard.admit(safe[:length]))]) >= len(opening):
+                yield shown
+
+    def _says_nothing_new(self, draft: Draft, sentence: Words) -> bool:
+        def statements(*sentences: Words) -> set[tuple[str, bool]]:
+            return {(claim.finding, claim.present) for words in sentences for claim in claims(self._modality, words)}
+
+        made = statements(sentence)
+        return bool(made) and made <= statements(*(one.words for one in draft.previous))
+
+    def _trusted(self, draft: Draft, words: Words) -> int:
+        """How many of the words come before the network babbles, as it does after wording that the index lacks."""
+        candidates, begun = self._predictor.candidates, int(bool(draft.letters))
+        sentence, start = ("", *draft.words, *words), 1 + len(draft.words) + begun
+        is_lost = len(typed := sentence[:start]) > 1 and candidates.prototypes and not candidates.has_run(typed[-3:])
+        for place in range(start, len(sentence)):
+            if self._modality in HELD_TO_THE_INDEX:
+                run = sentence[max(0, start - 2) : place + 1]
+            elif len(sentence[place]) >= TELLING_LETTERS and sentence[place] in sentence[:place]:
+                run = sentence[place - 2 : place + 1]
+            else:
+                run = sentence[place - 1 : place + 1] if is_lost else ()
+            if run and not candidates.has_run(run):
+                return place - start + begun
+        return len(words)
 
     def _openings(self, draft: Draft, text: str) -> list[Words]:
         """The likeliest ways to begin: a word, or the word just typed and the one after it."""
@@ -113,16 +175,21 @@ class Session:
             after = self._likeliest((*draft.words, letters), spaced=False)
             # A word that is probably whole stays as it is, however unsure the next one may be.
             whole = fitting[letters] > sum(fitting.values()) / 2
-            ways = [*([] if whole else ways), *((fitting[letters] * chance, (letters, word)) for chance, word in after)]
+            worth = [(chance * self._worth((*draft.words, letters, word)), word) for chance, word in after]
+            ways = [*([] if whole else ways), *((fitting[letters] * share, (letters, word)) for share, word in worth)]
         return [opening for chance, opening in sorted(ways, reverse=True)[:FIRST_WORDS_TRIED] if chance >= least]
+
+    def _worth(self, words: Words) -> float:
+        """Taking a lone full stop saves no key, so the rest of an indexed sentence may go before it."""
+        goes_on = not is_closing(words[-1]) and self._predictor.candidates.has_run(("", *words))
+        return WORTH_OF_GOING_ON if goes_on else 1
 
     def _likeliest(self, before: Words, *, spaced: bool) -> list[tuple[float, str]]:
         words, chances, _ = self._predictor.next_words(before)
         best = np.argpartition(chances, -2 * FIRST_WORDS_TRIED)[-2 * FIRST_WORDS_TRIED :]
         choices = sorted(((float(chances[number]), words[number]) for number in best), reverse=True)
-        return [(chance, word) for chance, word in choices if _can_write(word) and not (spaced and is_closing(word))][
-            :FIRST_WORDS_TRIED
-        ]
+        choices = [(chance, word) for chance, word in choices if _can_write(word) and (word,) != before[-1:]]
+        return [(chance, word) for chance, word in choices if not (spaced and is_closing(word))][:FIRST_WORDS_TRIED]
 
     def _continued(self, draft: Draft, opening: Words) -> tuple[Words, list[float]]:
         """The likeliest way on, and the chance that it is right up to each word, given that the opening is."""
@@ -131,7 +198,7 @@ class Session:
             following, its_chances, _ = self._predictor.next_words(draft.words + words)
             best = int(its_chances.argmax())
             chance = chances[-1] * float(its_chances[best])
-            if chance < LEAST_CONFIDENCE_AHEAD or not _can_write(following[best]):
+            if chance < LEAST_CONFIDENCE_AHEAD or not _can_write(following[best]) or following[best] == words[-1]:
                 break
             words, chances = (*words, following[best]), [*chances, chance]
         return words[: self._before_reciting(draft, words)], chances

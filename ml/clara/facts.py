@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from ml.clara.anchors import anchor_claims, free_phrases
-from ml.clara.datafiles import rules
+from ml.clara.datafiles import listed, rules
 from ml.clara.draft import Sentence
 from ml.clara.findings import Claim, claims, clause_around, left_to_author, word_claims
 from ml.clara.words import NUMBER, Words, parts
@@ -55,14 +55,21 @@ class Facts:
         described = (*written, *_from_anchors(modality, anchors, chosen), *_measured(modality, measurements))
         return cls(held, frozenset(expected), (left_to_author(modality) - denied) | expected, described, terms)
 
-    def supports(self, finding: str) -> bool:
-        stated = any(claim.present and claim.finding == finding for claim in self.held)
-        return stated or finding in self.predicted or any(finding in one.findings for one in self.described)
+    def supports(self, claim: Claim) -> bool:
+        """A finding on one side is no ground for asserting it on the other, nor a doubt for a certainty."""
+        if stated := [one for one in self.held if one.present and one.finding == claim.finding]:
+            return any(not claim.is_across_from(one) and (claim.hedged or not one.hedged) for one in stated)
+        return claim.finding in self.predicted or any(claim.finding in one.findings for one in self.described)
 
 
 def is_qualifier(part: str) -> bool:
     """A side, region, severity or number. A word with digits is a vertebra or an electrode."""
     return part in _qualifiers() or any(map(str.isdigit, part))
+
+
+def only_qualifies(words: Words) -> bool:
+    """Whether a phrase names no finding, as "right lower lobe" does not."""
+    return all(is_qualifier(word) or word in listed("guards", "wording", "places") for word in words)
 
 
 def described_at(modality: Modality, words: Words, place: int) -> tuple[frozenset[str], range]:
@@ -101,7 +108,7 @@ def _from_anchors(modality: Modality, anchors: tuple[str, ...], chosen: list[Cla
         yield from _descriptions(modality, Sentence(words))
     table = rules(f"{modality}_findings")["finding"]
     present = {claim.finding for claim in chosen if claim.present}
-    others = [words for words in phrases if not claims(modality, words) and not all(map(is_qualifier, words))]
+    others = [words for words in phrases if not claims(modality, words) and not only_qualifies(words)]
     if len(present - {table[name].get("kind_of") for name in present}) == 1 and not others:
         qualifiers = {word for words in phrases for word in words if is_qualifier(word)}
         yield Description(frozenset(present), frozenset(qualifiers))

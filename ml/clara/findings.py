@@ -27,13 +27,16 @@ class Claim:
     named: bool = True
     sides: frozenset[str] = frozenset()
     partial: bool = False  # "Otherwise clear" denies nothing that was said before it.
+    hedged: bool = False  # Doubted or past, as in "possible pneumonia" and "healed fracture".
 
     def contradicts(self, other: "Claim") -> bool:
         if self.finding != other.finding or self.present == other.present:
             return False
         denial = other if self.present else self
-        on_other_sides = {self.sides, other.sides} == {frozenset({"left"}), frozenset({"right"})}
-        return not denial.partial and not on_other_sides
+        return not denial.partial and not self.is_across_from(other)
+
+    def is_across_from(self, other: "Claim") -> bool:
+        return {self.sides, other.sides} == {frozenset({"left"}), frozenset({"right"})}
 
 
 class _Rule(NamedTuple):
@@ -57,6 +60,11 @@ def left_to_author(modality: Modality) -> frozenset[str]:
     return frozenset(name for name, rule in table.items() if rule.get("left_to_author"))
 
 
+@cache
+def routine_findings(modality: Modality) -> frozenset[str]:
+    return frozenset(name for name, rule in rules(f"{modality}_findings")["finding"].items() if rule.get("routine"))
+
+
 def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
     """The finding, and the one that it is a kind of."""
     broader = rules(f"{modality}_findings")["finding"][finding].get("kind_of")
@@ -67,7 +75,6 @@ def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
 def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
     """`words` are plain, and may be the start of a sentence."""
     text = " ".join(words) + " "
-    partial = _is_partial(words)
     found = []
     for rule in _rules(modality):
         for match in rule.pattern.finditer(text):
@@ -75,11 +82,14 @@ def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
             turned = "not" in words[max(0, first - 1) : last]  # As in "the heart is not enlarged".
             if turned and not rule.names_them:
                 continue
-            start = match.end() - len(words[last])
-            present = rule.names_them and not turned and not context_of(text, start, match.end()).negated
+            context = context_of(text, match.end() - len(words[last]), match.end())
+            present = rule.names_them and not turned and not context.negated
+            is_old = not listed("guards", "wording", "past").isdisjoint(words[max(0, first - 4) : last])
+            hedged = present and (context.uncertain or context.historical or context.hypothetical or is_old)
             sides = sides_in(words, clause_around(words, last))
             findings = implied_by(modality, rule.findings[0]) if present else rule.findings
-            found += [Claim(name, present, first, last, rule.names_them, sides, partial) for name in findings]
+            partial = _is_partial(words, by_name=rule.names_them)
+            found += [Claim(name, present, first, last, rule.names_them, sides, partial, hedged) for name in findings]
     return tuple(found)
 
 
@@ -92,7 +102,7 @@ def word_claims(words: Words, terms: frozenset[str]) -> list[Claim]:
             end = len(" ".join(words[: place + 1]))
             present = not context_of(text, end - len(word), end).negated
             sides = sides_in(words, clause_around(words, place))
-            found.append(Claim(f'"{word}"', present, place, place, False, sides, _is_partial(words)))
+            found.append(Claim(f'"{word}"', present, place, place, False, sides, _is_partial(words, by_name=True)))
     return found
 
 
@@ -106,8 +116,8 @@ def sides_in(words: Words, clause: range) -> frozenset[str]:
     return frozenset(part for place in clause for part in parts(words[place])) & listed("guards", "qualifiers", "side")
 
 
-def _is_partial(words: Words) -> bool:
-    return not listed("guards", "wording", "exempting").isdisjoint(words)
+def _is_partial(words: Words, *, by_name: bool) -> bool:
+    return not listed("guards", "wording", "exempting_by_name" if by_name else "exempting").isdisjoint(words)
 
 
 @cache

@@ -6,7 +6,7 @@ from functools import cache
 from ml.clara.datafiles import listed, rules
 from ml.clara.draft import Draft
 from ml.clara.facts import Description, Facts, described_at, is_qualifier
-from ml.clara.findings import Claim, claims, sides_in, word_claims
+from ml.clara.findings import Claim, claims, routine_findings, sides_in, word_claims
 from ml.clara.words import GAP, NUMBER, Words, parts, plain
 from ml.language.negation import context_of
 from ml.studies import Modality
@@ -31,12 +31,17 @@ class Guard:
         while len(sentence) > self._start and (cuts := list(self._faults(sentence))):
             sentence = sentence[: max(self._start, min(cuts))]
             # Left at the end, a denial would invite the very word that was cut.
-            if len(sentence) > self._start + bool(self._draft.letters) and _denies(sentence[-1:]):
+            is_ours = len(sentence) > self._start + bool(self._draft.letters)
+            if is_ours and (_denies(sentence[-1:]) or sentence[-1] in listed("guards", "wording", "inviting")):
                 sentence = sentence[:-1]
         places = range(self._start, len(sentence))
         return tuple(
             self._number_at(sentence, place) if sentence[place] == NUMBER else sentence[place] for place in places
         )
+
+    def is_contradicted(self, proposed: Words) -> bool:
+        made = self._claims(self._draft.words + proposed)
+        return any(claim.contradicts(other) for claim in made for other in self._facts.held)
 
     def _keeps_the_letters(self, word: str) -> bool:
         letters, denials = self._draft.letters, listed("guards", "wording", "denials")
@@ -61,7 +66,7 @@ class Guard:
         begun = len(parts(self._draft.letters.rstrip("-/"))) if self._draft.letters and place == self._start else 0
         unprompted = parts(word)[begun:]
         stating = {part for part in unprompted if is_qualifier(part) or _is_never_unprompted(part)}
-        if not stating or _is_harmless(sentence, place):
+        if not stating or word in self._facts.terms or _is_harmless(sentence, place):
             return False
         return not any(stating <= one.qualifiers for one in self._descriptions(sentence, place))
 
@@ -83,20 +88,28 @@ class Guard:
         typed = authored if authored[-1:] == (self._draft.letters,) else self._draft.words
         already_made = self._claims(typed)
         begun = {claim.finding for claim in claims(self._modality, authored) if claim.present}
+        begun |= routine_findings(self._modality)
         calls_it_normal = not listed("guards", "wording", "also_denying").isdisjoint(authored)
         made = self._claims(sentence)
         for claim in made:
             if claim in already_made:
                 continue
             if claim.present:
-                unfounded = claim.named and claim.finding not in begun and not self._facts.supports(claim.finding)
+                unfounded = claim.named and claim.finding not in begun and not self._facts.supports(claim)
             else:
                 overruled = claim.last < len(authored) or _denies(authored) or calls_it_normal
                 unfounded = claim.finding in self._facts.unsettled and not overruled
             earlier = (other for other in made if other.last < claim.last or other in already_made)
             if unfounded or any(map(claim.contradicts, (*self._facts.held, *earlier))):
-                is_one_term = claim.first > self._start and claim.last - claim.first == 1
-                yield claim.first if is_one_term else claim.last if claim.last >= self._start else len(sentence) - 1
+                yield self._cut_for(claim, sentence)
+
+    def _cut_for(self, claim: Claim, sentence: Words) -> int:
+        """Half a term, or "no acute cardiopulmonary", would invite the word that was cut, so all of it goes."""
+        so_far = {(one.finding, one.present) for one in self._claims(sentence[: claim.last + 1])}
+        if claim.last < self._start or (claim.finding, claim.present) not in so_far:  # Later words decide it.
+            return len(sentence) - 1
+        is_one_term = claim.first > self._start and claim.last - claim.first == 1
+        return claim.first if is_one_term or _denies(sentence[claim.first : claim.first + 1]) else claim.last
 
     def _claims(self, words: Words) -> tuple[Claim, ...]:
         return (*claims(self._modality, words), *word_claims(words, self._facts.terms))

@@ -1,10 +1,11 @@
 """Take names and identifiers out of a report's sentences before anything learns from them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import takewhile
 
-from ml.clara.datafiles import listed
+from ml.clara.datafiles import listed, rules
 from ml.clara.reports import PastReport, Section
 from ml.clara.starters import starters
 from ml.clara.words import GAP, NUMBER, Words, finished, plain, written_words
@@ -28,7 +29,8 @@ def anonymous_sentences(reports: Iterable[PastReport], is_known: Callable[[str],
     @cache
     def is_ordinary(word: str) -> bool:
         clinical = len(word) > 7 and word.endswith(tuple(listed("names", "clinical_endings")))
-        return clinical or word in lower_case or word in spellings() or is_known(word)
+        shipped = word in spellings() or word in listed("names", "openings")
+        return clinical or shipped or word in lower_case or is_known(word)
 
     return [_anonymous(report, sentences, is_ordinary) for report, sentences in written]
 
@@ -49,9 +51,9 @@ def _written_sentences(report: PastReport) -> Sentences:
 
 def _anonymous(report: PastReport, sentences: Sentences, is_ordinary: Callable[[str], bool]) -> Sentences:
     private = {part for name in report.private for part in _parts(name) if len(part) > 1}
-    # A name that is capitalised once is a name throughout its report.
+    # What is a name once is a name throughout its report.
     for _, words in sentences:
-        names = (word for place, word in enumerate(words) if _looks_like_a_name(words, place))
+        names = (*(word for place, word in enumerate(words) if _looks_like_a_name(words, place)), *_introduced(words))
         private.update(part for name in names for part in _parts(name) if part not in spellings())
 
     def shown(words: Words, place: int) -> str:
@@ -60,9 +62,11 @@ def _anonymous(report: PastReport, sentences: Sentences, is_ordinary: Callable[[
             return form
         if len(word) > LONGEST_WORD or not private.isdisjoint(_parts(word)) or _looks_like_a_name(words, place):
             return GAP
+        if form in listed("names", "blanked") or _has_no_capitals(word):
+            return GAP
         if form in spellings() or (not word.isalpha() and word == form):
             return spellings().get(form, form)
-        if word == form or _is_eponym(words, place) or any(map(str.isdigit, word)):
+        if word == form or any(map(str.isdigit, word)):
             return word
         opens_a_name = place == 0 and _looks_like_a_name(words, 1)
         return form if not opens_a_name and (is_ordinary(form) or all(map(is_ordinary, _parts(form)))) else GAP
@@ -80,12 +84,22 @@ def _parts(name: str) -> list[str]:
 
 
 def _is_about_people(words: Words) -> bool:
-    return "@" in words or not listed("names", "about_people").isdisjoint(map(str.lower, words))
+    return not listed("names", "about_people").isdisjoint(map(str.lower, words))
 
 
-def _is_eponym(words: Words, place: int) -> bool:
-    alone = place < 2 or words[place - 1].islower()
-    return alone and words[place].istitle() and words[place + 1] in listed("names", "after_eponyms")
+def _introduced(words: Words) -> Iterator[str]:
+    """Strange words where a name would stand, as in "reviewed by quenby" or "quenby's film"."""
+    cue, lower = re.compile(rules("names")["before_a_name"]), [word.lower() for word in words]
+    for place, word in enumerate(lower):
+        if word.endswith(("'s", "’s")):
+            yield word[:-2]
+        if cue.search(" ".join(lower[max(0, place - 3) : place])):
+            yield from takewhile(lambda one: one[0].isalpha() and one not in spellings(), lower[place : place + 3])
+
+
+def _has_no_capitals(word: str) -> bool:
+    """In such a script nothing marks a name."""
+    return word.isalpha() and word.lower() == word.upper()
 
 
 def _looks_like_a_name(words: Words, place: int) -> bool:
@@ -94,6 +108,6 @@ def _looks_like_a_name(words: Words, place: int) -> bool:
     if place == 0 or word == word.lower() or plain(word) in (GAP, NUMBER) or any(map(str.isdigit, word)):
         return False
     usual = spellings().get(word.lower(), "")
-    if usual != usual.lower() or (usual and words[place - 1] == ":") or _is_eponym(words, place):
+    if usual != usual.lower() or (usual and words[place - 1] == ":"):
         return False
     return not "".join(words).isupper()

@@ -65,6 +65,55 @@ def test_a_free_anchor_word_steers_the_suggestion(suggest, xray):
     assert suggest(xray, "There is a pneumatoc", anchors=("pneumatocele",)).text.startswith("ele")
 
 
+@pytest.mark.parametrize(
+    ("text", "anchors", "offered"),
+    [
+        ("", ("granuloma",), "There is a granuloma."),
+        ("There is", ("Pleural Effusion", "left"), " a left pleural effusion."),
+        ("", ("granuloma", "left"), "A granuloma lies in the left"),
+        ("There is a ", ("pacemaker",), "pacemaker"),
+    ],
+)
+def test_free_anchors_are_offered_unprompted_without_the_prototypes_other_details(
+    suggest, xray, text, anchors, offered
+):
+    assert suggest(xray, text, anchors=anchors).text == offered
+
+
+def test_a_free_anchor_is_not_offered_once_it_is_written(suggest, xray):
+    assert "granuloma" not in suggest(xray, "There is a granuloma. ", anchors=("granuloma",)).text
+
+
+@pytest.mark.parametrize(
+    ("findings", "offered"),
+    [
+        ("The heart is normal. There is a large right pneumothorax.", "Large right pneumothorax."),
+        ("There is a 3 cm mass in the right upper lobe.", "mass"),
+    ],
+)
+def test_the_impression_opens_with_what_the_findings_assert(suggest, xray, findings, offered):
+    assert offered in suggest(xray, "", section=Section.IMPRESSION, earlier=findings).text
+
+
+def test_an_anchor_is_offered_in_place_of_a_clinics_usual_denial_of_it(suggest, index):
+    index.add(PastReport(str(number), "Lung fields clear. CP angles sharp.") for number in range(30))
+    assert "effusion" in suggest(index, "Lung fields clear. ", anchors=("Pleural Effusion",)).text.lower()
+
+
+def test_one_signed_report_does_not_open_every_other(suggest, index):
+    index.add([PastReport("1", "There are multiple rounded masses.", author="ann")])
+    assert "multiple" not in suggest(index, "", session=Session(Modality.XRAY, author="ann")).text
+
+
+@pytest.mark.parametrize("text", ["There is rhythmic high-voltage ", "Anteriorly ", "The record is dominated by "])
+def test_eeg_wording_that_no_sentence_has_is_not_spliced_onto_one(suggest, eeg, text):
+    assert suggest(eeg, text).text == ""
+
+
+def test_an_unknown_opening_is_not_followed_by_a_guess(suggest, xray):
+    assert suggest(xray, "Zorbic ").text == ""
+
+
 def test_the_impression_takes_its_side_from_the_findings(suggest, xray):
     findings = "There is a small left pleural effusion."
     assert "left pleural effusion" in accepted(suggest, xray, "Sm", section=Section.IMPRESSION, earlier=findings)

@@ -61,10 +61,55 @@ def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=()
         ("There is ", ("no bulla",), "a bulla.", "a"),
         ("No scoliosis. There is s", (), "scoliosis.", ""),
         ("The he", (), "lungs are clear.", ""),
+        ("Lungs otherwise clear without pn", ("Pneumothorax",), "pneumothorax.", ""),
+        ("A left pneumothorax. No other ", (), "pneumothorax.", "pneumothorax."),
+        ("The left lung is collapsed. The right lung ", (), "is collapsed.", "is"),
+        ("Dense shadowing at one base. The lungs ", (), "are clear.", "are"),
+        ("Interstitial thickening. The lungs ", (), "are clear.", "are"),
+        ("The angle is blunted. The costophrenic angles ", (), "are sharp.", "are"),
+        ("CTR ", ("Cardiomegaly",), "within normal range.", ""),
+        ("There is a mass. ", (), "no acute cardiopulmonary process.", ""),
+        ("There is a pneumothorax. ", (), "no acute", ""),
+        ("There is a pneumothorax. ", (), "no acute bony injury.", "no acute bony injury."),
+        ("There is ", ("Lung Lesion",), "a mass.", "a"),
+        ("The aorta ", (), "is tortuous.", "is"),
+        ("The fracture ", ("Fracture",), "is displaced.", "is"),
+        ("The PICC ends ", (), "in the SVC.", "in the"),
+        ("There is ", ("Pneumothorax",), "a tension pneumothorax.", "a"),
+        ("There is ", ("Consolidation",), "an RLL consolidation.", "an"),
+        ("Cannot exclude a pneumothorax. There is ", (), "a pneumothorax.", "a"),
+        ("Cannot exclude a pneumothorax. ", (), "possible pneumothorax.", "possible pneumothorax."),
+        ("The effusion has resolved. There is ", (), "an effusion.", "an"),
+        ("Healed rib fractures. There is ", (), "a fracture.", "a"),
+        ("There is ", ("rule out pneumothorax",), "a pneumothorax.", "a"),
+        ("There is ", ("opacity", "right lower lobe"), "a right lower lobe opacity.", "a right lower lobe opacity."),
+        ("There is ", ("pacemaker",), "a pacemaker.", "a pacemaker."),
+        ("There is ", ("no pacemaker",), "a pacemaker.", "a"),
     ],
 )
 def test_a_suggestion_is_cut_before_it_invents_or_contradicts(text, anchors, proposed, safe):
     assert admitted(text, proposed, anchors) == safe
+
+
+@pytest.mark.parametrize(
+    ("text", "proposed", "safe"),
+    [
+        ("The patient is comatose. The patient ", "is awake.", "is"),
+        ("The background is discontinuous. The background ", "is continuous.", "is"),
+        ("It is unreactive. The background ", "is reactive.", "is"),
+        ("The background is asymmetric. The background ", "is symmetric.", "is"),
+        ("The background is disorganized. The background ", "is well organized.", "is"),
+        ("There is burst suppression. This is a n", "normal awake EEG.", ""),
+        ("There is left temporal delta. ", "no focal slowing.", ""),
+        ("Hyperventilation was performed. Hyperv", "hyperventilation was not performed.", "hyperventilation was"),
+        ("Photic stimulation ", "produced a symmetric driving response.", "produced a"),
+        ("The seizure ", "has a generalized onset.", "has a"),
+        ("During the seizure the patient ", "has clonic jerking.", "has"),
+        ("The ", "posterior dominant rhythm is", "posterior dominant rhythm is"),
+    ],
+)
+def test_an_eeg_suggestion_is_cut_before_it_invents_or_contradicts(text, proposed, safe):
+    assert admitted(text, proposed, modality=Modality.EEG) == safe
 
 
 def test_the_rest_of_the_draft_counts_wherever_it_stands():
