@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ml.deepenroll.clauses import AllOf, Not, Unless
+from ml.deepenroll.clauses import AllOf, Not, Unless, nodes_in
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion
 from ml.deepenroll.encoder import text_encoder
@@ -145,6 +145,11 @@ def prohibits(criterion: Criterion) -> bool:
     """As an exclusion does, and an inclusion such as "no prior chemotherapy"."""
     parts = criterion.tree.parts if isinstance(criterion.tree, AllOf) else (criterion.tree,)
     return criterion.kind == "exclusion" or all(isinstance(part, Not | Unless) for part in parts)
+
+
+def prohibits_in_part(criterion: Criterion) -> bool:
+    """As "healthy and free of mental illness" does. That a record has something it names may be good or bad."""
+    return not prohibits(criterion) and any(isinstance(node, Not) for node in nodes_in(criterion.tree))
 
 
 def terms_named(criteria: Sequence[Criterion]) -> list[frozenset[str]]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import Age, IfThen, IsSex, Remark, clauses_in
 from ml.deepenroll.criteria import Criterion
-from ml.deepenroll.matcher import Opinion, prohibits
+from ml.deepenroll.matcher import Opinion, prohibits, prohibits_in_part
 from ml.deepenroll.network import Verdict
 from ml.deepenroll.standings import Standing, Tier
 
@@ -45,6 +45,7 @@ def criteria_signals(
     forbidding = np.array([prohibits(criterion) for criterion in criteria], bool)
     needed, barred = clinical & ~forbidding, clinical & forbidding
     unsettled = standings < Standing.PASSES
+    promising = (standings > Standing.UNKNOWN) | ~np.array([prohibits_in_part(c) for c in criteria], bool)
 
     def share(values: NDArray, columns: NDArray[np.bool_]) -> NDArray[np.float32]:
         return values[:, columns].sum(axis=1) / np.float32(columns.sum() + 1)
@@ -55,8 +56,8 @@ def criteria_signals(
 
     return {
         "inclusions_met": share(standings > Standing.UNKNOWN, needed),
-        "inclusions_named": share(named | (standings > Standing.UNKNOWN), needed),
-        "inclusions_attended": share(opinion.attention * (standings >= Standing.UNKNOWN), needed),
+        "inclusions_named": share(named & promising | (standings > Standing.UNKNOWN), needed),
+        "inclusions_attended": share(opinion.attention * promising * (standings >= Standing.UNKNOWN), needed),
         "presumed_failures": some(standings == Standing.PRESUMED_FAIL, counted, 1),
         "open_criteria": some(standings == Standing.UNKNOWN, counted, 5),
         "exclusions": some(np.ones_like(named), barred, 10),

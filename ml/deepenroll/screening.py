@@ -13,7 +13,7 @@ from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion, read_criteria
 from ml.deepenroll.encoder import NUMBER
 from ml.deepenroll.fit import Topic, topic_texts
-from ml.deepenroll.matcher import Attended, Matcher, Opinion, prohibits, terms_named, trained_matcher
+from ml.deepenroll.matcher import Attended, Matcher, Opinion, prohibits, prohibits_in_part, terms_named, trained_matcher
 from ml.deepenroll.network import Verdict
 from ml.deepenroll.scoring import Signals, criteria_signals, scores_of, tiers_of
 from ml.deepenroll.standings import Assessment, Reason, Standing, Tier
@@ -101,6 +101,8 @@ def _presumed(opinion: Opinion) -> NDArray[np.int8]:
 
 def _combined(criterion: Criterion, checked: Checked, rows: NDArray[np.intp], presumed: NDArray[np.int8]) -> NDArray:
     by_clauses = checked.standings[rows]
+    if prohibits_in_part(criterion):
+        return by_clauses
     stands = checked.open_to_model[rows] & (presumed != Standing.UNKNOWN) & _needs_no_value(criterion)
     if prohibits(criterion):
         # The check has found the hypertension, and only a person can say whether it is "uncontrolled".

@@ -79,6 +79,13 @@ def test_having_what_a_trial_merely_allows_makes_nobody_eligible():
     assert list(screen(protocol, cohort_with(a=["Gout"], b=["Asthma"]), TODAY).tiers) == [Tier.ELIGIBLE, Tier.POSSIBLE]
 
 
+def test_having_what_an_unsettled_inclusion_forbids_is_no_credit():
+    protocol = trial(["Medically fit and free of troublesome asthma"], title="A study in volunteers")
+    screening = screen(protocol, cohort_with(a=["Asthma"]), TODAY)
+    assert screening.tiers[0] == Tier.POSSIBLE
+    assert screening.signals["inclusions_named"][0] == screening.signals["inclusions_attended"][0] == 0
+
+
 def test_the_dead_are_ineligible_and_come_last():
     cohort = Cohort([person("a", dead=True), person("b")], [fact("a", "Gout")])
     screening = screen(trial(["Gout"], title="Treating gout"), cohort, TODAY)
