@@ -1,6 +1,6 @@
 """CPU time for each key press, against a plain Whoosh query for each key.
 
-python benchmarks/completion.py [--sentences 200000]
+python -m benchmarks.completion [--sentences 200000]
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Times screening the demo clinic, against one patient at a time: `python benchmarks/screening.py [COUNT]`."""
+"""Times screening the demo clinic, against one patient at a time: `python -m benchmarks.screening [COUNT]`."""
 
 import os
 import sys

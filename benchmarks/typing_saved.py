@@ -1,6 +1,6 @@
 """Keys needed to type Open-i's Findings with completion, and how often the network alone can recite a sentence.
 
-python benchmarks/typing_saved.py --data DIR [--split validation] [--limit N] [--without archive anchors] [--films]
+python -m benchmarks.typing_saved --data DIR [--split validation] [--limit N] [--without archive anchors] [--films]
 """
 
 import argparse
