@@ -1,1 +1,1 @@
-"""The patient's page, which draws on records, trials and studies."""
+"""One patient's facts, trials and studies on a single page."""

@@ -8,7 +8,7 @@ from ml.records import Fact
 
 
 class Standing(IntEnum):
-    """Ordered, so that *all* is the minimum, *any* the maximum and *not* the negative."""
+    """Signed integers, so that `min`, `max` and negation serve as *all*, *any* and *not*."""
 
     FAILS = -2
     PRESUMED_FAIL = -1

@@ -1,4 +1,4 @@
-"""An EEG's embedding, and the anchors that rest on measurements a neurologist can check on the trace."""
+"""An EEG's embedding, and its anchors, each scored from something visible in the waveform."""
 
 from datetime import timedelta
 from pathlib import Path

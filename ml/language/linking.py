@@ -1,4 +1,4 @@
-"""Is this recorded concept a case of that term? The question has a direction, and a wrong yes hides a patient."""
+"""Whether a record's concept falls under a term. The reverse need not hold, and a wrong yes hides a patient."""
 
 import math
 from dataclasses import replace

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 @pytest.fixture
 def match(tmp_path):
     files = {
-        "trials/ASTHMA.txt": "Inclusion criteria:\n- Asthma\n- Age 18 to 65 years\nExclusion criteria:\n- Cirrhosis",
+        "trials/ASTHMA.txt": "Inclusion criteria:\n- Asthma\n- Aged from 18 to 65\nExclusion criteria:\n- Cirrhosis",
         "trials/bare.json": json.dumps({"protocolSection": {"identificationModule": {"nctId": "BARE"}}}),
         "patients/007.txt": "A 34-year-old woman with asthma.",
         "patients/older.txt": "An 80-year-old man with asthma.",

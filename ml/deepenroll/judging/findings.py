@@ -63,7 +63,7 @@ def judge_finding(clause: Finding, occasion: Occasion, *, wanted: bool) -> Verdi
 
 
 def _with_denials(clause: Finding, verdict: Verdict, facts: Relevant, deciding: Flags, occasion: Occasion) -> Verdict:
-    """A negative study speaks for its own date. Only "never had" and a refuted diagnosis speak of the past."""
+    """A denial counts only while it is recent. Only "never had" and a refuted diagnosis speak of the past."""
     denials = facts.are(Status.ABSENT) & (facts.traits.denies > 0) & occasion.cohort.certain[facts.indexes]
     if not denials.any():
         return verdict
