@@ -1,6 +1,7 @@
 import hashlib
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
 
@@ -12,6 +13,12 @@ OPERATOR_USERNAME = "(system)"  # No person can take it: usernames have no brack
 class UserManager(BaseUserManager["User"]):
     def people(self) -> models.QuerySet["User"]:
         return self.exclude(username=OPERATOR_USERNAME)
+
+    def create_superuser(self, username: str, password: str | None) -> "User":
+        """Django's `createsuperuser` makes an administrator."""
+        user = self.create(username=username, password=make_password(password), role=Role.ADMINISTRATOR)
+        AuditEvent.objects.create(by=self.operator(), action=Action.CREATED, what=f"user {username}, {user.role}")
+        return user
 
     def operator(self) -> "User":
         """Who acts when a command or the worker does. It cannot sign in."""

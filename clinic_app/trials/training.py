@@ -1,6 +1,5 @@
 """Gathers the public data that the matching network learns from, and trains it."""
 
-import gzip
 import json
 import re
 import sys
@@ -20,7 +19,6 @@ from ml.deepenroll.network import Verdict
 from ml.deepenroll.score_training import Grade
 from ml.deepenroll.training import DEFAULT_ENCODER, Material, train_matcher
 from ml.deepenroll.trial import Trial
-from ml.errors import BadInput
 from ml.language.notes import read_note
 from ml.records import Fact, Person
 
@@ -66,10 +64,8 @@ def read_material(data: Path) -> Material:
 
 
 def _rows(path: Path) -> list[dict[str, Any]]:
-    if not path.is_file():
-        raise BadInput(f"There is no {path}. Lay the data folder out as the model card describes.")
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
+    with unpacked([path]) as [source]:
+        return list(map(json.loads, source.path.read_bytes().splitlines()))
 
 
 def _trial(row: dict[str, Any]) -> Trial:

@@ -19,11 +19,11 @@ class Look:
 LOOKS = {
     standing: Look(standing.name.lower(), *words)
     for standing, *words in (
-        (Standing.PASSES, "✓", "Passes", "A cited fact settles it in the patient's favour."),
+        (Standing.PASSES, "✓", "Passes", "The record shows that this is no obstacle, and the fact is cited."),
         (Standing.PRESUMED_PASS, "(✓)", "Presumed pass", "Probably in the patient's favour, but no fact settles it."),
         (Standing.UNKNOWN, "?", "Unknown", "The record does not settle it."),
         (Standing.PRESUMED_FAIL, "(✕)", "Presumed fail", "Probably against the patient, but no fact settles it."),
-        (Standing.FAILS, "✕", "Fails", "A cited fact rules the patient out."),
+        (Standing.FAILS, "✕", "Fails", "The record shows an obstacle, and the fact is cited."),
     )
 }
 SETTLED = {

@@ -1,4 +1,5 @@
 import pytest
+from django.core.management import call_command
 from rest_framework.test import APIClient
 
 from clinic_app.accounts import actions
@@ -21,6 +22,13 @@ def test_an_administrator_adds_a_user_who_signs_in_with_the_password_shown(clien
     sign_in(client, "noor", password)
     assert client.get("/").url == "/studies/"
     assert [event.action for event in AuditEvent.objects.reverse()] == ["created", "signed out", "signed in"]
+
+
+def test_createsuperuser_makes_an_administrator(client, db, monkeypatch):
+    monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", "a long passphrase")
+    call_command("createsuperuser", username="root", interactive=False, verbosity=0)
+    sign_in(client, "root", "a long passphrase")
+    assert client.get("/users/").status_code == 200
 
 
 def test_a_username_cannot_be_taken_twice(administrator):
