@@ -9,6 +9,6 @@ from ml.clara.prototypes import PrototypeIndex
 from ml.studies import Modality
 
 
-def on_index(folder: Path, modality: Modality, method: Callable[[PrototypeIndex, Any], Any], argument: Any) -> None:
+def on_index(folder: Path, modality: Modality, method: Callable[[PrototypeIndex, Any], Any], argument: Any) -> Any:
     with closing(PrototypeIndex(folder, modality)) as index:
-        method(index, argument)
+        return method(index, argument)

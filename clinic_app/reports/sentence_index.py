@@ -41,10 +41,10 @@ class SentenceIndex:
         self._add(self._unindexed(), lambda added: progress(added / max(total, added)))
 
     def repair(self, query: Query = ANY_QUERY) -> None:
-        """Rebuild the index if it is missing, or too damaged to answer `query`."""
-        if not self._answers(query):
+        """Rebuild the index if it is missing, half-built, or too damaged to answer `query`."""
+        if self._needs_rebuild(query):
             with self._lock():
-                if not self._answers(query):  # Whoever held the lock may have been rebuilding it.
+                if self._needs_rebuild(query):  # Whoever held the lock may have been rebuilding it.
                     self._rebuild()
 
     def rebuild(self) -> int:
@@ -77,12 +77,8 @@ class SentenceIndex:
         for start in range(0, len(written), REPORTS_PER_COMMIT):
             Precedent.objects.filter(pk__in=written[start : start + REPORTS_PER_COMMIT]).update(is_indexed=True)
 
-    def _answers(self, query: Query) -> bool:
-        try:
-            self.run(on_index, index_folder(), self.modality, PrototypeIndex.search, query)
-        except IndexUnavailable:
-            return False
-        return True
+    def _needs_rebuild(self, query: Query) -> bool:
+        return self.run(on_index, index_folder(), self.modality, PrototypeIndex.needs_rebuild, query)
 
     def _unindexed(self) -> QuerySet[Precedent]:
         return Precedent.objects.filter(modality=self.modality, is_indexed=False)

@@ -53,10 +53,10 @@ class PrototypeIndex:
         self._unfinished = folder / f"{modality}.unfinished"
         self._retriever: Retriever | None = None
 
-    @property
-    def needs_rebuild(self) -> bool:
+    def needs_rebuild(self, query: Query | None = None) -> bool:
+        """Whether it is half-built, or cannot answer `query`."""
         try:
-            self.search(Query(Section.FINDINGS))
+            self.search(query or Query(Section.FINDINGS))
         except IndexUnavailable:
             return True
         return self._unfinished.exists()

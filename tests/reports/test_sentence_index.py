@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import closing
 from io import StringIO
 
 import pytest
@@ -9,6 +10,8 @@ from django.core.management import CommandError, call_command
 from clinic_app.jobs.models import Job
 from clinic_app.reports.models import Precedent
 from clinic_app.reports.sentence_index import index_folder
+from ml.clara.prototypes import PrototypeIndex
+from ml.studies import Modality
 
 SENTENCE = "The azygos fissure is incidentally demonstrated."
 TYPED = "The azygos fis"
@@ -49,6 +52,18 @@ def test_a_lost_index_is_rebuilt_from_the_database(film, write, offered, harm):
         if file.is_file():
             file.write_bytes(b"not an index")
     assert offered(TYPED) == before != ""
+
+
+def test_a_rebuild_that_was_cut_short_is_done_again(film, write, offered):
+    def interrupted():
+        raise KeyboardInterrupt
+        yield
+
+    write(film, SENTENCE, sign=True)
+    assert "incidentally" in offered(TYPED)
+    with closing(PrototypeIndex(index_folder(), Modality.XRAY)) as index, pytest.raises(KeyboardInterrupt):
+        index.rebuild(interrupted())
+    assert "incidentally" in offered(TYPED)
 
 
 def test_an_archive_is_offered_and_importing_it_again_adds_nothing(client, api, administrator, work, offered):

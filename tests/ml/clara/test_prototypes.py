@@ -75,7 +75,7 @@ def test_another_process_searches_and_sees_each_commit(index):
 def test_a_damaged_index_says_so_and_a_rebuild_mends_it(index, pattern, left):
     for file in index.folder.glob(pattern):
         file.unlink() if left is None else file.write_bytes(file.read_bytes()[:left])
-    assert index.needs_rebuild
+    assert index.needs_rebuild()
     with pytest.raises(IndexUnavailable):
         index.add([PastReport("1", AZYGOS)])
     index.rebuild([PastReport("1", AZYGOS)])
@@ -90,13 +90,13 @@ def test_a_rebuild_that_was_cut_short_is_not_taken_for_a_whole_index(index):
 
     with pytest.raises(ConnectionError):
         index.rebuild(failing())
-    assert index.needs_rebuild
+    assert index.needs_rebuild()
 
 
 def test_a_missing_index_or_one_of_another_schema_needs_rebuilding(index, tmp_path, monkeypatch):
-    assert PrototypeIndex(tmp_path / "nowhere", Modality.XRAY).needs_rebuild
+    assert PrototypeIndex(tmp_path / "nowhere", Modality.XRAY).needs_rebuild()
     monkeypatch.setattr(prototypes, "INDEX_NAME", "prototypes0")
-    assert index.needs_rebuild
+    assert index.needs_rebuild()
 
 
 def test_no_name_reaches_the_index(index):
