@@ -1,14 +1,11 @@
 """The word lists and rules in data/."""
 
-import tomllib
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 from typing import Any
 
+from ml.datafiles import read_rules
 
-@cache
-def rules(name: str) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text(encoding="utf-8"))
+rules = partial(read_rules, "ml.clara")
 
 
 @cache

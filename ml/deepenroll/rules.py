@@ -1,17 +1,13 @@
 """The wording and clinical rules in data/, which a clinician can review without reading code."""
 
-import tomllib
-from functools import cache
-from pathlib import Path
+from functools import partial
 from typing import Any
 
+from ml.datafiles import read_rules
 from ml.deepenroll.clauses import Age, Limit, Range
 from ml.language.terminology import Term, terminology
 
-
-@cache
-def rules(name: str) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).with_name("data") / f"{name}.toml").read_text(encoding="utf-8"))
+rules = partial(read_rules, "ml.deepenroll")
 
 
 def is_listed(term: Term, list_name: str) -> bool:

@@ -1,17 +1,14 @@
 """Where the language package's word lists live."""
 
-import tomllib
 from collections.abc import Iterable
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import Any
+
+from ml.datafiles import read_rules
 
 FOLDER = Path(__file__).with_name("data")
 
-
-@cache
-def settings(name: str) -> dict[str, Any]:
-    return tomllib.loads((FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+settings = partial(read_rules, "ml.language")
 
 
 def listed(text: str) -> list[str]:
