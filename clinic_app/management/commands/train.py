@@ -11,6 +11,7 @@ from ml.runtime import prefer_checkpoints_in
 
 TRAINERS = {
     "deepenroll": "clinic_app.trials.training",
+    "tagger": "ml.deepenroll.tagging.training",
     "edit": "clinic_app.reports.training",
     "xray": "ml.xray.training",
     "eeg": "ml.eeg.training",
