@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
+from typing import Any
 
 
 class Modality(StrEnum):
@@ -41,6 +43,16 @@ ANCHORS: Mapping[Modality, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True)
+class Event:
+    """A place on an EEG's trace. `anchor` is an anchor's name, or "Posterior Rhythm" or "Bad Channel"."""
+
+    anchor: str
+    start_seconds: float
+    seconds: float
+    channels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Analysis:
     """`anchors` has every anchor of the modality, with `None` for one that was not assessed.
 
@@ -53,3 +65,32 @@ class Analysis:
     embedding: tuple[float, ...] = ()
     measurements: Mapping[str, float] = field(default_factory=dict)
     remark: str = ""
+    # Anchors to look for, from detectors checked only on simulation. They are never proposed or pre-selected.
+    candidates: tuple[str, ...] = ()
+    # Measurements that are words, such as {"focal_slowing_side": "left"}.
+    words: Mapping[str, str] = field(default_factory=dict)
+    events: tuple[Event, ...] = ()
+    # The procedures that an EEG's annotations name: "photic stimulation", "hyperventilation".
+    procedures: tuple[str, ...] = ()
+    # Where a film spoke for each anchor: a square grid over the whole picture, row by row, from 0 to 100.
+    heat: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    view: int = 0  # Which of the study's files was analysed.
+    spectrogram: str = ""  # A PNG in base64; `ml.eeg.spectrogram` gives its layout.
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Analysis":
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+        fields["modality"] = Modality(stored["modality"])
+        fields["events"] = tuple(Event(**e | {"channels": tuple(e["channels"])}) for e in stored.get("events", ()))
+        fields["heat"] = {anchor: tuple(grid) for anchor, grid in stored.get("heat", {}).items()}
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class LabelledStudy:
+    """A file, and the anchors that its report states. One patient's studies are never split to validate."""
+
+    path: Path
+    anchors: frozenset[str]
+    patient: str = ""
