@@ -2,18 +2,21 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, Min, OuterRef, Q
 from django.urls import reverse
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
 from clinic_app.patients.models import Patient
+from clinic_app.reports.sections import CLINICAL, HEADINGS, Heading
 from ml.clara.reports import PastReport
+from ml.language.sentences import split_sentences
 from ml.studies import Analysis, Modality
 
 MODALITIES = {Modality.XRAY.value: "X-ray", Modality.EEG.value: "EEG"}
 PLAIN_FILM_EQUIPMENT = ("", "CR", "DX", "DR", "RG", "OT", "SC", "XC")
 MAX_SECTION_CHARACTERS = 20_000
+MAX_MACRO_CHARACTERS = 5000
 MAX_ANCHORS = 20
 MAX_ANCHOR_CHARACTERS = 60
 
@@ -22,14 +25,17 @@ class Status(models.TextChoices):
     WAITING = "waiting"
     DRAFT = "draft"
     SIGNED = "signed"
+    RETRACTED = "retracted"
 
 
-UNSIGNED = "unsigned"
+UNSIGNED, UNIDENTIFIED, CRITICAL = "unsigned", "unidentified", "critical"
 STATUS_FILTERS = {
     UNSIGNED: Q(report__signed_at=None),
     Status.WAITING.value: Q(report__signed_at=None, report__revision=0),
     Status.DRAFT.value: Q(report__signed_at=None, report__revision__gt=0),
     Status.SIGNED.value: Q(report__signed_at__isnull=False),
+    UNIDENTIFIED: Q(patient=None, successor=None),
+    CRITICAL: Q(report__critical_results__isnull=False, report__critical_results__recorded_at=None),
 }
 
 
@@ -38,11 +44,13 @@ class StudyQuerySet(models.QuerySet["Study"]):
         if not user.can(Ability.READ_STUDIES):
             return self.none()
         allowed = Q(patient=None) | Exists(Patient.objects.visible_to(user).filter(pk=OuterRef("patient")))
-        return self.filter(allowed).select_related("patient", "report__saved_by", "report__signed_by")
+        return self.filter(allowed).select_related("patient", "report__saved_by", "report__signed_by", "successor")
 
     def listed(self, status: str = "", modality: str = "") -> "StudyQuerySet":
         """In the worklist's order: the longest waiting first, or the latest signed."""
         studies = self.filter(STATUS_FILTERS.get(status, Q()), **({"modality": modality} if modality else {}))
+        if status == CRITICAL:
+            return studies.annotate(due_at=Min("report__critical_results__due_at")).order_by("due_at")
         return studies.order_by("-report__signed_at") if status == Status.SIGNED else studies
 
 
@@ -62,7 +70,10 @@ class Study(models.Model):
     edition = models.PositiveIntegerField(default=1, help_text="Moves when its patient or its views change.")
     encoded = models.JSONField(null=True, help_text="The encoder's `Analysis`.")
     analysis_error = models.TextField(blank=True)
-    is_in_record = models.BooleanField(default=False, help_text="Its signed report is among the patient's facts.")
+    is_in_record = models.BooleanField(default=False, help_text="The patient's facts follow its signed report.")
+    replaces = models.OneToOneField(
+        "self", models.PROTECT, null=True, related_name="successor", help_text="The reading that was retracted."
+    )
     received_at = models.DateTimeField(auto_now_add=True)
 
     objects = StudyQuerySet.as_manager()
@@ -80,7 +91,14 @@ class Study(models.Model):
 
     @property
     def status(self) -> Status:
-        return Status.SIGNED if self.report.signed_at else Status.DRAFT if self.report.revision else Status.WAITING
+        if self.report.signed_at:
+            return Status.RETRACTED if hasattr(self, "successor") else Status.SIGNED
+        return Status.DRAFT if self.report.revision else Status.WAITING
+
+    @property
+    def latest(self) -> "Study":
+        """A retraction hands the files on to a new study, to be read again. This is the one that holds them now."""
+        return self.successor.latest if hasattr(self, "successor") else self
 
     @property
     def kind(self) -> str:
@@ -89,10 +107,7 @@ class Study(models.Model):
 
     @property
     def analysis(self) -> Analysis | None:
-        if self.encoded is None:
-            return None
-        sequences = {name: tuple(self.encoded[name]) for name in ("suggested", "embedding")}
-        return Analysis(**self.encoded | sequences | {"modality": Modality(self.modality)})
+        return None if self.encoded is None else Analysis.from_json(self.encoded)
 
     @property
     def awaits_analysis(self) -> bool:
@@ -100,12 +115,13 @@ class Study(models.Model):
 
 
 class StudyFile(models.Model):
-    """An original, kept byte for byte under its checksum."""
+    """An original, kept byte for byte under its checksum. A recording in several files is one ZIP of them."""
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="files")
     sha256 = models.CharField(max_length=64, unique=True)
     name = models.TextField()
     size_bytes = models.PositiveBigIntegerField()
+    instance_uid = models.TextField(blank=True, db_index=True, help_text="DICOM's SOP Instance UID.")
     view = models.TextField(blank=True, help_text="Such as PA or LL.")
     remark = models.TextField(blank=True, help_text="Anything in the file that the viewer cannot show.")
 
@@ -133,10 +149,18 @@ class Report(models.Model):
     """Every study has one, blank at first. Once it is signed, a trigger refuses any change to it."""
 
     study = models.OneToOneField(Study, models.PROTECT, primary_key=True, related_name="report")
+    history = models.TextField(blank=True, max_length=MAX_SECTION_CHARACTERS)
+    technique = models.TextField(blank=True, max_length=MAX_SECTION_CHARACTERS)
+    comparison = models.TextField(blank=True, max_length=MAX_SECTION_CHARACTERS)
     findings = models.TextField(blank=True, max_length=MAX_SECTION_CHARACTERS)
     impression = models.TextField(blank=True, max_length=MAX_SECTION_CHARACTERS)
+    advice = models.TextField(blank=True, max_length=MAX_SECTION_CHARACTERS)
+    correlation = models.TextField(blank=True, max_length=MAX_SECTION_CHARACTERS)
     anchors = models.JSONField(default=list)
     revision = models.PositiveIntegerField(default=0, help_text="Moves with each save.")
+    begun_for = models.ForeignKey(
+        Patient, models.PROTECT, null=True, related_name="+", help_text="The first patient under whom it was saved."
+    )
     saved_at = models.DateTimeField(null=True)
     saved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     signed_at = models.DateTimeField(null=True)
@@ -155,6 +179,107 @@ class Report(models.Model):
 
     def __str__(self) -> str:
         return f"report of study {self.pk}"
+
+    @property
+    def sections(self) -> list[tuple[Heading, str]]:
+        """Those that have text, in the modality's order."""
+        headings = HEADINGS[self.study.modality]
+        return [(heading, text) for heading in headings if (text := getattr(self, heading.name).strip())]
+
+    @property
+    def retraction(self) -> "Addendum | None":
+        return next((addendum for addendum in self.addenda.all() if addendum.is_retraction), None)
+
+    def standing_sentences(self) -> dict[str, list[str]]:
+        """What the findings, impression and addenda still assert, after whatever later addenda withdrew."""
+        standing = {name: split_sentences(getattr(self, name)) for name in CLINICAL} | {"addenda": []}
+        for addendum in self.addenda.all():
+            if addendum.is_retraction:
+                return {name: [] for name in standing}
+            standing = {name: [s for s in said if s not in addendum.withdrawn] for name, said in standing.items()}
+            standing["addenda"] += split_sentences(addendum.text)
+        return standing
+
+
+class Addendum(models.Model):
+    """A signed correction to a signed report. A trigger refuses any change to it."""
+
+    report = models.ForeignKey(Report, models.PROTECT, related_name="addenda")
+    text = models.TextField(max_length=MAX_SECTION_CHARACTERS, help_text="For a retraction, the reason.")
+    withdrawn = models.JSONField(default=list, help_text="Sentences that no longer stand.")
+    is_retraction = models.BooleanField(default=False, help_text="Nothing in the report stands.")
+    signed_at = models.DateTimeField()
+    signed_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.CheckConstraint(condition=~Q(text=""), name="addendum_has_text"),
+            models.UniqueConstraint(fields=["report"], condition=Q(is_retraction=True), name="retracted_once"),
+        ]
+
+    def __str__(self) -> str:
+        return f"addendum {self.pk} to report of study {self.report_id}"
+
+
+class Means(models.TextChoices):
+    TELEPHONE = "telephone", "By telephone"
+    IN_PERSON = "in_person", "In person"
+    MESSAGE = "message", "By a message that was acknowledged"
+    NOT_NEEDED = "not_needed", "Nobody needed telling"
+
+
+class CriticalResult(models.Model):
+    """A signed finding that someone must be told of. It is outstanding until `recorded_at`."""
+
+    report = models.ForeignKey(Report, models.PROTECT, related_name="critical_results")
+    finding = models.TextField(help_text="Its name on the site's list.")
+    sentence = models.TextField()
+    due_at = models.DateTimeField()
+    told = models.TextField(blank=True, help_text="Who was told, or why nobody was.")
+    told_at = models.DateTimeField(null=True)
+    means = models.CharField(max_length=12, choices=Means, blank=True)
+    recorded_at = models.DateTimeField(null=True)
+    recorded_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(recorded_at=None)
+                | ~Q(told="") & ~Q(means="") & Q(told_at__isnull=False, recorded_by__isnull=False),
+                name="communication_says_who_when_and_how",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"critical result {self.pk} of study {self.report_id}"
+
+
+class CriticalList(models.Model):
+    """The site's own list of critical findings. Where it has none, the shipped one applies."""
+
+    modality = models.CharField(max_length=10, choices=MODALITIES, primary_key=True)
+    entries = models.JSONField(help_text="Each has a name, other wordings, and the minutes allowed.")
+
+    def __str__(self) -> str:
+        return f"critical findings for {self.modality}"
+
+
+class Macro(models.Model):
+    """A clinician's own text, called up by typing a full stop and its name."""
+
+    owner = models.ForeignKey(User, models.CASCADE, related_name="macros")
+    modality = models.CharField(max_length=10, choices=MODALITIES, blank=True, help_text="Blank for both.")
+    name = models.SlugField(max_length=30)
+    text = models.TextField(max_length=MAX_MACRO_CHARACTERS)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["owner", "name"], name="macro_name_is_used_once")]
+
+    def __str__(self) -> str:
+        return f"macro {self.pk}"
 
 
 class Precedent(models.Model):

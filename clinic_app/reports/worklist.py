@@ -32,7 +32,7 @@ def studies_of(patient: Patient, *, by: User, besides: Study | None = None) -> l
 
 
 def status_counts(*, modality: str, by: User) -> dict[str, int]:
-    counts = {status: Count("pk", filter=rule) for status, rule in STATUS_FILTERS.items()}
+    counts = {status: Count("pk", filter=rule, distinct=True) for status, rule in STATUS_FILTERS.items()}
     return Study.objects.visible_to(by).listed(modality=modality).aggregate(**counts)
 
 
