@@ -23,6 +23,7 @@ MAX_UNPACKED_BYTES = 50 * 2**30
 MAX_EXPANSION = 2000  # Times the packed size. Repetitive records reach about 300.
 MAX_FILES = 200_000
 MAX_NESTING = 3
+BLOCK = 2**20
 # zipfile raises RuntimeError for "encrypted" or "unknown method", and ValueError for a garbled name or offset.
 DAMAGE = (EOFError, RuntimeError, ValueError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
@@ -39,10 +40,20 @@ class Source:
         return self.name.suffix.lower()
 
     def text(self) -> str:
-        text = UnicodeDammit(self.path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
-        if text is None or "\0" in text:
+        return self._decoded(self.path.read_bytes()).unicode_markup or ""
+
+    def encoding(self) -> str:
+        """For a file too large to hold. The first block that is not plain ASCII decides, less a letter cut in two."""
+        with self.path.open("rb") as file:
+            telling = next((b for b in iter(lambda: file.read(BLOCK), b"") if not b.isascii() or b"\0" in b), b"-")
+        whole = telling.rstrip(bytes(range(128, 256))) if len(telling) == BLOCK else telling
+        return self._decoded(whole).original_encoding or "utf-8"
+
+    def _decoded(self, content: bytes) -> UnicodeDammit:
+        decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+        if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
             raise BadInput(f"{self.name.name} is not text; save it as UTF-8.")
-        return text
+        return decoded
 
 
 @dataclass(frozen=True)
@@ -115,7 +126,7 @@ class _Unpacker:
             raise BadInput(f"The archives hold more than {MAX_FILES:,} files; send them in parts.")
         path = self.folder / str(number)
         with stream, path.open("wb") as file:
-            while block := stream.read(2**20):
+            while block := stream.read(BLOCK):
                 self.allowed_bytes -= file.write(block)
                 if self.allowed_bytes < 0:
                     limits = f"{MAX_UNPACKED_BYTES // 2**30} GiB, or {MAX_EXPANSION:,} times their size"

@@ -1,0 +1,16 @@
+"""Tables as people save them: any separator or encoding, a title above the header, Excel workbooks. No Django."""
+
+from clinic_app.tables.cells import AmbiguousCell, BadCell, Row, Spelling, rows_of
+from clinic_app.tables.grids import TABLE_SUFFIXES, Table, column_key, tables_in
+
+__all__ = [
+    "TABLE_SUFFIXES",
+    "AmbiguousCell",
+    "BadCell",
+    "Row",
+    "Spelling",
+    "Table",
+    "column_key",
+    "rows_of",
+    "tables_in",
+]

@@ -1,0 +1,88 @@
+"""Dates as people spell them."""
+
+import calendar
+import re
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+
+from ml.records import Days
+
+MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
+EXCEL_EPOCH = date(1899, 12, 30)
+NO_YEARS = (1, 9999)  # What databases put in a date that must have a value.
+CLOCK = re.compile(
+    r"(?:[ ,T]+|(?<=\d{4}):)(?:at )?(\d\d?):(\d\d)(?::(\d\d))?(?:[.,]\d+)? ?(?:([ap])\.?m\.?)? ?(?:Z|UTC|[-+][\d:]+)?$",
+    re.IGNORECASE,
+)
+WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
+DAY_AND_MONTH = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")
+FILLERS = ("st", "nd", "rd", "th", "of")
+
+
+def day_first_in(text: str) -> bool | None:
+    """What "25/03/1960" shows about the order of day and month. "04/03/2020" shows nothing."""
+    found = DAY_AND_MONTH.match(text)
+    first, second = (int(found[1]), int(found[2])) if found else (0, 0)
+    return None if (first > 12) == (second > 12) else first > 12
+
+
+def needs_order(text: str) -> bool:
+    found = DAY_AND_MONTH.match(text)
+    return bool(found and found[1].zfill(2) != found[2].zfill(2) and max(int(found[1]), int(found[2])) <= 12)
+
+
+@lru_cache(maxsize=50_000)
+def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
+    """ "1960" and "March 2020" are ranges. A two-digit year is the last such up to `latest_year`. Raises ValueError."""
+    text = WEEKDAY.sub("", CLOCK.sub("", text))
+    if re.fullmatch(r"\d{5}(\.\d+)?", text):
+        return Days.on(EXCEL_EPOCH + timedelta(int(text[:5])))
+    if re.fullmatch(r"\d{8}", text):
+        text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
+    if re.search(r"[^\w\s,./-]", text):
+        raise ValueError("not a date")
+    parts = [part for part in re.findall(r"\d+|[^\W\d]+", text.lower()) if part not in FILLERS]
+    year, month, day = _year_month_day(parts, day_first)
+    if len(year) not in (2, 4):
+        raise ValueError("no year")
+    number = int(year) if len(year) == 4 else latest_year - (latest_year - int(year)) % 100
+    if number in NO_YEARS:
+        return None
+    if not 1850 <= number <= 2299:
+        raise ValueError("no such year")
+    if day:
+        return Days.on(date(number, month, day))
+    first, last = month or 1, month or 12
+    return Days(date(number, first, 1), date(number, last, calendar.monthrange(number, last)[1]))
+
+
+def instant_in(text: str, day: date) -> int | None:
+    """In seconds since 1970, by the clock as written. Midnight is what systems write for an unknown time."""
+    if not (clock := CLOCK.search(text, 6)):
+        return None
+    hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
+    seconds = 3600 * hour + 60 * int(clock[2]) + int(clock[3] or 0)
+    return int(datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()) + seconds if seconds else None
+
+
+def _year_month_day(parts: list[str], day_first: bool) -> tuple[str, int, int]:
+    """The month or day is 0 where none is given."""
+    named = [MONTHS.get(part[:3], -1) for part in parts if part.isalpha()]
+    match named, [part for part in parts if not part.isalpha()]:
+        case [month], [year] if month > 0 and len(year) == 4:
+            return year, month, 0
+        case [month], [first, second] if month > 0:
+            year, day = (first, second) if len(first) == 4 else (second, first)
+            return year, month, int(day) or -1
+        case [], [year] if len(year) == 4:
+            return year, 0, 0
+        case [], [first, second] if 4 in (len(first), len(second)):
+            year, figures = (first, second) if len(first) == 4 else (second, first)
+            return year, int(figures) or -1, 0
+        case [], [year, figures, day] if len(year) == 4:
+            return year, int(figures), int(day) or -1
+        case [], [first, second, year]:
+            is_day_first = int(first) > 12 or (day_first and int(second) <= 12)
+            day, figures = (first, second) if is_day_first else (second, first)
+            return year, int(figures), int(day) or -1
+    raise ValueError("not a date")
