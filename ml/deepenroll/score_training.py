@@ -71,7 +71,7 @@ def graded_signals(matcher: Matcher, grades: Sequence[Grade], cohort: Cohort, as
     signals, tiers = defaultdict(list), []
     read_ahead([grade.trial for grade in grades], matcher)
     for grade in grades:
-        screening = screen(grade.trial, cohort, as_of, [rows[grade.patient]], matcher)
+        screening = screen(grade.trial, cohort, as_of, [rows[grade.patient]], matcher=matcher)
         tiers.append(screening.tiers[0])
         for name, values in screening.signals.items():
             signals[name].append(values[0])

@@ -48,11 +48,17 @@ class Explanation:
 
 
 def screen(
-    trial: Trial, cohort: Cohort, as_of: date, rows: Sequence[int] | None = None, matcher: Matcher | None = None
+    trial: Trial,
+    cohort: Cohort,
+    as_of: date,
+    rows: Sequence[int] | None = None,
+    *,
+    criteria: Sequence[Criterion] | None = None,
+    matcher: Matcher | None = None,
 ) -> Screening:
     """Judge `rows`, or everyone. A patient's result does not depend on who else is in the cohort."""
     matcher = matcher or trained_matcher()
-    criteria, reading = read_criteria(trial), matcher.read(cohort, as_of)
+    criteria, reading = read_criteria(trial) if criteria is None else tuple(criteria), matcher.read(cohort, as_of)
     chosen = np.arange(len(cohort.people)) if rows is None else np.asarray(rows, dtype=np.intp)
     opinion = matcher.opinion(criteria, reading, chosen)
     standings = _presumed(opinion)
@@ -79,11 +85,37 @@ def assessments(screening: Screening, index: int, cohort: Cohort, as_of: date) -
     )
 
 
-def explain(trial: Trial, cohort: Cohort, row: int, as_of: date) -> tuple[Explanation, ...]:
+def explain(
+    trial: Trial, cohort: Cohort, row: int, as_of: date, *, criteria: Sequence[Criterion] | None = None
+) -> tuple[Explanation, ...]:
     """For each criterion, the evidence and what the network looked at."""
-    screening, matcher = screen(trial, cohort, as_of, [row]), trained_matcher()
+    screening, matcher = screen(trial, cohort, as_of, [row], criteria=criteria), trained_matcher()
     attended = matcher.attended(screening.criteria, matcher.read(cohort, as_of), row)
     return tuple(map(Explanation, assessments(screening, 0, cohort, as_of), screening.attention[0].tolist(), attended))
+
+
+@dataclass(frozen=True)
+class Visit:
+    text: str
+    day: date | None
+
+
+@dataclass(frozen=True)
+class VisitAttention:
+    visits: tuple[Visit, ...]
+    weights: NDArray[np.float32]
+    on_patient: NDArray[np.float32]
+    on_nothing: NDArray[np.float32]
+
+
+def attention_by_visit(criteria: Sequence[Criterion], cohort: Cohort, row: int, as_of: date) -> VisitAttention:
+    matcher = trained_matcher()
+    attended = matcher.attended(criteria, matcher.read(cohort, as_of), row)
+    shares = [{Visit(one.text, one.day): one.weight for one in found} for found in attended]
+    visits = tuple(dict.fromkeys(visit for share in shares for visit in share))
+    weights = np.array([[share.get(visit, 0) for visit in visits] for share in shares], np.float32)
+    weights = weights.reshape(len(criteria), len(visits))
+    return VisitAttention(visits, weights, np.zeros(len(criteria), np.float32), 1 - weights.sum(axis=1))
 
 
 def read_ahead(trials: Sequence[Trial], matcher: Matcher | None = None) -> None:
