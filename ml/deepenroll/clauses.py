@@ -8,6 +8,7 @@ from ml.language.terminology import Term
 from ml.records import Kind, Sex
 
 DAYS_IN = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 30.4375, "year": 365.25}
+SEVERITIES = ("mild", "moderate", "severe", "very severe")
 
 
 class Tense(StrEnum):
@@ -22,6 +23,33 @@ class Scale(StrEnum):
     ABSOLUTE = ""
     UPPER = "× upper limit of normal"
     LOWER = "× lower limit of normal"
+
+
+class Ladder(StrEnum):
+    SEVERITY = "severity"
+    STAGE = "stage"
+    GRADE = "grade"
+    CLASS = "class"
+
+
+@dataclass(frozen=True)
+class Grade:
+    """Both ends are inclusive. A severity counts from 1 in `SEVERITIES`; stage IIIB is 3.2, and III is 3.0 to 3.9."""
+
+    scale: Ladder
+    low: float | None = None
+    high: float | None = None
+
+    def __str__(self) -> str:
+        low, high = (None if step is None else self._named(step) for step in (self.low, self.high))
+        span = f"{low} or worse" if not high else f"up to {high}" if not low else " to ".join({low: 0, high: 0})
+        return span if self.scale is Ladder.SEVERITY else f"{self.scale} {span}"
+
+    def _named(self, step: float) -> str:
+        whole, part = divmod(round(step * 10), 10)
+        if self.scale is Ladder.SEVERITY and 1 <= whole <= len(SEVERITIES):
+            return SEVERITIES[whole - 1]
+        return f"{whole}{'ABCD'[part - 1 : part]}"
 
 
 @dataclass(frozen=True)
@@ -76,7 +104,10 @@ class Window:
 
 @dataclass(frozen=True)
 class Finding:
-    """A condition, drug, procedure or allergy. `qualifiers` are words of the criterion that were not understood."""
+    """A condition, drug, procedure or allergy. `qualifiers` are words that narrow it, one to an item.
+
+    `also` and `never` are the names of recorded concepts that a coordinator has linked to it, or unlinked.
+    """
 
     term: Term
     tense: Tense = Tense.PLAIN
@@ -85,15 +116,24 @@ class Finding:
     excepting: tuple[Term, ...] = ()
     family: bool = False
     is_acute: bool = False  # With no tense, "infarction" means ever and "acute infarction" now.
+    grade: Grade | None = None
+    dose: Range | None = None  # A day's.
+    count: int = 1  # The fewest episodes, courses or stays.
+    also: tuple[str, ...] = ()
+    never: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         name = self.term.name if self.term.known else f"“{self.term.name}”"
         details = (
+            str(self.grade or ""),
+            f"{self.dose} a day" if self.dose else "",
+            f"at least {self.count} times" if self.count > 1 else "",
             "in the family" if self.family else "",
             str(self.window or self.tense or "acute" * self.is_acute),
             f"other than {', '.join(term.name for term in self.excepting)}" if self.excepting else "",
             f"not understood: “{'”, “'.join(self.qualifiers)}”" if self.qualifiers else "",
             "" if self.term.known else "matched by its words only",
+            *_corrections(self),
         )
         return _noted(f"allergy to {name}" if self.term.kind is Kind.ALLERGY else name, *details)
 
@@ -106,9 +146,11 @@ class Measure:
     range: Range
     window: Window | None = None
     tense: Tense = Tense.PLAIN
+    also: tuple[str, ...] = ()
+    never: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return _noted(f"{self.term.name} {self.range}", str(self.window or self.tense))
+        return _noted(f"{self.term.name} {self.range}", str(self.window or self.tense), *_corrections(self))
 
 
 @dataclass(frozen=True)
@@ -118,9 +160,20 @@ class Result:
     term: Term
     positive: bool
     window: Window | None = None
+    also: tuple[str, ...] = ()
+    never: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return _noted(f"{self.term.name} {'positive' if self.positive else 'negative'}", str(self.window or ""))
+        result = f"{self.term.name} {'positive' if self.positive else 'negative'}"
+        return _noted(result, str(self.window or ""), *_corrections(self))
+
+
+@dataclass(frozen=True)
+class Healthy:
+    """As in "healthy volunteers" and "in good general health"."""
+
+    def __str__(self) -> str:
+        return "good general health"
 
 
 @dataclass(frozen=True)
@@ -248,7 +301,7 @@ class InCohort(Branch):
         return f"{_bracketed(self.parts[0])}, for {self.name} only"
 
 
-Clause = Finding | Measure | Result | Age | IsSex | Unknown | Ask | Remark
+Clause = Finding | Measure | Result | Healthy | Age | IsSex | Unknown | Ask | Remark
 Node = Clause | Branch
 
 
@@ -307,6 +360,11 @@ def _period(days: int) -> str:
             return f"{count} {unit}{'s' * (count != 1)}"
     count, unit = (days // 7, "week") if days and days % 7 == 0 else (days, "day")
     return f"{count} {unit}{'s' * (count != 1)}"
+
+
+def _corrections(clause: Finding | Measure | Result) -> Iterator[str]:
+    for lead, names in (("also", clause.also), ("never", clause.never)):
+        yield f"{lead} “{'”, “'.join(names)}”" if names else ""
 
 
 def _bracketed(node: Node) -> str:
