@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from django.db import connection
-from django.db.models import Max
+from django.db.models import Max, Value
 
 from clinic_app.patients.fact_rows import COLUMNS, fact_from
-from clinic_app.patients.models import Change, Concept, Fact, Patient, Revision
+from clinic_app.patients.models import Change, Concept, Fact, Patient, Revision, parse_days
 from ml import records
+
+if TYPE_CHECKING:
+    from ml.deepenroll.cohort import Cohort
 
 IDS_PER_QUERY = 10_000
 Id = TypeVar("Id", int, str)
@@ -30,12 +33,30 @@ def load_records(patient_ids: Iterable[int] | None = None) -> tuple[list[records
 
     Read `records_version()` first: a change published meanwhile then shows in `changed_since`.
     """
-    published = Patient.objects.published().order_by("pk")
-    if patient_ids is None:
-        people = [patient.as_person() for patient in published]
-    else:
-        people = [p.as_person() for ids in chunks(sorted(set(patient_ids))) for p in published.filter(pk__in=ids)]
+    people = _people(patient_ids)
     return people, [fact for ids in chunks(int(person.id) for person in people) for fact in _facts_of(ids)]
+
+
+def load_cohort(patient_ids: Iterable[int] | None = None, *, living: bool = False) -> "Cohort":
+    """The same records as `load_records`, read straight into columns.
+
+    A cohort of everyone leaves out `Fact.source`, which would outweigh the rest. Cite from one of chosen patients.
+    """
+    from ml.deepenroll.cohort import Cohort
+    from ml.deepenroll.columns import CELLS, FACTS_PER_BATCH, Columns
+
+    people = [person for person in _people(patient_ids) if not (living and person.dead)]
+    rows = {int(person.id): row for row, person in enumerate(people)}
+    cells = [Value("") if name == "source" and patient_ids is None else name for name in CELLS]
+
+    def batches() -> Iterator[list[tuple]]:
+        for ids in chunks(rows):
+            query = Fact.objects.current().filter(patient__in=ids).values_list(*cells).query
+            with connection.cursor() as cursor:
+                cursor.execute(*query.sql_with_params())
+                yield from iter(lambda: cursor.fetchmany(FACTS_PER_BATCH), [])
+
+    return Cohort(people, Columns.of_rows(batches(), rows, _concepts, parse_days))
 
 
 def chunks(ids: Iterable[Id]) -> Iterator[list[Id]]:
@@ -44,12 +65,24 @@ def chunks(ids: Iterable[Id]) -> Iterator[list[Id]]:
     return iter(lambda: list(islice(remaining, IDS_PER_QUERY)), [])
 
 
+def _people(patient_ids: Iterable[int] | None) -> list[records.Person]:
+    published = Patient.objects.published().order_by("pk")
+    if patient_ids is None:
+        return [patient.as_person() for patient in published.iterator()]
+    return [patient.as_person() for ids in chunks(sorted(set(patient_ids))) for patient in published.filter(pk__in=ids)]
+
+
+def _concepts(keys: list[int]) -> list[records.Concept]:
+    stored = Concept.objects.in_bulk(keys)
+    return [stored[key].as_value() for key in keys]
+
+
 def _facts_of(patient_ids: list[int]) -> list[records.Fact]:
     query = Fact.objects.current().filter(patient__in=patient_ids).order_by("pk").values_list(*COLUMNS).query
     with connection.cursor() as cursor:  # The ORM's conversion of each field would take as long again.
         cursor.execute(*query.sql_with_params())
         rows = cursor.fetchall()
-    stored = Concept.objects.in_bulk({row[1] for row in rows})
-    concepts = {pk: concept.as_value() for pk, concept in stored.items()}
+    keys = list({row[1] for row in rows})
+    concepts = dict(zip(keys, _concepts(keys), strict=True))
     patients = {pk: str(pk) for pk in patient_ids}
     return [fact_from(row, patients[row[0]], concepts[row[1]]) for row in rows]

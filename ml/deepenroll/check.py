@@ -1,23 +1,25 @@
 """The clause check: a criterion's standing for a whole cohort at once, and its evidence for one patient."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ml.deepenroll import clauses
-from ml.deepenroll.clauses import Node
+from ml.deepenroll.clauses import Clause, Node
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion
 from ml.deepenroll.judging.demographics import judge_age, judge_sex
-from ml.deepenroll.judging.derived import with_derived
+from ml.deepenroll.judging.derived import FORMULAS, with_derived
 from ml.deepenroll.judging.findings import judge_finding
+from ml.deepenroll.judging.links import Sought
+from ml.deepenroll.judging.logic import combined, parts_of
 from ml.deepenroll.judging.measures import judge_measure, judge_result
 from ml.deepenroll.judging.verdicts import (
     ASK_AT_VISIT,
-    FALSE,
     LIKELY,
     MISSING,
     NOT_ON_RECORD,
@@ -29,22 +31,53 @@ from ml.deepenroll.judging.verdicts import (
     Occasion,
     Truths,
     Verdict,
-    agreed,
 )
+from ml.deepenroll.rules import rules
 from ml.deepenroll.standings import Assessment, Evidence, Standing
+from ml.language.linking import Link
+from ml.language.terminology import Term, essential_words
+
+__all__ = ["REASONS", "Checked", "Matched", "assess", "check", "check_clause", "matched"]
 
 
 @dataclass(frozen=True)
 class Checked:
-    """Both are [patients]. `open_to_model` marks those left unsettled for want of understanding, not of a value."""
+    """Both are [patients]. `reasons` index `REASONS`, and mean nothing where a standing is `PASSES` or `FAILS`."""
 
     standings: NDArray[np.int8]
-    open_to_model: NDArray[np.bool_]
+    reasons: NDArray[np.int8]
+
+    @property
+    def open_to_model(self) -> NDArray[np.bool_]:
+        """Those left unsettled for want of understanding, and not of a value."""
+        return (self.reasons == NOT_UNDERSTOOD) & (abs(self.standings) < TRUE)
 
 
-def check(criterion: Criterion, cohort: Cohort, as_of: date) -> Checked:
-    verdict = _judge_criterion(criterion, Occasion(cohort, as_of))
-    return Checked(verdict.truth, (verdict.reason == NOT_UNDERSTOOD) & (abs(verdict.truth) < TRUE))
+class Matched(NamedTuple):
+    """A name under which records hold what a clause is about."""
+
+    name: str
+    link: Link
+    patients: int
+
+
+def check(
+    criterion: Criterion,
+    cohort: Cohort,
+    as_of: date,
+    *,
+    days_ahead: ArrayLike = 0,
+    assume: Mapping[Clause, int] | None = None,
+) -> Checked:
+    """`days_ahead`, one number or one a patient, moves the day. The clauses in `assume` take that truth, from -2 to 2."""
+    verdict = _judge_criterion(criterion, Occasion(cohort, as_of, days_ahead, assume or {}))
+    return Checked(verdict.truth, verdict.reason)
+
+
+def check_clause(node: Node, cohort: Cohort, as_of: date, *, wanted: bool = True) -> Checked:
+    """How true one part of a tree is. `wanted` is false under a `Not`, where its truth counts against the patient."""
+    verdict = judge(node, Occasion(cohort, as_of), wanted=wanted)
+    return Checked(verdict.truth, verdict.reason)
 
 
 def assess(criterion: Criterion, cohort: Cohort, row: int, as_of: date) -> Assessment:
@@ -55,19 +88,44 @@ def assess(criterion: Criterion, cohort: Cohort, row: int, as_of: date) -> Asses
     return Assessment(standing, tuple(dict.fromkeys(verdict.cite(0))), reason)
 
 
-def _judge_criterion(criterion: Criterion, occasion: Occasion) -> Verdict:
-    verdict = _judge(criterion.tree, occasion, wanted=True)
-    if not criterion.ask_at_visit:
-        return verdict
-    to_ask = abs(verdict.truth) < TRUE
+def matched(
+    clause: clauses.Finding | clauses.Measure | clauses.Result, cohort: Cohort, rows: ArrayLike | None = None
+) -> list[Matched]:
+    """The recorded names that count as the clause's term, whatever their dates and statuses. The commonest is first."""
+    links = Sought.by(clause).links(cohort)
+    counted, found = np.zeros(len(cohort.people), bool), []
+    counted[slice(None) if rows is None else np.asarray(rows, np.intp)] = True
+    for name in {cohort.concepts[number].name for number in links}:
+        numbers = [number for number in cohort.named([name]) if number in links]
+        if patients := int(counted[np.unique(cohort.row[cohort.facts_about(numbers)[0]])].sum()):
+            found.append(Matched(name, max(links[number] for number in numbers), patients))
+    return sorted(found, key=lambda one: (-one.patients, one.name))
+
+
+def touches(term: Term, cohort: Cohort) -> bool:
+    """Whether the records could bear on a clause about this term. If not, it is as for `Person("")` with no facts.
+
+    That does not hold for a clause with names in `also`.
+    """
+    return bool(
+        cohort.candidates(term)
+        or (is_inferred(term) if term.known else cohort.sentences_with(essential_words(term.name, term.kind)))
+    )
+
+
+def standing_until_asked(criterion: Criterion) -> int:
+    """For a criterion on the visit's checklist, where no note settles it."""
     asks = [clause for clause in clauses.clauses_in(criterion.tree) if isinstance(clause, clauses.Ask)]
-    standing = LIKELY if criterion.kind == "exclusion" or all(ask.is_presumed for ask in asks) else OPEN
-    return occasion.verdict(np.where(to_ask, standing, verdict.truth), ASK_AT_VISIT, verdict.cite)
+    return LIKELY if criterion.kind == "exclusion" or all(ask.is_presumed for ask in asks) else OPEN
 
 
-def _judge(node: Node, occasion: Occasion, *, wanted: bool) -> Verdict:
+def judge(node: Node, occasion: Occasion, *, wanted: bool) -> Verdict:
     """`wanted` says whether the node's truth is in the patient's favour."""
     match node:
+        case clauses.Branch():
+            return _judge_branch(node, occasion, wanted=wanted)
+        case _ if occasion.assumed and node in occasion.assumed:
+            return occasion.verdict(occasion.assumed[node], MISSING)
         case clauses.Finding():
             return judge_finding(node, occasion, wanted=wanted)
         case clauses.Measure():
@@ -80,50 +138,34 @@ def _judge(node: Node, occasion: Occasion, *, wanted: bool) -> Verdict:
             return judge_sex(node.sex, occasion)
         case clauses.Unknown(needs_value=True):
             return occasion.verdict(OPEN, MISSING)
-        case clauses.Unknown():
-            return occasion.verdict(OPEN if wanted else UNLIKELY, NOT_UNDERSTOOD)
         case clauses.Ask():
             return occasion.verdict(LIKELY if wanted else UNLIKELY, ASK_AT_VISIT)
         case clauses.Remark():
             return occasion.verdict(LIKELY if wanted else UNLIKELY, NOT_ON_RECORD)
-        case clauses.Not(parts=(part,)):
-            verdict = _judge(part, occasion, wanted=not wanted)
-            return replace(verdict, truth=-verdict.truth)
-        case clauses.IfThen(parts=(condition, consequence)):
-            return _judge(clauses.AnyOf((clauses.negated(condition), consequence)), occasion, wanted=wanted)
-    return _judge_branch(node, [_judge(part, occasion, wanted=wanted) for part in node.parts], occasion, wanted)
+    return occasion.verdict(OPEN if wanted else UNLIKELY, NOT_UNDERSTOOD)
 
 
-def _judge_branch(node: clauses.Branch, parts: Sequence[Verdict], occasion: Occasion, wanted: bool) -> Verdict:
-    truths = np.stack([part.truth for part in parts])
-    match node:
-        case clauses.AllOf():
-            truth = truths.min(axis=0)
-        case clauses.AnyOf():
-            truth = truths.max(axis=0)
-        case clauses.AtLeast():
-            truth = np.sort(truths, axis=0)[-node.count]
-        case clauses.Ambiguous():
-            truth = agreed(truths.min(axis=0), truths.max(axis=0))
-        case clauses.Defining():
-            is_silent = (truths[0] == OPEN) & (parts[0].reason == MISSING) & (truths[1] < OPEN) & (not wanted)
-            return occasion.verdict(
-                truths[0] - is_silent, np.where(is_silent, NOT_ON_RECORD, parts[0].reason), parts[0].cite
-            )
-        case clauses.Qualified():
-            truth = np.clip(truths[0], UNLIKELY, OPEN)
-        case clauses.Unless():
-            lifted = (truths[0] == FALSE) | (truths[1] > OPEN)
-            truth = np.maximum(truths[0], np.where(lifted, np.minimum(truths[1], LIKELY), FALSE))
-        case _:
-            truth = np.maximum(truths[0], np.minimum(truths[1:].max(axis=0), LIKELY))
-    return occasion.verdict(truth, _reason(truth, truths, parts), lambda row: _cited(row, truth, parts))
+def is_inferred(term: Term) -> bool:
+    """Whether age, sex or facts about other terms can speak for this one."""
+    tables = (FORMULAS, rules("clinical")["presumed_at_age"], rules("clinical")["shown_by"])
+    return bool(term.sex) or any(term.id in table for table in tables)
 
 
-def _reason(truth: Truths, truths: Truths, parts: Sequence[Verdict]) -> Truths:
-    """That of the parts which decide it or, where none does, that the criterion was not understood."""
-    reasons = np.where(truths == truth, np.stack([part.reason for part in parts]), len(REASONS)).min(axis=0)
-    return np.where(reasons == len(REASONS), NOT_UNDERSTOOD, reasons)
+def _judge_criterion(criterion: Criterion, occasion: Occasion) -> Verdict:
+    verdict = judge(criterion.tree, occasion, wanted=True)
+    if not criterion.ask_at_visit:
+        return verdict
+    truth = np.where(abs(verdict.truth) < TRUE, standing_until_asked(criterion), verdict.truth)
+    return occasion.verdict(truth, ASK_AT_VISIT, verdict.cite)
+
+
+def _judge_branch(node: clauses.Branch, occasion: Occasion, *, wanted: bool) -> Verdict:
+    parts = [judge(part, occasion, wanted=favours) for part, favours in parts_of(node, wanted=wanted)]
+    truths, reasons = np.stack([part.truth for part in parts]), np.stack([part.reason for part in parts])
+    truth, reason = combined(node, truths, reasons, wanted=wanted)
+    if isinstance(node, clauses.Not | clauses.Defining):
+        return occasion.verdict(truth, reason, parts[0].cite)
+    return occasion.verdict(truth, reason, lambda row: _cited(row, truth, parts))
 
 
 def _cited(row: int, truth: Truths, parts: Sequence[Verdict]) -> Iterator[Evidence]:

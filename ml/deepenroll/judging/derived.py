@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ml.deepenroll.clauses import Measure, Tense
 from ml.deepenroll.cohort import SEX_CODES
 from ml.deepenroll.judging.demographics import ages
+from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.measures import compare, converted, readings
 from ml.deepenroll.judging.verdicts import IMPRECISE, MISSING, STALE, Occasion, Verdict
 from ml.deepenroll.rules import rules
@@ -43,7 +44,7 @@ class _Formula(NamedTuple):
     is_estimate: bool
 
 
-_FORMULAS = {
+FORMULAS = {
     "bmi": _Formula("weight and height", {"body weight": "kg", "body height": "cm"}, _body_mass_index, False),
     "egfr": _Formula("CKD-EPI 2021", {"creatinine": "mg/dL"}, _ckd_epi_2021, True),
     "creatinine clearance": _Formula(
@@ -54,14 +55,14 @@ _FORMULAS = {
 
 def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verdict:
     """The verdict on recorded values, with a derived one wherever those are missing or stale."""
-    formula = _FORMULAS.get(clause.term.id)
+    formula = FORMULAS.get(clause.term.id)
     lacking = np.isin(recorded.reason, (MISSING, STALE))
     if not formula or clause.tense is Tense.EVER or not lacking.any():
         return recorded
     inputs, used = [], []
     for name, unit in formula.inputs.items():
         term = terminology()[name]
-        found = readings(term, occasion, None if name == "body height" else clause.window)
+        found = readings(occasion, Sought(term), None if name == "body height" else clause.window)
         values = np.nan_to_num(converted(term, found.facts, occasion)[:, :2], nan=0, posinf=1e9, neginf=0)
         low, high = occasion.lowest(found.facts, values[:, 0], 1e9), occasion.highest(found.facts, values[:, 1], 0)
         usable = found.fresh & (low > 0) & (high <= low * _SAME_DAY_SPREAD)

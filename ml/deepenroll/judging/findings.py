@@ -105,6 +105,6 @@ def _sentences_asserting(clause: Finding, occasion: Occasion) -> Indexes:
         if clause.term.kind is not Kind.ALLERGY and (span := find_phrase(clause.term, sentence)):
             context = context_of(sentence, *span)
             if not (context.negated or context.family or context.hypothetical or context.uncertain):
-                found += facts
+                found += facts.tolist()
     indexes = np.array(found, np.intp)
     return indexes[~(occasion.cohort.recorded[indexes] > occasion.today[occasion.cohort.row[indexes]])]

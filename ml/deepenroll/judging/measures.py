@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ml.deepenroll.clauses import Limit, Measure, Range, Result, Scale, Tense, Window
 from ml.deepenroll.cohort import STATUS_CODES, Indexes
 from ml.deepenroll.judging.demographics import judge_sex
+from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.verdicts import (
     CONFLICTING,
     FALSE,
@@ -24,13 +25,14 @@ from ml.deepenroll.judging.verdicts import (
     Truths,
     Verdict,
     agreed,
+    once_per_occasion,
     settled,
 )
 from ml.deepenroll.rules import is_listed, rules
-from ml.language.linking import Link, link, specimen_fits
+from ml.language.linking import specimen_fits
 from ml.language.terminology import Term
 from ml.language.units import convert
-from ml.records import Kind, Status
+from ml.records import Status
 
 _DECIMALS = 7  # Keeps a converted value from landing a hair on the wrong side of an equal threshold.
 _NOT_MEASURED = (STATUS_CODES[Status.PLANNED], STATUS_CODES[Status.ABSENT])
@@ -46,17 +48,13 @@ class Readings:
     days_old: NDArray[np.float32]
 
 
+@once_per_occasion
 def readings(
-    term: Term, occasion: Occasion, window: Window | None = None, *, numeric: bool = True, ever: bool = False
+    occasion: Occasion, sought: Sought, window: Window | None = None, *, numeric: bool = True, ever: bool = False
 ) -> Readings:
     """Each patient's latest results, several if they cannot be told apart in time; with `ever`, all in the window."""
-    cohort = occasion.cohort
-    linked = [
-        number
-        for number in cohort.candidates(term)
-        if cohort.concepts[number].kind is Kind.MEASUREMENT and link(cohort.concepts[number], term) is Link.YES
-    ]
-    facts = cohort.facts_about(linked)[0]
+    cohort, term = occasion.cohort, sought.term
+    facts = cohort.facts_about(list(sought.links(cohort)))[0]
     has_value = (
         ~np.isnan(cohort.values[facts, 0])
         if numeric
@@ -108,7 +106,7 @@ def compare(span: Range, term: Term, values: NDArray[np.float64]) -> Truths:
 
 def judge_measure(clause: Measure, occasion: Occasion) -> Verdict:
     ever = clause.tense is Tense.EVER
-    found = readings(clause.term, occasion, clause.window, ever=ever)
+    found = readings(occasion, Sought.by(clause), clause.window, ever=ever)
     truths = compare(clause.range, clause.term, converted(clause.term, found.facts, occasion))
     if not ever:
         verdict = _of_latest(found, truths, occasion)
@@ -125,7 +123,7 @@ def judge_measure(clause: Measure, occasion: Occasion) -> Verdict:
 
 
 def judge_result(clause: Result, occasion: Occasion, *, wanted: bool) -> Verdict:
-    found = readings(clause.term, occasion, clause.window, numeric=False)
+    found = readings(occasion, Sought.by(clause), clause.window, numeric=False)
     is_positive = occasion.cohort.result.ask(found.facts, lambda text: status_in(text) is not Status.ABSENT) > 0
     verdict = _of_latest(found, settled(is_positive == clause.positive, is_positive != clause.positive), occasion)
     if not clause.positive:

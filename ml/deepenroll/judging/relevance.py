@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import Finding, Tense
 from ml.deepenroll.cohort import STATUS_CODES, Indexes
+from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.measures import readings, status_in
 from ml.deepenroll.judging.verdicts import Occasion
 from ml.deepenroll.rules import is_listed, rules
@@ -78,7 +79,8 @@ def relevant_to(clause: Finding, occasion: Occasion) -> Relevant:
     cohort = occasion.cohort
     identities: dict[str, int] = {}
     candidates = (
-        (number, _traits(cohort.concepts[number], clause, identities)) for number in cohort.candidates(clause.term)
+        (number, _traits(cohort.concepts[number], clause, identities))
+        for number in Sought.by(clause).candidates(cohort)
     )
     relevant = {number: traits for number, traits in candidates if traits.linked or traits.denies}
     indexes, places = cohort.facts_about(list(relevant))
@@ -86,7 +88,7 @@ def relevant_to(clause: Finding, occasion: Occasion) -> Relevant:
     status = cohort.status[indexes]
 
     if test := rules("clinical")["shown_by"].get(clause.term.id):
-        answers = readings(terminology()[test], occasion, numeric=False, ever=clause.tense is Tense.EVER).facts
+        answers = readings(occasion, Sought(terminology()[test]), numeric=False, ever=clause.tense is Tense.EVER).facts
         traits = Traits(1, 1, not clause.qualifiers, 1, lapse_days=clause.term.lapse_days or np.inf)
         said = cohort.result.ask(answers, lambda result: STATUS_CODES[status_in(result) or Status.PLANNED])
         indexes, status = np.concatenate([indexes, answers]), np.concatenate([status, said.astype(np.int8)])
@@ -124,7 +126,8 @@ def _with_later_endings(facts: Relevant, rows: Indexes) -> Relevant:
     if not (is_ending.any() and is_mention.any()):
         return facts
     _, groups = np.unique(
-        rows * (len(rows) + 1) + np.unique(facts.traits.identity, return_inverse=True)[1], return_inverse=True
+        rows.astype(np.intp) * (len(rows) + 1) + np.unique(facts.traits.identity, return_inverse=True)[1],
+        return_inverse=True,
     )
     endings = np.full(len(rows), np.inf, np.float32)
     np.minimum.at(endings, groups[is_ending], facts.ended_least[is_ending])
@@ -138,9 +141,7 @@ def _with_later_endings(facts: Relevant, rows: Indexes) -> Relevant:
 
 
 def _traits(concept: Concept, clause: Finding, identities: dict[str, int]) -> Traits:
-    if concept.kind is Kind.MEASUREMENT:
-        return Traits()
-    linked = link(concept, clause.term)
+    linked = Link.YES if concept.name in Sought.by(clause).also else link(concept, clause.term)
     excepted = max((link(concept, term) for term in clause.excepting), default=Link.NO)
     own = term_of(concept, clause.term) or clause.term
     if any(terminology().is_a(term, own) for term in clause.excepting):

@@ -1,13 +1,15 @@
 """How true a clause is for every patient, and how to cite the facts behind one patient's answer."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ml.deepenroll.clauses import Clause
 from ml.deepenroll.cohort import Cohort, Indexes
 from ml.deepenroll.standings import Evidence, Reason
 from ml.records import Fact, Kind, Status, Subject
@@ -30,6 +32,8 @@ CONFLICTING, STALE, MISSING, IMPRECISE, NOT_UNDERSTOOD, ASK_AT_VISIT, NOT_ON_REC
 MOST_CITED = 3
 _STATUS_WORDS = {Status.ENDED: "ended", Status.PLANNED: "planned", Status.ABSENT: "denied or ruled out"}
 
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 Truths = NDArray[np.int8]
 Citer = Callable[[int], Iterable[Evidence]]
 
@@ -55,16 +59,19 @@ class Verdict:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Occasion:
     """A cohort on the day that it is judged."""
 
     cohort: Cohort
     as_of: date
+    days_ahead: ArrayLike = 0
+    assumed: Mapping[Clause, int] = field(default_factory=dict)
+    remembered: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def today(self) -> NDArray[np.float32]:
-        return self.cohort.days(self.as_of)
+        return self.cohort.days(self.as_of) + np.asarray(self.days_ahead, np.float32)
 
     def verdict(self, truth: ArrayLike, reason: ArrayLike, cite: Citer = lambda row: ()) -> Verdict:
         size = len(self.cohort.people)
@@ -81,8 +88,23 @@ class Occasion:
 
     def cite(self, facts: Indexes, row: int) -> list[Evidence]:
         """The latest few of these facts that are about this patient."""
-        cited = dict.fromkeys(evidence_of(self.cohort.facts[index]) for index in facts[self.cohort.row[facts] == row])
+        cited = dict.fromkeys(map(evidence_of, self.cohort.facts_at(facts[self.cohort.row[facts] == row])))
         return sorted(cited, key=lambda one: (one.day or date.min, one.text), reverse=True)[:MOST_CITED]
+
+
+def once_per_occasion(
+    work: Callable[Concatenate[Occasion, Arguments], Answer],
+) -> Callable[Concatenate[Occasion, Arguments], Answer]:
+    """Thousands of trials' clauses share a few terms, windows and limits. Answers must be left unchanged."""
+
+    @wraps(work)
+    def remembering(occasion: Occasion, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        key = work, args, *kwargs.items()
+        if (answer := occasion.remembered.get(key)) is None:
+            answer = occasion.remembered[key] = work(occasion, *args, **kwargs)
+        return answer
+
+    return remembering
 
 
 def settled(surely: NDArray[np.bool_], surely_not: NDArray[np.bool_]) -> Truths:
