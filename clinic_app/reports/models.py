@@ -121,7 +121,7 @@ class StudyFile(models.Model):
     sha256 = models.CharField(max_length=64, unique=True)
     name = models.TextField()
     size_bytes = models.PositiveBigIntegerField()
-    instance_uid = models.TextField(blank=True, db_index=True, help_text="DICOM's SOP Instance UID.")
+    image_digest = models.TextField(blank=True, db_index=True, help_text="Is the same if it is exported again.")
     view = models.TextField(blank=True, help_text="Such as PA or LL.")
     remark = models.TextField(blank=True, help_text="Anything in the file that the viewer cannot show.")
 
