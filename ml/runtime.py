@@ -28,10 +28,19 @@ def prefer_checkpoints_in(folder: Path) -> None:
 
 def load_checkpoint(name: str) -> tuple[dict[str, "torch.Tensor"], dict[str, Any]]:
     """The tensors (on the CPU, as stored) and the settings that `save_checkpoint` was given."""
+    return _load(name, "pt")
+
+
+def load_arrays(name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The same as numpy arrays, for a model that runs without torch."""
+    return _load(name, "np")
+
+
+def _load(name: str, framework: str) -> tuple[dict[str, Any], dict[str, Any]]:
     from safetensors import safe_open
 
     paths = [folder / f"{name}.safetensors" for folder in _checkpoint_folders]
-    with safe_open(next(filter(Path.exists, paths), paths[-1]), framework="pt") as file:
+    with safe_open(next(filter(Path.exists, paths), paths[-1]), framework=framework) as file:
         names = file.keys()
         return {key: file.get_tensor(key) for key in names}, json.loads(file.metadata()["settings"])
 
