@@ -11,7 +11,7 @@ from clinic_app.patients import revisions
 from clinic_app.patients.fact_store import FactCounts, FactStore, Filing
 from clinic_app.patients.formats import by_record
 from clinic_app.patients.formats.identity import merged
-from clinic_app.patients.formats.outcomes import RefusedPatient, Revised, Withdrawn
+from clinic_app.patients.formats.outcomes import Listing, RefusedPatient, Revised, Used, Withdrawn
 from clinic_app.patients.models import Patient, Revision
 from clinic_app.patients.registry import DoubtfulIdentity, Registry, issued_by
 from clinic_app.sources import Skipped
@@ -64,6 +64,8 @@ class _Import:
                 self._account.refused_facts += len(item)
         elif isinstance(item, Person):
             self._waiting.append(item)
+        elif isinstance(item, Used | Listing):
+            pass
         elif not isinstance(item, Withdrawn | Revised):
             self._account.skipped.append(item)
         elif item.patient is None:

@@ -125,7 +125,7 @@ def _headed(readings: Sequence[Table], knows: Knows) -> Table | None:
             known = len({key for key in map(column_key, headings) if knows(key)})
             is_wordy = 2 * sum(not NOT_A_HEADING.fullmatch(cell) for cell in headings) > len(headings)
             is_full = len(cells) >= usual_width and 4 * len(headings) >= 3 * fullest and is_wordy
-            rank = (known if len(headings) > 1 else 0, is_full and usual_width > 1, is_full, known, -number, len(cells))
+            rank = (known if known > 1 else 0, is_full and usual_width > 1, is_full, known, -number, len(cells))
             if best_rank is None or rank > best_rank:
                 last = max(index for index, cell in enumerate(cells) if cell)
                 best, best_rank = replace(table, header=tuple(cells[: last + 1]), header_row=number), rank

@@ -5,15 +5,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 
 from clinic_app.patients.formats.fhir import FhirReader
-from clinic_app.patients.formats.outcomes import Resent, Revised, Withdrawn
+from clinic_app.patients.formats.outcomes import Listing, Resent, Revised, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
+from clinic_app.patients.formats.sheets.mapping import Mappings
+from clinic_app.patients.formats.tabular.reader import TableReader
 from clinic_app.patients.formats.text_notes import NoteReader
 from clinic_app.sources import Skipped, Source
+from clinic_app.tables import TABLE_SUFFIXES
 from ml.errors import BadInput
 from ml.records import Fact, Person
 
 Progress = Callable[[float, str], None]
 SURVEY_SHARE = 0.2
+UNKNOWN_KIND = "This is not FHIR (.json, .ndjson), a table (.csv, .tsv, .xlsx) or a note (.txt)."
 
 
 def read_records(
@@ -22,35 +26,51 @@ def read_records(
     today: date,
     progress: Progress | None = None,
     is_known: Callable[[str], bool] = lambda patient_id: False,
+    mappings: Mappings | None = None,
 ) -> Iterator[Person | Fact | Skipped]:
     """Every person once, then the facts, with those of one record together. Files may come in any order.
 
     The files are read twice, so that facts are never held in memory: a survey finds the people and whatever facts
     refer to. `today` dates notes that have no date. `is_known` says whether a patient that the files refer to, but
     do not describe, is already stored. Raises BadInput if no file holds records.
+
+    `mappings` gives what people have said about a clinic's own tables, and one that it lacks raises NeedsMapping.
+    Without it, their columns are guessed.
     """
     roll = Roll(is_known)
-    fhir, notes = FhirReader(roll, today), NoteReader(roll, today)
-    readers: dict[str, FhirReader | NoteReader] = {".json": fhir, ".ndjson": fhir, ".jsonl": fhir, ".txt": notes}
-
+    fhir, notes, tables = FhirReader(roll, today), NoteReader(roll, today), TableReader(roll, today, mappings)
+    readers: dict[str, FhirReader | NoteReader | TableReader] = {
+        **dict.fromkeys((".json", ".ndjson", ".jsonl"), fhir),
+        **dict.fromkeys(TABLE_SUFFIXES, tables),
+        ".txt": notes,
+    }
     usable, skipped = [], []
-    notes_last = sorted(sources, key=lambda source: readers.get(source.suffix) is notes)  # To check against the rest.
-    for source, _ in _tracked(notes_last, progress, 0, SURVEY_SHARE, "Checking the files"):
-        reader = readers.get(source.suffix)
-        if why := reader.survey(source) if reader else "This is not FHIR (.json, .ndjson) or a note (.txt).":
-            skipped.append(Skipped(str(source.name), why))
-        else:
-            usable.append(source)
+
+    def survey(chosen: Iterable[Source], start: float, end: float) -> None:
+        for source, _ in _tracked(list(chosen), progress, start, end, "Checking the files"):
+            reader = readers.get(source.suffix)
+            if why := reader.survey(source) if reader else UNKNOWN_KIND:
+                skipped.append(Skipped(str(source.name), why))
+            else:
+                usable.append(source)
+
+    survey((source for source in sources if source.suffix != ".txt"), 0, SURVEY_SHARE / 2)
+    fhir.name_patients()
+    skipped += tables.place_strangers(are_alone=all(source.suffix in TABLE_SUFFIXES for source in sources))
+    usable = [source for source in usable if source.suffix not in TABLE_SUFFIXES or tables.uses(source)]
+    tables.learn(lambda share: progress(SURVEY_SHARE * (1 + share) / 2, "Checking the tables") if progress else None)
+    survey((source for source in sources if source.suffix == ".txt"), SURVEY_SHARE, SURVEY_SHARE)  # Against the rest.
     if not usable:
         causes = " ".join(f"{file.name}: {file.why}" for file in skipped[:10])
-        raise BadInput(f"No file holds patient records. {causes or 'Give FHIR R4 files, or notes as .txt.'}")
+        raise BadInput(f"No file holds patient records. {causes or 'Give FHIR R4 files, tables or notes.'}")
 
     yield from skipped
-    fhir.complete_people()
+    roll.complete()
     yield from roll.call()
     for source, report in _tracked(usable, progress, SURVEY_SHARE, 1, "Reading records"):
         yield from readers[source.suffix].read(source, report)
     yield from fhir.tallies()
+    yield from tables.tallies()
 
 
 def by_record(items: Iterable[Person | Fact | Skipped]) -> Iterator[Person | list[Fact] | Skipped]:
@@ -81,7 +101,7 @@ def gather(items: Iterable[Person | Fact | Skipped]) -> tuple[list[Person], list
             records[item.name].pop(item.patient, None)
         elif isinstance(item, Withdrawn):
             deleted.add(item.name)
-        elif not isinstance(item, Revised):
+        elif not isinstance(item, Revised | Used | Listing):
             skipped.append(item)
     kept = (holders for source, holders in records.items() if source not in deleted or len(holders) > 1)
     return people, [fact for holders in kept for facts in holders.values() for fact in facts], skipped

@@ -1,6 +1,7 @@
 """What readers say about the things that they do not turn into people or facts."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from clinic_app.sources import Skipped
 
@@ -40,3 +41,18 @@ class Revised(Skipped):
 @dataclass(frozen=True)
 class Caution(Skipped):
     """`name` was read, on an assumption that someone should check."""
+
+
+@dataclass(frozen=True)
+class Used(Skipped):
+    """How many records of the kind `name` gave a person, a fact or something that a fact refers to."""
+
+    count: int
+
+
+@dataclass(frozen=True)
+class Listing(Skipped):
+    """Tables gave the records whose source begins with `name`, over these days. One that they lack may be gone."""
+
+    first: date | None
+    last: date | None

@@ -4,17 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date
 
 from clinic_app.patients.formats.fhir.documents import DELETION, Entry, Json, UnreadableFile, documents
 from clinic_app.patients.formats.fhir.facts import READERS
 from clinic_app.patients.formats.fhir.people import own_day, person_of, shows_death
-from clinic_app.patients.formats.fhir.record import NothingSaid, Record, Unusable, void_status
+from clinic_app.patients.formats.fhir.record import Record, void_status
 from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory, id_of, target_of
 from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
-from clinic_app.patients.formats.outcomes import Caution, Resent, Revised, Tally, Withdrawn
+from clinic_app.patients.formats.outcomes import Caution, Resent, Revised, Tally, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
+from clinic_app.patients.formats.values import NothingSaid, Unusable
 from clinic_app.sources import Skipped, Source
 from ml.records import Fact, Status
 
@@ -33,10 +33,7 @@ class FhirReader:
         self._roll, self._today = roll, today
         self._directory = Directory()
         self._unshifted_by_reference: Counter[str] = Counter()
-        self._shifted_by_patient: Counter[str] = Counter()
-        self._dead: set[str] = set()
-        self._last_shifted_days: dict[str, date] = {}
-        self._links: list[tuple[str, str]] = []
+        self._read: Counter[str] = Counter()
         self._notes_seen: dict[int, str] = {}
         self._last_source = ""
         self._unplaced_drugs = 0
@@ -58,27 +55,19 @@ class FhirReader:
             return str(error)
         return "" if has_resources else "It holds no FHIR resources."
 
-    def complete_people(self) -> None:
-        """Adds what the survey of all the files showed about each person."""
+    def name_patients(self) -> None:
+        """Tells the roll whom the references were to, now that every Patient has been seen."""
         for url, unshifted in self._unshifted_by_reference.items():
             if mentioned_id := self._directory.patient_id({"subject": {"reference": url}}):
-                self._roll.add_if_stored(mentioned_id)
-                self._shifted_by_patient[mentioned_id] -= unshifted
-        for old_id, new_id in self._links:
-            self._roll.join(old_id, new_id)
-        people = self._roll.people
-        for dead_id in filter(None, map(self._roll.find, self._dead)):
-            people[dead_id] = replace(people[dead_id], dead=True)
-        for patient_id, last_day in self._last_shifted_days.items():
-            # One year typed as 2205 among ordinary dates is a slip, not a shift.
-            if self._shifted_by_patient[patient_id] > 0 and (found := self._roll.find(patient_id)):
-                people[found] = replace(people[found], as_of=max(last_day, people[found].as_of or last_day))
+                self._roll.mention(mentioned_id)
+                self._roll.date_by(mentioned_id, self._today, times=unshifted)
 
     def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact | Skipped]:
         for entries in documents(source, report):
             directory = self._directory_for(entries)
             for resource, full_url in entries:
                 kind = resource["resourceType"]
+                self._read[kind[:60]] += 1
                 if kind in READERS:
                     try:
                         yield from self._facts(resource, full_url, directory)
@@ -95,7 +84,11 @@ class FhirReader:
                     why = "FHIR has no resource type spelt so." if is_misspelt else "This kind of resource is not used."
                     self._passed_over[kind[:60], why, is_misspelt] += 1
 
-    def tallies(self) -> Iterator[Tally | Caution]:
+    def tallies(self) -> Iterator[Skipped]:
+        used = self._read.copy()
+        for (kind, _, _), count in self._passed_over.items():
+            used[kind] -= count
+        yield from (Used(kind, "Read.", count) for kind, count in used.items() if count)
         yield from (Tally(kind, why, count, is_problem) for (kind, why, is_problem), count in self._passed_over.items())
         if self._unplaced_drugs:
             yield Caution(f"{self._unplaced_drugs:,} × drug", UNPLACED)
@@ -121,14 +114,13 @@ class FhirReader:
         url = str((resource.get("subject") or resource["patient"]).get("reference"))
         self._unshifted_by_reference.setdefault(url, 0)
         if shows_death(resource) and not void_status(resource) and (patient_id := directory.patient_id(resource)):
-            self._dead.add(patient_id)
+            self._roll.mark_dead(patient_id)
         if not (day := own_day(resource)):
             return
         if day.latest.year not in SHIFTED_YEARS:
             self._unshifted_by_reference[url] += 1
         elif not void_status(resource) and (patient_id := directory.patient_id(resource)):
-            self._shifted_by_patient[patient_id] += 1
-            self._last_shifted_days[patient_id] = max(day.latest, self._last_shifted_days.get(patient_id, date.min))
+            self._roll.date_by(patient_id, day.latest)
 
     def _enrol(self, patient: Json, own_id: str, directory: Directory) -> None:
         if patient.get("modifierExtension"):
@@ -141,7 +133,7 @@ class FhirReader:
         for link in patient.get("link") or ():
             if other_id := directory.patient_id({"subject": link["other"]}):
                 is_replaced = link.get("type") in ("replaced-by", "refer")
-                self._links.append((own_id, other_id) if is_replaced else (other_id, own_id))
+                self._roll.link(*((own_id, other_id) if is_replaced else (other_id, own_id)))
 
     def _facts(self, resource: Json, full_url: str, directory: Directory) -> Sequence[Fact | Skipped]:
         kind = resource["resourceType"]
@@ -176,7 +168,7 @@ class FhirReader:
             yield Withdrawn("/".join(target), "The exporting system deleted it.", None)
         else:
             is_patient = url.startswith("Patient")
-            self._passed_over["Deletion", "Only clinical resources, named by id, can be deleted.", is_patient] += 1
+            self._passed_over[DELETION, "Only clinical resources, named by id, can be deleted.", is_patient] += 1
 
 
 def _corrections(resource: Json, source: str, patient_id: str) -> list[Skipped]:

@@ -7,7 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from clinic_app.patients.formats.fhir.documents import Json
-from ml.records import Code, Concept, Days, Kind, Quantity, System
+from clinic_app.patients.formats.values import bounds, concept_from
+from ml.records import Concept, Days, Kind, Quantity
 
 UCUM = "http://unitsofmeasure.org"
 DAYS_IN_UNIT = {
@@ -23,17 +24,6 @@ DAYS_IN_UNIT = {
 }
 PARTIAL_DATE = re.compile(r"(\d{4})(?:-(\d\d))?")
 WRITTEN_NUMBER = re.compile(r"\s*([<>]=?|[≤≥])?\s*(-?\d+(?:\.\d+)?)\s*(%|[^\s\d/]{1,6}/[^\s/]+(?:/1\.73 ?m2)?)?\s*")
-
-# The first pattern found in a code system's URI names it. One URI serves ICD-9's diagnoses and procedures.
-SYSTEM_PATTERNS = [
-    (r"snomed|\.6\.96$", System.SNOMED),
-    (r"loinc|\.6\.1$", System.LOINC),
-    (r"rxnorm|\.6\.88$", System.RXNORM),
-    (r"icd-?10-?pcs|procedure-icd10|cms\.gov/.*icd10|\.6\.4$", System.ICD10_PROCEDURE),
-    (r"icd-?9.*proc|procedure-icd9|\.6\.104$", System.ICD9_PROCEDURE),
-    (r"icd-?10|\.6\.90$|\.6\.3$", System.ICD10),
-    (r"icd-?9|\.6\.103$|\.6\.42$|\.6\.2$", System.ICD9),
-]
 NO_DATE = ("0001", "9999")  # The years that databases put in a date that must have a value.
 NAME_AS_CODE = "medication-name"  # MIMIC's code system whose codes are the drugs' names.
 
@@ -60,18 +50,7 @@ def concept_of(kind: Kind, codeable: Json | None) -> Concept | None:
     if not codeable:
         return None
     codings = tuple([(c.get("system", ""), c["code"]) for c in codeable.get("coding") or () if "code" in c])
-    return _concept(kind, text_of(codeable), codings)
-
-
-@lru_cache(maxsize=100_000)
-def _concept(kind: Kind, name: str, codings: tuple[tuple[str, str], ...]) -> Concept | None:
-    codes = tuple(Code(_system(uri, kind), str(code).strip()) for uri, code in codings)
-    return Concept(kind, name or codes[0].value, codes) if name or codes else None
-
-
-def _system(uri: str, kind: Kind) -> System:
-    system = next((system for pattern, system in SYSTEM_PATTERNS if re.search(pattern, uri.lower())), System.OTHER)
-    return System.ICD9_PROCEDURE if (system, kind) == (System.ICD9, Kind.PROCEDURE) else system
+    return concept_from(kind, text_of(codeable), codings)
 
 
 def days_of(written: str | None) -> Days | None:
@@ -110,8 +89,8 @@ def timing_of(resource: Json, field: str, born: Days | None) -> tuple[Days | Non
         return period_of(period)
     if timing := resource.get(field + "Timing"):
         events = sorted(timing.get("event") or ())
-        bounds = {"start": events[0], "end": events[-1]} if events else timing.get("repeat", {}).get("boundsPeriod")
-        return period_of(bounds)
+        period = {"start": events[0], "end": events[-1]} if events else timing.get("repeat", {}).get("boundsPeriod")
+        return period_of(period)
     if age := resource.get(field + "Age"):
         moment = _at_age(born, age, age)
     elif ages := resource.get(field + "Range"):
@@ -150,9 +129,9 @@ def _at_age(born: Days | None, youngest: Json | None, oldest: Json | None) -> Da
 def quantity_of(holder: Json) -> Quantity | None:
     """The number in an observation's or a component's `value[x]`, with its reference range."""
     if (given := holder.get("valueQuantity")) and given.get("value") is not None:
-        (low, high), unit = _bounds(given["value"], given.get("comparator")), _unit(given)
+        (low, high), unit = bounds(given["value"], given.get("comparator")), _unit(given)
     elif (whole := holder.get("valueInteger")) is not None:
-        (low, high), unit = _bounds(whole, None), ""
+        (low, high), unit = bounds(whole, None), ""
     elif ends := holder.get("valueRange"):
         low, high = (
             float(ends.get("low", {}).get("value", -math.inf)),
@@ -162,7 +141,7 @@ def quantity_of(holder: Json) -> Quantity | None:
         if not low <= high or (math.isinf(low) and math.isinf(high)):
             raise ValueError("not a range")
     elif written := WRITTEN_NUMBER.fullmatch(holder.get("valueString", "")):
-        (low, high), unit = _bounds(written[2], written[1]), written[3] or ""
+        (low, high), unit = bounds(written[2], written[1]), written[3] or ""
     else:
         return None
     for normal in holder.get("referenceRange") or ():
@@ -181,24 +160,6 @@ def result_of(holder: Json) -> str:
     return " ".join(written.split()) or label_of(holder.get("valueCodeableConcept"))
 
 
-def _bounds(number: float | str, comparator: str | None) -> tuple[float, float]:
-    value = float(number)
-    if not math.isfinite(value):
-        raise ValueError("not a number")
-    match comparator:
-        case None:
-            return value, value
-        case "<":
-            return -math.inf, math.nextafter(value, -math.inf)
-        case "<=" | "≤":
-            return -math.inf, value
-        case ">":
-            return math.nextafter(value, math.inf), math.inf
-        case ">=" | "≥":
-            return value, math.inf
-    raise ValueError("unknown comparator")
-
-
 def _unit(quantity: Json) -> str:
     """`unit` is only for display, but a code from some other system means nothing to us."""
     code, shown = quantity.get("code", "").strip(), quantity.get("unit", "").strip()
@@ -207,5 +168,5 @@ def _unit(quantity: Json) -> str:
 
 def _limit(limit: Json | None, unit: str) -> float | None:
     if limit and "value" in limit and (unit == limit.get("unit") or _unit(limit) in ("", unit)):
-        return _bounds(limit["value"], None)[0]
+        return bounds(limit["value"], None)[0]
     return None

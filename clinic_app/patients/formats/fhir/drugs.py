@@ -1,19 +1,18 @@
 """Orders, statements, doses and dispensings: whether a drug is being taken, where, and from when until when."""
 
 import math
-import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
 from clinic_app.patients.formats.fhir.datatypes import codes_of, days_of, duration_days, label_of, period_of, timing_of
 from clinic_app.patients.formats.fhir.documents import Json
-from clinic_app.patients.formats.fhir.record import STATUSES, Record, Unusable, status_of, unless_nothing_known
+from clinic_app.patients.formats.fhir.record import Record, status_of
 from clinic_app.patients.formats.fhir.references import Visit
+from clinic_app.patients.formats.values import INTRAVENOUS, STATUSES, Unusable, unless_nothing_known
 from ml.records import Days, Fact, Status
 
 PLANNING_INTENTS = {"proposal", "plan", "option"}
 HOME_CATEGORIES = {"community", "outpatient", "discharge", "patientspecified"}
-INTRAVENOUS = re.compile(r"intravenous|\biv(pb?)?\b|47625008", re.IGNORECASE)
 
 
 def medication(record: Record) -> Iterator[Fact]:

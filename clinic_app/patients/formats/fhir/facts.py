@@ -17,16 +17,9 @@ from clinic_app.patients.formats.fhir.datatypes import (
     timing_of,
 )
 from clinic_app.patients.formats.fhir.drugs import medication
-from clinic_app.patients.formats.fhir.record import (
-    STATUSES,
-    UNCERTAIN_STATUSES,
-    NothingSaid,
-    Record,
-    states_of,
-    status_of,
-    unless_nothing_known,
-)
+from clinic_app.patients.formats.fhir.record import Record, states_of, status_of
 from clinic_app.patients.formats.note_dates import own_dates
+from clinic_app.patients.formats.values import STATUSES, UNCERTAIN_STATUSES, NothingSaid, unless_nothing_known
 from ml.language.notes import read_note
 from ml.records import Concept, Fact, Kind, Status, Subject
 

@@ -6,16 +6,14 @@ from collections.abc import Iterator
 from clinic_app.patients.formats.fhir.datatypes import codes_of, days_of, text_of
 from clinic_app.patients.formats.fhir.documents import Json
 from clinic_app.patients.formats.identity import OWN_ID
+from clinic_app.patients.formats.values import DEATH_CERTIFICATION, DEATH_OBSERVATIONS, SEXES
 from ml.records import Days, Person, Sex
 
-SEXES = {"female": Sex.FEMALE, "f": Sex.FEMALE, "male": Sex.MALE, "m": Sex.MALE}
 # Social security, licence and passport numbers are not needed. A family can share an insurance or account number.
 UNKEPT_IDENTIFIER_TYPES = {"SS", "SB", "DL", "PPN", "TAX", "MB", "SN", "AN", "VN"}
 PLACEHOLDER = re.compile(r"[\W_0x]*|[9 -]{6,}|unk(nown)?|none|null|n/?a|pending|redacted", re.IGNORECASE)
 UNKEPT_ISSUERS = {"http://hl7.org/fhir/sid/us-ssn", "urn:oid:2.16.840.1.113883.4.1"}
 DEATH_DISPOSITIONS = {"exp", "expired", "died", "dead", "20", "40", "41", "42"}
-DEATH_CERTIFICATION = "308646001"
-DEATH_OBSERVATIONS = {"69453-9", "79378-6", "81956-5"}  # Its cause, and its date.
 DATE_FIELDS = ("effectiveDateTime", "authoredOn", "performedDateTime", "recordedDate", "onsetDateTime", "dateAsserted")
 
 

@@ -1,0 +1,81 @@
+"""What a cell that names a diagnosis, drug, procedure or allergy says."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+from clinic_app.patients.formats.sheets.guessing import PACKAGE, words
+from clinic_app.patients.formats.values import (
+    NOTHING_KNOWN,
+    STATUSES,
+    UNCERTAIN_STATUSES,
+    VOID_STATUSES,
+    NothingSaid,
+    concept_from,
+)
+from clinic_app.tables.cells import NO_VALUE
+from ml.datafiles import read_rules
+from ml.language.notes import read_note
+from ml.records import Concept, Fact, Kind, Status
+
+# A comma parts two items, but not "Diabetes, type 2" or "Metformin, 500 mg".
+BETWEEN_ITEMS = re.compile(r"[;|\n]|,(?! ?(?:\d|type|stage|grade|class|unspecified|with|nos\b))(?![^()]{0,99}\))", re.I)
+PROSE = re.compile(
+    r"^(no|not|never|denie[sd]|without|ex|former|previous|past|old|h/o|hx|history of|s/p|fhx?|family|mother|father)\b"
+    r"|\b(mother|father|sister|brother|resolved|stopped|discontinued|ruled out|excluded|declined|refused|planned)\b",
+    re.IGNORECASE,
+)
+HEDGE = re.compile(r"\?|\b(r/o|rule out|possibl[ey]|probabl[ey]|suspected|query|likely|unconfirmed)\b", re.IGNORECASE)
+# A code's shape names its system only where no other system has that shape.
+SHAPES = [
+    (Kind.CONDITION, re.compile(r"[A-DF-UW-Z]\d\d(\.?\w{1,4})?|E\d\d(\.\w{1,4})?|E[1-7]\d\w{1,4}"), "icd10"),
+    (Kind.CONDITION, re.compile(r"\d{3}(\.\d\d?)?|E\d{3}\.\d"), "icd9"),
+    (Kind.CONDITION, re.compile(r"\d{7,18}"), "snomed"),
+    (Kind.PROCEDURE, re.compile(r"\d{8,18}"), "snomed"),
+    (Kind.MEASUREMENT, re.compile(r"\d{3,6}-\d"), "loinc"),
+]
+
+
+def concept_in(kind: Kind, name: str, codes: str = "", system: str = "") -> Concept | None:
+    """`name` may itself be a code, and `codes` several."""
+    name = "" if says_nothing(name) else " ".join(name.split())
+    listed = [code for code in re.split(r"[,;|\s]+", codes.upper()) if code.lower() not in NO_VALUE]
+    if not listed and re.fullmatch(r"[A-Z]?\d[\w.-]+", name, re.IGNORECASE) and (system or _system(kind, name.upper())):
+        listed = [name.upper()]
+    system = f"icd{system}" if system in ("9", "10") else system
+    return concept_from(kind, name, tuple((system or _system(kind, code), code) for code in listed))
+
+
+def says_nothing(text: str) -> bool:
+    return text.lower() in NO_VALUE or text.lower() in words("nothing") or bool(NOTHING_KNOWN.match(text))
+
+
+def as_meant(fact: Fact, today: date) -> Iterator[Fact]:
+    """ "No asthma" and "Mother had breast cancer" are not diagnoses, so such a cell is read as a note is."""
+    name = fact.concept.name
+    if fact.concept.codes or fact.concept.kind == Kind.ALLERGY or not PROSE.search(name):
+        yield replace(fact, certain=False) if HEDGE.search(name) else fact
+        return
+    found = read_note(name, patient=fact.patient, written=fact.recorded or today, source="", visit=fact.visit).facts
+    for each in found:
+        if each.concept.kind != Kind.NOTE:
+            is_plain = each.status == Status.ACTIVE  # The note reader did not take the cue that we saw.
+            yield replace(each, certain=each.certain and not is_plain, recorded=fact.recorded)
+
+
+def with_status(fact: Fact, word: str) -> Fact:
+    word = word.lower()
+    listed = read_rules(PACKAGE, "words")["statuses"]
+    status = next((status for status, names in listed.items() if word in names), word.replace(" ", "-"))
+    if status in VOID_STATUSES:
+        raise NothingSaid(f"They are marked {status}.")
+    if fact.concept.kind == Kind.MEASUREMENT:
+        return replace(fact, certain=status not in UNCERTAIN_STATUSES)
+    if word in NO_VALUE or (fact.status == Status.ENDED and STATUSES.get(status) == Status.ACTIVE):
+        return fact
+    return replace(fact, status=STATUSES.get(status, Status.MENTIONED), certain=status in STATUSES)
+
+
+def _system(kind: Kind, code: str) -> str:
+    return next((system for of_kind, shape, system in SHAPES if of_kind == kind and shape.fullmatch(code)), "")

@@ -1,0 +1,122 @@
+"""The people and visits in a clinic's own tables."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+from clinic_app.patients.formats.identity import OLDEST_YEARS, OWN_ID
+from clinic_app.patients.formats.roll import Roll
+from clinic_app.patients.formats.sheets.guessing import words
+from clinic_app.patients.formats.sheets.mapping import DETAILS, Role, SheetMapping
+from clinic_app.patients.formats.values import SEXES
+from clinic_app.tables import BadCell, Row
+from ml.records import Days, Person, Sex
+
+AGE = re.compile(r"(>=?|≥)? ?(\d{1,3})(?:[.,]\d+)? ?(\+)? ?(?:y|yo|yrs?|years?(?: old)?)?", re.IGNORECASE)
+
+
+@dataclass
+class Visit:
+    """`year` and `minutes`, its length, are all that is known of when it was, where dates are hidden."""
+
+    patient: str
+    year: int | None = None
+    minutes: float = 0
+    began: Days | None = None
+
+
+class People:
+    def __init__(self, roll: Roll, today: date) -> None:
+        self._roll, self._today = roll, today
+        self.visits: dict[str, Visit] = {}
+        self._aged_by_visit: list[tuple[Person, str, Visit]] = []
+        self._last_described: Person | None = None
+        self._undescribed: dict[str, None] = {}
+
+    def learn(self, mapping: SheetMapping, columns: dict[Role, str], row: Row) -> None:
+        if not (own_id := row[columns[Role.PATIENT]]):
+            return
+        year, visit_id = row.figure(columns[Role.YEAR]), row[columns[Role.VISIT]]
+        visit = Visit(own_id, int(year) if year else None, row.figure(columns[Role.END_MINUTES]) or 0)
+        if visit_id and (year or visit_id not in self.visits):
+            self.visits[visit_id] = visit
+        if DETAILS.isdisjoint(mapping.columns.values()):
+            self._undescribed[own_id] = None
+            return
+        person, age = _person(own_id, mapping, columns, row), row[columns[Role.AGE]]
+        if visit.year:
+            self._aged_by_visit.append((person, age, visit))
+            return
+        if not person.born:
+            person = _aged(person, age, row.days(columns[Role.DATE]) or Days.on(self._today))
+        if person != self._last_described:  # A row for each result repeats the patient's details.
+            self._roll.add(person)
+        self._last_described = person
+
+    def enrol(self) -> None:
+        self._date_visits()
+        are_described = bool(self._roll.people)
+        for own_id in self._undescribed:
+            # Where the files list the patients, an id that they lack is a slip unless it is on file.
+            if own_id not in self._roll.people and (not are_described or self._roll.is_stored(own_id)):
+                self._roll.add(Person(own_id, identifiers=((OWN_ID, own_id),), estimated=True))
+
+    def _date_visits(self) -> None:
+        """A lone visit is put in the middle of its year. The order of several is unknown, so each may be on any day."""
+        by_patient: dict[str, list[Visit]] = defaultdict(list)
+        for visit in self.visits.values():
+            if visit.year:
+                by_patient[visit.patient].append(visit)
+        last_days = {}
+        for own_id, visits in by_patient.items():
+            for visit in visits:
+                year = visit.year or 0
+                whole_year = Days(date(year, 1, 1), date(year, 12, 31))
+                visit.began = Days.on(date(year, 7, 1)) if len(visits) == 1 else whole_year
+            last_days[own_id] = max(v.began.latest + timedelta(minutes=v.minutes) for v in visits if v.began)
+        for person, age, visit in self._aged_by_visit:
+            aged = _aged(person, age, visit.began) if visit.began and not person.born else person
+            self._roll.add(replace(aged, as_of=last_days.get(person.id)))
+
+
+def _person(own_id: str, mapping: SheetMapping, columns: dict[Role, str], row: Row) -> Person:
+    name = row[columns[Role.FULL_NAME]] or f"{row[columns[Role.GIVEN_NAME]]} {row[columns[Role.FAMILY_NAME]]}"
+    deaths = [_death(row, key) for key, role in mapping.columns.items() if role == Role.DIED]
+    return Person(
+        own_id,
+        " ".join(name.split()),
+        SEXES.get(row[columns[Role.SEX]].lower(), Sex.UNKNOWN),
+        row.days(columns[Role.BORN], is_past=True),
+        dead=any(deaths),
+        died=next((death for death in deaths if isinstance(death, Days)), None),
+        identifiers=((OWN_ID, own_id),),
+    )
+
+
+def _death(row: Row, column: str) -> Days | bool:
+    word = row[column].lower()
+    if word in words("no") or word in words("alive"):
+        return False
+    if word in words("yes") or word in words("dead"):
+        return True
+    try:
+        return row.days(column, is_past=True) or False
+    except BadCell:
+        if any(character.isdigit() for character in word):
+            return True  # A mistyped date is still a sign of death.
+        raise
+
+
+def _aged(person: Person, age: str, when: Days) -> Person:
+    """ "> 89" and "90+" are ranges."""
+    if not (found := AGE.fullmatch(age)) or int(found[2]) > OLDEST_YEARS:
+        return person
+    youngest = int(found[2]) + (found[1] == ">")
+    oldest = OLDEST_YEARS if found[1] or found[3] else youngest
+    born = Days(_years_before(when.earliest, oldest + 1) + timedelta(1), _years_before(when.latest, youngest))
+    return replace(person, born=born, estimated=True)
+
+
+def _years_before(day: date, years: int) -> date:
+    return day.replace(year=day.year - years, day=min(day.day, 28) if day.month == 2 else day.day)

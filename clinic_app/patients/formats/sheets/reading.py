@@ -1,0 +1,178 @@
+"""Turns the rows of a mapped table into facts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
+
+from clinic_app.patients.formats.roll import Roll
+from clinic_app.patients.formats.sheets.guessing import PACKAGE, name_and_unit, thing_asked, words
+from clinic_app.patients.formats.sheets.items import BETWEEN_ITEMS, as_meant, concept_in, says_nothing, with_status
+from clinic_app.patients.formats.sheets.mapping import (
+    DETAILS,
+    FLAGS,
+    LISTS,
+    MINUTES,
+    SUBJECTS,
+    Role,
+    SheetMapping,
+    layout_key,
+)
+from clinic_app.patients.formats.sheets.people import People
+from clinic_app.patients.formats.tabular.layout import Layout
+from clinic_app.patients.formats.tabular.results import measurements, normal_range
+from clinic_app.patients.formats.values import NothingSaid, Unusable
+from clinic_app.tables import Row, Spelling, Table
+from clinic_app.tables.cells import NO_VALUE
+from ml.datafiles import read_rules
+from ml.language.notes import read_note
+from ml.records import Concept, Days, Fact, Kind, Status
+
+OF_EACH_COLUMN = {*LISTS, *FLAGS, Role.OWN_VALUE, Role.NOTE}
+UNNAMED = Concept(Kind.NOTE, "")
+
+
+class Sheets:
+    def __init__(self, roll: Roll, today: date) -> None:
+        self._people, self._today = People(roll, today), today
+
+    def layout_for(self, table: Table, mapping: SheetMapping) -> Layout:
+        sheet, roles = _Sheet(table, mapping, self._people, self._today), set(mapping.columns.values())
+        return Layout(
+            f"sheet-{layout_key(table.header)}",
+            patient=sheet.patient,
+            learn=partial(self._people.learn, mapping, sheet.columns),
+            facts=sheet.facts if roles & {*SUBJECTS, *OF_EACH_COLUMN} else None,
+            row_id=sheet.columns[Role.ROW_ID],
+            dated=sheet.columns[Role.DATE if Role.DATE in roles else Role.START],
+            stage=0 if roles & DETAILS else 1 if Role.PATIENT in roles else 2,
+            spelling=Spelling(mapping.day_first, mapping.decimal_comma),
+        )
+
+    def enrol(self) -> None:
+        self._people.enrol()
+
+
+class _Sheet:
+    def __init__(self, table: Table, mapping: SheetMapping, people: People, today: date) -> None:
+        self._mapping, self._visits, self._today = mapping, people.visits, today
+        self.columns = {role: mapping.column(role) for role in Role}
+        roles = set(mapping.columns.values())
+        self._subject = next((role for role in SUBJECTS if role in roles), None)
+        self._has_patient, self._describes = Role.PATIENT in roles, bool(roles & DETAILS)
+        self._counts_minutes = bool(roles & MINUTES) or not self._has_patient
+        self._has_period = bool(roles & {Role.START, Role.END, Role.START_MINUTES, Role.END_MINUTES})
+        headings = dict(zip(table.keys, table.header, strict=True)) | dict(mapping.names)
+        self._own_columns = [
+            (key, role, *(name_and_unit(headings[key]) if role == Role.OWN_VALUE else (thing_asked(headings[key]), "")))
+            for key, role in mapping.columns.items()
+            if role in OF_EACH_COLUMN and key in headings
+        ]
+        self._value_unit = name_and_unit(headings.get(self.columns[Role.VALUE], ""))[1]
+
+    def patient(self, row: Row) -> str:
+        if self._has_patient:
+            return "" if row[self.columns[Role.PATIENT]].lower() in NO_VALUE else row[self.columns[Role.PATIENT]]
+        visit = self._visits.get(row[self.columns[Role.VISIT]])
+        return visit.patient if visit else ""
+
+    def facts(self, row: Row, patient: str) -> list[Fact]:
+        for key, text in row.items() if self._mapping.blanks else ():
+            row[key] = "" if text in self._mapping.blanks else text
+        if self._cell(row, Role.CANCELLED).lower() in words("yes"):
+            raise NothingSaid("They are marked cancelled.")
+        dated, instant = self._when(row, Role.DATE, Role.DATE_MINUTES)
+        recorded, visit = dated.earliest if dated else None, self._cell(row, Role.VISIT)
+        blank = Fact(patient, UNNAMED, start=dated, recorded=recorded, visit=visit, instant=instant)
+        facts = [fact for column in self._own_columns for fact in self._of_column(row, blank, *column)]
+        try:
+            facts += self._of_subject(row, blank, self._subject) if self._subject else ()
+        except NothingSaid:
+            if not facts:
+                raise
+        if not (facts or self._describes):
+            raise NothingSaid("They hold no value.")
+        return facts
+
+    def _cell(self, row: Row, role: Role) -> str:
+        return row[self.columns[role]]
+
+    def _when(self, row: Row, dated: Role, counted: Role) -> tuple[Days | None, int | None]:
+        if (days := row.days(self.columns[dated])) or not self._counts_minutes:
+            return days, row.instant(self.columns[dated], days)
+        visit, minutes = self._visits.get(self._cell(row, Role.VISIT)), row.figure(self.columns[counted])
+        if not (visit and visit.began) or (minutes is None and dated != Role.DATE):
+            return None, None
+        began, later = visit.began, timedelta(minutes=minutes or 0)
+        since_1970 = began.earliest - date(1970, 1, 1) + later
+        instant = int(since_1970.total_seconds()) if minutes and began.earliest == began.latest else None
+        return Days(began.earliest + later, began.latest + later), instant
+
+    def _of_subject(self, row: Row, blank: Fact, subject: Role) -> Iterator[Fact]:
+        kind = _kind_named(self._cell(row, Role.KIND)) if subject == Role.ITEM else Kind(subject)
+        name, system = self._name(self._cell(row, subject)), self._cell(row, Role.SYSTEM) or self._mapping.code_system
+        name, unit = name_and_unit(name) if kind == Kind.MEASUREMENT and name.endswith((")", "]")) else (name, "")
+        if not (concept := concept_in(kind, name, self._cell(row, Role.CODE), system)):
+            raise NothingSaid("They name nothing, or say only that none is known.")
+        (start, instant), status = self._when(row, Role.START, Role.START_MINUTES), self._cell(row, Role.STATUS)
+        if kind != Kind.MEASUREMENT:
+            course = self._course(row, replace(blank, concept=concept, instant=None), start)
+            return as_meant(with_status(course, status), self._today)
+        blank = replace(blank, concept=concept, specimen=self._cell(row, Role.SPECIMEN))
+        blank = with_status(blank if blank.start else replace(blank, start=start, instant=instant), status)
+        low, high = normal_range(row, self.columns[Role.NORMAL_RANGE])
+        normal = row.figure(self.columns[Role.NORMAL_LOW]) or low, row.figure(self.columns[Role.NORMAL_HIGH]) or high
+        unit = self._cell(row, Role.UNIT) or unit or self._value_unit
+        return measurements(row, self.columns[Role.VALUE], blank, unit=unit, normal=normal)
+
+    def _course(self, row: Row, fact: Fact, start: Days | None) -> Fact:
+        """A diagnosis or drug with one plain date was noted then, and may have begun long before or ended since."""
+        kind, (end, _) = fact.concept.kind, self._when(row, Role.END, Role.END_MINUTES)
+        if kind == Kind.PROCEDURE:
+            start = start or fact.start
+            is_ahead = start and start.earliest > self._today and start.earliest.year < self._today.year + 10
+            return replace(fact, status=Status.PLANNED if is_ahead else Status.ENDED, start=start, end=end or start)
+        inpatient = self._mapping.inpatient and kind == Kind.MEDICATION
+        if inpatient or (end and end.latest <= self._today):
+            status = Status.ENDED
+        else:
+            status = Status.ACTIVE if self._has_period or kind == Kind.ALLERGY else Status.MENTIONED
+        route = self._cell(row, Role.ROUTE)
+        return replace(fact, status=status, start=start, end=end, route=route, inpatient=inpatient)
+
+    def _name(self, text: str) -> str:
+        if not (separator := self._mapping.path_separator) or separator not in text:
+            return text
+        levels = [level.strip() for level in text.split(separator)]
+        return "" if levels[-1] in self._mapping.blanks else ", ".join(levels[self._mapping.path_from :] or levels[-1:])
+
+    def _of_column(self, row: Row, blank: Fact, key: str, role: Role, name: str, unit: str) -> Iterator[Fact]:
+        text = row[key]
+        if text.lower() in NO_VALUE:
+            return
+        if role == Role.OWN_VALUE and (concept := concept_in(Kind.MEASUREMENT, name)):
+            yield from measurements(row, key, replace(blank, concept=concept), unit=unit)
+        elif role == Role.NOTE:
+            written = blank.recorded or self._today
+            yield from read_note(text, patient=blank.patient, written=written, source="", visit=blank.visit).facts
+        elif role in LISTS and not says_nothing(text):
+            is_prose = text.lower().startswith(("no ", "denies "))  # "No asthma, diabetes or stroke".
+            for item in [text] if is_prose else BETWEEN_ITEMS.split(text):
+                if concept := concept_in(LISTS[role], item.strip(), system=self._mapping.code_system):
+                    yield from as_meant(_listed(blank, concept), self._today)
+        elif role in FLAGS and (concept := concept_in(FLAGS[role], name)):
+            fact = _listed(blank, concept)
+            is_clear = text.lower() in words("yes") or text.lower() in words("no")
+            yield replace(fact, status=Status.ABSENT if text.lower() in words("no") else fact.status, certain=is_clear)
+
+
+def _listed(blank: Fact, concept: Concept) -> Fact:
+    status = {Kind.CONDITION: Status.MENTIONED, Kind.PROCEDURE: Status.ENDED}.get(concept.kind, Status.ACTIVE)
+    return replace(blank, concept=concept, status=status, start=None, instant=None)
+
+
+def _kind_named(word: str) -> Kind:
+    for kind, names in read_rules(PACKAGE, "words")["kinds"].items():
+        if word.lower() in names:
+            return Kind(kind)
+    raise Unusable("Their kind is not diagnosis, drug, test, procedure or allergy.")

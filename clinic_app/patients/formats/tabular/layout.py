@@ -1,0 +1,46 @@
+"""What a reader knows about one kind of table."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Protocol
+
+from clinic_app.patients.formats.roll import Roll
+from clinic_app.tables import Row, Spelling, Table, column_key
+from ml.records import Fact
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Column names are keys, as `column_key` makes them.
+
+    `learn` sees every row before any is read, in order of `stage`. `facts` is given the row's patient, and leaves the
+    facts' source empty. `dated` is the column that shows whether dates are shifted.
+    """
+
+    name: str
+    columns: str = ""  # Those that tell it from other tables, separated by spaces.
+    patient: Callable[[Row], str] | None = None
+    learn: Callable[[Row], None] | None = None
+    facts: Callable[[Row, str], Iterable[Fact]] | None = None
+    row_id: str = ""
+    dated: str = ""
+    stage: int = 1
+    file_name: str = ""  # For tables that only their names tell apart.
+    spelling: Spelling = field(default_factory=Spelling)
+
+    def fits(self, table: Table) -> bool:
+        is_named = self.file_name in column_key(table.sheet or table.source.name.name)
+        return is_named and set(self.columns.split()) <= set(table.keys)
+
+
+class Dialect(Protocol):
+    """A family of tables that refer to each other."""
+
+    name: str
+    layouts: Sequence[Layout]
+    other_tables: str  # The names of those that we do not read.
+
+    def __init__(self, roll: Roll, today: date) -> None: ...
+
+    def cautions(self) -> Iterable[tuple[str, str]]: ...

@@ -1,0 +1,182 @@
+"""MIMIC-IV's hospital tables. Dates are shifted, and diagnoses are billing codes with no date but the admission's."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import date
+from operator import itemgetter
+
+from clinic_app.patients.formats.identity import OLDEST_YEARS, OWN_ID
+from clinic_app.patients.formats.roll import Roll
+from clinic_app.patients.formats.tabular.layout import Layout
+from clinic_app.patients.formats.tabular.results import measured, measurements
+from clinic_app.patients.formats.values import HOSPITAL_ADMISSION, SEXES, NothingSaid, Unusable, concept_from
+from clinic_app.tables import Row
+from ml.language.notes import read_note
+from ml.records import Concept, Days, Fact, Kind, Person, Sex, Status
+
+OLDEST_STATED_AGE = 89  # Anyone older is given as 91.
+NAME_AND_UNIT = re.compile(r"(.*?)(?: \((inches|lbs|kg/m2)\))?", re.IGNORECASE)
+UNITS_LEFT_OUT = {"height": "inches", "weight": "lbs", "bmi": "kg/m2"}
+LONGEST_RESULT = 80
+INTENSIVE_CARE = concept_from(Kind.PROCEDURE, "Admission to intensive care unit", (("snomed", "305351004"),))
+
+
+class Mimic:
+    name = "MIMIC-IV"
+    other_tables = """caregiver chartevents datetimeevents demosubjectid dhcpcs ditems drgcodes emar emardetail
+        hcpcsevents ingredientevents inputevents outputevents pharmacy poe poedetail procedureevents provider services
+        transfers dischargedetail radiologydetail"""
+
+    def __init__(self, roll: Roll, today: date) -> None:
+        self._roll = roll
+        self._discharges: dict[str, Days | None] = {}
+        self._titles: dict[Kind, dict[tuple[str, str], str]] = {Kind.CONDITION: {}, Kind.PROCEDURE: {}}
+        self._tests: dict[str, tuple[Concept | None, str]] = {}
+        patient, codes = itemgetter("subjectid"), "icdcode icdversion"
+
+        def events(name: str, columns: str, **rest) -> Layout:  # type: ignore[no-untyped-def]
+            return Layout(name, f"subjectid {columns}", patient, **rest)
+
+        self.layouts = [
+            events("patients", "anchorage anchoryear", learn=self._enrol, stage=0),
+            events("admissions", "hadmid dischtime", learn=self._admit, facts=self._stay, dated="dischtime"),
+            events("icustays", "stayid firstcareunit intime", facts=self._intensive_care, row_id="stayid"),
+            events("procedures_icd", f"{codes} chartdate", learn=self._want_procedure, facts=self._procedure),
+            events("diagnoses_icd", f"{codes} hadmid", learn=self._want_diagnosis, facts=self._diagnosis),
+            events("labevents", "labeventid itemid", facts=self._lab, row_id="labeventid", dated="charttime"),
+            events("microbiologyevents", "microeventid testname", facts=self._culture, dated="chartdate"),
+            events("omr", "resultname resultvalue chartdate", facts=self._clinic_value, dated="chartdate"),
+            events("prescriptions", "pharmacyid drugtype drug", facts=self._prescription, dated="starttime"),
+            events("notes", "noteid notetype text", facts=self._note, row_id="noteid", dated="charttime"),
+            Layout("d_icd_procedures", f"{codes} longtitle", learn=self._title_procedure, stage=2, file_name="proc"),
+            Layout("d_icd_diagnoses", f"{codes} longtitle", learn=self._title_diagnosis, stage=2),
+            Layout("d_labitems", "itemid label fluid", learn=self._learn_test, stage=2),
+        ]
+
+    def cautions(self) -> Iterable[tuple[str, str]]:
+        if untitled := sum(not title for titles in self._titles.values() for title in titles.values()):
+            yield f"{untitled:,} × ICD code", "They have no title here. Import the d_icd tables with them to name them."
+
+    def _enrol(self, row: Row) -> None:
+        year, age, died = row.figure("anchoryear"), row.figure("anchorage"), row.days("dod")
+        born = None
+        if year and age is not None:
+            youngest, oldest = (OLDEST_STATED_AGE + 1, OLDEST_YEARS) if age > OLDEST_STATED_AGE else (age, age)
+            born = Days(date(int(year - oldest), 1, 1), date(int(year - youngest), 12, 31))
+            self._roll.date_by(row["subjectid"], date(int(year), 1, 1))
+        sex, own_id = SEXES.get(row["gender"].lower(), Sex.UNKNOWN), row["subjectid"]
+        self._roll.add(Person(own_id, "", sex, born, bool(died), died, identifiers=((OWN_ID, own_id),)))
+
+    def _admit(self, row: Row) -> None:
+        self._discharges[row["hadmid"]] = row.days("dischtime")
+        if row.days("deathtime") or row["hospitalexpireflag"] == "1" or row["dischargelocation"].upper() == "DIED":
+            self._roll.mark_dead(row["subjectid"], row.days("deathtime"))
+
+    def _want_diagnosis(self, row: Row) -> None:
+        self._titles[Kind.CONDITION].setdefault(_code(row), "")
+
+    def _want_procedure(self, row: Row) -> None:
+        self._titles[Kind.PROCEDURE].setdefault(_code(row), "")
+
+    def _title_diagnosis(self, row: Row) -> None:
+        if _code(row) in self._titles[Kind.CONDITION]:
+            self._titles[Kind.CONDITION][_code(row)] = row["longtitle"]
+
+    def _title_procedure(self, row: Row) -> None:
+        if _code(row) in self._titles[Kind.PROCEDURE]:
+            self._titles[Kind.PROCEDURE][_code(row)] = row["longtitle"]
+
+    def _learn_test(self, row: Row) -> None:
+        codings = (("loinc", row["loinccode"]), ("", row["itemid"]))
+        self._tests[row["itemid"]] = concept_from(Kind.MEASUREMENT, row["label"], codings), row["fluid"]
+
+    def _stay(self, row: Row, patient: str) -> Iterator[Fact]:
+        yield _done(row, patient, HOSPITAL_ADMISSION, "admittime", "dischtime")
+
+    def _intensive_care(self, row: Row, patient: str) -> Iterator[Fact]:
+        yield _done(row, patient, INTENSIVE_CARE, "intime", "outtime")
+
+    def _procedure(self, row: Row, patient: str) -> Iterator[Fact]:
+        yield _done(row, patient, self._coded(row, Kind.PROCEDURE), "chartdate", "chartdate")
+
+    def _diagnosis(self, row: Row, patient: str) -> Iterator[Fact]:
+        discharged, concept = self._discharge(row), self._coded(row, Kind.CONDITION)
+        recorded = discharged.earliest if discharged else None
+        yield Fact(patient, concept, Status.MENTIONED, recorded=recorded, visit=row["hadmid"])
+
+    def _prescription(self, row: Row, patient: str) -> Iterator[Fact]:
+        if row["drugtype"].upper() == "BASE":
+            raise NothingSaid("They are the bag or fluid that another drug was given in.")
+        start, end = row.days("starttime"), row.days("stoptime") or self._discharge(row)
+        began, stopped = row.instant("starttime", start), row.instant("stoptime", end)
+        if (start and end and end.latest < start.earliest) or (began and stopped and stopped < began):
+            raise NothingSaid("They were stopped before their first dose.")
+        drug = _named(concept_from(Kind.MEDICATION, row["drug"]))
+        yield Fact(
+            patient, drug, Status.ENDED, start=start, end=end, route=row["route"], inpatient=True, visit=row["hadmid"]
+        )
+
+    def _lab(self, row: Row, patient: str) -> Iterator[Fact]:
+        concept, fluid = self._tests.get(row["itemid"], (None, ""))
+        if not concept:
+            raise Unusable("Their test is not in a d_labitems table in these files; import the two together.")
+        # `value` keeps the sign of "> 300", but is sometimes blanked. Results that are words are often only comments.
+        column = "value" if row["value"].strip("_") else "valuenum"
+        return measurements(
+            row,
+            column,
+            measured(patient, concept, row, "charttime", row["hadmid"], fluid),
+            unit=row["valueuom"],
+            normal=(row.figure("refrangelower"), row.figure("refrangeupper")),
+            text=row[column].removesuffix(".") or _opening(row["comments"]),
+        )
+
+    def _culture(self, row: Row, patient: str) -> Iterator[Fact]:
+        """There is a row for each antibiotic tried, and all of them give the same fact."""
+        concept = _named(concept_from(Kind.MEASUREMENT, row["testname"]))
+        found = row["orgname"] and f"Positive: {row['orgname'].capitalize()}"
+        if row["orgname"].upper() == "CANCELLED" or not (result := found or _opening(row["comments"])):
+            raise NothingSaid("They hold no value.")
+        column = "charttime" if row["charttime"] else "chartdate"
+        yield replace(measured(patient, concept, row, column, row["hadmid"], row["spectypedesc"]), result=result)
+
+    def _clinic_value(self, row: Row, patient: str) -> Iterator[Fact]:
+        name, unit = NAME_AND_UNIT.fullmatch(row["resultname"]).groups("")  # type: ignore[union-attr]
+        blank = measured(patient, _named(concept_from(Kind.MEASUREMENT, name)), row, "chartdate")
+        return measurements(row, "resultvalue", blank, unit=unit.lower() or UNITS_LEFT_OUT.get(name.lower(), ""))
+
+    def _note(self, row: Row, patient: str) -> Iterable[Fact]:
+        if not (written := row.days("charttime")):
+            raise Unusable("They have no date.")
+        return read_note(row["text"], patient=patient, written=written.earliest, source="", visit=row["hadmid"]).facts
+
+    def _discharge(self, row: Row) -> Days | None:
+        if row["hadmid"] not in self._discharges:
+            raise Unusable("Their admission, which dates them, is not in these files; import the two together.")
+        return self._discharges[row["hadmid"]]
+
+    def _coded(self, row: Row, kind: Kind) -> Concept:
+        version, code = _code(row)
+        system = f"icd{version}" + "pcs" * ((version, kind) == ("10", Kind.PROCEDURE))
+        return _named(concept_from(kind, self._titles[kind].get((version, code), ""), ((system, code),)))
+
+
+def _code(row: Row) -> tuple[str, str]:
+    return row["icdversion"].removesuffix(".0"), row["icdcode"].upper()
+
+
+def _named(concept: Concept | None) -> Concept:
+    if not concept:
+        raise Unusable("They name nothing.")
+    return concept
+
+
+def _done(row: Row, patient: str, concept: Concept | None, start: str, end: str) -> Fact:
+    return Fact(patient, _named(concept), Status.ENDED, start=row.days(start), end=row.days(end), visit=row["hadmid"])
+
+
+def _opening(comments: str) -> str:
+    """The first sentence, if it is short enough to be a result and not an explanation."""
+    sentence = comments.split(".  ")[0].strip(" .*_")
+    return sentence if len(sentence) <= LONGEST_RESULT else ""

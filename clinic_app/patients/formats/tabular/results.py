@@ -1,0 +1,73 @@
+"""A test's result as a table writes it: "7.5", "> 60", "7,5 %", "0-2", "120/80", "negative"."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from clinic_app.patients.formats.values import NothingSaid, bounds, concept_from
+from clinic_app.tables import Row
+from clinic_app.tables.cells import NO_VALUE
+from ml.records import Concept, Days, Fact, Kind, Quantity
+
+_FIGURE = r"[-−+]?[\d.,]*\d(?:[ '’\xa0\u202f]\d{3}(?!\d))*(?:[.,]\d+)?"
+_UNIT = r"%|°? ?[CF]|(?:x ?10|×|10[*^]|[a-zµμ/])[^\s]{0,14}(?:/1\.73 ?m[2²])?"
+WRITTEN = re.compile(
+    rf"([<>]=?|[≤≥=])? *({_FIGURE})(?: *(?:-|–|to) *({_FIGURE}))? *({_UNIT})?(?: +\(?[HL*]+\)?)?", re.I
+)
+FLAGS = ("H", "L", "HH", "LL")  # "7.5 H" is a high value, in no unit.
+NORMAL_RANGE = re.compile(rf"(?:({_FIGURE}) *(?:-|–|to) *({_FIGURE})|[<≤]=? *({_FIGURE})|[>≥]=? *({_FIGURE})).*")
+PRESSURES = re.compile(r"(\d{2,3}) */ *(\d{2,3})(?: *mm ?hg)?", re.IGNORECASE)
+BLOOD_PRESSURE = re.compile(r"blood pressure|\b(ni)?bp\b", re.IGNORECASE)
+PRESSURE_CONCEPTS = [
+    concept_from(Kind.MEASUREMENT, name, (("loinc", code),))
+    for name, code in (("Systolic blood pressure", "8480-6"), ("Diastolic blood pressure", "8462-4"))
+]
+Limits = tuple[float | None, float | None]
+
+
+def measurements(
+    row: Row,
+    column: str,
+    blank: Fact,
+    *,
+    unit: str = "",
+    normal: Limits = (None, None),
+    text: str | None = None,
+) -> Iterator[Fact]:
+    """`blank`, with the result that is in the column, or in `text` if that stands in for it."""
+    text = row[column] if text is None else text
+    if (number := row.figure(column, text)) is not None:
+        yield replace(blank, quantity=Quantity(number, number, unit, *normal))
+    elif text.lower() in NO_VALUE - {"none"} or not text.strip("_"):
+        raise NothingSaid("They hold no value.")
+    elif (pressures := PRESSURES.fullmatch(text)) and BLOOD_PRESSURE.search(blank.concept.name):
+        for concept, pressure in zip(PRESSURE_CONCEPTS, map(float, pressures.groups()), strict=True):
+            yield replace(blank, concept=concept or blank.concept, quantity=Quantity(pressure, pressure, "mm[Hg]"))
+    elif quantity := _written(row, column, text, unit, normal):
+        yield replace(blank, quantity=quantity)
+    else:
+        yield replace(blank, result=" ".join(text.split()))
+
+
+def measured(patient: str, concept: Concept, row: Row, column: str, visit: str = "", specimen: str = "") -> Fact:
+    """A measurement with no result yet, dated by the column."""
+    days: Days | None = row.days(column)
+    return Fact(patient, concept, start=days, visit=visit, specimen=specimen, instant=row.instant(column, days))
+
+
+def normal_range(row: Row, column: str) -> Limits:
+    if not (found := NORMAL_RANGE.fullmatch(row[column])):
+        return None, None
+    return row.figure(column, found[1] or found[4] or ""), row.figure(column, found[2] or found[3] or "")
+
+
+def _written(row: Row, column: str, text: str, unit: str, normal: Limits) -> Quantity | None:
+    if not (found := WRITTEN.fullmatch(text)) or (first := row.figure(column, found[2])) is None:
+        return None
+    own_unit = "" if (found[4] or "") in ("", *FLAGS) else found[4]
+    if own_unit and own_unit != unit:
+        unit, normal = own_unit, normal if not unit else (None, None)
+    if not found[3]:
+        return Quantity(*bounds(first, found[1]), unit, *normal)
+    second = row.figure(column, found[3])
+    return Quantity(first, second, unit, *normal) if second is not None and first <= second and not found[1] else None
