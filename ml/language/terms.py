@@ -66,12 +66,12 @@ class Entry:
     codes: dict[System, list[str]]
     sites: list[str]
     stems: list[str]
-    members: list[str]
+    members: list[str]  # Each as a line of its own.
 
 
 _FLAGS = {"broad", "rare", "strict", "symptom", "flare", "past"}
 _INHERITED = ("sex", "lapse_days", "long_term", "specimen", "stale_days", "symptom")
-_LISTS = {"is", "maybe", "members", "site", "stem"}
+_LISTS = {"is", "maybe", "members", "rarely", "site", "stem"}
 _CODE_SYSTEMS = {system.value for system in System} - {System.TERM, System.OTHER}
 _INDENT = 2
 
@@ -87,7 +87,7 @@ def read_outline(path: Path, kind: Kind) -> Iterator[Entry]:
             if odd or depth > len(above) or "\t" in line:
                 raise ValueError("indent by two spaces more than the line that it belongs to")
             entry = _read_line(line, kind, above[depth - 1] if depth else None)
-            members = [_read_line(names.replace(",", ";"), kind, entry.term) for names in entry.members]
+            members = [_read_line(member, kind, entry.term) for member in entry.members]
         except ValueError as error:
             raise BadInput(f"{path.name}, line {number}: {error}.") from error
         above[depth:] = [entry.term]
@@ -112,9 +112,8 @@ def _read_line(line: str, kind: Kind, parent: Term | None) -> Entry:
             fields |= _read_property(label, value)
     parents = (*([parent.id] if parent else []), *(other.lower() for other in lists["is"]))
     term = Term(name.lower(), name, kind, parents, tuple(other.lower() for other in lists["maybe"]), **fields)
-    return Entry(
-        term, synonyms if is_heading else [name, *synonyms], codes, lists["site"], lists["stem"], lists["members"]
-    )
+    members = [names.replace(",", ";") for names in (*lists["members"], *(f"{m} | rare" for m in lists["rarely"]))]
+    return Entry(term, synonyms if is_heading else [name, *synonyms], codes, lists["site"], lists["stem"], members)
 
 
 def _read_property(label: str, value: str) -> dict[str, Any]:
