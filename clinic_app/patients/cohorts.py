@@ -59,10 +59,10 @@ def load_cohort(patient_ids: Iterable[int] | None = None, *, living: bool = Fals
     return Cohort(people, Columns.of_rows(batches(), rows, _concepts, parse_days))
 
 
-def chunks(ids: Iterable[Id]) -> Iterator[list[Id]]:
+def chunks(ids: Iterable[Id], size: int = IDS_PER_QUERY) -> Iterator[list[Id]]:
     """Few enough at a time for one query."""
     remaining = iter(ids)
-    return iter(lambda: list(islice(remaining, IDS_PER_QUERY)), [])
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
 def _people(patient_ids: Iterable[int] | None) -> list[records.Person]:

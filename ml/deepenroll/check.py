@@ -15,6 +15,8 @@ from ml.deepenroll.criteria import Criterion
 from ml.deepenroll.judging.demographics import judge_age, judge_sex
 from ml.deepenroll.judging.derived import FORMULAS, with_derived
 from ml.deepenroll.judging.findings import judge_finding
+from ml.deepenroll.judging.health import judge_health
+from ml.deepenroll.judging.inference import can_infer
 from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.logic import combined, parts_of
 from ml.deepenroll.judging.measures import judge_measure, judge_result
@@ -32,10 +34,9 @@ from ml.deepenroll.judging.verdicts import (
     Truths,
     Verdict,
 )
-from ml.deepenroll.rules import rules
 from ml.deepenroll.standings import Assessment, Evidence, Standing
 from ml.language.linking import Link
-from ml.language.terminology import Term, essential_words
+from ml.language.terminology import Term
 
 __all__ = ["REASONS", "Checked", "Matched", "assess", "check", "check_clause", "matched"]
 
@@ -69,7 +70,7 @@ def check(
     days_ahead: ArrayLike = 0,
     assume: Mapping[Clause, int] | None = None,
 ) -> Checked:
-    """`days_ahead`, one number or one a patient, moves the day. The clauses in `assume` take that truth, from -2 to 2."""
+    """`days_ahead`, one number or one a patient, moves the day. Clauses in `assume` take that truth, from -2 to 2."""
     verdict = _judge_criterion(criterion, Occasion(cohort, as_of, days_ahead, assume or {}))
     return Checked(verdict.truth, verdict.reason)
 
@@ -107,10 +108,7 @@ def touches(term: Term, cohort: Cohort) -> bool:
 
     That does not hold for a clause with names in `also`.
     """
-    return bool(
-        cohort.candidates(term)
-        or (is_inferred(term) if term.known else cohort.sentences_with(essential_words(term.name, term.kind)))
-    )
+    return bool(cohort.candidates(term)) or term.id in FORMULAS or can_infer(term, cohort)
 
 
 def standing_until_asked(criterion: Criterion) -> int:
@@ -132,6 +130,8 @@ def judge(node: Node, occasion: Occasion, *, wanted: bool) -> Verdict:
             return with_derived(node, judge_measure(node, occasion), occasion)
         case clauses.Result():
             return judge_result(node, occasion, wanted=wanted)
+        case clauses.Healthy():
+            return judge_health(occasion)
         case clauses.Age():
             return judge_age(node, occasion, wanted=wanted)
         case clauses.IsSex():
@@ -143,12 +143,6 @@ def judge(node: Node, occasion: Occasion, *, wanted: bool) -> Verdict:
         case clauses.Remark():
             return occasion.verdict(LIKELY if wanted else UNLIKELY, NOT_ON_RECORD)
     return occasion.verdict(OPEN if wanted else UNLIKELY, NOT_UNDERSTOOD)
-
-
-def is_inferred(term: Term) -> bool:
-    """Whether age, sex or facts about other terms can speak for this one."""
-    tables = (FORMULAS, rules("clinical")["presumed_at_age"], rules("clinical")["shown_by"])
-    return bool(term.sex) or any(term.id in table for table in tables)
 
 
 def _judge_criterion(criterion: Criterion, occasion: Occasion) -> Verdict:

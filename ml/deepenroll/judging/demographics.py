@@ -17,6 +17,7 @@ from ml.deepenroll.judging.verdicts import (
     Occasion,
     Truths,
     Verdict,
+    once_per_occasion,
     settled,
 )
 from ml.deepenroll.standings import Evidence
@@ -37,11 +38,12 @@ def judge_age(clause: Age, occasion: Occasion, *, wanted: bool) -> Verdict:
     truth = np.full(len(occasion.cohort.people), TRUE, np.int8)
     for limit, is_low in ((clause.range.low, True), (clause.range.high, False)):
         if limit:
-            truth = np.minimum(truth, _beyond(limit, occasion, is_low=is_low, wanted=wanted))
+            truth = np.minimum(truth, _beyond(occasion, limit, is_low=is_low, wanted=wanted))
     reason = np.where(np.isnan(occasion.cohort.born[:, 0]), MISSING, IMPRECISE)
     return occasion.verdict(truth, reason, lambda row: _cite_age(occasion, row))
 
 
+@once_per_occasion
 def ages(occasion: Occasion, unit: str) -> NDArray[np.float64]:
     """[patients, 2] the least and the most completed units that each can have lived; NaN with no birth date."""
     born, today = occasion.cohort.born[:, ::-1].astype(float), occasion.today[:, None].astype(float)
@@ -63,7 +65,8 @@ def _calendar(ordinals: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray
     return months.astype(np.int64), (days - months).astype(np.int64)
 
 
-def _beyond(limit: Limit, occasion: Occasion, *, is_low: bool, wanted: bool) -> Truths:
+@once_per_occasion
+def _beyond(occasion: Occasion, limit: Limit, *, is_low: bool, wanted: bool) -> Truths:
     value, unit = limit.value, limit.unit
     if unit == "year" and value % 1:
         value, unit = value * _MONTHS_IN["year"], "month"

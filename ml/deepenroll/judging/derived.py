@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.deepenroll.clauses import Measure, Tense
+from ml.deepenroll.clauses import Measure, Tense, Window
 from ml.deepenroll.cohort import SEX_CODES
+from ml.deepenroll.columns import Indexes
 from ml.deepenroll.judging.demographics import ages
 from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.measures import compare, converted, readings
-from ml.deepenroll.judging.verdicts import IMPRECISE, MISSING, STALE, Occasion, Verdict
+from ml.deepenroll.judging.verdicts import IMPRECISE, MISSING, OPEN, STALE, Occasion, Verdict, once_per_occasion
 from ml.deepenroll.rules import rules
 from ml.deepenroll.standings import Evidence
 from ml.language.terminology import terminology
@@ -56,27 +57,18 @@ FORMULAS = {
 def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verdict:
     """The verdict on recorded values, with a derived one wherever those are missing or stale."""
     formula = FORMULAS.get(clause.term.id)
-    lacking = np.isin(recorded.reason, (MISSING, STALE))
-    if not formula or clause.tense is Tense.EVER or not lacking.any():
+    if not formula or clause.tense is Tense.EVER:
         return recorded
-    inputs, used = [], []
-    for name, unit in formula.inputs.items():
-        term = terminology()[name]
-        found = readings(occasion, Sought(term), None if name == "body height" else clause.window)
-        values = np.nan_to_num(converted(term, found.facts, occasion)[:, :2], nan=0, posinf=1e9, neginf=0)
-        low, high = occasion.lowest(found.facts, values[:, 0], 1e9), occasion.highest(found.facts, values[:, 1], 0)
-        usable = found.fresh & (low > 0) & (high <= low * _SAME_DAY_SPREAD)
-        inputs.append(np.where(usable, (low + high) / 2, np.nan) / (convert(1, unit, term) or np.nan))
-        used.append(found.facts)
-    years, sex = ages(occasion, "year").mean(axis=1), occasion.cohort.sex
-    female = np.where(sex == SEX_CODES[Sex.UNKNOWN], np.nan, sex == SEX_CODES[Sex.FEMALE])
-    value = formula.compute(*inputs, years, female).round(1)
-    derived = lacking & (years >= _ADULT_YEARS) & ~np.isnan(value)
+    value, days_old, used = _derived(occasion, clause.term.id, clause.window)
+    lacking = (recorded.reason == MISSING) | ((recorded.reason == STALE) & (recorded.truth == OPEN))
+    if not (derived := lacking & ~np.isnan(value)).any():
+        return recorded
 
     def within(doubt: float) -> NDArray[np.int8]:
         return compare(clause.range, clause.term, value[:, None] * [1 - doubt, 1 + doubt, np.nan, np.nan])
 
     truth = (within(0) + within(rules("clinical")["formula_doubt"] * formula.is_estimate)) // 2
+    is_dated = (days_old > rules("clinical")["sure_value_days"]) & (not clause.window)
 
     def cite(row: int) -> Iterator[Evidence]:
         sources = [occasion.cite(facts, row)[0] for facts in used]
@@ -84,4 +76,23 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
         yield Evidence(text, sources[0].day, derived=True)
         yield from sources
 
-    return recorded.overruled(derived, occasion.verdict(truth, IMPRECISE, cite))
+    truth, reason = np.where(is_dated, np.sign(truth), truth), np.where(is_dated, STALE, IMPRECISE)
+    return recorded.overruled(derived, occasion.verdict(truth, reason, cite))
+
+
+@once_per_occasion
+def _derived(occasion: Occasion, term_id: str, window: Window | None) -> tuple[Column, NDArray, list[Indexes]]:
+    """[patients] the value, or NaN; the age in days of its first input; and the facts behind each input."""
+    formula, inputs, used = FORMULAS[term_id], [], []
+    for name, unit in formula.inputs.items():
+        term = terminology()[name]
+        found = readings(occasion, Sought(term), None if name == "body height" else window)
+        values = np.nan_to_num(converted(occasion, term, found)[:, :2], nan=0, posinf=1e9, neginf=0)
+        low, high = occasion.lowest(found.rows, values[:, 0], 1e9), occasion.highest(found.rows, values[:, 1], 0)
+        usable = found.fresh & (low > 0) & (high <= low * _SAME_DAY_SPREAD)
+        inputs.append(np.where(usable, (low + high) / 2, np.nan) / (convert(1, unit, term) or np.nan))
+        used.append(found)
+    years, sex = ages(occasion, "year").mean(axis=1), occasion.cohort.sex
+    female = np.where(sex == SEX_CODES[Sex.UNKNOWN], np.nan, sex == SEX_CODES[Sex.FEMALE])
+    value = np.where(years >= _ADULT_YEARS, formula.compute(*inputs, years, female).round(1), np.nan)
+    return value, used[0].days_old, [found.facts for found in used]

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ml.deepenroll.clauses import Finding, Tense
-from ml.deepenroll.cohort import Indexes
-from ml.deepenroll.judging.demographics import judge_age, judge_sex
-from ml.deepenroll.judging.relevance import Column, Flags, Relevant, relevant_to
-from ml.deepenroll.judging.timing import means_ever, timeliness
+from ml.deepenroll.clauses import Finding
+from ml.deepenroll.columns import Flags
+from ml.deepenroll.judging.asking import Asked
+from ml.deepenroll.judging.inference import with_inferences
+from ml.deepenroll.judging.narrowing import fits
+from ml.deepenroll.judging.relevance import Column, Relevant, relevant_to
+from ml.deepenroll.judging.timing import timeliness
 from ml.deepenroll.judging.verdicts import (
     CONFLICTING,
     FALSE,
@@ -20,13 +22,12 @@ from ml.deepenroll.judging.verdicts import (
     TRUE,
     UNLIKELY,
     Occasion,
+    Truths,
     Verdict,
+    once_per_occasion,
 )
-from ml.deepenroll.rules import aged, is_listed, rules
+from ml.deepenroll.rules import is_listed, rules
 from ml.deepenroll.standings import Evidence
-from ml.language.linking import find_phrase
-from ml.language.negation import context_of
-from ml.language.terminology import essential_words
 from ml.records import Kind, Status
 
 _LONG_AGO = 1e6
@@ -34,77 +35,101 @@ _LONG_AGO = 1e6
 
 def judge_finding(clause: Finding, occasion: Occasion, *, wanted: bool) -> Verdict:
     """`wanted` says whether the finding is in the patient's favour, which decides what silence means."""
-    cohort, facts = occasion.cohort, relevant_to(clause, occasion)
-    rows, traits = cohort.row[facts.indexes], facts.traits
-    held = (traits.linked > 0) & ~facts.are(Status.ABSENT) & ~facts.are(Status.PLANNED)
-    timely = timeliness(clause, facts, occasion)
-    is_sure = cohort.certain[facts.indexes] & (traits.sure > 0) & (traits.qualifies > 0)
-    truths = np.where(held, np.where(is_sure, timely, np.clip(timely, UNLIKELY, OPEN)), FALSE)
+    asked = Asked.by(clause)
+    facts = relevant_to(occasion, asked.sought, clause.excepting, clause.family, asked.is_ever)
+    # As bytes it can be a key, so clauses that differ only in words which no fact has are judged once.
+    fit = fits(clause, facts, occasion).tobytes() if facts and asked.is_narrowed else None
+    return _judge(occasion, asked, facts, fit, wanted)
 
-    found = occasion.highest(facts.indexes, held, False)
+
+@once_per_occasion
+def _judge(occasion: Occasion, asked: Asked, facts: Relevant | None, fit: bytes | None, wanted: bool) -> Verdict:
+    term = asked.term
     # The vocabulary's lack of a phrase says nothing about whether the patient has it.
-    silence = OPEN if wanted and (not clause.term.known or is_listed(clause.term, "seldom_recorded")) else UNLIKELY
-    best = np.where(found, occasion.highest(facts.indexes, truths, FALSE), silence)
-    deciding = held & (truths == best[rows])
-    unread = occasion.highest(facts.indexes, deciding & (traits.qualifies == 0) & (timely > UNLIKELY), False)
-    reason = np.select(
-        [unread | (not clause.term.known), (best < OPEN) | ~found], [NOT_UNDERSTOOD, NOT_ON_RECORD], IMPRECISE
-    )
-    verdict = occasion.verdict(best, reason, lambda row: occasion.cite(facts.indexes[deciding], row))
+    is_seldom_recorded = not term.known or asked.is_planned or is_listed(term, "seldom_recorded")
+    silence = OPEN if wanted and is_seldom_recorded else UNLIKELY
+    verdict = occasion.verdict(silence, NOT_ON_RECORD if term.known else NOT_UNDERSTOOD)
+    found = occasion.anyone([])
+    if facts:
+        held = facts.held | (facts.traits.linked & facts.are(Status.PLANNED)) if asked.is_planned else facts.held
+        truths, is_unread = _truths(asked, facts, None if fit is None else np.frombuffer(fit, np.int8), occasion)
+        found, best = occasion.anyone(facts.rows[held]), occasion.highest(facts.rows[held], truths[held], FALSE)
+        deciding = held & (truths == best[facts.rows])
+        if asked.count > 1:
+            best = np.minimum(best, _counted(asked, facts, held & (truths == TRUE), occasion))
+        unread = occasion.anyone(facts.rows[deciding & is_unread]) | (not term.known)
+        reason = np.where(unread, NOT_UNDERSTOOD, np.where(best < OPEN, NOT_ON_RECORD, IMPRECISE))
+        recorded = occasion.verdict(best, reason, lambda row: occasion.cite(facts.indexes[deciding], row))
+        verdict = _with_denials(asked, verdict.overruled(found, recorded), facts, deciding, occasion)
+    return with_inferences(asked, verdict, ~found & (verdict.truth == silence), occasion)
 
-    verdict = _with_denials(clause, verdict, facts, deciding, occasion)
-    if (years := rules("clinical")["presumed_at_age"].get(clause.term.id)) and not (clause.qualifiers or clause.window):
-        age = judge_age(aged(years), occasion, wanted=wanted)
-        is_presumed = ~found & (verdict.truth == silence) & (age.truth == TRUE)
-        verdict = verdict.overruled(is_presumed, occasion.verdict(LIKELY, NOT_ON_RECORD, age.cite))
-    if clause.term.sex and not (clause.family or clause.qualifiers):
-        return verdict.overruled(~found & (sex := judge_sex(clause.term.sex, occasion)).is_false, sex)
-    return verdict if clause.term.known else _with_notes(clause, verdict, verdict.truth == silence, occasion)
+
+def _truths(asked: Asked, facts: Relevant, fit: Truths | None, occasion: Occasion) -> tuple[Truths, Flags]:
+    """[facts] how true each makes the clause, and whether only words that were not understood stand in its way."""
+    timely = timeliness(occasion, asked, facts)
+    truths = timely if fit is None else np.minimum(timely, _latest(asked, facts, fit))
+    if not asked.is_understood and fit is not None:
+        truths = np.where(fit == TRUE, truths, np.maximum(truths, UNLIKELY))
+    is_sure = (facts.certain | asked.is_suspected) & facts.traits.sure
+    is_unread = (timely > UNLIKELY) & (fit is not None and not asked.is_understood and fit < TRUE)
+    return np.where(is_sure, truths, np.clip(truths, UNLIKELY, OPEN)), is_unread
 
 
-def _with_denials(clause: Finding, verdict: Verdict, facts: Relevant, deciding: Flags, occasion: Occasion) -> Verdict:
+def _latest(asked: Asked, facts: Relevant, fit: Truths) -> Truths:
+    """An illness that was last called mild is not severe now, whatever earlier facts say or others leave unsaid."""
+    if not (fit < OPEN).any() or not asked.is_about_now:
+        return np.maximum(fit, UNLIKELY)
+    seen = np.nan_to_num(facts.last_seen, nan=_LONG_AGO)
+    against = facts.least_alike((fit == FALSE) & facts.held & facts.certain & facts.traits.sure, seen)
+    doubted = facts.least_alike((fit < OPEN) & facts.held, seen)
+    is_fresh = (against <= rules("clinical")["denial_days"]) & (not asked.term.broad)
+    is_overruled = (against < seen) | ((against == seen) & (fit <= OPEN))
+    is_unsaid = (fit == OPEN) & (doubted <= seen)
+    is_disputed = (fit > OPEN) & (against == seen)
+    rows = [is_overruled & is_fresh, is_overruled | is_unsaid, is_disputed]
+    return np.select(rows, [FALSE, UNLIKELY, OPEN], np.maximum(fit, UNLIKELY)).astype(np.int8)
+
+
+def _counted(asked: Asked, facts: Relevant, counts: Flags, occasion: Occasion) -> Truths:
+    """[patients] whether there are enough episodes. The record may not hold them all, so too few settles nothing."""
+    counts = counts & ~np.isnan(facts.began_most)
+    order = np.lexsort((facts.began_most[counts], facts.rows[counts]))
+    rows, days = facts.rows[counts][order], facts.began_most[counts][order]
+    is_a_stay = asked.term.kind is Kind.PROCEDURE
+    apart = 1 if is_a_stay else rules("clinical")["episode_days"]
+    is_new = (np.diff(rows, prepend=-1) != 0) | (np.diff(days, prepend=0) > apart)
+    is_enough = np.bincount(rows[is_new], minlength=len(occasion.today)) >= asked.count
+    # One illness may have been entered twice, and one course ordered twice.
+    return np.where(is_enough, TRUE if is_a_stay else LIKELY, OPEN).astype(np.int8)
+
+
+def _with_denials(asked: Asked, verdict: Verdict, facts: Relevant, deciding: Flags, occasion: Occasion) -> Verdict:
     """A denial counts only while it is recent. Only "never had" and a refuted diagnosis speak of the past."""
-    denials = facts.are(Status.ABSENT) & (facts.traits.denies > 0) & occasion.cohort.certain[facts.indexes]
-    if not denials.any():
+    denials = facts.are(Status.ABSENT) & facts.traits.denies & facts.certain
+    if asked.is_planned or not denials.any():
         return verdict
 
     def anyone(flags: Flags) -> Flags:
-        return occasion.highest(facts.indexes, flags, False)
+        return occasion.anyone(facts.rows[flags])
 
     def days_since(flags: Flags, undated: float) -> Column:
-        return occasion.lowest(facts.indexes[flags], np.nan_to_num(facts.last_seen[flags], nan=undated), np.inf)
+        return occasion.lowest(facts.rows[flags], np.nan_to_num(facts.last_seen[flags], nan=undated), np.inf)
 
     denied_ago, seen_ago = days_since(denials, 0), days_since(deciding, _LONG_AGO)
-    is_about_now = clause.tense is not Tense.EVER and not clause.window and not means_ever(clause)
-    is_fresh = (denied_ago <= rules("clinical")["denial_days"]) & (not clause.qualifiers)
-    refuted = anyone(denials & ~facts.quoted & (facts.traits.is_event + facts.traits.is_drug == 0))
+    is_fresh = (denied_ago <= rules("clinical")["denial_days"]) & asked.is_understood
+    refuted = anyone(denials & ~facts.quoted & ~facts.traits.is_event & ~facts.traits.is_drug)
     never = anyone(denials & facts.quoted & np.isnan(facts.began_least))
-    contradicted = (verdict.truth > OPEN) & (denied_ago <= seen_ago) & (refuted | never | is_about_now)
-    has_passed = contradicted & (denied_ago < seen_ago) & (is_about_now and clause.term.lapse_days is not None)
-    denied = is_fresh & np.where(anyone(deciding), (verdict.truth < OPEN) & is_about_now, never | is_about_now)
+    contradicted = (verdict.truth > OPEN) & (denied_ago <= seen_ago) & (refuted | never | asked.is_about_now)
+    # A later study supersedes what an earlier one saw. But a quiet EEG does not undo a diagnosis of epilepsy.
+    can_pass = asked.is_about_now and (asked.term.lapse_days is not None or is_listed(asked.term, "seen_on_studies"))
+    has_passed = anyone(deciding) & (denied_ago < seen_ago) & can_pass & ~anyone(facts.held & facts.traits.is_lifelong)
+    is_gone = ((verdict.truth < OPEN) & asked.is_about_now) | (has_passed & ~anyone(deciding & ~facts.quoted))
+    denied = is_fresh & np.where(anyone(deciding), is_gone, never | asked.is_about_now)
     truth = np.select([denied, has_passed, contradicted], [FALSE, UNLIKELY, OPEN], verdict.truth)
+    reason = np.select([has_passed, contradicted], [NOT_ON_RECORD, CONFLICTING], verdict.reason)
 
     def cite(row: int) -> Iterator[Evidence]:
         yield from () if denied[row] else verdict.cite(row)
         yield from occasion.cite(facts.indexes[denials], row) if truth[row] <= OPEN else ()
 
-    return occasion.verdict(truth, np.where(contradicted, CONFLICTING, verdict.reason), cite)
-
-
-def _with_notes(clause: Finding, verdict: Verdict, silent: Flags, occasion: Occasion) -> Verdict:
-    sentences = _sentences_asserting(clause, occasion)
-    truth = OPEN if clause.qualifiers or clause.window or clause.family else LIKELY
-    written = occasion.verdict(truth, NOT_UNDERSTOOD, lambda row: occasion.cite(sentences, row))
-    return verdict.overruled(silent & occasion.highest(sentences, np.ones(len(sentences), bool), False), written)
-
-
-def _sentences_asserting(clause: Finding, occasion: Occasion) -> Indexes:
-    """The sentences of notes that say a phrase which the vocabulary lacks, of this patient and for certain."""
-    found = []
-    for sentence, facts in occasion.cohort.sentences_with(essential_words(clause.term.name, clause.term.kind)).items():
-        if clause.term.kind is not Kind.ALLERGY and (span := find_phrase(clause.term, sentence)):
-            context = context_of(sentence, *span)
-            if not (context.negated or context.family or context.hypothetical or context.uncertain):
-                found += facts.tolist()
-    indexes = np.array(found, np.intp)
-    return indexes[~(occasion.cohort.recorded[indexes] > occasion.today[occasion.cohort.row[indexes]])]
+    return occasion.verdict(truth, reason, cite)

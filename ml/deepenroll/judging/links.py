@@ -19,9 +19,7 @@ class Sought(NamedTuple):
 
     @classmethod
     def by(cls, clause: Finding | Measure | Result) -> "Sought":
-        return cls(
-            clause.term, not isinstance(clause, Finding), getattr(clause, "also", ()), getattr(clause, "never", ())
-        )
+        return cls(clause.term, not isinstance(clause, Finding), clause.also, clause.never)
 
     def candidates(self, cohort: Cohort) -> list[int]:
         numbers = sorted({*cohort.candidates(self.term), *cohort.named(self.also)} - {*cohort.named(self.never)})

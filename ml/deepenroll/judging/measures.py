@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import Limit, Measure, Range, Result, Scale, Tense, Window
-from ml.deepenroll.cohort import STATUS_CODES, Indexes
+from ml.deepenroll.columns import STATUSES, Flags, Indexes
 from ml.deepenroll.judging.demographics import judge_sex
 from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.verdicts import (
@@ -35,16 +35,17 @@ from ml.language.units import convert
 from ml.records import Status
 
 _DECIMALS = 7  # Keeps a converted value from landing a hair on the wrong side of an equal threshold.
-_NOT_MEASURED = (STATUS_CODES[Status.PLANNED], STATUS_CODES[Status.ABSENT])
+_IS_MEASURED = np.array([status not in (Status.PLANNED, Status.ABSENT) for status in STATUSES])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Readings:
-    """The facts that count for one analyte. `fresh`, `found` and `days_old` are [patients]."""
+    """The facts that count for one analyte, and whose they are. `fresh`, `found` and `days_old` are [patients]."""
 
     facts: Indexes
-    fresh: NDArray[np.bool_]
-    found: NDArray[np.bool_]
+    rows: NDArray[np.int32]
+    fresh: Flags
+    found: Flags
     days_old: NDArray[np.float32]
 
 
@@ -55,29 +56,29 @@ def readings(
     """Each patient's latest results, several if they cannot be told apart in time; with `ever`, all in the window."""
     cohort, term = occasion.cohort, sought.term
     facts = cohort.facts_about(list(sought.links(cohort)))[0]
-    has_value = (
-        ~np.isnan(cohort.values[facts, 0])
-        if numeric
-        else cohort.result.ask(facts, lambda text: bool(status_in(text))) > 0
-    )
-    today = occasion.today[cohort.row[facts]]
-    day = np.nan_to_num(np.where(np.isnan(cohort.start[facts, 0]), cohort.recorded[facts], cohort.start[facts, 0]))
-    usable = has_value & (day <= today) & ~cohort.family[facts] & ~np.isin(cohort.status[facts], _NOT_MEASURED)
+    if numeric:
+        has_value = ~np.isnan(cohort.values[facts, 0])
+    else:
+        has_value = cohort.result.ask(facts, lambda text: bool(status_in(text))) > 0
+    rows, start = cohort.row[facts], cohort.start[facts, 0]
+    today, day = occasion.today[rows], np.fmax(np.where(np.isnan(start), cohort.recorded[facts], start), 0)
+    usable = has_value & (day <= today) & ~cohort.family[facts] & _IS_MEASURED[cohort.status[facts]]
     usable &= cohort.specimen.ask(facts, lambda specimen: specimen_fits(specimen, term)) > 0
-    facts, day, today = facts[usable], day[usable], today[usable]
+    facts, rows, day, today = facts[usable], rows[usable], day[usable], today[usable]
 
     keeps_days = (window and window.most_days) or (None if ever else term.stale_days) or np.inf
-    latest = occasion.highest(facts, day, -1)
+    latest = occasion.highest(rows, day, -1)
     fresh = (latest >= 0) & (occasion.today - latest <= keeps_days)
-    is_latest, instant = day == latest[cohort.row[facts]], cohort.instant[facts]
-    last = occasion.highest(facts[is_latest], np.nan_to_num(instant[is_latest], nan=-np.inf), -np.inf)
-    counts = (is_latest & ~(instant < last[cohort.row[facts]])) | (ever & (today - day <= keeps_days))
-    return Readings(facts[counts], fresh, latest >= 0, occasion.today - latest)
+    is_latest, instant = day == latest[rows], cohort.instant[facts]
+    last = occasion.highest(rows[is_latest], np.fmax(instant[is_latest], -np.inf), -np.inf)
+    counts = (is_latest & ~(instant < last[rows])) | (ever & (today - day <= keeps_days))
+    return Readings(facts[counts], rows[counts], fresh, latest >= 0, occasion.today - latest)
 
 
-def converted(term: Term, facts: Indexes, occasion: Occasion) -> NDArray[np.float64]:
+@once_per_occasion
+def converted(occasion: Occasion, term: Term, found: Readings) -> NDArray[np.float64]:
     """[facts, 4] the columns of `Cohort.values` in the analyte's own unit; NaN where the unit is unfamiliar."""
-    cohort = occasion.cohort
+    cohort, facts = occasion.cohort, found.facts
     values = cohort.values[facts]
     offset = cohort.unit.ask(facts, lambda unit: _converted(0, unit, term) if unit else 0)
     factor = cohort.unit.ask(facts, lambda unit: _converted(1, unit, term)) - offset
@@ -105,27 +106,24 @@ def compare(span: Range, term: Term, values: NDArray[np.float64]) -> Truths:
 
 
 def judge_measure(clause: Measure, occasion: Occasion) -> Verdict:
-    ever = clause.tense is Tense.EVER
+    ever, term = clause.tense is Tense.EVER, clause.term
     found = readings(occasion, Sought.by(clause), clause.window, ever=ever)
-    truths = compare(clause.range, clause.term, converted(clause.term, found.facts, occasion))
-    if not ever:
-        verdict = _of_latest(found, truths, occasion)
-        if clause.window or not clause.term.stale_days:
-            return verdict
-        sure_days = rules("clinical")["changeable_days" if is_listed(clause.term, "changeable") else "sure_value_days"]
-        is_dated = (found.days_old > sure_days) & (abs(verdict.truth) == TRUE)
-        return verdict.overruled(is_dated, occasion.verdict(np.sign(verdict.truth), STALE, verdict.cite))
-    # The record may not hold every value that there has been.
-    best = occasion.highest(found.facts, np.maximum(truths * occasion.cohort.certain[found.facts], UNLIKELY), UNLIKELY)
-    cited = found.facts[np.maximum(truths, UNLIKELY) >= best[occasion.cohort.row[found.facts]]]
-    reason = np.where(found.fresh, NOT_ON_RECORD, MISSING)
-    return occasion.verdict(best * found.fresh, reason, lambda row: occasion.cite(cited, row))
+    if not len(found.facts):
+        return occasion.verdict(OPEN, MISSING)
+    truths = compare(clause.range, term, converted(occasion, term, found))
+    if ever:
+        return _of_any(found, truths, occasion)
+    sure_days = rules("clinical")["changeable_days" if is_listed(term, "changeable") else "sure_value_days"]
+    # As bytes they can be a key, so thresholds that every value is on the same side of are judged once.
+    return _of_latest(occasion, found, truths.tobytes(), sure_days if term.stale_days and not clause.window else np.inf)
 
 
 def judge_result(clause: Result, occasion: Occasion, *, wanted: bool) -> Verdict:
     found = readings(occasion, Sought.by(clause), clause.window, numeric=False)
     is_positive = occasion.cohort.result.ask(found.facts, lambda text: status_in(text) is not Status.ABSENT) > 0
-    verdict = _of_latest(found, settled(is_positive == clause.positive, is_positive != clause.positive), occasion)
+    verdict = _of_latest(
+        occasion, found, settled(is_positive == clause.positive, is_positive != clause.positive).tobytes()
+    )
     if not clause.positive:
         return verdict
     # Most people are never tested for most things, so no positive result is like no diagnosis.
@@ -133,7 +131,7 @@ def judge_result(clause: Result, occasion: Occasion, *, wanted: bool) -> Verdict
     if not clause.term.sex:
         return verdict
     sex = judge_sex(clause.term.sex, occasion)
-    return verdict.overruled(~found.found & sex.is_false, sex)
+    return verdict.overruled(~found.found & (sex.truth == FALSE), sex)
 
 
 @lru_cache(maxsize=4_096)
@@ -143,6 +141,7 @@ def status_in(result: str) -> Status | None:
     return next((Status(status) for status, pattern in patterns if re.search(pattern, result.strip(), re.I)), None)
 
 
+@lru_cache(maxsize=50_000)
 def _converted(value: float, unit: str, term: Term) -> float:
     result = convert(value, unit, term)
     return np.nan if result is None else result
@@ -159,9 +158,22 @@ def _threshold(limit: Limit, term: Term, values: NDArray[np.float64]) -> tuple[N
     return (limit.value * least).round(_DECIMALS), (limit.value * most).round(_DECIMALS)
 
 
-def _of_latest(found: Readings, truths: Truths, occasion: Occasion) -> Verdict:
-    truths = truths * occasion.cohort.certain[found.facts]
-    lowest, highest = occasion.lowest(found.facts, truths, TRUE), occasion.highest(found.facts, truths, FALSE)
-    reason = np.select([~found.found, ~found.fresh, lowest * highest < 0], [MISSING, STALE, CONFLICTING], IMPRECISE)
-    truth = np.where(found.fresh, agreed(lowest, highest), OPEN)
-    return occasion.verdict(truth, reason, lambda row: occasion.cite(found.facts, row))
+@once_per_occasion
+def _of_latest(occasion: Occasion, found: Readings, each: bytes, sure_days: float = np.inf) -> Verdict:
+    """A value older than `sure_days`, but not yet out of date, is only presumed to hold still."""
+    truths = np.frombuffer(each, np.int8) * occasion.cohort.certain[found.facts]
+    lowest, highest = occasion.lowest(found.rows, truths, TRUE), occasion.highest(found.rows, truths, FALSE)
+    truth = agreed(lowest, highest) * found.fresh
+    is_dated = (found.days_old > sure_days) & (abs(truth) == TRUE)
+    reasons = {MISSING: ~found.found, STALE: ~found.fresh | is_dated, CONFLICTING: lowest * highest < 0}
+    reason = np.select(list(reasons.values()), list(reasons), IMPRECISE)
+    return occasion.verdict(np.where(is_dated, truth // 2, truth), reason, lambda row: occasion.cite(found.facts, row))
+
+
+def _of_any(found: Readings, truths: Truths, occasion: Occasion) -> Verdict:
+    """The record may not hold every value that there has been."""
+    truths = np.maximum(truths * occasion.cohort.certain[found.facts], UNLIKELY)
+    best = occasion.highest(found.rows, truths, UNLIKELY)
+    cited = found.facts[truths == best[found.rows]]
+    reason = np.where(found.fresh, NOT_ON_RECORD, MISSING)
+    return occasion.verdict(best * found.fresh, reason, lambda row: occasion.cite(cited, row))

@@ -1,101 +1,92 @@
 """Whether a fact falls at the time that a clause asks about, with the rules for the ways in which records mislead."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ml.deepenroll.clauses import Finding, Tense, Window
+from ml.deepenroll.clauses import Tense
+from ml.deepenroll.columns import Flags
+from ml.deepenroll.judging.asking import Asked
 from ml.deepenroll.judging.relevance import Relevant
-from ml.deepenroll.judging.verdicts import (
-    LIKELY,
-    OPEN,
-    TRUE,
-    UNLIKELY,
-    Occasion,
-    Truths,
-)
+from ml.deepenroll.judging.verdicts import FALSE, LIKELY, OPEN, TRUE, UNLIKELY, Occasion, Truths, once_per_occasion
 from ml.deepenroll.rules import is_listed, rules
-from ml.records import Kind, Status
+from ml.records import Status
 
 _BETWEEN_SESSIONS_DAYS = 14
 
 _Rules = list[tuple[ArrayLike, ArrayLike]]  # Which facts, and how true they make the clause.
 
 
-def means_ever(clause: Finding) -> bool:
-    term = clause.term
-    is_done_once = term.kind is Kind.PROCEDURE and term.lapse_days is None
-    is_event = is_listed(term, "events") and not clause.is_acute
-    return clause.tense is Tense.PLAIN and (is_done_once or is_event or term.kind is Kind.ALLERGY)
-
-
-def timeliness(clause: Finding, facts: Relevant, occasion: Occasion) -> Truths:
+def timeliness(occasion: Occasion, asked: Asked, facts: Relevant) -> Truths:
     """[facts] whether each, if it is about the right thing, falls at the time that the clause asks about."""
-    window = clause.window or Window()
+    window = asked.window
+    if asked.is_planned:
+        return _planned(facts)
     if window.most_days is not None:
-        days = window.most_days
-        truth = _began_within(days, facts, occasion) if window.onset else _within(days, facts)
-    elif clause.tense is Tense.EVER or clause.family or means_ever(clause):
-        truth = np.full(len(facts.indexes), TRUE)
+        truth = (_began_within if window.onset else _within)(occasion, facts, window.most_days)
+    elif asked.is_ever or asked.family:
+        truth = np.full(len(facts.indexes), TRUE, np.int8)
     else:
-        truth = _now(clause, facts)
+        may_mean_ever = asked.tense is Tense.PLAIN and is_listed(asked.term, "may_mean_ever")
+        truth = _now(occasion, facts, OPEN if may_mean_ever else UNLIKELY, asked.tense is Tense.NOW, asked.is_narrowed)
     if window.least_days is not None:
-        known_for = np.fmax(facts.began_least, facts.recorded)
-        long_enough = [known_for >= window.least_days, facts.began_most < window.least_days]
-        truth = np.minimum(truth, np.select(long_enough, [TRUE, UNLIKELY], OPEN))
+        truth = np.minimum(truth, _lasted(facts, window.least_days))
+    if asked.term.broad:
+        truth = np.maximum(truth, UNLIKELY)  # One infection's dates say nothing of another's.
     # Prophylaxis and sliding scales are exposure of a kind, but seldom the kind that a criterion means.
-    return np.where(facts.inpatient & (facts.traits.is_routine > 0), np.minimum(truth, OPEN), truth).astype(np.int8)
+    return np.where(facts.inpatient & facts.traits.is_routine, np.minimum(truth, OPEN), truth)
 
 
-def _now(clause: Finding, facts: Relevant) -> NDArray[np.int64]:
+@once_per_occasion
+def _now(occasion: Occasion, facts: Relevant, once: int, is_stressed: bool, is_narrowed: bool) -> Truths:
+    """`once` is the truth for something that is over."""
     traits = facts.traits
-    is_drug, lapses, mentioned = traits.is_drug > 0, np.isfinite(traits.lapse_days), facts.are(Status.MENTIONED)
+    is_drug, lapses, mentioned = traits.is_drug, np.isfinite(traits.lapse_days), facts.are(Status.MENTIONED)
     is_recent = ~(facts.last_seen > rules("clinical")["mention_days"])
     is_running = facts.ended_least < 1 - facts.inpatient  # The day of discharge is not a day in hospital.
     is_old_note = facts.last_seen > rules("clinical")["denial_days"]
-    once = OPEN if clause.tense is Tense.PLAIN and is_listed(clause.term, "may_mean_ever") else UNLIKELY
     in_hospital = is_drug & facts.inpatient & ~is_running
-    is_course = (traits.is_event > 0) & lapses & (facts.dated <= traits.lapse_days)
-    is_regular = (traits.recurs > 0) & (facts.dated <= _BETWEEN_SESSIONS_DAYS) & ~facts.inpatient
+    is_course = traits.is_event & lapses & (facts.dated <= traits.lapse_days)
+    is_regular = traits.recurs & (facts.dated <= _BETWEEN_SESSIONS_DAYS) & ~facts.inpatient
     rows: _Rules = [
         # A long-term drug that was running at discharge may or may not have gone home with the patient.
-        (in_hospital & (traits.long_term > 0) & (traits.is_routine == 0) & is_recent, OPEN),
+        (in_hospital & traits.long_term & ~traits.is_routine & is_recent, OPEN),
         (in_hospital, UNLIKELY),
-        (traits.is_past > 0, once),
+        (traits.is_past, once),
         (facts.over & is_course, np.where(is_regular, TRUE, LIKELY)),
         (facts.over, once),
         (is_running, TRUE),
         (is_drug & facts.quoted & ~lapses & is_old_note, np.where(is_recent, LIKELY, OPEN)),
-        (lapses & (facts.dated > traits.lapse_days), once),
-        (is_drug & (traits.long_term == 0) & (facts.last_seen > rules("clinical")["forgotten_order_days"]), OPEN),
+        # "Cough for six months" goes on, though a cough that was last heard of six months ago has lapsed.
+        (lapses & (np.where(_has_stated_onset(facts), facts.recorded, facts.dated) > traits.lapse_days), once),
+        (is_drug & ~traits.long_term & (facts.last_seen > rules("clinical")["forgotten_order_days"]), OPEN),
         (lapses & mentioned & facts.quoted & np.isnan(facts.began_least), UNLIKELY),  # "History of pneumonia".
+        (lapses & (facts.dated > traits.lapse_days), LIKELY),
         (lapses & (mentioned | np.isnan(facts.dated)), LIKELY),
-        (mentioned & is_drug, np.where(is_recent, LIKELY, OPEN)),
-        (mentioned & (clause.tense is Tense.NOW), np.where(is_recent, LIKELY, OPEN)),
-        (mentioned & ~is_recent & ((traits.is_lifelong == 0) | bool(clause.qualifiers)), LIKELY),
+        (mentioned & (is_drug | is_stressed), np.where(is_recent, LIKELY, OPEN)),
+        (mentioned & ~is_recent & (~traits.is_lifelong | is_narrowed), LIKELY),
     ]
     return _first_that_applies(rows, TRUE)
 
 
-def _within(days: int, facts: Relevant) -> NDArray[np.int64]:
+@once_per_occasion
+def _within(occasion: Occasion, facts: Relevant, days: int) -> Truths:
     traits = facts.traits
-    is_drug, lapses, active = traits.is_drug > 0, np.isfinite(traits.lapse_days), facts.are(Status.ACTIVE)
-    is_brief = ~is_drug & (lapses | (traits.is_event > 0))
+    is_drug, lapses, active = traits.is_drug, np.isfinite(traits.lapse_days), facts.are(Status.ACTIVE)
+    is_brief = ~is_drug & (lapses | traits.is_event)
     undated = np.isnan(facts.began_least)
     is_old_note = facts.quoted & (facts.last_seen > days + rules("clinical")["denial_days"])
     goes_on = active & ~facts.over & ~facts.inpatient & ~(is_drug & is_old_note)
+    may_have_gone_home = is_drug & facts.inpatient & traits.long_term & ~traits.is_routine
     rows: _Rules = [
-        ((traits.is_past > 0) & ~(facts.dated > days), OPEN),
-        (traits.is_past > 0, UNLIKELY),
+        (traits.is_past & ~(facts.dated > days), OPEN),
+        (traits.is_past, UNLIKELY),
         (facts.began_most <= days, TRUE),
+        (active & facts.quoted & ~traits.is_event & (facts.recorded <= days) & (undated | ~is_brief), TRUE),
         (facts.began_least <= days, OPEN),
-        (
-            facts.ended_least > days,
-            np.where(is_drug & facts.inpatient & (traits.long_term > traits.is_routine), OPEN, UNLIKELY),
-        ),
-        ((facts.ended_most <= days) & ~is_brief, np.where(is_drug, TRUE, LIKELY)),
+        (facts.ended_least > days, np.where(may_have_gone_home, OPEN, UNLIKELY)),
+        ((facts.ended_most <= days) & (~is_brief | facts.inpatient), np.where(is_drug | is_brief, TRUE, LIKELY)),
         # A billing code dates a mention: the event was on that day or before it.
         (is_brief & (facts.dated > days), UNLIKELY),
-        (is_brief & undated & active & facts.quoted & (traits.is_event == 0), TRUE),
         (is_drug & lapses & (facts.dated > days + traits.lapse_days), UNLIKELY),
         (is_drug & goes_on & (~lapses | (facts.dated <= days)), TRUE),
         (~is_drug & ~is_brief & goes_on, LIKELY),
@@ -104,13 +95,49 @@ def _within(days: int, facts: Relevant) -> NDArray[np.int64]:
     return _first_that_applies(rows, OPEN)
 
 
-def _began_within(days: int, facts: Relevant, occasion: Occasion) -> NDArray[np.int64]:
+@once_per_occasion
+def _began_within(occasion: Occasion, facts: Relevant, days: int) -> Truths:
     """A lasting illness that is recorded again has not begun again."""
-    known_for = np.fmax(facts.began_least, facts.recorded)
-    is_older = (known_for > days) & (facts.traits.linked > 0) & ~facts.are(Status.ABSENT) & (facts.traits.is_event == 0)
-    was_known = occasion.highest(facts.indexes, is_older, False)[occasion.cohort.row[facts.indexes]]
-    return np.select([known_for > days, was_known, facts.began_most <= days], [UNLIKELY, OPEN, TRUE], OPEN)
+    is_older = facts.held & (facts.known_for > days) & ~facts.traits.is_event
+    is_sure = is_older & facts.certain & facts.traits.sure
+    # A short window may be about an attack of a lifelong illness, and not about its first diagnosis.
+    was_diagnosed = is_sure & facts.traits.is_lifelong & (days >= rules("clinical")["denial_days"])
+    is_dated = is_sure & _has_stated_onset(facts) & (facts.recorded <= days)
+    rows: _Rules = [
+        (_anywhere(facts, was_diagnosed | is_dated) & ~(facts.began_most <= days), FALSE),
+        (facts.known_for > days, UNLIKELY),
+        (occasion.anyone(facts.rows[is_older])[facts.rows], OPEN),
+        (facts.began_most <= days, TRUE),
+    ]
+    return _first_that_applies(rows, OPEN)
 
 
-def _first_that_applies(rows: _Rules, otherwise: int) -> NDArray[np.int64]:
-    return np.select([np.asarray(when) for when, _ in rows], [truth for _, truth in rows], otherwise)
+def _lasted(facts: Relevant, days: int) -> Truths:
+    """A code's onset is often only the day that it was entered, so only a note's own words prove an illness new."""
+    is_new = facts.began_most < days
+    is_stated = is_new & _has_stated_onset(facts) & facts.certain & facts.traits.sure
+    rows: _Rules = [(facts.known_for >= days, TRUE), (_anywhere(facts, is_stated), FALSE), (is_new, UNLIKELY)]
+    return _first_that_applies(rows, OPEN)
+
+
+def _planned(facts: Relevant) -> Truths:
+    is_recent = ~(facts.last_seen > rules("clinical")["denial_days"])
+    rows: _Rules = [(facts.are(Status.PLANNED), np.where(is_recent, TRUE, OPEN)), (is_recent, OPEN)]
+    return _first_that_applies(rows, UNLIKELY)
+
+
+def _has_stated_onset(facts: Relevant) -> Flags:
+    """As "fever for five days" has. An onset that may be the note's own day is a guess."""
+    return facts.quoted & facts.are(Status.ACTIVE) & (facts.began_least > facts.recorded)
+
+
+def _anywhere(facts: Relevant, flags: Flags) -> Flags:
+    """Whether each fact, or another about the same patient and term, is flagged."""
+    return facts.least_alike(flags, np.zeros(len(flags), np.float32)) == 0
+
+
+def _first_that_applies(rows: _Rules, otherwise: int) -> Truths:
+    truths = np.full(np.shape(rows[0][0]), otherwise, np.int8)
+    for when, truth in reversed(rows):
+        np.copyto(truths, truth, casting="unsafe", where=np.asarray(when))
+    return truths

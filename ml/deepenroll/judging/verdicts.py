@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ml.deepenroll.clauses import Clause
-from ml.deepenroll.cohort import Cohort, Indexes
+from ml.deepenroll.cohort import Cohort
+from ml.deepenroll.columns import Flags, Indexes
 from ml.deepenroll.standings import Evidence, Reason
 from ml.records import Fact, Kind, Status, Subject
 
@@ -46,12 +47,10 @@ class Verdict:
     reason: Truths
     cite: Citer
 
-    @property
-    def is_false(self) -> NDArray[np.bool_]:
-        return self.truth == FALSE
-
     def overruled(self, where: NDArray[np.bool_], other: "Verdict") -> "Verdict":
         """This verdict, with the other's for some patients."""
+        if not where.any():
+            return self
         return Verdict(
             np.where(where, other.truth, self.truth),
             np.where(where, other.reason, self.reason),
@@ -74,17 +73,24 @@ class Occasion:
         return self.cohort.days(self.as_of) + np.asarray(self.days_ahead, np.float32)
 
     def verdict(self, truth: ArrayLike, reason: ArrayLike, cite: Citer = lambda row: ()) -> Verdict:
-        size = len(self.cohort.people)
-        return Verdict(np.full(size, truth, np.int8), np.full(size, reason, np.int8), cite)
+        both = np.empty((2, len(self.cohort.people)), np.int8)
+        both[0], both[1] = truth, reason
+        return Verdict(both[0], both[1], cite)
 
-    def highest(self, facts: Indexes, values: NDArray, initial: float) -> NDArray:
-        """[patients] the highest of each one's values, given one for each of `facts`."""
+    def anyone(self, rows: ArrayLike) -> Flags:
+        """[patients] true at these rows."""
+        flags = np.zeros(len(self.cohort.people), bool)
+        flags[rows] = True  # type: ignore[index]
+        return flags
+
+    def highest(self, rows: NDArray[np.int32], values: NDArray, initial: float) -> NDArray:
+        """[patients] the highest of each one's values, given the row that each value belongs to."""
         highest = np.full(len(self.cohort.people), initial, values.dtype)
-        np.maximum.at(highest, self.cohort.row[facts], values)
+        np.maximum.at(highest, rows, values)
         return highest
 
-    def lowest(self, facts: Indexes, values: NDArray, initial: float) -> NDArray:
-        return -self.highest(facts, -values, -initial)
+    def lowest(self, rows: NDArray[np.int32], values: NDArray, initial: float) -> NDArray:
+        return -self.highest(rows, -values, -initial)
 
     def cite(self, facts: Indexes, row: int) -> list[Evidence]:
         """The latest few of these facts that are about this patient."""
@@ -100,8 +106,11 @@ def once_per_occasion(
     @wraps(work)
     def remembering(occasion: Occasion, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
         key = work, args, *kwargs.items()
-        if (answer := occasion.remembered.get(key)) is None:
-            answer = occasion.remembered[key] = work(occasion, *args, **kwargs)
+        try:
+            return occasion.remembered[key]
+        except KeyError:
+            pass
+        answer = occasion.remembered[key] = work(occasion, *args, **kwargs)
         return answer
 
     return remembering

@@ -1,0 +1,181 @@
+"""What the rest of a record says about a finding: age and sex, values, rival diagnoses and blanket denials."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ml.deepenroll.clauses import Finding, Limit, Measure, Range, Window
+from ml.deepenroll.cohort import Cohort
+from ml.deepenroll.columns import STATUS_CODES, Flags, Indexes
+from ml.deepenroll.judging.asking import Asked
+from ml.deepenroll.judging.demographics import judge_age, judge_sex
+from ml.deepenroll.judging.derived import with_derived
+from ml.deepenroll.judging.links import Sought
+from ml.deepenroll.judging.measures import judge_measure
+from ml.deepenroll.judging.relevance import relevant_to
+from ml.deepenroll.judging.timing import timeliness
+from ml.deepenroll.judging.verdicts import (
+    CONFLICTING,
+    FALSE,
+    IMPRECISE,
+    LIKELY,
+    NOT_ON_RECORD,
+    NOT_UNDERSTOOD,
+    OPEN,
+    TRUE,
+    UNLIKELY,
+    Occasion,
+    Verdict,
+    once_per_occasion,
+)
+from ml.deepenroll.rules import aged, is_listed, rules
+from ml.language.linking import find_phrase
+from ml.language.negation import context_of
+from ml.language.resolving import resolve
+from ml.language.terminology import Term, essential_words, terminology
+from ml.records import Kind, Status
+
+_TABLES = ("presumed_at_age", "possible_at_age", "shown_by", "rivals", "shown_by_a_value")
+
+
+def can_infer(term: Term, cohort: Cohort) -> bool:
+    """Whether anything here could speak for the term in records that never name it."""
+    if not term.known:
+        return bool(cohort.sentences_with(essential_words(term.name, term.kind)))
+    is_tabled = any(term.id in rules("clinical")[table] for table in _TABLES)
+    return bool(is_tabled or term.sex or ((blanket := _blanket_over(term)) and cohort.candidates(blanket)))
+
+
+def with_inferences(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasion) -> Verdict:
+    """`silent` marks the patients whose records neither name the finding nor deny it."""
+    if not asked.term.known:
+        return _with_sentences(asked, verdict, silent, occasion)
+    if asked.family or not asked.is_understood:
+        return verdict
+    verdict = _with_values(asked, verdict, silent, occasion)
+    for inferred in _inferences(asked, occasion):
+        speaks = (inferred.truth != OPEN) & (abs(inferred.truth) >= abs(verdict.truth))
+        verdict = verdict.overruled(silent & speaks & (abs(verdict.truth) < TRUE), inferred)
+    return verdict
+
+
+def present(occasion: Occasion, term: Term, *, only_notes: bool = False) -> Verdict:
+    """True for those who surely have the term now, and `OPEN` for the rest."""
+    asked = Asked.by(Finding(term))
+    if not (facts := relevant_to(occasion, asked.sought, (), False, asked.is_ever)):
+        return occasion.verdict(OPEN, NOT_ON_RECORD)
+    timely = timeliness(occasion, asked, facts) * (facts.held & facts.certain & facts.traits.sure)
+    truths = np.where(facts.quoted | (not only_notes), timely, np.minimum(timely, LIKELY))
+    best = occasion.highest(facts.rows, truths, OPEN)
+    return occasion.verdict(
+        best, IMPRECISE, lambda row: occasion.cite(facts.indexes[truths >= max(best[row], LIKELY)], row)
+    )
+
+
+def _inferences(asked: Asked, occasion: Occasion) -> Iterator[Verdict]:
+    """Each is `OPEN` for the patients of whom it says nothing."""
+    term, clinical = asked.term, rules("clinical")
+    if term.sex:
+        yield _scaled(judge_sex(term.sex, occasion), FALSE, FALSE)
+    if asked.is_about_now and not asked.is_planned:
+        if years := clinical["possible_at_age"].get(term.id):
+            yield _scaled(judge_age(aged(years), occasion, wanted=True), FALSE, FALSE)
+        for rival in clinical["rivals"].get(term.id, ()):
+            # Codes for such pairs are often confused, so only a clinician's own words rule anyone out.
+            has_rival = present(occasion, terminology()[rival], only_notes=True)
+            yield occasion.verdict(-has_rival.truth, NOT_ON_RECORD, has_rival.cite)
+        if (years := clinical["presumed_at_age"].get(term.id)) and not asked.is_narrowed and asked.window == Window():
+            yield _scaled(judge_age(aged(years), occasion, wanted=True), TRUE, LIKELY)
+    if (blanket := _blanket_over(term)) and not asked.is_planned and (denied := _denied(occasion, blanket)):
+        # "No medications" speaks of today. "No past history" speaks of all but the illness that brings them in.
+        is_past = asked.is_ever or (asked.window.least_days or 0) >= clinical["denial_days"]
+        is_covered = asked.is_about_now if term.kind is Kind.MEDICATION else is_past
+        yield denied if is_covered else _scaled(denied, FALSE, UNLIKELY)
+
+
+def _scaled(verdict: Verdict, given: int, truth: int) -> Verdict:
+    truths = ((verdict.truth == given) * truth).astype(np.int8)
+    return Verdict(truths, np.full_like(truths, NOT_ON_RECORD), verdict.cite)
+
+
+def _blanket_over(term: Term) -> Term | None:
+    """The term whose denial covers this one, as "takes no medications" covers warfarin."""
+    is_lasting = term.kind is Kind.CONDITION and (is_listed(term, "lifelong") or is_listed(term, "events"))
+    name = "any medication" if term.kind is Kind.MEDICATION else "past illness" if is_lasting else ""
+    return terminology()[name] if name in terminology() else None
+
+
+@once_per_occasion
+def _denied(occasion: Occasion, blanket: Term) -> Verdict | None:
+    """False for those with a recent blanket denial, unless the record itself shows that it has exceptions."""
+    if not (facts := relevant_to(occasion, Sought(blanket, is_measured=False))):
+        return None
+    cohort = occasion.cohort
+    denials = facts.are(Status.ABSENT) & facts.traits.denies & (facts.recorded <= rules("clinical")["denial_days"])
+    covered = [
+        number
+        for number, concept in enumerate(cohort.concepts)
+        if concept.kind is blanket.kind and any(_blanket_over(term) == blanket for term in resolve(concept).terms)
+    ]
+    others = cohort.facts_about(covered)[0]
+    others = others[(cohort.status[others] != STATUS_CODES[Status.ABSENT]) & ~cohort.family[others]]
+    truth = np.where(occasion.anyone(cohort.row[others]), UNLIKELY, FALSE) * occasion.anyone(facts.rows[denials])
+    return occasion.verdict(truth, NOT_ON_RECORD, lambda row: occasion.cite(facts.indexes[denials], row))
+
+
+def _with_values(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasion) -> Verdict:
+    """A haemoglobin of 8 shows anaemia, and one of 14 disputes a diagnosis of it."""
+    tables = rules("clinical")["shown_by_a_value"].get(asked.term.id, {})
+    if not tables or asked.window != Window() or asked.count > 1:
+        return verdict
+    narrowing = " ".join(sorted(asked.narrowed_by - {"suspected"})) or "plain"
+    if rule := tables.get(narrowing):
+        shown = _valued(occasion, asked.term.id, narrowing)
+        # "Uncontrolled" has no agreed threshold, and is only said of an illness that the patient is known to have.
+        unsettled = verdict.truth == OPEN if rule.get("needs_diagnosis") else silent | (abs(verdict.truth) < TRUE)
+        speaks = (shown.truth > OPEN) | ((shown.truth < OPEN) & asked.is_about_now)
+        is_disputed = (shown.truth == FALSE) & (verdict.truth > OPEN) & asked.is_about_now
+        is_disputed |= (shown.truth == TRUE) & (verdict.truth == FALSE)
+        earlier = verdict
+        both = occasion.verdict(OPEN, CONFLICTING, lambda row: [*earlier.cite(row), *shown.cite(row)])
+        return verdict.overruled(unsettled & speaks, shown).overruled(is_disputed, both)
+    return verdict
+
+
+@once_per_occasion
+def _valued(occasion: Occasion, term_id: str, narrowing: str) -> Verdict:
+    rule = rules("clinical")["shown_by_a_value"][term_id][narrowing]
+    analyte = terminology()[rule["value"]]
+    window = Window(most_days=rule["days"]) if "days" in rule else None
+
+    def within(limits: dict[str, Any]) -> Verdict:
+        ends = (Limit(limits[side], unit=rule["unit"]) if side in limits else None for side in ("from", "to"))
+        clause = Measure(analyte, Range(*ends), window)
+        return with_derived(clause, judge_measure(clause, occasion), occasion)
+
+    yes, no = within(rule["yes"]), within(rule["no"])
+    truth = np.maximum(yes.truth, OPEN) - np.maximum(no.truth, OPEN)
+    is_adult = judge_age(aged({"from": 18}), occasion, wanted=True).truth == TRUE
+    truth = truth * (is_adult | rule.get("children", False))
+    return occasion.verdict(np.sign(truth) if rule.get("presumed") else truth, IMPRECISE, yes.cite)
+
+
+def _with_sentences(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasion) -> Verdict:
+    if not len(sentences := _sentences_asserting(asked.term, occasion)):
+        return verdict
+    truth = OPEN if asked.is_narrowed or asked.window != Window() or asked.family or asked.count > 1 else LIKELY
+    written = occasion.verdict(truth, NOT_UNDERSTOOD, lambda row: occasion.cite(sentences, row))
+    return verdict.overruled(silent & occasion.anyone(occasion.cohort.row[sentences]), written)
+
+
+def _sentences_asserting(term: Term, occasion: Occasion) -> Indexes:
+    """The sentences of notes that say a phrase which the vocabulary lacks, of this patient and for certain."""
+    found = []
+    for sentence, facts in occasion.cohort.sentences_with(essential_words(term.name, term.kind)).items():
+        if term.kind is not Kind.ALLERGY and (span := find_phrase(term, sentence)):
+            context = context_of(sentence, *span)
+            if not (context.negated or context.family or context.hypothetical or context.uncertain):
+                found += facts.tolist()
+    indexes = np.array(found, np.intp)
+    return indexes[~(occasion.cohort.recorded[indexes] > occasion.today[occasion.cohort.row[indexes]])]

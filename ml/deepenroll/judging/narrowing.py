@@ -1,0 +1,129 @@
+"""Whether a fact is as severe, as far advanced, or at as high a dose as a clause asks."""
+
+import re
+from dataclasses import replace
+from functools import lru_cache
+from math import inf
+
+import numpy as np
+
+from ml.deepenroll.clauses import SEVERITIES, Finding, Grade, Ladder, Range
+from ml.deepenroll.grades import grades_in
+from ml.deepenroll.judging.links import Sought
+from ml.deepenroll.judging.relevance import Relevant, relevant_to
+from ml.deepenroll.judging.verdicts import FALSE, LIKELY, OPEN, TRUE, UNLIKELY, Occasion, Truths
+from ml.deepenroll.qualifiers import Qualifier, qualifier_named
+from ml.deepenroll.rules import is_listed, rules
+from ml.language.linking import term_of
+from ml.language.resolving import resolve
+from ml.language.terminology import Term, essential_words, terminology
+from ml.records import Concept
+
+_BRACKETED = re.compile(r" ?\([^()]*\)")
+_DAILY = re.compile(r" ?(?:/|per) ?(?:d|day|24 ?h)\Z", re.I)
+_MILLIGRAMS = {"g": 1000, "mg": 1, "mcg": 0.001, "ug": 0.001, "µg": 0.001}
+_SEVERE = SEVERITIES.index("severe") + 1
+
+
+def fits(clause: Finding, facts: Relevant, occasion: Occasion) -> Truths:
+    """[facts] `OPEN` where a fact does not say, as most do not."""
+    cohort, term = occasion.cohort, clause.term
+    truths = [np.full(len(facts.indexes), TRUE)]
+    if grade := clause.grade:
+        truths.append(cohort.concept.ask(facts.indexes, lambda concept: _graded(concept, term, grade)))
+    if clause.dose:
+        truths.append(_dosed(clause.dose, term, facts, occasion))
+    for words in clause.qualifiers:
+        qualifier = qualifier_named(words)
+        truths.append(
+            _qualified(qualifier, term, facts, occasion) if qualifier else _worded(words, term, facts, occasion)
+        )
+    return np.minimum.reduce(truths).astype(np.int8)
+
+
+def _qualified(qualifier: Qualifier, term: Term, facts: Relevant, occasion: Occasion) -> np.ndarray:
+    if qualifier.name in ("suspected", "planned"):
+        return np.full(len(facts.indexes), TRUE)
+    if qualifier.name == "recent":
+        surely, at_most = rules("clinical")["recent_days"]
+        return np.select([facts.began_most <= surely, facts.known_for > at_most], [LIKELY, UNLIKELY], OPEN)
+    truths = occasion.cohort.concept.ask(facts.indexes, lambda concept: _described(concept, term, qualifier))
+    for other in qualifier.beside:
+        if beside := relevant_to(occasion, Sought(terminology()[other], is_measured=False)):
+            has_it = occasion.anyone(beside.rows[beside.held & beside.traits.sure & beside.certain])
+            truths[has_it[facts.rows] & (truths < LIKELY)] = LIKELY
+    return truths
+
+
+def _worded(words: str, term: Term, facts: Relevant, occasion: Occasion) -> np.ndarray:
+    """Words that were not understood hold if the fact's name has them, and are presumed to if its sentence does."""
+    cohort, wanted = occasion.cohort, essential_words(words, term.kind)
+    truths = cohort.concept.ask(facts.indexes, lambda concept: TRUE * (bool(wanted) and wanted <= _words_in(concept)))
+    if facts.quoted.any() and (sentences := cohort.sentences_with(wanted)):
+        codes = [cohort.quote.codes[quoting[0]] for quoting in sentences.values()]
+        truths = np.maximum(truths, LIKELY * np.isin(cohort.quote.codes[facts.indexes], codes))
+    return truths
+
+
+@lru_cache(maxsize=100_000)
+def _described(concept: Concept, term: Term, qualifier: Qualifier) -> int:
+    own, meaning = term_of(concept, term) or term, resolve(concept)
+    is_so_by_nature = not qualifier.terms.isdisjoint(terminology().lineage(own))
+    said = qualifier.said_by(_words_in(concept))
+    if said is not None and not (is_so_by_nature and not said):
+        # In "diabetes with acute kidney failure", the word is about the other illness.
+        firmness = TRUE if len(meaning.terms) <= 1 and (said or not qualifier.loose) else LIKELY
+        return firmness if said else -firmness
+    if is_so_by_nature or (qualifier.passing and own.lapse_days):
+        return TRUE
+    if qualifier.passing is False and not own.lapse_days:
+        return TRUE if is_listed(own, "lifelong") else LIKELY
+    return OPEN
+
+
+@lru_cache(maxsize=100_000)
+def _graded(concept: Concept, term: Term, wanted: Grade) -> int:
+    own = term_of(concept, term) or term
+    given = {grade for grade in grades_in(_BRACKETED.sub("", concept.name)) if grade.scale is wanted.scale}
+    if not given and wanted.scale is Ladder.SEVERITY and is_listed(own, "severe"):
+        given = {Grade(Ladder.SEVERITY, _SEVERE, _SEVERE)}
+    if not given and wanted.scale is Ladder.STAGE and "metastatic" in _words_in(concept):
+        return LIKELY if _bounds(wanted)[1] >= 4 else UNLIKELY  # It may mean only nearby lymph nodes.
+    if len(given) != 1:
+        return OPEN
+    (low, high), (least, most) = _bounds(given.pop()), _bounds(wanted)
+    firmness = TRUE if len(resolve(concept).terms) <= 1 else LIKELY
+    return firmness if least <= low and high <= most else -firmness if high < least or low > most else OPEN
+
+
+def _dosed(dose: Range, term: Term, facts: Relevant, occasion: Occasion) -> np.ndarray:
+    """A day's dose is at least one dose, and other orders may add to it. A class's members differ in strength."""
+    cohort, indexes = occasion.cohort, facts.indexes
+    is_daily = cohort.unit.ask(indexes, lambda unit: bool(_DAILY.search(unit))) > 0
+    low, high = cohort.values[indexes, :2].T * cohort.unit.ask(indexes, _in_milligrams)
+    high = np.where(is_daily, high, high * inf)
+    truths = np.full(len(indexes), TRUE)
+    if dose.low:
+        least = dose.low.value * _in_milligrams(dose.low.unit)
+        above, below = (low >= least, high < least) if dose.low.inclusive else (low > least, high <= least)
+        truths = np.select([above, below], [TRUE, UNLIKELY], OPEN)
+    if dose.high:
+        most = dose.high.value * _in_milligrams(dose.high.unit)
+        below, above = (high <= most, low > most) if dose.high.inclusive else (high < most, low >= most)
+        truths = np.minimum(truths, np.select([above, below], [FALSE, LIKELY], OPEN))
+    same_strength = {term.id, *rules("clinical")["dosed_as"].get(term.id, ())}
+    return truths * cohort.concept.ask(indexes, lambda concept: (term_of(concept, term) or term).id in same_strength)
+
+
+def _in_milligrams(unit: str) -> float:
+    return _MILLIGRAMS.get(_DAILY.sub("", unit).lower(), np.nan)
+
+
+def _bounds(grade: Grade) -> tuple[float, float]:
+    return -inf if grade.low is None else grade.low, inf if grade.high is None else grade.high
+
+
+@lru_cache(maxsize=100_000)
+def _words_in(concept: Concept) -> frozenset[str]:
+    """ICD puts words that need not be true in brackets."""
+    return resolve(replace(concept, name=_BRACKETED.sub("", concept.name))).words
