@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularAPIView
 from clinic_app.accounts import api as accounts_api
 from clinic_app.accounts.access import requires
 from clinic_app.accounts.roles import Ability
+from clinic_app.chart import api as chart_api
 from clinic_app.jobs import api as jobs_api
 from clinic_app.navigation import home
 from clinic_app.patients import api as patients_api
@@ -12,10 +13,11 @@ from clinic_app.reports import api as reports_api
 from clinic_app.trials import api as trials_api
 
 api_page = requires(Ability.SIGN_IN)(TemplateView.as_view(template_name="api.html"))
+apis = (accounts_api, jobs_api, patients_api, chart_api, trials_api, reports_api)
 api_routes = [
     path("", api_page, name="page"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
-    *(route for api in (accounts_api, jobs_api, patients_api, trials_api, reports_api) for route in api.router.urls),
+    *(route for api in apis for route in api.router.urls),
 ]
 
 urlpatterns = [

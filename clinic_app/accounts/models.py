@@ -71,6 +71,7 @@ class Action(models.TextChoices):
     CHANGED = "changed"
     DELETED = "deleted"
     IMPORTED = "imported"
+    EXPORTED = "exported"
     SIGNED = "signed"
     SIGNED_IN = "signed in"
     SIGNED_OUT = "signed out"

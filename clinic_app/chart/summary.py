@@ -38,11 +38,7 @@ class Entry:
 
     @property
     def flag(self) -> str:
-        """How the latest value stands against the laboratory's own range."""
-        value = self.latest.quantity
-        if value and value.normal_high is not None and value.low > value.normal_high:
-            return "High"
-        return "Low" if value and value.normal_low is not None and value.high < value.normal_low else ""
+        return flag_of(self.latest)
 
     @property
     def trend(self) -> str:
@@ -113,6 +109,14 @@ def summarise(facts: Iterable[Fact], today: date) -> Summary:
         allergies=[entry for entry in _entries(by_kind[Kind.ALLERGY]) if not _is_past(entry)],
         notes=_notes(by_kind[Kind.NOTE]),
     )
+
+
+def flag_of(fact: Fact) -> str:
+    """How a value stands against the laboratory's own range."""
+    value = fact.quantity
+    if value and value.normal_high is not None and value.low > value.normal_high:
+        return "High"
+    return "Low" if value and value.normal_low is not None and value.high < value.normal_low else ""
 
 
 def _as_of(today: date, fact: Fact) -> Fact:

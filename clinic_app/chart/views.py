@@ -1,21 +1,39 @@
+from django.core.paginator import Paginator
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
-from django.utils import timezone
+from django.shortcuts import render
 
-from clinic_app.accounts import audit
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
-from clinic_app.chart.summary import summarise
-from clinic_app.patients.cohorts import load_records
-from clinic_app.patients.models import Patient
-from clinic_app.reports.worklist import studies_of
+from clinic_app.chart.charts import open_chart
+from clinic_app.chart.plots import plot_of
+
+DAYS_PER_PAGE = 12
 
 
 @requires(Ability.READ_RECORDS)
 def patient(request: SignedInRequest, pk: int) -> HttpResponse:
-    patient = get_object_or_404(Patient.objects.visible_to(request.user), pk=pk)
-    audit.record(audit.Action.READ, f"chart of patient {pk}", by=request.user, patient_ids=[pk])
-    _, facts = load_records([pk])
-    summary = summarise(facts, patient.as_of or timezone.localdate())
-    context = {"patient": patient, "summary": summary, "studies": studies_of(patient, by=request.user)}
+    chart = open_chart(pk, by=request.user)
+    flagged_first = sorted(chart.summary.values, key=lambda entry: not entry.flag)
+    context = {
+        "patient": chart.patient,
+        "summary": chart.summary,
+        "studies": chart.studies,
+        "plot": next(filter(None, map(plot_of, flagged_first)), None),
+    }
     return render(request, "chart/patient.html", context)
+
+
+@requires(Ability.READ_RECORDS)
+def timeline(request: SignedInRequest, pk: int) -> HttpResponse:
+    chart = open_chart(pk, by=request.user)
+    days = Paginator(chart.timeline(), DAYS_PER_PAGE).get_page(request.GET.get("page"))
+    return render(request, "chart/timeline.html", {"patient": chart.patient, "days": days})
+
+
+@requires(Ability.READ_RECORDS)
+def plot(request: SignedInRequest, pk: int) -> HttpResponse:
+    """The test's name is posted, since it says something about the patient."""
+    wanted = request.POST.get("name"), request.POST.get("specimen", "")
+    values = open_chart(pk, by=request.user).summary.values
+    plots = (plot_of(entry) for entry in values if (entry.latest.concept.name, entry.latest.specimen) == wanted)
+    return render(request, "chart/plot.html", {"plot": next(plots, None)})

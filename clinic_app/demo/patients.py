@@ -7,6 +7,7 @@ from django.conf import settings
 from clinic_app.accounts.models import User
 from clinic_app.demo.patient_histories import ISSUER, History
 from clinic_app.demo.patient_profiles import read_profiles
+from clinic_app.patients.formats.outcomes import filed
 from clinic_app.patients.importing import store
 from ml.records import Fact, Person
 
@@ -19,4 +20,4 @@ def generate(*, today: date, count: int) -> tuple[list[Person], list[Fact]]:
 
 def fill(*, by: User, today: date, count: int = 2000) -> None:
     people, facts = generate(today=today, count=count)
-    store([*people, *facts], origin=ISSUER, by=by)
+    store([*people, *filed(facts)], origin=ISSUER, by=by)

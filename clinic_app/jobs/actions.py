@@ -14,8 +14,10 @@ from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.jobs import queue, running
 from clinic_app.jobs.models import Job, State, uploads_folder
+from ml.errors import BadInput
 
 SILENCE_OF_A_DEAD_WORKER = timedelta(seconds=45)
+LONGEST_WAIT = timedelta(days=7)
 MAX_ATTEMPTS = 3
 MAX_NAME_BYTES = 200
 
@@ -38,6 +40,31 @@ def submit(
     return job
 
 
+def resume(job: Job) -> None:
+    waiting = Job.objects.filter(pk=job.pk, state=State.WAITING)
+    if waiting.update(state=State.QUEUED, receipt={}, attempts=0, heartbeat_at=timezone.now()):
+        transaction.on_commit(lambda: queue.enqueue(job.pk), robust=True)
+
+
+@transaction.atomic
+def cancel(job: Job, *, by: User) -> None:
+    if not Job.objects.filter(pk=job.pk, state=State.WAITING).exists():
+        raise BadInput("Only a job that is waiting for answers can be cancelled.")
+    running.fail(job, f"{by} cancelled it. Nothing was stored.")
+
+
+def receipt_rows(job: Job, *, by: User) -> list[tuple[str | int, ...]]:
+    """The receipt as a table, to download."""
+    audit.record(audit.Action.EXPORTED, f"receipt of job {job.pk}", by=by)
+    outcomes = job.receipt.get("outcomes", [])
+    return [
+        ("Item", "Outcome", "To check"),
+        *([(job.title, job.error, "yes")] if job.error else []),
+        *((label.capitalize(), count, "") for label, count in job.receipt.get("counts", {}).items()),
+        *((outcome["name"], outcome["text"], "yes" * outcome["is_problem"]) for outcome in outcomes),
+    ]
+
+
 def audit_reading(job: Job, *, by: User) -> None:
     """Receipts and errors name files, and files are often named after patients."""
     if job.error or job.receipt.get("outcomes"):
@@ -47,6 +74,8 @@ def audit_reading(job: Job, *, by: User) -> None:
 def revive_abandoned() -> None:
     """Queue again what a dead worker or a lost message left behind, unless it keeps killing its worker."""
     now = timezone.now()
+    for job in Job.objects.filter(state=State.WAITING, heartbeat_at__lt=now - LONGEST_WAIT):
+        running.fail(job, f"Nobody answered within {LONGEST_WAIT.days} days, so its files were deleted.")
     silent = Job.objects.unfinished().filter(heartbeat_at__lt=now - SILENCE_OF_A_DEAD_WORKER)
     for job in silent.order_by("id"):
         if job.attempts >= MAX_ATTEMPTS:

@@ -1,8 +1,11 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import HttpResponse
 from django.urls import reverse
+from drf_spectacular.utils import extend_schema
 from rest_framework import routers, serializers, status, viewsets
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -10,6 +13,7 @@ from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
 from clinic_app.jobs import actions
 from clinic_app.jobs.models import Job
+from clinic_app.jobs.views import receipt_file
 
 
 class UploadSerializer(serializers.Serializer):
@@ -34,9 +38,9 @@ def accepted(job: Job) -> Response:
 
 
 class Jobs(viewsets.ReadOnlyModelViewSet):
-    """Your background jobs. Poll one until its `state` is `done` or `failed`."""
+    """Your background jobs. Poll one until its `state` is `done`, `failed` or `waiting` for answers."""
 
-    abilities = {"list": Ability.SIGN_IN, "retrieve": Ability.SIGN_IN}
+    abilities = dict.fromkeys(("list", "retrieve", "receipt", "cancel"), Ability.SIGN_IN)
     queryset = Job.objects.none()
 
     def get_queryset(self) -> QuerySet[Job]:
@@ -49,6 +53,19 @@ class Jobs(viewsets.ReadOnlyModelViewSet):
         job = self.get_object()
         actions.audit_reading(job, by=actor(request))
         return Response(self.get_serializer(job).data)
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    @action(detail=True)
+    def receipt(self, request: Request, pk: str) -> HttpResponse:
+        """The receipt as CSV."""
+        return receipt_file(self.get_object(), by=actor(request))
+
+    @extend_schema(request=None, responses={204: None})
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """Give up a job that is waiting for answers, and delete its files."""
+        actions.cancel(self.get_object(), by=actor(request))
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
 
 router = routers.SimpleRouter()

@@ -30,6 +30,14 @@ class Receipt:
     outcomes: Sequence[Outcome] = ()
     url: str = ""
     url_label: str = "Open"
+    undo_url: str = ""
+
+
+class NeedsAnswers(Exception):
+    """Sets the job aside, with nothing stored, until `actions.resume` starts it again. `questions` is JSON."""
+
+    def __init__(self, receipt: Receipt, questions: object) -> None:
+        self.receipt, self.questions = receipt, questions
 
 
 class Run:

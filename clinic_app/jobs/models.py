@@ -11,6 +11,7 @@ from clinic_app.accounts.roles import Ability
 class State(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
+    WAITING = "waiting"  # For a person's answers. Its files are kept meanwhile.
     DONE = "done"
     FAILED = "failed"
 
@@ -54,6 +55,10 @@ class Job(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.state in (State.DONE, State.FAILED)
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.state in (State.QUEUED, State.RUNNING)
 
     @property
     def upload_folder(self) -> Path | None:

@@ -13,7 +13,7 @@ from django.db import OperationalError, connection
 from django.db.models import F
 from django.utils import timezone
 
-from clinic_app.jobs.kinds import HANDLERS, Run
+from clinic_app.jobs.kinds import HANDLERS, NeedsAnswers, Run
 from clinic_app.jobs.models import Job, State
 from ml.errors import BadInput
 
@@ -32,6 +32,9 @@ def run(job_id: int, watcher: Callable[[float, str], None] | None = None) -> Non
     try:
         with _heartbeat(job):
             receipt = HANDLERS[job.kind](Run(job, watcher))
+    except NeedsAnswers as need:
+        receipt_with_questions = asdict(need.receipt) | {"questions": need.questions}
+        Job.objects.filter(pk=job.pk).update(state=State.WAITING, step="", progress=0, receipt=receipt_with_questions)
     except BadInput as error:
         fail(job, str(error))
     except KeyboardInterrupt:
@@ -54,7 +57,7 @@ def run_in_worker(job_id: int) -> None:
 
 
 def fail(job: Job, why: str) -> None:
-    _finish(job, state=State.FAILED, error=why)
+    _finish(job, state=State.FAILED, error=why, receipt={})
 
 
 def _finish(job: Job, **fields: Any) -> None:

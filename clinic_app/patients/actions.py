@@ -8,22 +8,60 @@ from django.db import transaction
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.jobs import actions as jobs
-from clinic_app.jobs.models import Job
-from clinic_app.patients import revisions
+from clinic_app.jobs.models import Job, State
+from clinic_app.patients import revisions, undoing
 from clinic_app.patients.fact_store import FactStore, Filing
-from clinic_app.patients.models import Identifier, Patient, Revision
+from clinic_app.patients.formats.sheets.mapping import SheetMapping, layout_key
+from clinic_app.patients.models import Identifier, Patient, Revision, SheetLayout
+from clinic_app.patients.previews import samples_awaiting
 from clinic_app.patients.registry import DoubtfulIdentity, Registry
+from clinic_app.tables import column_key
+from ml.errors import BadInput
 from ml.language.notes import read_note
 from ml.records import Days, Person, Sex
 
 
 def import_records(
-    *, by: User, files: Sequence[File] = (), paths: Iterable[Path] = (), origin: str = "", enqueue: bool = True
+    *,
+    by: User,
+    files: Sequence[File] = (),
+    paths: Iterable[Path] = (),
+    origin: str = "",
+    complete: bool = False,
+    enqueue: bool = True,
 ) -> Job:
     """`origin` names the sending system, so that its ids are kept apart from other systems'."""
-    arguments = {"origin": " ".join(origin.casefold().split())}
+    arguments = {"origin": " ".join(origin.casefold().split()), "complete": complete}
     title = f"Import records from {origin}" if origin else "Import records"
     return jobs.submit("records", title=title, by=by, files=files, paths=paths, arguments=arguments, enqueue=enqueue)
+
+
+def undo_import(*, job: Job, by: User, enqueue: bool = True) -> Job:
+    if why := undoing.obstacle(job):
+        raise BadInput(why)
+    return jobs.submit("undo records", title=f"Undo job {job.pk}", by=by, arguments={"job": job.pk}, enqueue=enqueue)
+
+
+@transaction.atomic
+def map_columns(*, header: Sequence[str], mapping: SheetMapping, by: User) -> SheetLayout:
+    """Remembers what the columns hold, and lets each import that was waiting only for that go on."""
+    if unknown := mapping.columns.keys() - set(map(column_key, header)):
+        raise BadInput(f"The header has no column {', '.join(sorted(unknown))}.")
+    if problem := mapping.problem():
+        raise BadInput(problem)
+    saved = {"header": list(header), "mapping": mapping.as_json(), "by": by}
+    layout, _ = SheetLayout.objects.update_or_create(key=layout_key(header), defaults=saved)
+    audit.record(audit.Action.CHANGED, str(layout), by=by)
+    for job in Job.objects.filter(kind="records", state=State.WAITING):
+        if not samples_awaiting(job):
+            jobs.resume(job)
+    return layout
+
+
+@transaction.atomic
+def forget_columns(*, layout: SheetLayout, by: User) -> None:
+    audit.record(audit.Action.DELETED, str(layout), by=by)
+    layout.delete()
 
 
 @transaction.atomic

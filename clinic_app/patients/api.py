@@ -13,7 +13,8 @@ from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.patients import actions
-from clinic_app.patients.forms import ORIGIN_HELP
+from clinic_app.patients.forms import COMPLETE_HELP, ORIGIN_HELP
+from clinic_app.patients.import_api import Imports, SheetLayouts
 from clinic_app.patients.models import Fact, Identifier, Patient, PatientQuerySet
 from ml.records import Kind
 
@@ -71,6 +72,7 @@ class FactFilterSerializer(serializers.Serializer):
 
 class RecordsUploadSerializer(UploadSerializer):
     origin = serializers.CharField(max_length=100, default="", allow_blank=True, help_text=ORIGIN_HELP)
+    complete = serializers.BooleanField(default=False, help_text=COMPLETE_HELP)
 
 
 class Patients(viewsets.ReadOnlyModelViewSet):
@@ -116,7 +118,7 @@ class Patients(viewsets.ReadOnlyModelViewSet):
         detail=False, methods=["post"], url_path="import", url_name="import", parser_classes=[parsers.MultiPartParser]
     )
     def import_records(self, request: Request) -> Response:
-        """Start a job that imports FHIR R4 bundles, NDJSON or plain-text notes, loose or in archives."""
+        """Start a job that imports FHIR R4, tables or plain-text notes, loose or in archives."""
         upload = RecordsUploadSerializer(data=request.data)
         upload.is_valid(raise_exception=True)
         return accepted(actions.import_records(by=actor(request), **upload.validated_data))
@@ -139,3 +141,5 @@ class Patients(viewsets.ReadOnlyModelViewSet):
 
 router = routers.SimpleRouter()
 router.register("patients", Patients, basename="patient")
+router.register("record-imports", Imports, basename="record-import")
+router.register("sheet-layouts", SheetLayouts, basename="sheet-layout")

@@ -20,7 +20,7 @@ SUBJECTS = {subject.value: subject for subject in Subject}
 PLAIN = {member: member.value for member in (*Status, *Subject)}  # The driver binds a plain string or int much faster.
 
 
-def row_from(fact: Fact, patient_id: int, concept_id: int) -> Row:
+def row_from(fact: Fact, patient_id: int, concept_id: int, source: str) -> Row:
     start, end, recorded, value = fact.start, fact.end, fact.recorded, fact.quantity
     return (
         patient_id,
@@ -39,7 +39,7 @@ def row_from(fact: Fact, patient_id: int, concept_id: int) -> Row:
         fact.visit,
         fact.quote,
         fact.instant,
-        fact.source,
+        source,
     )
 
 

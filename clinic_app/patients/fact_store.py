@@ -42,6 +42,7 @@ class FactStore:
     def __init__(self, revision: models.Revision) -> None:
         self.counts = FactCounts()
         self.changed_patients: set[int] = set()
+        self.repeated = bytearray()  # Has a 1 at the key of each fact that has come again.
         self._revision = revision
         self._concept_ids = _ConceptIds()
         self._waiting: dict[tuple[int, str], tuple[Filing, Sequence[Fact]]] = {}
@@ -73,6 +74,15 @@ class FactStore:
         self._retire_misfiled()
         return self._retire_deleted()
 
+    def retire(self, keys: Iterable[int]) -> None:
+        for some in chunks(keys, FACTS_PER_TRANSACTION):
+            self._write([], list(models.Fact.objects.filter(pk__in=some).values_list("pk", "patient")))
+
+    def _mark_repeated(self, keys: Iterable[int]) -> None:
+        for pk in keys:
+            self.repeated.extend(bytes(max(0, pk + 1 - len(self.repeated))))
+            self.repeated[pk] = 1
+
     def _flush(self) -> None:
         waiting, self._waiting, self._waiting_facts = self._waiting, {}, 0
         if not waiting:
@@ -82,7 +92,7 @@ class FactStore:
         additions: list[Row] = []
         retirements: list[tuple[int, int]] = []
         for (patient_id, source), (filing, facts) in waiting.items():
-            rows = dict.fromkeys([row_from(fact, patient_id, next(concept_ids)) for fact in facts])
+            rows = dict.fromkeys([row_from(fact, patient_id, next(concept_ids), source) for fact in facts])
             if versions := held.get((patient_id, source)):
                 own = versions.get(filing.identifier_id, {})
                 same = [old for old in versions.values() if rows.keys() == set(old.values())]
@@ -90,6 +100,7 @@ class FactStore:
                 if own not in same and not source.startswith(TEXT_NOTE):
                     retirements += [(pk, patient_id) for pk in own]
                 if same or source.startswith(TEXT_NOTE):
+                    self._mark_repeated(pk for old in same for pk in old)
                     self.counts.unchanged += len(facts)
                     continue
             additions += [(*row, filing.identifier_id, self._revision.pk) for row in rows]

@@ -7,18 +7,17 @@ from django.db import transaction
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
-from clinic_app.patients import revisions
+from clinic_app.jobs.models import Job
+from clinic_app.patients import editions, revisions
 from clinic_app.patients.fact_store import FactCounts, FactStore, Filing
-from clinic_app.patients.formats import by_record
 from clinic_app.patients.formats.identity import merged
-from clinic_app.patients.formats.outcomes import Listing, RefusedPatient, Revised, Used, Withdrawn
-from clinic_app.patients.models import Patient, Revision
+from clinic_app.patients.formats.outcomes import Filed, Listing, RefusedPatient, Revised, Withdrawn
+from clinic_app.patients.models import Change, Patient, Revision
 from clinic_app.patients.registry import DoubtfulIdentity, Registry, issued_by
 from clinic_app.sources import Skipped
-from ml.records import Fact, Person
+from ml.records import Person
 
 PEOPLE_PER_TRANSACTION = 250
-DETAILS = ["name", "search_name", "sex", "born", "estimated", "dead", "died", "as_of"]
 REMEDY = "If these records come from another system, import them under that system's name."
 
 
@@ -31,16 +30,28 @@ class Account:
     unchanged_patients: int = 0
     facts: FactCounts = field(default_factory=FactCounts)
     refused_facts: int = 0
+    kept_facts: int = 0  # Earlier ones that the new tables lack, but may not have meant to delete.
+    has_changes: bool = False
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def store(items: Iterable[Person | Fact | Skipped], *, origin: str, by: User) -> Account:
-    """Each person must come before their facts. If anything goes wrong, nothing is kept."""
-    with revisions.staged(origin=origin, by=by) as revision:
+def store(
+    items: Iterable[Person | Filed | Skipped],
+    *,
+    origin: str,
+    by: User,
+    job: Job | None = None,
+    is_complete: bool = False,
+) -> Account:
+    """Each person must come before their facts. If anything goes wrong, nothing is kept.
+
+    With `is_complete`, a table holds all there is of its kind about its patients, so what it lacks is retired.
+    """
+    with revisions.staged(origin=origin, by=by, job=job) as revision:
         import_ = _Import(revision)
-        for item in by_record(items):
+        for item in items:
             import_.take(item)
-        return import_.finish()
+        return import_.finish(is_complete=is_complete)
 
 
 class _Import:
@@ -51,21 +62,22 @@ class _Import:
         self._waiting: list[Person] = []
         self._filings: dict[str, Filing] = {}
         self._new: set[int] = set()
+        self._listings: list[Listing] = []
         self._described: set[int] = set()
         self._corrections: dict[int, Patient] = {}
 
-    def take(self, item: Person | list[Fact] | Skipped) -> None:
+    def take(self, item: Person | Filed | Skipped) -> None:
         if self._waiting and (len(self._waiting) == PEOPLE_PER_TRANSACTION or not isinstance(item, Person)):
             self._register_waiting()
-        if isinstance(item, list):
-            if filing := self._filings.get(item[0].patient):
-                self._facts.put(filing, item[0].source, item)
+        if isinstance(item, Filed):
+            if filing := self._filings.get(item.facts[0].patient):
+                self._facts.put(filing, item.source, item.facts)
             else:
-                self._account.refused_facts += len(item)
+                self._account.refused_facts += len(item.facts)
         elif isinstance(item, Person):
             self._waiting.append(item)
-        elif isinstance(item, Used | Listing):
-            pass
+        elif isinstance(item, Listing):
+            self._listings.append(item)
         elif not isinstance(item, Withdrawn | Revised):
             self._account.skipped.append(item)
         elif item.patient is None:
@@ -76,20 +88,24 @@ class _Import:
             else:
                 self._facts.put(filing, item.name, ())
 
-    def finish(self) -> Account:
+    def finish(self, *, is_complete: bool) -> Account:
         self._register_waiting()
         account, revision = self._account, self._revision
         why = "It was not deleted, as several patients have a record of this id."
         account.skipped += [Skipped(source, why) for source in self._facts.finish()]
+        on_file = sorted({filing.patient_id for filing in self._filings.values()} - self._new)
+        for comparison in editions.compare(revision, self._listings, on_file, self._facts.repeated):
+            outdated = comparison.outdated(is_complete=is_complete)
+            self._facts.retire(outdated)
+            account.kept_facts += comparison.absent - len(outdated)
         changed = self._described | self._facts.changed_patients
         account.new_patients, account.updated_patients = len(self._new), len(changed - self._new)
         account.unchanged_patients = len({filing.patient_id for filing in self._filings.values()} - changed)
         with transaction.atomic():
             audit.record(audit.Action.IMPORTED, f"records, {revision}", by=revision.by, patient_ids=changed)
             if changed:
-                Patient.objects.bulk_create(
-                    self._corrections.values(), update_conflicts=True, update_fields=DETAILS, unique_fields=["id"]
-                )
+                Patient.objects.save_details(self._corrections.values())
+                account.has_changes = True
                 revisions.publish(revision)
         return account
 
@@ -104,7 +120,7 @@ class _Import:
             except DoubtfulIdentity as doubt:
                 self._account.skipped.append(RefusedPatient(f"Patient {person.id}", f"{doubt} {REMEDY}"))
         registry.save_additions()
-        described = set()
+        described, before = set(), []
         for sender_id, entry in entries.items():
             patient = entry.patient
             self._filings[sender_id] = Filing(patient.pk, entry.identifiers[origin, sender_id].pk)
@@ -113,8 +129,13 @@ class _Import:
             if any(row.added_in_id == self._revision.pk for row in entry.identifiers.values()):
                 described.add(patient.pk)
             if patient.as_person() != replace(entry.person, id=str(patient.pk), identifiers=()):
+                if patient.pk not in self._corrections:
+                    before.append(Change(revision=self._revision, patient=patient, before=patient.details()))
                 corrected = self._corrections.setdefault(patient.pk, patient)
                 corrected.describe_as(merged(corrected.as_person(), entry.person))
                 described.add(patient.pk)
+        Change.objects.bulk_create(
+            before, update_conflicts=True, update_fields=["before"], unique_fields=["revision", "patient"]
+        )
         revisions.log_changes(self._revision, described)
         self._described |= described

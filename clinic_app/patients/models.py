@@ -1,3 +1,4 @@
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import lru_cache
 from typing import Any
@@ -9,7 +10,9 @@ from django.utils import timezone
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.jobs.models import Job
 from clinic_app.patients.formats.identity import search_form
+from clinic_app.patients.formats.sheets.mapping import SheetMapping, layout_key
 from ml import records
 from ml.records import Code, Days, Kind, Person, Sex, Status, Subject, System
 
@@ -42,6 +45,8 @@ class Revision(models.Model):
     version = models.PositiveIntegerField(null=True, unique=True)
     origin = models.CharField(max_length=100, blank=True, help_text="The system that the records came from.")
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+", help_text="The import that made it.")
+    undoes = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -60,6 +65,9 @@ class PatientQuerySet(models.QuerySet["Patient"]):
     def visible_to(self, user: User) -> "PatientQuerySet":
         return self.published() if user.can(Ability.READ_RECORDS) else self.none()
 
+    def save_details(self, patients: Iterable["Patient"]) -> None:
+        self.bulk_create(patients, update_conflicts=True, update_fields=Patient.DETAILS, unique_fields=["id"])
+
     def matching(self, words: str) -> "PatientQuerySet":
         """Each word is part of the name, or begins an identifier or the birth date."""
         found = self
@@ -70,6 +78,8 @@ class PatientQuerySet(models.QuerySet["Patient"]):
 
 
 class Patient(models.Model):
+    DETAILS = ("name", "search_name", "sex", "born", "estimated", "dead", "died", "as_of")
+
     name = models.TextField(blank=True)
     search_name = models.TextField(blank=True, db_index=True, editable=False)
     number = models.TextField(help_text="The identifier to show: the medical record number, where there is one.")
@@ -114,6 +124,16 @@ class Patient(models.Model):
             identifiers,
             self.estimated,
         )
+
+    def details(self) -> dict[str, str | bool | None]:
+        """As JSON, for `with_details`."""
+        values = {name: getattr(self, name) for name in self.DETAILS}
+        return {name: str(value) if isinstance(value, Days | date) else value for name, value in values.items()}
+
+    def with_details(self, details: dict[str, Any]) -> "Patient":
+        for name, value in details.items():
+            setattr(self, name, parse_days(value) if name in ("born", "died") else value)
+        return self
 
     def describe_as(self, person: Person) -> None:
         self.name, self.search_name, self.sex = person.name, search_form(person.name), person.sex
@@ -212,10 +232,36 @@ class Change(models.Model):
     """The change log: this revision changed something about this patient."""
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="changes", db_index=False)
-    patient = models.ForeignKey(Patient, models.CASCADE, related_name="changes")
+    # It outlives a patient whose import is undone, so that screening learns that they have gone.
+    patient = models.ForeignKey(Patient, models.DO_NOTHING, related_name="changes", db_constraint=False)
+    before = models.JSONField(null=True, help_text="The patient's details, if it changed those.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["revision", "patient"], name="change_is_logged_once")]
 
     def __str__(self) -> str:
         return f"patient {self.patient_id} in revision {self.revision_id}"
+
+
+class SheetLayoutQuerySet(models.QuerySet["SheetLayout"]):
+    def mapping_for(self, header: Sequence[str]) -> SheetMapping | None:
+        layout = self.filter(key=layout_key(header)).first()
+        return SheetMapping.from_json(layout.mapping) if layout else None
+
+
+class SheetLayout(models.Model):
+    """What somebody said the columns under these headings hold. It serves every later table with the same headings."""
+
+    key = models.CharField(max_length=64, unique=True)
+    header = models.JSONField()
+    mapping = models.JSONField()
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    saved_at = models.DateTimeField(auto_now=True)
+
+    objects = SheetLayoutQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-saved_at"]
+
+    def __str__(self) -> str:
+        return f"sheet layout {self.pk}"

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from filelock import FileLock
 
 from clinic_app.accounts.models import User
+from clinic_app.jobs.models import Job
 from clinic_app.patients.cohorts import records_version
 from clinic_app.patients.models import Change, Fact, Identifier, Patient, Revision
 
@@ -16,7 +17,7 @@ ROWS_PER_TRANSACTION = 2000
 
 
 @contextmanager
-def staged(*, origin: str, by: User) -> Iterator[Revision]:
+def staged(*, origin: str, by: User, job: Job | None = None, undoes: Job | None = None) -> Iterator[Revision]:
     """A revision to fill over many transactions. Unless it is published by the end, it is discarded.
 
     There is one at a time, so any other unpublished revision was left by a process that died holding the lock.
@@ -24,7 +25,7 @@ def staged(*, origin: str, by: User) -> Iterator[Revision]:
     with FileLock(settings.DATA_DIR / "records.lock"):
         _discard_unpublished()
         try:
-            yield Revision.objects.create(origin=origin, by=by)
+            yield Revision.objects.create(origin=origin, by=by, job=job, undoes=undoes)
         finally:
             _discard_unpublished()
 

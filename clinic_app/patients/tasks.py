@@ -1,36 +1,65 @@
+from dataclasses import asdict
+
 from django.urls import reverse
 from django.utils import timezone
 
-from clinic_app.jobs.kinds import Outcome, Receipt, Run, job_kind
+from clinic_app.jobs.kinds import NeedsAnswers, Outcome, Receipt, Run, job_kind
+from clinic_app.jobs.models import Job
+from clinic_app.patients import undoing
 from clinic_app.patients.formats import read_records
-from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally
+from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally, Used
+from clinic_app.patients.formats.sheets.mapping import NeedsMapping
 from clinic_app.patients.importing import Account, store
-from clinic_app.patients.models import Identifier
+from clinic_app.patients.models import Identifier, SheetLayout
 
 ALWAYS_SHOWN = ("files read", "new patients", "facts stored")
+KEPT = "They are not in the new tables, which may only add to them. If they were deleted, import as whole records."
 
 
 @job_kind("records")
 def import_records(run: Run) -> Receipt:
-    origin = run.job.arguments["origin"]
+    job, origin = run.job, run.job.arguments["origin"]
 
     def is_known(patient_id: str) -> bool:
         return Identifier.objects.filter(issuer=origin, value=patient_id).exists()
 
     with run.sources() as sources:
-        items = read_records(sources, today=timezone.localdate(), progress=run.report, is_known=is_known)
-        account = store(items, origin=origin, by=run.job.by)
-    return _receipt(account, [str(source.name) for source in sources])
+        today, mappings = timezone.localdate(), SheetLayout.objects.mapping_for
+        items = read_records(sources, today=today, progress=run.report, is_known=is_known, mappings=mappings)
+        try:
+            account = store(items, origin=origin, by=job.by, job=job, is_complete=job.arguments.get("complete", False))
+        except NeedsMapping as need:
+            outcomes = [Outcome(sample.name, "Say what its columns hold.", is_problem=True) for sample in need.samples]
+            receipt = Receipt({}, outcomes, reverse("patients:columns", args=[job.pk]), "Match the columns")
+            raise NeedsAnswers(receipt, [asdict(sample) for sample in need.samples]) from None
+    return _receipt(job, account, [str(source.name) for source in sources])
 
 
-def _receipt(account: Account, file_names: list[str]) -> Receipt:
+@job_kind("undo records")
+def undo_import(run: Run) -> Receipt:
+    undone = undoing.undo(Job.objects.get(pk=run.job.arguments["job"]), by=run.job.by)
+    counts = {
+        "facts removed": undone.removed_facts,
+        "facts restored": undone.restored_facts,
+        "patients removed": undone.removed_patients,
+        "patients kept, as they have studies or decisions": undone.kept_patients,
+    }
+    return Receipt(
+        {label: n for label, n in counts.items() if n}, (), reverse("patients:list"), "Open the patient list"
+    )
+
+
+def _receipt(job: Job, account: Account, file_names: list[str]) -> Receipt:
     tallies = [item for item in account.skipped if isinstance(item, Tally)]
-    others = [item for item in account.skipped if not isinstance(item, Tally)]
+    used = [item for item in account.skipped if isinstance(item, Used)]
+    others = [item for item in account.skipped if not isinstance(item, Tally | Used)]
     names = set(file_names)
     skipped_files = sum(item.name in names and not isinstance(item, Caution) for item in others)
     counts = {
         "files read": len(file_names) - skipped_files,
         "files skipped": skipped_files,
+        "records read": sum(item.count for item in used),
+        "records skipped": sum(tally.count for tally in tallies),
         "new patients": account.new_patients,
         "updated patients": account.updated_patients,
         "unchanged patients": account.unchanged_patients,
@@ -39,12 +68,12 @@ def _receipt(account: Account, file_names: list[str]) -> Receipt:
         "facts unchanged": account.facts.unchanged,
         "facts refused": account.refused_facts,
         "facts retired": account.facts.retired,
-        "resources passed over": sum(tally.count for tally in tallies),
     }
     outcomes = [Outcome(item.name, item.why, is_problem=True) for item in others]
-    outcomes += [
-        Outcome(f"{tally.count:,} × {tally.name}", tally.why, is_problem=tally.is_problem) for tally in tallies
-    ]
+    outcomes += [Outcome(f"{account.kept_facts:,} × earlier fact", KEPT)] if account.kept_facts else []
+    outcomes += [Outcome(f"{each.count:,} × {each.name}", each.why, is_problem=each.is_problem) for each in tallies]
+    outcomes += [Outcome(f"{each.count:,} × {each.name}", each.why) for each in used if each.count]
     outcomes.sort(key=lambda outcome: not outcome.is_problem)
     shown = {label: count for label, count in counts.items() if count or label in ALWAYS_SHOWN}
-    return Receipt(shown, outcomes, reverse("patients:list"), "Open the patient list")
+    undo_url = reverse("patients:undo", args=[job.pk]) if account.has_changes else ""
+    return Receipt(shown, outcomes, reverse("patients:list"), "Open the patient list", undo_url)

@@ -3,14 +3,13 @@ from collections import defaultdict
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.paging import ROWS_PER_PAGE
-from clinic_app.patients import actions
-from clinic_app.patients.forms import ImportForm, SearchForm
+from clinic_app.patients.forms import SearchForm
 from clinic_app.patients.models import Fact, Patient
 from ml.records import Kind, Status, Subject
 
@@ -32,14 +31,6 @@ def patient_list(request: SignedInRequest) -> HttpResponse:
         "words": request.POST.get("words", ""),
     }
     return render(request, "patients/results.html" if request.htmx else "patients/list.html", context)
-
-
-@requires(Ability.IMPORT_RECORDS)
-def import_records(request: SignedInRequest) -> HttpResponse:
-    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
-    if form.is_valid():
-        return redirect(actions.import_records(by=request.user, **form.cleaned_data))
-    return render(request, "patients/import.html", {"form": form})
 
 
 def _problem_names(patient_ids: list[int]) -> dict[int, list[str]]:

@@ -15,7 +15,9 @@ from ml.records import Days
 NO_VALUE = frozenset({"", "-", "--", "–", "—", ".", "?", "na", "n/a", "#n/a", "nan", "null", "\\n", "none", "unknown"})
 YEARS_AHEAD = 10  # How far in the future a two-digit year may lie, as the end of a course does.
 SIGNS_WEIGHED = 500
+LONGEST_NUMBER = 40
 NUMBER = re.compile(r"[-+]?(\d{1,3}([ '’\xa0\u202f]\d{3})+|[\d.,]*\d)([.,]\d*)?(e[-+]?\d+)?", re.IGNORECASE)
+PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d\d?|\.\d{4,20})?")
 DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 PLAINLY_DECIMAL = re.compile(r"[-+<>=≤≥ ]*(?:\d+([.,])(?:\d\d?|\d{4,})|(?:0|\d{4,})([.,])\d+)(?![\d.,/-])")
@@ -107,8 +109,13 @@ class Row(dict[str, str]):
 
     def figure(self, column: str, text: str | None = None) -> float | None:
         """The number in the cell, or in `text`, a part of it. `None` if it is not one."""
-        text = (self[column] if text is None else text).replace("−", "-")
-        if not NUMBER.fullmatch(text):
+        text = self[column] if text is None else text
+        if not text:
+            return None
+        if PLAIN_NUMBER.fullmatch(text):
+            return float(text)
+        text = text.replace("−", "-")
+        if len(text) > LONGEST_NUMBER or not NUMBER.fullmatch(text):
             return None
         if DECIMAL_OR_THOUSANDS.fullmatch(text):
             is_decimal = self.conventions.decimal_comma(self, column, text) == ("," in text)
@@ -116,7 +123,7 @@ class Row(dict[str, str]):
         elif grouped := GROUPED.fullmatch(text):
             text = text.replace(grouped[1], "")
         try:
-            number = float(text if text.replace(".", "").isdigit() else re.sub(r"[\s'’]", "", text).replace(",", "."))
+            number = float(re.sub(r"[\s'’]", "", text).replace(",", "."))
         except ValueError:
             return None
         return number if math.isfinite(number) else None

@@ -56,6 +56,7 @@ def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
     return Days(date(number, first, 1), date(number, last, calendar.monthrange(number, last)[1]))
 
 
+@lru_cache(maxsize=1000)
 def instant_in(text: str, day: date) -> int | None:
     """In seconds since 1970, by the clock as written. Midnight is what systems write for an unknown time."""
     if not (clock := CLOCK.search(text, 6)):

@@ -140,11 +140,24 @@ def _sheet_names(source: Source) -> list[str]:
 
 
 def _sheet_rows(source: Source, name: str) -> Iterator[list[str]]:
+    """A cell that is merged down over several rows, as a patient's id often is, counts in each."""
     try:
-        sheet = _workbook(source).get_sheet_by_name(name)
+        sheet = _workbook(source).get_sheet_by_name(name, load_merged_cells=source.suffix != ".ods")
     except CalamineError as error:
         raise _unreadable(source) from error
-    return (list(map(_as_text, cells)) for cells in (sheet.iter_rows() if sheet.height else ()))
+    if not sheet.height:
+        return
+    first_column = sheet.start[1] if sheet.start else 0
+    merged_until = {top_left: last_row for top_left, (last_row, _) in sheet.merged_cell_ranges or ()}
+    carried: dict[int, tuple[int, str]] = {}
+    for row, values in enumerate(sheet.iter_rows()):
+        cells = list(map(_as_text, values))
+        for index, cell in enumerate(cells if merged_until else ()):
+            if (row, first_column + index) in merged_until:
+                carried[index] = merged_until[row, first_column + index], cell
+            elif index in carried and row <= carried[index][0]:
+                cells[index] = carried[index][1]
+        yield cells
 
 
 def _workbook(source: Source) -> CalamineWorkbook:

@@ -40,7 +40,7 @@ class Clinic:
         """Send files from the upload page that is open, and wait for the job's receipt."""
         page.locator("input[name=files]").set_input_files(files)
         page.locator("form[data-upload] button.primary").click()
-        expect(page.locator("#job")).to_have_attribute("data-state", re.compile("done|failed"))
+        expect(page.locator("#job")).to_have_attribute("data-state", re.compile("done|failed|waiting"))
 
     @contextmanager
     def started(self, *command):

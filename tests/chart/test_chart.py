@@ -4,9 +4,12 @@ import pytest
 
 from clinic_app.accounts.models import AuditEvent
 from clinic_app.chart import summary as chart
+from clinic_app.patients.formats.outcomes import filed
 from clinic_app.patients.importing import store
 from clinic_app.patients.models import Patient
 from ml.records import Concept, Days, Fact, Kind, Person, Quantity, Status, Subject
+
+NORA = Person("p1", "Nora Quist", identifiers=(("", "p1"),))
 
 
 def fact(kind, name, year=2025, **fields):
@@ -85,7 +88,7 @@ def test_the_latest_value_is_flagged_and_its_trend_keeps_to_one_unit():
 )
 def test_each_role_sees_its_own_parts_and_the_read_is_audited(request, client, role, sees_trials, sees_studies):
     user = request.getfixturevalue(role)
-    store([Person("p1", "Nora Quist", identifiers=(("", "p1"),)), fact(Kind.CONDITION, "<i>Gout")], origin="", by=user)
+    store([NORA, *filed([fact(Kind.CONDITION, "<i>Gout")])], origin="", by=user)
     patient = Patient.objects.get()
     client.force_login(user)
     page = client.get(patient.get_absolute_url()).text
@@ -93,3 +96,35 @@ def test_each_role_sees_its_own_parts_and_the_read_is_audited(request, client, r
     assert "Quist" not in page.partition("</title>")[0]
     assert ("Looking for trials" in page, "<h2>Studies</h2>" in page) == (sees_trials, sees_studies)
     assert AuditEvent.objects.get(what=f"chart of patient {patient.pk}").patient_ids == [patient.pk]
+
+
+@pytest.fixture
+def nora(coordinator):
+    facts = [
+        fact(Kind.MEDICATION, "Allopurinol", 2021, status=Status.ENDED, end=Days.on(date(2024, 1, 1))),
+        fact(Kind.CONDITION, "Stroke", 2022, subject=Subject.FAMILY),
+        fact(Kind.MEASUREMENT, "Urate", 2022, quantity=Quantity(400, 400, "umol/L")),
+        fact(Kind.MEASUREMENT, "Urate", 2023, quantity=Quantity(5, 5, "mg/dL")),
+        fact(Kind.MEASUREMENT, "Urate", 2024, quantity=Quantity(9, 9, "mg/dL", 3, 7)),
+    ]
+    store([NORA, *filed(facts)], origin="", by=coordinator)
+    return Patient.objects.get()
+
+
+def test_the_timeline_has_each_days_events_latest_first(api, coordinator, nora):
+    days = api(coordinator).get(f"/api/charts/{nora.pk}/timeline/").json()["results"]
+    assert [day["when"]["earliest"][:4] for day in days] == ["2024", "2023", "2022", "2021"]
+    assert days[0]["events"] == {
+        "Results": [{"text": "Urate 9 mg/dL", "flag": "High", "url": ""}],
+        "Stopped": [{"text": "Allopurinol", "flag": "", "url": ""}],
+    }
+    assert "Stroke" not in str(days)
+
+
+def test_a_plot_never_mixes_units(client, api, coordinator, nora):
+    client.force_login(coordinator)
+    plot = client.post(f"/patients/{nora.pk}/plot/", {"name": "Urate"}).context["plot"]
+    earlier, later = plot.points
+    assert (plot.left_out, earlier.x < later.x, later.y < plot.normal[0] < earlier.y) == (1, True, True)
+    [series] = api(coordinator).get(f"/api/charts/{nora.pk}/values/").json()["results"]
+    assert [result["low"] for result in series["results"]] == [400, 5, 9]

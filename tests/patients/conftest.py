@@ -43,6 +43,7 @@ def imported(folder_of, coordinator):
         running.run(job.pk)
         job.refresh_from_db()
         job.counts = {label: count for label, count in job.receipt.get("counts", {}).items() if count}
+        job.records = job.counts.pop("records read", 0), job.counts.pop("records skipped", 0)
         return job
 
     return run_import

@@ -10,6 +10,7 @@ from clinic_app.accounts.models import AuditEvent
 from clinic_app.patients import fact_store, importing, revisions
 from clinic_app.patients.actions import find_or_register
 from clinic_app.patients.cohorts import changed_since, load_records, records_version
+from clinic_app.patients.formats.outcomes import filed
 from clinic_app.patients.models import Fact, Identifier, Patient
 from tests.patients.fhir_samples import (
     about,
@@ -241,7 +242,7 @@ def interrupted(imported, read, coordinator, monkeypatch):
 
     def run(meanwhile=lambda: None):
         def items():
-            yield from (*later.people, *later.facts)
+            yield from (*later.people, *filed(later.facts))
             assert Fact.objects.count() > 3
             meanwhile()
             raise OSError("The disk is full.")

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 
 from clinic_app.patients.formats.fhir import FhirReader
-from clinic_app.patients.formats.outcomes import Listing, Resent, Revised, Used, Withdrawn
+from clinic_app.patients.formats.outcomes import Filed, Listing, Revised, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.mapping import Mappings
 from clinic_app.patients.formats.tabular.reader import TableReader
@@ -27,8 +28,8 @@ def read_records(
     progress: Progress | None = None,
     is_known: Callable[[str], bool] = lambda patient_id: False,
     mappings: Mappings | None = None,
-) -> Iterator[Person | Fact | Skipped]:
-    """Every person once, then the facts, with those of one record together. Files may come in any order.
+) -> Iterator[Person | Filed | Skipped]:
+    """Every person once, then each record's facts. Files may come in any order.
 
     The files are read twice, so that facts are never held in memory: a survey finds the people and whatever facts
     refer to. `today` dates notes that have no date. `is_known` says whether a patient that the files refer to, but
@@ -73,28 +74,14 @@ def read_records(
     yield from tables.tallies()
 
 
-def by_record(items: Iterable[Person | Fact | Skipped]) -> Iterator[Person | list[Fact] | Skipped]:
-    """The same items, with each record's facts in one list."""
-    record: list[Fact] = []
-    for item in items:
-        if record and not (isinstance(item, Fact) and _same_record(item, record[0])):
-            yield record
-            record = []
-        if isinstance(item, Fact):
-            record.append(item)
-        elif not isinstance(item, Resent):
-            yield item
-    if record:
-        yield record
-
-
-def gather(items: Iterable[Person | Fact | Skipped]) -> tuple[list[Person], list[Fact], list[Skipped]]:
+def gather(items: Iterable[Person | Filed | Skipped]) -> tuple[list[Person], list[Fact], list[Skipped]]:
     """What an import would leave in an empty clinic: the last version of each record, less those withdrawn."""
     people, skipped, deleted = [], [], set()
     records: dict[str, dict[str, list[Fact]]] = defaultdict(dict)
-    for item in by_record(items):
-        if isinstance(item, list):
-            records[item[0].source][item[0].patient] = item
+    for item in items:
+        if isinstance(item, Filed):
+            source, facts = item
+            records[source][facts[0].patient] = [f if f.source else replace(f, source=source) for f in facts]
         elif isinstance(item, Person):
             people.append(item)
         elif isinstance(item, Withdrawn) and item.patient:
@@ -105,10 +92,6 @@ def gather(items: Iterable[Person | Fact | Skipped]) -> tuple[list[Person], list
             skipped.append(item)
     kept = (holders for source, holders in records.items() if source not in deleted or len(holders) > 1)
     return people, [fact for holders in kept for facts in holders.values() for fact in facts], skipped
-
-
-def _same_record(one: Fact, other: Fact) -> bool:
-    return one.source == other.source and one.patient == other.patient
 
 
 def _tracked(

@@ -1,9 +1,26 @@
-"""What readers say about the things that they do not turn into people or facts."""
+"""What readers yield besides people: records, and what they have to say about everything else."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
 
 from clinic_app.sources import Skipped
+from ml.records import Fact
+
+
+class Filed(NamedTuple):
+    """All that one record says, which is never nothing. Its facts need not carry their `source` yet."""
+
+    source: str
+    facts: Sequence[Fact]
+
+
+def filed(facts: Iterable[Fact]) -> Iterator[Filed]:
+    """The records of facts that carry their source, and come with each record's together."""
+    return (Filed(source, list(some)) for (source, _), some in groupby(facts, attrgetter("source", "patient")))
 
 
 @dataclass(frozen=True)
@@ -24,11 +41,6 @@ class Withdrawn(Skipped):
     """The record `name` no longer says anything, so facts stored from it must go. A deletion names no patient."""
 
     patient: str | None
-
-
-@dataclass(frozen=True)
-class Resent(Skipped):
-    """Parts two versions of the record `name`, whose facts would otherwise run together."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from datetime import date
 
 from clinic_app.patients.formats.identity import OWN_ID, disagreement
 from clinic_app.patients.formats.note_dates import own_dates
-from clinic_app.patients.formats.outcomes import Caution
+from clinic_app.patients.formats.outcomes import Caution, Filed
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.sources import Skipped, Source
 from ml.errors import BadInput
@@ -54,10 +54,10 @@ class NoteReader:
         self._notes[source] = note.facts, dates
         return ""
 
-    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact | Skipped]:
+    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
         facts, dates = self._notes.pop(source, ((), []))
         if patient_id := self._roll.find(source.name.stem.strip()):
-            yield from (fact if fact.patient == patient_id else replace(fact, patient=patient_id) for fact in facts)
+            yield from [Filed(facts[0].source, [replace(fact, patient=patient_id) for fact in facts])] if facts else ()
             if len(dates) > 1:
                 why = f"Its date can be {dates[0]} or {dates[1]}. The earlier was used; YYYY-MM-DD leaves no doubt."
                 yield Caution(str(source.name), why)

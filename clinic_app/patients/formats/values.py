@@ -4,7 +4,7 @@ import math
 import re
 from functools import lru_cache
 
-from ml.records import Code, Concept, Kind, Sex, Status, System
+from ml.records import Code, Concept, Days, Fact, Kind, Sex, Status, System
 
 # The first pattern found in a code system's name or URI names it. One name serves ICD-9's diagnoses and procedures.
 SYSTEM_PATTERNS = [
@@ -33,7 +33,9 @@ NOTHING_KNOWN_CODES = {"716186003", "409137002", "429625007", "428607008", "7161
 DEATH_CERTIFICATION = "308646001"
 DEATH_OBSERVATIONS = {"69453-9", "79378-6", "81956-5"}  # Its cause, and its date.
 INTRAVENOUS = re.compile(r"intravenous|\biv(pb?)?\b|47625008", re.IGNORECASE)
-HOSPITAL_ADMISSION = Concept(Kind.PROCEDURE, "Hospital admission", (Code(System.SNOMED, "32485007"),))
+HOSPITAL_STAY = Concept(Kind.PROCEDURE, "Hospitalization", (Code(System.SNOMED, "32485007"),))
+INTENSIVE_CARE = Concept(Kind.PROCEDURE, "ICU admission", (Code(System.SNOMED, "305351004"),))
+EMERGENCY_VISIT = Concept(Kind.PROCEDURE, "Emergency visit", (Code(System.SNOMED, "50849002"),))
 
 
 class NothingSaid(Exception):
@@ -49,6 +51,11 @@ def concept_from(kind: Kind, name: str, codings: tuple[tuple[str, str], ...] = (
     """`codings` pairs the name or URI of a code system with a code."""
     codes = tuple(Code(_system(system, kind), str(code).strip()) for system, code in codings if code != "")
     return Concept(kind, name or codes[0].value, codes) if name or codes else None
+
+
+def stay(patient: str, setting: Concept, start: Days | None, end: Days | None, visit: str, source: str = "") -> Fact:
+    status = Status.ENDED if end else Status.ACTIVE
+    return Fact(patient, setting, status, start=start, end=end, inpatient=True, visit=visit, source=source)
 
 
 def unless_nothing_known(concept: Concept | None) -> Concept | None:

@@ -176,12 +176,12 @@ def test_a_mixture_is_named_by_its_ingredients(facts_in):
 
 
 def test_a_dateless_diagnosis_is_a_mention_on_the_day_of_discharge(facts_in):
-    [fact] = facts_in(condition(**DURING_STAY), stay())
+    fact, _ = facts_in(condition(**DURING_STAY), stay())
     assert (fact.start, fact.recorded, fact.visit) == (None, date(2025, 1, 9), "e1")
 
 
 def test_a_drug_given_in_hospital_is_marked_and_ends_by_discharge(facts_in):
-    [fact] = facts_in(order(status="completed", authoredOn="2025-01-04", **DURING_STAY), stay())
+    fact, _ = facts_in(order(status="completed", authoredOn="2025-01-04", **DURING_STAY), stay())
     assert (fact.inpatient, fact.start, fact.end) == (True, day("2025-01-04"), day("2025-01-09"))
 
 
@@ -299,3 +299,9 @@ def test_one_days_values_are_ordered_across_time_zones_unless_the_time_is_unknow
 def test_an_old_letter_keeps_its_date_when_it_is_filed_late(facts_in, fields, text):
     facts = facts_in(about("DocumentReference", content=[{"attachment": attachment(text)}], **fields))
     assert {fact.recorded for fact in facts} == {date(2019, 3, 12)}
+
+
+def test_a_stay_in_hospital_is_a_fact_and_a_clinic_visit_is_not(facts_in):
+    [fact] = facts_in(stay())
+    assert (fact.concept.name, str(fact.start), str(fact.end)) == ("Hospitalization", "2025-01-03", "2025-01-09")
+    assert facts_in(stay(**{"class": {"code": "AMB"}})) == facts_in(stay(status="planned")) == []

@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 
+from clinic_app.patients.formats.fhir.datatypes import period_of
 from clinic_app.patients.formats.fhir.documents import DELETION, Entry, Json, UnreadableFile, documents
 from clinic_app.patients.formats.fhir.facts import READERS
 from clinic_app.patients.formats.fhir.people import own_day, person_of, shows_death
-from clinic_app.patients.formats.fhir.record import Record, void_status
-from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory, id_of, target_of
+from clinic_app.patients.formats.fhir.record import Record, status_of, void_status
+from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory, id_of, setting_of, target_of
 from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
-from clinic_app.patients.formats.outcomes import Caution, Resent, Revised, Tally, Used, Withdrawn
+from clinic_app.patients.formats.outcomes import Caution, Filed, Revised, Tally, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
-from clinic_app.patients.formats.values import NothingSaid, Unusable
+from clinic_app.patients.formats.values import NothingSaid, Unusable, stay
 from clinic_app.sources import Skipped, Source
-from ml.records import Fact, Status
+from ml.records import Status
 
 # What reading a field of the wrong shape raises. Checking each field first would double the cost of an import.
 MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
@@ -35,7 +36,6 @@ class FhirReader:
         self._unshifted_by_reference: Counter[str] = Counter()
         self._read: Counter[str] = Counter()
         self._notes_seen: dict[int, str] = {}
-        self._last_source = ""
         self._unplaced_drugs = 0
         self._passed_over: Counter[tuple[str, str, bool]] = Counter()
 
@@ -62,7 +62,7 @@ class FhirReader:
                 self._roll.mention(mentioned_id)
                 self._roll.date_by(mentioned_id, self._today, times=unshifted)
 
-    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact | Skipped]:
+    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
         for entries in documents(source, report):
             directory = self._directory_for(entries)
             for resource, full_url in entries:
@@ -75,6 +75,9 @@ class FhirReader:
                         self._passed_over[kind, str(error), True] += 1
                     except MALFORMED:
                         self._passed_over[kind, INVALID, True] += 1
+                elif kind == "Encounter":
+                    with suppress(*MALFORMED):
+                        yield from self._stay(resource, full_url, directory)
                 elif kind == DELETION:
                     yield from self._deletion(resource["url"])
                 elif kind == "OperationOutcome":
@@ -135,7 +138,7 @@ class FhirReader:
                 is_replaced = link.get("type") in ("replaced-by", "refer")
                 self._roll.link(*((own_id, other_id) if is_replaced else (other_id, own_id)))
 
-    def _facts(self, resource: Json, full_url: str, directory: Directory) -> Sequence[Fact | Skipped]:
+    def _facts(self, resource: Json, full_url: str, directory: Directory) -> Sequence[Filed | Skipped]:
         kind = resource["resourceType"]
         patient_id = self._roll.find(directory.patient_id(resource))
         if patient_id is None:
@@ -153,18 +156,26 @@ class FhirReader:
                 if facts := list(READERS[kind](record)):
                     if visit and visit.is_missing and kind in GIVEN_IN_VISITS and facts[0].status != Status.ENDED:
                         self._unplaced_drugs += not facts[0].inpatient
-                    follows_itself, self._last_source = source == self._last_source, source
-                    parting = [Resent(source, "It was sent again.")] if follows_itself else []
-                    return [*parting, *facts, *_corrections(resource, source, patient_id)]
+                    return [Filed(source, facts), *_corrections(resource, source, patient_id)]
                 why, is_problem = "They hold no value.", False
             except NothingSaid as nothing:
                 why, is_problem = str(nothing), False
         self._passed_over[kind, why, is_problem] += 1
         return [Withdrawn(source, why, patient_id)]
 
+    def _stay(self, encounter: Json, full_url: str, directory: Directory) -> Iterator[Filed | Withdrawn]:
+        setting = setting_of(encounter)
+        if setting and (patient_id := self._roll.find(directory.patient_id(encounter))):
+            own_id, (start, end) = id_of(encounter, full_url), period_of(encounter.get("period"))
+            source, is_open = f"Encounter/{own_id}", status_of(encounter) == "in-progress"
+            if start and status_of(encounter) != "planned" and not void_status(encounter):
+                yield Filed(source, [stay(patient_id, setting, start, end or (None if is_open else start), own_id)])
+            else:
+                yield Withdrawn(source, "It did not take place.", patient_id)
+
     def _deletion(self, url: str) -> Iterator[Withdrawn]:
         target = target_of(url)
-        if target and target[0] in READERS:
+        if target and target[0] in (*READERS, "Encounter"):
             yield Withdrawn("/".join(target), "The exporting system deleted it.", None)
         else:
             is_patient = url.startswith("Patient")

@@ -11,10 +11,12 @@ import orjson
 
 from clinic_app.patients.formats.fhir.datatypes import codes_of, concept_of, label_of, period_of, text_of
 from clinic_app.patients.formats.fhir.documents import Json
+from clinic_app.patients.formats.values import EMERGENCY_VISIT, HOSPITAL_STAY
 from ml.records import Concept, Kind
 
 LISTED_TYPES = frozenset({"Patient", "Encounter", "Medication", "Specimen"})
 HOSPITAL_CLASSES = {"IMP", "ACUTE", "NONAC", "OBSENC", "SS", "EMER"}
+SETTINGS = {"IMP": HOSPITAL_STAY, "NONAC": HOSPITAL_STAY, "ACUTE": HOSPITAL_STAY, "EMER": EMERGENCY_VISIT}
 MAX_MIXTURE_NESTING = 3
 LITERAL = re.compile(r"(?:.*/)?([A-Z][A-Za-z]+)/([^/]+?)(?:/_history/.*)?")
 
@@ -34,6 +36,11 @@ def id_of(resource: Json, full_url: str) -> str:
     if given not in (None, ""):
         return str(given)
     return re.split("[:/]", full_url)[-1] or hashlib.sha256(orjson.dumps(resource)).hexdigest()[:32]
+
+
+def setting_of(encounter: Json) -> Concept | None:
+    """An admission or an emergency visit, which criteria ask about. Other visits are no fact."""
+    return SETTINGS.get(encounter.get("class", {}).get("code", "").upper())
 
 
 def target_of(url: str) -> tuple[str, str] | None:

@@ -65,6 +65,13 @@ def guessed(sample: Sample) -> SheetMapping:
     return SheetMapping(columns, code_system=next(iter(CODE_SYSTEM.findall(coded)), ""))
 
 
+def proposal(sample: Sample) -> dict[str, object]:
+    """The guess, as the API and the command take it back."""
+    guess = guessed(sample)
+    columns = {heading: role for heading in sample.header if (role := guess.columns.get(column_key(heading)))}
+    return {"header": sample.header, "mapping": {"columns": columns, "code_system": guess.code_system}}
+
+
 def described(header: Sequence[str], mapping: SheetMapping) -> str:
     labels = {role: label for roles in role_groups().values() for role, label in roles.items()}
     meanings = ((heading, mapping.columns.get(column_key(heading))) for heading in header if heading)

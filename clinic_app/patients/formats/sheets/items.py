@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
 
 from clinic_app.patients.formats.sheets.guessing import PACKAGE, words
 from clinic_app.patients.formats.values import (
     NOTHING_KNOWN,
     STATUSES,
-    UNCERTAIN_STATUSES,
     VOID_STATUSES,
     NothingSaid,
     concept_from,
@@ -37,11 +37,12 @@ SHAPES = [
 ]
 
 
+@lru_cache(maxsize=50_000)
 def concept_in(kind: Kind, name: str, codes: str = "", system: str = "") -> Concept | None:
     """`name` may itself be a code, and `codes` several."""
     name = "" if says_nothing(name) else " ".join(name.split())
     listed = [code for code in re.split(r"[,;|\s]+", codes.upper()) if code.lower() not in NO_VALUE]
-    if not listed and re.fullmatch(r"[A-Z]?\d[\w.-]+", name, re.IGNORECASE) and (system or _system(kind, name.upper())):
+    if not listed and re.fullmatch(r"[A-Z]?\d\d[\w.-]*|\d+-\d", name, re.IGNORECASE):
         listed = [name.upper()]
     system = f"icd{system}" if system in ("9", "10") else system
     return concept_from(kind, name, tuple((system or _system(kind, code), code) for code in listed))
@@ -64,15 +65,19 @@ def as_meant(fact: Fact, today: date) -> Iterator[Fact]:
             yield replace(each, certain=each.certain and not is_plain, recorded=fact.recorded)
 
 
-def with_status(fact: Fact, word: str) -> Fact:
-    word = word.lower()
+@lru_cache(maxsize=1000)
+def status_in(word: str) -> str:
+    """As FHIR would put it. Raises NothingSaid if it takes the row back."""
     listed = read_rules(PACKAGE, "words")["statuses"]
-    status = next((status for status, names in listed.items() if word in names), word.replace(" ", "-"))
+    status = next((status for status, names in listed.items() if word.lower() in names), word.lower().replace(" ", "-"))
     if status in VOID_STATUSES:
         raise NothingSaid(f"They are marked {status}.")
-    if fact.concept.kind == Kind.MEASUREMENT:
-        return replace(fact, certain=status not in UNCERTAIN_STATUSES)
-    if word in NO_VALUE or (fact.status == Status.ENDED and STATUSES.get(status) == Status.ACTIVE):
+    return status
+
+
+def with_status(fact: Fact, word: str) -> Fact:
+    status = status_in(word)
+    if status in NO_VALUE or (fact.status == Status.ENDED and STATUSES.get(status) == Status.ACTIVE):
         return fact
     return replace(fact, status=STATUSES.get(status, Status.MENTIONED), certain=status in STATUSES)
 

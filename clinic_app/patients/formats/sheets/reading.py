@@ -1,13 +1,20 @@
 """Turns the rows of a mapped table into facts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.guessing import PACKAGE, name_and_unit, thing_asked, words
-from clinic_app.patients.formats.sheets.items import BETWEEN_ITEMS, as_meant, concept_in, says_nothing, with_status
+from clinic_app.patients.formats.sheets.items import (
+    BETWEEN_ITEMS,
+    as_meant,
+    concept_in,
+    says_nothing,
+    status_in,
+    with_status,
+)
 from clinic_app.patients.formats.sheets.mapping import (
     DETAILS,
     FLAGS,
@@ -21,7 +28,7 @@ from clinic_app.patients.formats.sheets.mapping import (
 from clinic_app.patients.formats.sheets.people import People
 from clinic_app.patients.formats.tabular.layout import Layout
 from clinic_app.patients.formats.tabular.results import measurements, normal_range
-from clinic_app.patients.formats.values import NothingSaid, Unusable
+from clinic_app.patients.formats.values import UNCERTAIN_STATUSES, NothingSaid, Unusable
 from clinic_app.tables import Row, Spelling, Table
 from clinic_app.tables.cells import NO_VALUE
 from ml.datafiles import read_rules
@@ -29,7 +36,6 @@ from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Status
 
 OF_EACH_COLUMN = {*LISTS, *FLAGS, Role.OWN_VALUE, Role.NOTE}
-UNNAMED = Concept(Kind.NOTE, "")
 
 
 class Sheets:
@@ -83,7 +89,7 @@ class _Sheet:
             raise NothingSaid("They are marked cancelled.")
         dated, instant = self._when(row, Role.DATE, Role.DATE_MINUTES)
         recorded, visit = dated.earliest if dated else None, self._cell(row, Role.VISIT)
-        blank = Fact(patient, UNNAMED, start=dated, recorded=recorded, visit=visit, instant=instant)
+        blank = partial(Fact, patient, start=dated, recorded=recorded, visit=visit, instant=instant)
         facts = [fact for column in self._own_columns for fact in self._of_column(row, blank, *column)]
         try:
             facts += self._of_subject(row, blank, self._subject) if self._subject else ()
@@ -108,7 +114,7 @@ class _Sheet:
         instant = int(since_1970.total_seconds()) if minutes and began.earliest == began.latest else None
         return Days(began.earliest + later, began.latest + later), instant
 
-    def _of_subject(self, row: Row, blank: Fact, subject: Role) -> Iterator[Fact]:
+    def _of_subject(self, row: Row, blank: partial[Fact], subject: Role) -> Iterable[Fact]:
         kind = _kind_named(self._cell(row, Role.KIND)) if subject == Role.ITEM else Kind(subject)
         name, system = self._name(self._cell(row, subject)), self._cell(row, Role.SYSTEM) or self._mapping.code_system
         name, unit = name_and_unit(name) if kind == Kind.MEASUREMENT and name.endswith((")", "]")) else (name, "")
@@ -116,10 +122,11 @@ class _Sheet:
             raise NothingSaid("They name nothing, or say only that none is known.")
         (start, instant), status = self._when(row, Role.START, Role.START_MINUTES), self._cell(row, Role.STATUS)
         if kind != Kind.MEASUREMENT:
-            course = self._course(row, replace(blank, concept=concept, instant=None), start)
+            course = self._course(row, blank(concept=concept, instant=None), start)
             return as_meant(with_status(course, status), self._today)
-        blank = replace(blank, concept=concept, specimen=self._cell(row, Role.SPECIMEN))
-        blank = with_status(blank if blank.start else replace(blank, start=start, instant=instant), status)
+        certain, when = status_in(status) not in UNCERTAIN_STATUSES, {"start": start, "instant": instant}
+        blank = partial(blank, concept=concept, specimen=self._cell(row, Role.SPECIMEN), certain=certain)
+        blank = blank if blank.keywords["start"] else partial(blank, **when)
         low, high = normal_range(row, self.columns[Role.NORMAL_RANGE])
         normal = row.figure(self.columns[Role.NORMAL_LOW]) or low, row.figure(self.columns[Role.NORMAL_HIGH]) or high
         unit = self._cell(row, Role.UNIT) or unit or self._value_unit
@@ -146,15 +153,15 @@ class _Sheet:
         levels = [level.strip() for level in text.split(separator)]
         return "" if levels[-1] in self._mapping.blanks else ", ".join(levels[self._mapping.path_from :] or levels[-1:])
 
-    def _of_column(self, row: Row, blank: Fact, key: str, role: Role, name: str, unit: str) -> Iterator[Fact]:
+    def _of_column(self, row: Row, blank: partial[Fact], key: str, role: Role, name: str, unit: str) -> Iterator[Fact]:
         text = row[key]
         if text.lower() in NO_VALUE:
             return
         if role == Role.OWN_VALUE and (concept := concept_in(Kind.MEASUREMENT, name)):
-            yield from measurements(row, key, replace(blank, concept=concept), unit=unit)
+            yield from measurements(row, key, partial(blank, concept=concept), unit=unit)
         elif role == Role.NOTE:
-            written = blank.recorded or self._today
-            yield from read_note(text, patient=blank.patient, written=written, source="", visit=blank.visit).facts
+            written, visit = blank.keywords["recorded"] or self._today, blank.keywords["visit"]
+            yield from read_note(text, patient=blank.args[0], written=written, source="", visit=visit).facts
         elif role in LISTS and not says_nothing(text):
             is_prose = text.lower().startswith(("no ", "denies "))  # "No asthma, diabetes or stroke".
             for item in [text] if is_prose else BETWEEN_ITEMS.split(text):
@@ -166,9 +173,9 @@ class _Sheet:
             yield replace(fact, status=Status.ABSENT if text.lower() in words("no") else fact.status, certain=is_clear)
 
 
-def _listed(blank: Fact, concept: Concept) -> Fact:
+def _listed(blank: partial[Fact], concept: Concept) -> Fact:
     status = {Kind.CONDITION: Status.MENTIONED, Kind.PROCEDURE: Status.ENDED}.get(concept.kind, Status.ACTIVE)
-    return replace(blank, concept=concept, status=status, start=None, instant=None)
+    return blank(concept=concept, status=status, start=None, instant=None)
 
 
 def _kind_named(word: str) -> Kind:

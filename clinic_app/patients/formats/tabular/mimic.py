@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import date
 from operator import itemgetter
+from typing import Any
 
 from clinic_app.patients.formats.identity import OLDEST_YEARS, OWN_ID
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.tabular.layout import Layout
 from clinic_app.patients.formats.tabular.results import measured, measurements
-from clinic_app.patients.formats.values import HOSPITAL_ADMISSION, SEXES, NothingSaid, Unusable, concept_from
+from clinic_app.patients.formats.values import (
+    EMERGENCY_VISIT,
+    HOSPITAL_STAY,
+    INTENSIVE_CARE,
+    SEXES,
+    NothingSaid,
+    Unusable,
+    concept_from,
+    stay,
+)
 from clinic_app.tables import Row
 from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Person, Sex, Status
@@ -19,7 +28,6 @@ OLDEST_STATED_AGE = 89  # Anyone older is given as 91.
 NAME_AND_UNIT = re.compile(r"(.*?)(?: \((inches|lbs|kg/m2)\))?", re.IGNORECASE)
 UNITS_LEFT_OUT = {"height": "inches", "weight": "lbs", "bmi": "kg/m2"}
 LONGEST_RESULT = 80
-INTENSIVE_CARE = concept_from(Kind.PROCEDURE, "Admission to intensive care unit", (("snomed", "305351004"),))
 
 
 class Mimic:
@@ -35,7 +43,7 @@ class Mimic:
         self._tests: dict[str, tuple[Concept | None, str]] = {}
         patient, codes = itemgetter("subjectid"), "icdcode icdversion"
 
-        def events(name: str, columns: str, **rest) -> Layout:  # type: ignore[no-untyped-def]
+        def events(name: str, columns: str, **rest: Any) -> Layout:
             return Layout(name, f"subjectid {columns}", patient, **rest)
 
         self.layouts = [
@@ -92,13 +100,16 @@ class Mimic:
         self._tests[row["itemid"]] = concept_from(Kind.MEASUREMENT, row["label"], codings), row["fluid"]
 
     def _stay(self, row: Row, patient: str) -> Iterator[Fact]:
-        yield _done(row, patient, HOSPITAL_ADMISSION, "admittime", "dischtime")
+        yield stay(patient, HOSPITAL_STAY, row.days("admittime"), row.days("dischtime"), row["hadmid"])
+        if arrived := row.days("edregtime"):
+            yield stay(patient, EMERGENCY_VISIT, arrived, row.days("edouttime") or arrived, row["hadmid"])
 
     def _intensive_care(self, row: Row, patient: str) -> Iterator[Fact]:
-        yield _done(row, patient, INTENSIVE_CARE, "intime", "outtime")
+        yield stay(patient, INTENSIVE_CARE, row.days("intime"), row.days("outtime"), row["hadmid"])
 
     def _procedure(self, row: Row, patient: str) -> Iterator[Fact]:
-        yield _done(row, patient, self._coded(row, Kind.PROCEDURE), "chartdate", "chartdate")
+        done, concept = row.days("chartdate"), self._coded(row, Kind.PROCEDURE)
+        yield Fact(patient, concept, Status.ENDED, start=done, end=done, visit=row["hadmid"])
 
     def _diagnosis(self, row: Row, patient: str) -> Iterator[Fact]:
         discharged, concept = self._discharge(row), self._coded(row, Kind.CONDITION)
@@ -117,7 +128,7 @@ class Mimic:
             patient, drug, Status.ENDED, start=start, end=end, route=row["route"], inpatient=True, visit=row["hadmid"]
         )
 
-    def _lab(self, row: Row, patient: str) -> Iterator[Fact]:
+    def _lab(self, row: Row, patient: str) -> list[Fact]:
         concept, fluid = self._tests.get(row["itemid"], (None, ""))
         if not concept:
             raise Unusable("Their test is not in a d_labitems table in these files; import the two together.")
@@ -139,9 +150,9 @@ class Mimic:
         if row["orgname"].upper() == "CANCELLED" or not (result := found or _opening(row["comments"])):
             raise NothingSaid("They hold no value.")
         column = "charttime" if row["charttime"] else "chartdate"
-        yield replace(measured(patient, concept, row, column, row["hadmid"], row["spectypedesc"]), result=result)
+        yield measured(patient, concept, row, column, row["hadmid"], row["spectypedesc"])(result=result)
 
-    def _clinic_value(self, row: Row, patient: str) -> Iterator[Fact]:
+    def _clinic_value(self, row: Row, patient: str) -> list[Fact]:
         name, unit = NAME_AND_UNIT.fullmatch(row["resultname"]).groups("")  # type: ignore[union-attr]
         blank = measured(patient, _named(concept_from(Kind.MEASUREMENT, name)), row, "chartdate")
         return measurements(row, "resultvalue", blank, unit=unit.lower() or UNITS_LEFT_OUT.get(name.lower(), ""))
@@ -170,10 +181,6 @@ def _named(concept: Concept | None) -> Concept:
     if not concept:
         raise Unusable("They name nothing.")
     return concept
-
-
-def _done(row: Row, patient: str, concept: Concept | None, start: str, end: str) -> Fact:
-    return Fact(patient, _named(concept), Status.ENDED, start=row.days(start), end=row.days(end), visit=row["hadmid"])
 
 
 def _opening(comments: str) -> str:

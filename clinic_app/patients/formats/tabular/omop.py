@@ -14,11 +14,14 @@ from clinic_app.patients.formats.tabular.layout import Layout
 from clinic_app.patients.formats.tabular.results import measured, measurements
 from clinic_app.patients.formats.values import (
     DEATH_OBSERVATIONS,
-    HOSPITAL_ADMISSION,
+    EMERGENCY_VISIT,
+    HOSPITAL_STAY,
+    INTENSIVE_CARE,
     SEXES,
     NothingSaid,
     Unusable,
     concept_from,
+    stay,
     unless_nothing_known,
 )
 from clinic_app.tables import Row
@@ -26,14 +29,14 @@ from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Person, Sex, Status, Subject
 
 SEX_IDS = {"8507": Sex.MALE, "8532": Sex.FEMALE}
-ADMISSIONS = {"9201", "262", "32037", "8717"}
-EMERGENCY_VISIT = "9203"
+SETTINGS = {**dict.fromkeys(("9201", "262", "8717"), HOSPITAL_STAY), "32037": INTENSIVE_CARE, "9203": EMERGENCY_VISIT}
 PROBLEM_LISTS = {"32840", "38000245"}
 UNCERTAIN_CONDITIONS = {"32892", "32899", "4033240"}
 RESOLVED_CONDITION = "32906"
 COMPARATORS = {"4171756": "<", "4171754": "<=", "4172704": ">", "4171755": ">="}
 FINDING_CLASSES = ("Clinical Finding", "Context-dependent", "Disorder")
 ALLERGEN_CLASSES = ("Substance", "Organism")
+OTHER_CONCEPTS = ("valueasconceptid", "unitconceptid", "routeconceptid")
 UNMAPPED = ("", "0")
 
 
@@ -42,6 +45,9 @@ class Entry(NamedTuple):
     vocabulary: str = ""
     code: str = ""
     category: str = ""
+
+
+NO_ENTRY = Entry()
 
 
 class Omop:
@@ -55,6 +61,7 @@ class Omop:
         self._roll, self._today = roll, today
         self._entries: dict[str, Entry] = {}  # Only those in use: a whole vocabulary has millions.
         self._discharges: dict[str, Days | None] = {}
+        self._concepts: dict[tuple[str, ...], Concept] = {}
         self._nameless: set[str] = set()
         patient = itemgetter("personid")
         self.layouts = [
@@ -99,12 +106,12 @@ class Omop:
         self._roll.mark_dead(row["personid"], row.days("deathdate", is_past=True))
 
     def _visit(self, row: Row) -> None:
-        if row["visitconceptid"] in ADMISSIONS or row["visitconceptid"] == EMERGENCY_VISIT:
+        if row["visitconceptid"] in SETTINGS:
             self._discharges[row["visitoccurrenceid"]] = row.days("visitenddate")
 
     def _want(self, stem: str, row: Row) -> None:
-        for column in (stem, f"{stem}source", "valueas", "unit", "route"):
-            self._entries.setdefault(row[f"{column}conceptid"], Entry())
+        for column in (f"{stem}conceptid", f"{stem}sourceconceptid", *OTHER_CONCEPTS):
+            self._entries.setdefault(row.get(column, ""), NO_ENTRY)
         if row[f"{stem}sourcevalue"] in DEATH_OBSERVATIONS:
             self._roll.mark_dead(row["personid"])
 
@@ -114,9 +121,15 @@ class Omop:
             self._entries[row["conceptid"]] = entry
 
     def _entry(self, row: Row, stem: str) -> Entry:
-        return self._entries.get(row[f"{stem}conceptid"]) or Entry()
+        return self._entries.get(row[f"{stem}conceptid"], NO_ENTRY)
 
     def _concept(self, row: Row, stem: str, kind: Kind) -> Concept:
+        key = kind, row[f"{stem}conceptid"], row[f"{stem}sourceconceptid"], row[f"{stem}sourcevalue"]
+        if key not in self._concepts:
+            self._concepts[key] = self._new_concept(row, stem, kind)
+        return self._concepts[key]
+
+    def _new_concept(self, row: Row, stem: str, kind: Kind) -> Concept:
         entries = dict.fromkeys(
             each for each in (self._entry(row, stem), self._entry(row, f"{stem}source")) if each.name
         )
@@ -129,8 +142,9 @@ class Omop:
         raise Unusable("They have neither a known concept nor a source value.")
 
     def _stay(self, row: Row, patient: str) -> Iterator[Fact]:
-        if row["visitconceptid"] in ADMISSIONS:
-            yield _dated(row, patient, HOSPITAL_ADMISSION, Status.ENDED, "visitstartdate", "visitenddate")
+        if setting := SETTINGS.get(row["visitconceptid"]):
+            began = row.days("visitstartdate")
+            yield stay(patient, setting, began, row.days("visitenddate") or began, row["visitoccurrenceid"])
 
     def _condition(self, row: Row, patient: str) -> Iterator[Fact]:
         concept = self._concept(row, "condition", Kind.CONDITION)
@@ -167,7 +181,7 @@ class Omop:
         status = Status.ENDED if row.days("deviceexposureenddate") else Status.ACTIVE
         yield _dated(row, patient, concept, status, "deviceexposurestartdate", "deviceexposureenddate")
 
-    def _result(self, stem: str, row: Row, patient: str) -> Iterator[Fact]:
+    def _result(self, stem: str, row: Row, patient: str) -> list[Fact]:
         concept, timed = self._concept(row, stem, Kind.MEASUREMENT), f"{stem}datetime"
         blank = measured(patient, concept, row, timed if row.days(timed) else f"{stem}date", row["visitoccurrenceid"])
         written = row["valuesourcevalue"]

@@ -1,12 +1,14 @@
 """Reads tables in two passes, whatever their layout, and accounts for every row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from hashlib import blake2b
 
-from clinic_app.patients.formats.outcomes import Caution, Listing, Resent, Tally, Used, Withdrawn
+import orjson
+
+from clinic_app.patients.formats.outcomes import Caution, Filed, Listing, Tally, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.guessing import described, guessed, is_known_heading, names_patients, preset_for
 from clinic_app.patients.formats.sheets.mapping import Mappings, NeedsMapping, Sample, SheetMapping
@@ -40,7 +42,7 @@ class TableReader:
         self._passed_over: Counter[tuple[str, str, bool]] = Counter()
         self._first_rows: dict[tuple[str, str, bool], list[int]] = defaultdict(list)
         self._faulty: set[tuple[Table, int]] = set()
-        self._spans: dict[str, set[date]] = {}
+        self._spans: dict[str, set[date | None]] = {}
 
     def survey(self, source: Source) -> str:
         """Finds what kind of table each sheet is. Returns why the file cannot be used, if it cannot."""
@@ -110,7 +112,7 @@ class TableReader:
                     self._used[str(table)] += 1
         self._sheets.enrol()
 
-    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Fact | Skipped]:
+    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
         for table, layout in self._tables[source]:
             if layout.facts:
                 yield from self._records(table, layout, report)
@@ -121,7 +123,8 @@ class TableReader:
             rows = ", ".join(map(str, self._first_rows[key])) + " and more" * (count > ROWS_NAMED)
             yield Tally(f"row of {key[0]}", f"{key[1]} See row {rows}." if key[2] else key[1], count, key[2])
         yield from (Caution(name, why) for dialect in self._dialects for name, why in dialect.cautions())
-        for name, days in self._spans.items():
+        for name, span in self._spans.items():
+            days = [day for day in span if day]
             yield Listing(name, "", min(days, default=None), max(days, default=None))
 
     def _learn(self, layout: Layout, row: Row) -> str:
@@ -143,9 +146,9 @@ class TableReader:
             return str(error) if isinstance(error, BadCell) else IMPOSSIBLE
         return ""
 
-    def _records(self, table: Table, layout: Layout, report: Callable[[int], None]) -> Iterator[Fact | Skipped]:
+    def _records(self, table: Table, layout: Layout, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
         assert layout.patient and layout.facts
-        span, has_faults, used, last = self._spans.setdefault(layout.name, set()), bool(self._faulty), 0, ""
+        span, has_faults, used = self._spans.setdefault(layout.name, set()), bool(self._faulty), 0
         for row in rows_of(table, layout.spelling, report, self._samples.get(table)):
             if has_faults and (table, row.number) in self._faulty:
                 continue
@@ -165,11 +168,9 @@ class TableReader:
                 self._pass_over(table, row, why, is_problem=True)
             else:
                 used += 1
-                span.update(filter(None, map(day_of, facts)))
-                for name, record in _named(facts, source, layout.name):
-                    yield from [Resent(name, "It was sent again.")] if name == last else ()
-                    yield from (replace(fact, source=name) for fact in record)
-                    last = name
+                if facts:
+                    span.add(facts[0].start.earliest if facts[0].start else facts[0].recorded)
+                    yield from [Filed(source, facts)] if source else _named(facts, layout.name)
         self._used[str(table)] += used
 
     def _pass_over(self, table: Table, row: Row, why: str, *, is_problem: bool) -> None:
@@ -179,24 +180,18 @@ class TableReader:
             self._first_rows[key].append(row.number)
 
 
-def day_of(fact: Fact) -> date | None:
-    return fact.start.earliest if fact.start else fact.recorded
-
-
-def _named(facts: list[Fact], source: str, listing: str) -> Iterable[tuple[str, list[Fact]]]:
+def _named(facts: list[Fact], listing: str) -> list[Filed]:
     """A row with no id is named by what it says, so that it is the same record wherever and however it is written."""
-    if source:
-        return [(source, facts)] if facts else []
     noted = [fact for fact in facts if fact.quote]
     records = [[fact] for fact in facts if not fact.quote] + [noted] * bool(noted)
-    return [(f"{listing}/{_digest(record)}", record) for record in records]
+    return [Filed(f"{listing}/{_digest(record)}", record) for record in records]
 
 
 def _digest(facts: list[Fact]) -> str:
-    said = [
-        fact.quote or f"{fact.concept.name}|{fact.status}|{fact.end}|{fact.quantity}|{fact.result}|{fact.route}"
-        for fact in facts
-    ]
     first = facts[0]
-    when = f"{first.start}|{first.recorded}|{first.instant}|{first.visit}|{first.specimen}|{first.concept.kind}"
-    return blake2b(f"{when}|{'|'.join(dict.fromkeys(said))}".encode(), digest_size=8).hexdigest()
+    when = first.start, first.end, first.instant, first.visit
+    if first.quote:
+        said: object = list(dict.fromkeys(fact.quote for fact in facts)), first.visit
+    else:
+        said = first.concept.name, first.status, first.quantity, first.result, first.specimen, first.route, when
+    return blake2b(orjson.dumps([said, first.recorded]), digest_size=8).hexdigest()

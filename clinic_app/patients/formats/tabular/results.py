@@ -1,19 +1,18 @@
 """A test's result as a table writes it: "7.5", "> 60", "7,5 %", "0-2", "120/80", "negative"."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
 from clinic_app.patients.formats.values import NothingSaid, bounds, concept_from
 from clinic_app.tables import Row
 from clinic_app.tables.cells import NO_VALUE
-from ml.records import Concept, Days, Fact, Kind, Quantity
+from ml.records import Concept, Fact, Kind, Quantity
 
 _FIGURE = r"[-−+]?[\d.,]*\d(?:[ '’\xa0\u202f]\d{3}(?!\d))*(?:[.,]\d+)?"
 _UNIT = r"%|°? ?[CF]|(?:x ?10|×|10[*^]|[a-zµμ/])[^\s]{0,14}(?:/1\.73 ?m[2²])?"
-WRITTEN = re.compile(
-    rf"([<>]=?|[≤≥=])? *({_FIGURE})(?: *(?:-|–|to) *({_FIGURE}))? *({_UNIT})?(?: +\(?[HL*]+\)?)?", re.I
-)
+_FLAG = r"(?: +\(?[HL*]+\)?)?"
+WRITTEN = re.compile(rf"([<>]=?|[≤≥=])? *({_FIGURE})(?: *(?:-|–|to) *({_FIGURE}))? *({_UNIT})?{_FLAG}", re.IGNORECASE)
+LONGEST_WRITTEN = 60
 FLAGS = ("H", "L", "HH", "LL")  # "7.5 H" is a high value, in no unit.
 NORMAL_RANGE = re.compile(rf"(?:({_FIGURE}) *(?:-|–|to) *({_FIGURE})|[<≤]=? *({_FIGURE})|[>≥]=? *({_FIGURE})).*")
 PRESSURES = re.compile(r"(\d{2,3}) */ *(\d{2,3})(?: *mm ?hg)?", re.IGNORECASE)
@@ -22,41 +21,44 @@ PRESSURE_CONCEPTS = [
     concept_from(Kind.MEASUREMENT, name, (("loinc", code),))
     for name, code in (("Systolic blood pressure", "8480-6"), ("Diastolic blood pressure", "8462-4"))
 ]
+NO_RESULT = NO_VALUE - {"none"}
 Limits = tuple[float | None, float | None]
+
+
+def measured(
+    patient: str, concept: Concept, row: Row, dated: str, visit: str = "", specimen: str = ""
+) -> partial[Fact]:
+    """Makes a measurement once it is given its result."""
+    days = row.days(dated)
+    instant = row.instant(dated, days)
+    return partial(Fact, patient, concept=concept, start=days, visit=visit, specimen=specimen, instant=instant)
 
 
 def measurements(
     row: Row,
     column: str,
-    blank: Fact,
+    fact: partial[Fact],
     *,
     unit: str = "",
     normal: Limits = (None, None),
     text: str | None = None,
-) -> Iterator[Fact]:
-    """`blank`, with the result that is in the column, or in `text` if that stands in for it."""
+) -> list[Fact]:
+    """The result that is in the column, or in `text` if that stands in for it."""
     text = row[column] if text is None else text
     if (number := row.figure(column, text)) is not None:
-        yield replace(blank, quantity=Quantity(number, number, unit, *normal))
-    elif text.lower() in NO_VALUE - {"none"} or not text.strip("_"):
+        return [fact(quantity=Quantity(number, number, unit, *normal))]
+    if text.lower() in NO_RESULT or not text.strip("_"):
         raise NothingSaid("They hold no value.")
-    elif (pressures := PRESSURES.fullmatch(text)) and BLOOD_PRESSURE.search(blank.concept.name):
-        for concept, pressure in zip(PRESSURE_CONCEPTS, map(float, pressures.groups()), strict=True):
-            yield replace(blank, concept=concept or blank.concept, quantity=Quantity(pressure, pressure, "mm[Hg]"))
-    elif quantity := _written(row, column, text, unit, normal):
-        yield replace(blank, quantity=quantity)
-    else:
-        yield replace(blank, result=" ".join(text.split()))
-
-
-def measured(patient: str, concept: Concept, row: Row, column: str, visit: str = "", specimen: str = "") -> Fact:
-    """A measurement with no result yet, dated by the column."""
-    days: Days | None = row.days(column)
-    return Fact(patient, concept, start=days, visit=visit, specimen=specimen, instant=row.instant(column, days))
+    if (pressures := PRESSURES.fullmatch(text)) and BLOOD_PRESSURE.search(fact.keywords["concept"].name):
+        paired = zip(PRESSURE_CONCEPTS, map(float, pressures.groups()), strict=True)
+        return [fact(concept=concept, quantity=Quantity(mmhg, mmhg, "mm[Hg]")) for concept, mmhg in paired]
+    if len(text) <= LONGEST_WRITTEN and (quantity := _written(row, column, text, unit, normal)):
+        return [fact(quantity=quantity)]
+    return [fact(result=" ".join(text.split()))]
 
 
 def normal_range(row: Row, column: str) -> Limits:
-    if not (found := NORMAL_RANGE.fullmatch(row[column])):
+    if not (found := NORMAL_RANGE.fullmatch(row[column][:LONGEST_WRITTEN])):
         return None, None
     return row.figure(column, found[1] or found[4] or ""), row.figure(column, found[2] or found[3] or "")
 

@@ -12,17 +12,20 @@ from clinic_app.patients.formats.tabular.results import measured, measurements
 from clinic_app.patients.formats.values import (
     DEATH_CERTIFICATION,
     DEATH_OBSERVATIONS,
-    HOSPITAL_ADMISSION,
+    EMERGENCY_VISIT,
+    HOSPITAL_STAY,
     SEXES,
     NothingSaid,
     Unusable,
     concept_from,
+    stay,
 )
 from clinic_app.tables import Row
 from ml.records import Concept, Fact, Kind, Person, Sex, Status
 
 CODED = "patient encounter code description"
 LOINC = re.compile(r"\d+-\d")
+SETTINGS = {"inpatient": HOSPITAL_STAY, "emergency": EMERGENCY_VISIT}
 SIMULATION_SCORES = ("QALY", "DALY", "QOLS")
 
 
@@ -62,7 +65,7 @@ class Synthea:
         self._roll.add(Person(row["id"], name, sex, born, bool(died), died, identifiers=((OWN_ID, row["id"]),)))
 
     def _learn_visit(self, row: Row) -> None:
-        if row["encounterclass"].lower() in ("inpatient", "emergency"):
+        if row["encounterclass"].lower() in SETTINGS:
             self._stays.add(row["id"])
         if row["code"] == DEATH_CERTIFICATION:
             self._roll.mark_dead(row["patient"])
@@ -72,8 +75,8 @@ class Synthea:
             self._roll.mark_dead(row["patient"])
 
     def _admission(self, row: Row, patient: str) -> Iterator[Fact]:
-        if row["encounterclass"].lower() == "inpatient":
-            yield self._course(row, patient, HOSPITAL_ADMISSION, visit=row["id"])
+        if setting := SETTINGS.get(row["encounterclass"].lower()):
+            yield stay(patient, setting, row.days("start"), row.days("stop"), row["id"])
 
     def _condition(self, row: Row, patient: str) -> Iterator[Fact]:
         yield self._course(row, patient, _concept(row, Kind.CONDITION, "snomed"))
@@ -95,13 +98,13 @@ class Synthea:
     def _immunization(self, row: Row, patient: str) -> Iterator[Fact]:
         yield _event(row, patient, _concept(row, Kind.MEDICATION, "cvx"))
 
-    def _observation(self, row: Row, patient: str) -> Iterator[Fact]:
+    def _observation(self, row: Row, patient: str) -> list[Fact]:
         if row["code"] in SIMULATION_SCORES:
             raise NothingSaid("They are the simulation's own scores.")
         concept = _concept(row, Kind.MEASUREMENT, "loinc" if LOINC.fullmatch(row["code"]) else "snomed")
         return measurements(row, "value", measured(patient, concept, row, "date", row["encounter"]), unit=row["units"])
 
-    def _course(self, row: Row, patient: str, concept: Concept, *, visit: str = "", inpatient: bool = False) -> Fact:
+    def _course(self, row: Row, patient: str, concept: Concept, *, inpatient: bool = False) -> Fact:
         start, end = row.days("start"), row.days("stop")
         return Fact(
             patient,
@@ -111,7 +114,7 @@ class Synthea:
             end=end,
             recorded=start.earliest if start else None,
             inpatient=inpatient,
-            visit=visit or row["encounter"],
+            visit=row["encounter"],
         )
 
 

@@ -1,0 +1,80 @@
+"""Takes an import back. One update makes it unpublished again, and it is then cleared away as a failed one is."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from clinic_app.accounts import audit
+from clinic_app.accounts.models import User
+from clinic_app.jobs.models import Job
+from clinic_app.patients import revisions
+from clinic_app.patients.cohorts import chunks
+from clinic_app.patients.models import Change, Fact, Identifier, Patient, Revision
+from ml.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Undone:
+    removed_facts: int
+    restored_facts: int
+    removed_patients: int
+    kept_patients: int
+
+
+def obstacle(job: Job) -> str:
+    """Why the import cannot be undone now, if it cannot."""
+    if Revision.objects.filter(undoes=job, version__isnull=False).exists():
+        return "This import has already been undone."
+    if not (revision := _revision_of(job)):
+        return "This import changed nothing, so there is nothing to undo."
+    later = Revision.objects.filter(version__gt=revision.version, job__isnull=False)
+    overlapping = later.filter(changes__patient__in=revision.changes.values("patient")).order_by("-version").first()
+    if overlapping:
+        return f"A later import (job {overlapping.job_id}) changed some of the same patients. Undo that one first."
+    return ""
+
+
+def undo(job: Job, *, by: User) -> Undone:
+    with revisions.staged(origin="", by=by, undoes=job) as marker:
+        if why := obstacle(job):
+            raise BadInput(why)
+        revision = _revision_of(job)
+        assert revision
+        changed = list(revision.changes.values_list("patient", flat=True))
+        for ids in chunks(changed, revisions.ROWS_PER_TRANSACTION):
+            revisions.log_changes(marker, ids)
+        removed = Fact.objects.filter(added_in=revision, retired_in=None).count()
+        restored = Fact.objects.filter(retired_in=revision).exclude(added_in=revision).count()
+        with transaction.atomic():
+            newcomers = Patient.objects.filter(added_in=revision)
+            kept_ids = list(_in_use(newcomers, revision).values_list("pk", flat=True))
+            for ids in chunks(kept_ids):
+                Identifier.objects.filter(patient__in=ids, added_in=revision).update(added_in=marker)
+                Patient.objects.filter(pk__in=ids).update(added_in=marker)
+            undone = Undone(removed, restored, newcomers.count(), len(kept_ids))
+            _restore_details(revision)
+            revisions.publish(marker)
+            Revision.objects.filter(pk=revision.pk).update(version=None)
+            audit.record(audit.Action.CHANGED, f"records, by undoing {revision}", by=by, patient_ids=changed)
+    return undone
+
+
+def _revision_of(job: Job) -> Revision | None:
+    return Revision.objects.filter(job=job, version__isnull=False).first()
+
+
+def _in_use(patients: QuerySet[Patient], revision: Revision) -> QuerySet[Patient]:
+    """Those with a study, a decision or anything else that did not come with the import."""
+    is_used = Q()
+    for relation in Patient._meta.get_fields(include_hidden=True):
+        model = relation.related_model
+        if relation.auto_created and isinstance(model, type) and model is not Change:
+            rows = model._base_manager.filter(**{relation.remote_field.name: OuterRef("pk")})  # type: ignore[union-attr]
+            is_used |= Q(Exists(rows.exclude(added_in=revision) if model in (Fact, Identifier) else rows))
+    return patients.filter(is_used)
+
+
+def _restore_details(revision: Revision) -> None:
+    changes = revision.changes.filter(before__isnull=False).select_related("patient")
+    Patient.objects.save_details(change.patient.with_details(change.before) for change in changes)
