@@ -1,6 +1,7 @@
 from django.apps import AppConfig
 from django.conf import settings
 
+from ml.language import site_vocabulary
 from ml.runtime import prefer_checkpoints_in
 
 
@@ -9,3 +10,4 @@ class ClinicConfig(AppConfig):
 
     def ready(self) -> None:
         prefer_checkpoints_in(settings.MODELS_DIR)
+        site_vocabulary.use_folder(settings.DATA_DIR)

@@ -6,11 +6,12 @@ from enum import IntEnum
 from functools import lru_cache
 
 from ml.language.resolving import resolve, specimen_fits
+from ml.language.site_linking import site_ids
 from ml.language.terminology import Term, essential_words, terminology
 from ml.language.words import word_list, words_in
 from ml.records import Concept, Kind
 
-__all__ = ["Link", "find_phrase", "link", "rules_out", "specimen_fits", "term_of"]
+__all__ = ["Link", "find_phrase", "link", "rules_out", "site_ids", "specimen_fits", "term_of"]
 
 _ACUTE_DAYS = 90  # For "acute hepatitis" and the like, where the vocabulary has only the lasting illness.
 
@@ -31,7 +32,10 @@ def link(concept: Concept, term: Term) -> Link:
     if (term.kind is Kind.ALLERGY) != meaning.is_allergy:
         return Link.NO
     if not term.known:
-        return _link_by_words(concept, term)
+        if not site_ids(term).isdisjoint(meaning.certain):
+            return Link.YES
+        by_class = Link.NO if site_ids(term).isdisjoint(meaning.possible) else Link.DOUBTFUL
+        return max(by_class, _link_by_words(concept, term))
     if term.id in meaning.certain:
         return Link.YES
     if term.id in meaning.possible or not meaning.general.isdisjoint(_hinted_by(term)):

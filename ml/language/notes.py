@@ -7,11 +7,14 @@ from datetime import date
 
 from ml.language.datafiles import any_of, listed, settings
 from ml.language.demographics import born_in, sex_in
+from ml.language.descriptions import qualifiers_of
 from ml.language.negation import Context, context_of
 from ml.language.resolving import route_in, specimen_in
 from ml.language.sentences import sentence_spans
+from ml.language.shorthand import dose_after, none_at_all, shorthand_values, with_shorthand
 from ml.language.terminology import Mention, Term, terminology
 from ml.language.times import Time, before, times_in
+from ml.language.units import convert
 from ml.language.values import Value, values_in
 from ml.records import Code, Concept, Days, Fact, Kind, Sex, Status, Subject, System
 
@@ -20,6 +23,7 @@ SENTENCE = Concept(Kind.NOTE, "Note")
 _WORDING = settings("notes")
 _SECTIONS = {heading: section for section, headings in _WORDING["sections"].items() for heading in listed(headings)}
 _CHILDHOOD_YEARS = 9
+_FERTILE_YEARS = 14  # A gestational age in a younger patient's note is their own, at birth.
 _PRESENTING_DAYS = 14  # What a patient presents with, undated, is taken to have begun within this time.
 
 _PLAIN = str.maketrans("\u00a0\u2009\u202f\u2010\u2011", "   --")
@@ -27,9 +31,6 @@ _HEADING = re.compile(r"[#*\s]{0,6}([A-Za-z][A-Za-z /]{0,40}?)[*\s]{0,4}(:|\Z)")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _PRESENT = re.compile(rf"\b{any_of(listed(_WORDING['present']))}\b", re.I)
 _ONGOING = re.compile(rf"\b{any_of(listed(_WORDING['ongoing']))} (?:\w+ )?\Z", re.I)
-_QUALIFIER = rf"{any_of(_WORDING['qualifiers'].split())}|(?:stage|grade|class) [IV0-5]{{1,3}}[ABC]?"
-_QUALIFIERS = re.compile(rf"\b(?:(?:{_QUALIFIER})[ -]){{1,4}}\Z", re.I)
-_DOSE = re.compile(r" [\d.]{1,6} ?(?:mg|mcg)\b(?!/)", re.I)
 _DENIAL = re.compile(rf"\b{any_of(_WORDING['denials'])}\b", re.I | re.A)
 _ALLERGIC_TO = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['before']))}", re.I)
 _ALLERGY_AFTER = re.compile(rf"[ -]{any_of(listed(_WORDING['allergy']['after']))}\b(?! to)", re.I)
@@ -37,7 +38,9 @@ _NO_ALLERGIES = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['none']))}\b(
 _NEW_STATEMENT = re.compile(
     r";|\b(?:but|so|takes?|taking|on|given|started|treated|uses|receiv\w+|tolerat\w+|switched)\b", re.I
 )
-_NEW_PHRASE = re.compile(r"[,;]|\(was|\b(?:and|but|who|with|now|presents?|presented|after|on)\b", re.I)
+_NEW_PHRASE = re.compile(r"[,;]|\(was|\b(?:and|but|who|with|now|presents?|presented|after|on|s/p|p/w|c/b)\b", re.I)
+_IN_A_LIST = re.compile(r"(?:,|,? and|,? or)? (?:(?:mild|severe|worsening|progressive|intermittent|a) )?", re.I)
+_OVER = re.compile(rf"\b{any_of(listed(_WORDING['over']))}\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -89,15 +92,18 @@ class _Sentence:
         self.blank, self.section, self.written = blank, section, written
         self.text = blank.quote
         self.is_of_a_child = bool(born and born.earliest > before(written, _CHILDHOOD_YEARS, "years"))
-        self.mentions = terminology().mentions(self.text, allergens=section == "allergy")
+        self.is_of_an_adult = bool(born and born.latest < before(written, _FERTILE_YEARS, "years"))
+        self.mentions = with_shorthand(self.text, terminology().mentions(self.text, allergens=section == "allergy"))
         self.times = times_in(self.text, written, born) if self.mentions else []
 
     def facts(self) -> Iterator[Fact]:
-        values = values_in(self.text, self.mentions)
-        for value in values:
+        named = values_in(self.text, self.mentions)
+        terms = {value.term for value in named}
+        for value in (*named, *(value for value in shorthand_values(self.text) if value.term not in terms)):
             if result := self._result(value):
-                yield from (result, *_shown_by(result, value.term))
-        measured = {value.start for value in values}
+                yield from (result, *_shown_by(result, value.term), *self._pregnancy_shown_by(result, value.term))
+        measured = {value.start for value in named}
+        yield from (self._blanket_denial(term, found) for term, found in none_at_all(self.text))
         denials = list(_DENIAL.finditer(self.text))
         for denial in denials:
             yield self._denial(terminology()[_WORDING["denials"][denial[0].lower()]], denial)
@@ -111,7 +117,7 @@ class _Sentence:
 
     def _context(self, start: int, end: int) -> Context:
         context = context_of(self.text, start, end)
-        if self.section in ("family", "historical"):
+        if self.section in ("family", "historical", "uncertain"):
             return replace(context, **{self.section: True})
         return context
 
@@ -123,6 +129,8 @@ class _Sentence:
         context = self._context(value.start, value.end)
         if context.hypothetical or (context.negated and value.result not in ("", "negative")):
             return None
+        if self._is_over(value.term, context):
+            return None
         time = self._time_of(value.start, value.end)
         undated = None if context.historical and self.section == "historical" else Days.on(self.written)
         return replace(
@@ -133,9 +141,28 @@ class _Sentence:
             specimen=specimen_in(" ".join(self._words_before(value.start)[-1:])),
         )
 
+    def _is_over(self, test: Term, context: Context) -> bool:
+        if test.id in _WORDING["habits"]:
+            return bool(_OVER.search(self.text))
+        is_the_mothers = test.id == "gestational age" and self.is_of_an_adult
+        return is_the_mothers and (context.historical or bool(_OVER.search(self.text)))
+
     def _denial(self, term: Term, word: re.Match[str]) -> Fact:
         fact = self._about(_concept(term), self._context(*word.span()))
         return replace(fact, status=Status.ABSENT, start=None if "never" in word[0].lower() else Days.on(self.written))
+
+    def _blanket_denial(self, term: Term, words: re.Match[str]) -> Fact:
+        fact = self._about(_concept(term), self._context(*words.span()))
+        start = Days.on(self.written) if term.kind is Kind.MEDICATION else None
+        return replace(fact, status=Status.ABSENT, certain=term.kind is Kind.PROCEDURE, start=start)
+
+    def _pregnancy_shown_by(self, result: Fact, test: Term) -> Iterator[Fact]:
+        is_current = result.start == Days.on(self.written)
+        if test.id == "gestational age" and result.quantity and is_current and self.is_of_an_adult:
+            weeks = convert(result.quantity.low, result.quantity.unit, test) or 0
+            began = Days(before(self.written, weeks + 1, "weeks"), before(self.written, weeks, "weeks"))
+            pregnancy = _concept(terminology()["pregnancy"])
+            yield replace(self.blank, concept=pregnancy, start=began, certain=result.certain, subject=result.subject)
 
     def _is_allergen(self, mention: Mention) -> bool:
         if not (mention.meaning(Kind.MEDICATION) or mention.meaning(Kind.ALLERGY)):
@@ -166,8 +193,8 @@ class _Sentence:
             context = replace(context, family=True)
         if self.section == "allergy" and term.kind is Kind.CONDITION:
             context = replace(context, historical=True)  # The reaction that a drug once caused.
-        qualifiers = _QUALIFIERS.search(self.text[max(0, mention.start - 60) : mention.start])
-        fact = self._about(_concept(term, qualifiers[0] if qualifiers and term.kind is Kind.CONDITION else ""), context)
+        qualifiers = qualifiers_of(self.text, mention, self.mentions) if term.kind is Kind.CONDITION else ""
+        fact = self._about(_concept(term, qualifiers), context)
         time = None if context.family else self._time_of(mention.start, mention.end)
         if context.negated and not self._is_a_normal_study(term, mention):
             day = time.days if time and not time.lasting else Days.on(self.written)
@@ -183,7 +210,7 @@ class _Sentence:
     def _meaning(self, mention: Mention) -> Term | None:
         """With no value beside it, "testosterone" is a drug only if the patient is on it."""
         if mention.term.kind is Kind.MEASUREMENT:
-            is_taken = self._is_ongoing(mention) or _DOSE.match(self.text, mention.end)
+            is_taken = self._is_ongoing(mention) or dose_after(self.text, mention.end)
             return mention.meaning(Kind.MEDICATION) if is_taken else None
         is_heading = mention.start == 0 and mention.end <= 2 and self.text[mention.end :].startswith(":")  # "PE: ..."
         return None if is_heading or mention.term.kind is Kind.ALLERGY else mention.term
@@ -207,7 +234,7 @@ class _Sentence:
 
     def _drug(self, fact: Fact, mention: Mention, context: Context, time: Time | None) -> Fact:
         nearby = [*self._words_before(mention.start)[-1:], *re.split("[,;]| and ", self.text[mention.end :][:30])[:1]]
-        fact = replace(fact, route=route_in(" ".join(nearby)))
+        fact = replace(fact, route=route_in(" ".join(nearby)), quantity=dose_after(self.text, mention.end))
         days = time.days if time else None
         if context.ended:
             return replace(fact, status=Status.ENDED, end=days)
@@ -233,6 +260,8 @@ class _Sentence:
     def _time_of(self, start: int, end: int) -> Time | None:
         """The time that follows in the same phrase, or else one that leads up to it."""
         following = next((time for time in self.times if time.start >= end and not time.leads), None)
+        if following and following.lasting:
+            end = self._end_of_list(end)
         between = self.text[end : following.start].removesuffix("on ") if following else ""
         if following and len(between) < 60 and not _NEW_PHRASE.search(between):
             return following
@@ -244,6 +273,15 @@ class _Sentence:
             if opens and in_phrase:
                 return time
         return None
+
+    def _end_of_list(self, end: int) -> int:
+        """A duration after the last of several symptoms covers them all: "headache and diplopia for 3 weeks"."""
+        if not any(mention.end == end and mention.term.symptom for mention in self.mentions):
+            return end
+        for mention in self.mentions:
+            if mention.term.symptom and mention.start > end and _IN_A_LIST.fullmatch(self.text, end, mention.start):
+                end = mention.end
+        return end
 
 
 def _shown_by(result: Fact, test: Term) -> Iterator[Fact]:
@@ -257,4 +295,4 @@ def _shown_by(result: Fact, test: Term) -> Iterator[Fact]:
 
 
 def _concept(term: Term, qualifiers: str = "") -> Concept:
-    return Concept(term.kind, qualifiers.lower().replace("-", " ") + term.name, (Code(System.TERM, term.id),))
+    return Concept(term.kind, qualifiers + term.name, (Code(System.TERM, term.id),))

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 from ml.language.datafiles import any_of, listed, settings
 from ml.language.negation import context_of
+from ml.language.site_linking import ancestry_of
 from ml.language.terminology import Mention, Term, essential_words, terminology
 from ml.language.units import is_unit
 from ml.language.words import keys_in, word_list
@@ -17,6 +18,7 @@ _SEMANTIC_TAG = re.compile(r"\((?:disorder|finding|situation|procedure|substance
 _PROPERTY_OR_METHOD = re.compile(r"\[[^\[\]]*?(?:/|presence|fraction)[^\[\]]*\]|\bby\b.*", re.I)
 _PAST = re.compile(r"(?:(?:personal |past )?(?:history|hx) of|h/o|s/p|status post|sequelae? of|removal of)\b", re.I)
 _IN_REMISSION = re.compile(r"(?<!not )\bin (?:(?:full|complete|sustained) )*remission\b", re.I)
+_LEFT_OPEN = re.compile(r"\bnot (?:intractable|(?:stated|specified) as \w+(?: or \w+)?)", re.I)
 _ASIDE = re.compile(r"\([^()]*\)")
 _WORD_AFTER = re.compile(r"[ -]([^\W\d_]+)")
 _WORD_BEFORE = re.compile(r"([^\W\d_]+)[ -]\Z")
@@ -40,6 +42,18 @@ class Meaning:
 def resolve(concept: Concept) -> Meaning:
     name = _SEMANTIC_TAG.sub("", concept.name[:_LONGEST_NAME]).strip()
     coded = [term for code in concept.codes for term in terminology().coded(code)]
+    site = ancestry_of(replace(concept, name=name))
+    meaning = _meaning(concept, name, coded)
+    if not (site.certain and (meaning.words or meaning.terms or not name)):
+        return meaning  # There is nothing to add, or it is a flush or a screening visit, which asserts nothing.
+    # Our own reading stands where it found what the concept is, and the site's hierarchy fills in the rest.
+    is_settled = any(not term.broad for term in coded) or terminology().named(name, concept.kind)
+    if site.terms and not is_settled:
+        meaning = _meaning(concept, name, [*coded, *site.terms])
+    return replace(meaning, certain=meaning.certain | site.certain, possible=meaning.possible | site.possible)
+
+
+def _meaning(concept: Concept, name: str, coded: list[Term]) -> Meaning:
     match concept.kind:
         case Kind.NOTE:
             return Meaning()
@@ -211,6 +225,7 @@ def _asserted(name: str) -> list[Mention]:
 
 
 def _asserted_words(name: str, kind: Kind) -> frozenset[str]:
+    name = _LEFT_OPEN.sub("", name)
     words = (word[0] for word in re.finditer(r"\S+", name) if _is_asserted(name, *word.span()))
     return essential_words(" ".join(words), kind)
 

@@ -26,11 +26,16 @@ _RELATIVE = re.compile(
     rf"(?:\b(?P<lead>for|x|over|since|during|within|in) ?(?:the )?(?P<recent>past |last )?"
     rf"(?:about |approximately |over |nearly |almost |a (?=few|couple))?)?"
     rf"\b{_AMOUNT}?(?P<period>{PERIOD})\b(?:['’]s?)?"
-    r"(?: (?P<tail>ago|earlier|previously|prior to (?:admission|presentation)|history|hx|h/o|duration|of|old)\b)?",
+    r"(?: (?P<tail>ago|earlier|previously|prior to (?:h(?:is|er) )?(?:admission|presentation)|history|hx|h/o|duration|of|old)\b)?",
     re.I,
 )
-_NAMED = re.compile(r"\b(?:today|this morning|yesterday|last (?:night|week|month|year))\b", re.I)
+_TERSE = re.compile(
+    r"(?:(?P<lead>\bx ?|\bfor )|(?<![\w./]))"
+    r"(?P<count>\d\d?) ?(?P<period>[dh]|wk?)\b(?P<of> (?:of|h/o|hx)\b)?"
+)
+_NAMED = re.compile(r"\b(?:recent history of|today|this morning|yesterday|last (?:night|week|month|year))\b", re.I)
 _NAMED_DAYS_AGO = {"yesterday": (1, 1), "night": (0, 1), "week": (1, 13), "month": (1, 61), "year": (1, 730)}
+_RECENT_DAYS = (0, 180)
 _AT_AGE = re.compile(rf"\b(?P<lead>at|since) (?:the )?age (?:of )?(?P<count>{NUMBER})\b(?! ?(?:month|week|day))", re.I)
 _DATES = [
     re.compile(pattern, re.I)
@@ -56,7 +61,8 @@ class Time:
 
 def times_in(sentence: str, written: date, born: Days | None = None) -> list[Time]:
     """The past times that a sentence gives, in order."""
-    found = [*_dates(sentence), *_relative(sentence, written), *_named(sentence, written), *_ages(sentence, born)]
+    found = [*_dates(sentence), *_relative(sentence, written), *_terse(sentence, written)]
+    found += [*_named(sentence, written), *_ages(sentence, born)]
     times: list[Time] = []
     for time in sorted(found, key=lambda time: (time.start, -time.end)):
         if time.days.earliest <= written and (not times or time.start >= times[-1].end):
@@ -103,10 +109,20 @@ def _relative(sentence: str, written: date) -> Iterator[Time]:
         yield Time(*found.span(), days, leads=leads, lasting=bool(lasting or of_symptoms))
 
 
+def _terse(sentence: str, written: date) -> Iterator[Time]:
+    """As in "3d of cough" and "cough x3d"."""
+    for found in _TERSE.finditer(sentence):
+        if found["lead"] or found["of"]:
+            days = Days(*(before(written, int(found["count"]) + more, found["period"]) for more in (0.5, 0)))
+            yield Time(*found.span(), days, leads=not found["lead"], lasting=True)
+
+
 def _named(sentence: str, written: date) -> Iterator[Time]:
     for found in _NAMED.finditer(sentence):
-        least, most = _NAMED_DAYS_AGO.get(found[0].casefold().split()[-1], (0, 0))
-        yield Time(*found.span(), Days(before(written, most, "days"), before(written, least, "days")))
+        first, last = (found[0].casefold().split()[place] for place in (0, -1))
+        least, most = _RECENT_DAYS if first == "recent" else _NAMED_DAYS_AGO.get(last, (0, 0))
+        days = Days(before(written, most, "days"), before(written, least, "days"))
+        yield Time(*found.span(), days, leads=first == "recent")
 
 
 def _ages(sentence: str, born: Days | None) -> Iterator[Time]:

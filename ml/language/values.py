@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ml.language.datafiles import any_of, settings
 from ml.language.terminology import Mention, Term, terminology
@@ -38,12 +39,18 @@ _PRESSURE_BY_UNIT = re.compile(_PRESSURE + r" ?mm ?Hg", re.I)
 _FEET_AND_INCHES = re.compile(rf"{_JOINING}(\d) ?(?:['’]|ft|feet|foot) ?(\d\d?)\b", re.I)
 _SUM = re.compile(rf"{_JOINING}([1-5]) ?\+ ?([1-5])\b", re.I)
 _NUMBER_FIRST = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d\d?)?)[ -]?(%|weeks?|c?m)?['’]?(?: of)?[ -]?\Z")
+_CLASS = re.compile(rf"{_JOINING}(?-i:([A-C]))\b", re.I)
+_RECEPTORS = re.compile(r"\b(ER|PR)(?:/(PR))?[ -]?(positive|negative|pos\b|neg\b|\+|-(?![\w-]))")
 _LETTER = re.compile(rf"(?<![\w/.-])({any_of(_WORDING['letters'])})(?= ?[:=] ?\d| \d\d)")
 _RESULT_AFTER = re.compile(rf"(?: tests?)?{_JOINING}?\b({any_of(_RESULTS)})\b(?! (?:for|to|at|of)\b)", re.I)
 _RESULT_BEFORE = re.compile(rf"\b({any_of(_RESULTS)}) (?:for |serum |blood |urine )?\Z", re.I)
 _NOT_A_RESULT = re.compile(rf"\b{any_of(_WORDING['not_a_result'].split())}\b[^,;\d]{{0,12}}\Z", re.I)
 _TEMPERATURE = re.compile(
     r"\b(?:fevers?|febrile)(?: \(| (?:up )?to | of )(?P<degrees>\d{2,3}(?:\.\d)?)(?![\d.]* ?(?:day|h|w))", re.I
+)
+_NEXT_LABEL = re.compile(r" (?:HR|K|Mg|C|F):? ?\d")  # In "Na 131 K 5.4", K is not "thousand".
+_RESPECTIVELY = re.compile(
+    rf"(?: levels| values)?(?: were| of| are)? \(?({_NUMBER}) and ({_NUMBER})(?= ?[^\s,]{{0,12}},? \(?resp)"
 )
 _NOT_ITS_VALUE = re.compile(
     r"/\d|[A-Za-z]|:\d\d| times| x ?ULN| and \d"
@@ -75,7 +82,25 @@ def values_in(sentence: str, mentions: Sequence[Mention]) -> list[Value]:
         ]
     if not any(value.term.id == "body temperature" for value in values):
         values += filter(None, map(_temperature, _TEMPERATURE.finditer(sentence)))
-    return values
+    return [*values, *_receptors(sentence), *_respectively(sentence, mentions)]
+
+
+def _respectively(sentence: str, mentions: Sequence[Mention]) -> Iterator[Value]:
+    """As in "AST and ALT were 80 and 95 U/L, respectively"."""
+    for pair in pairwise(mentions):
+        found = _RESPECTIVELY.match(sentence, pair[1].end)
+        if found and sentence[pair[0].end : pair[1].start] == " and ":
+            unit, end = unit_at(sentence, found.end()) or ("", found.end())
+            for mention, number in zip(pair, map(_number, found.groups()), strict=True):
+                if (term := mention.meaning(Kind.MEASUREMENT)) and convert(number, unit, term) is not None:
+                    yield Value(mention.start, end, term, Quantity(number, number, unit))
+
+
+def _receptors(sentence: str) -> Iterator[Value]:
+    for found in _RECEPTORS.finditer(sentence):
+        result = "positive" if found[3][0] in "p+" else "negative"
+        for name in filter(None, found.group(1, 2)):
+            yield Value(*found.span(), terminology()[_WORDING["receptors"][name]], result=result)
 
 
 def _temperature(found: re.Match[str]) -> Value | None:
@@ -97,6 +122,8 @@ def _values_of(sentence: str, mention: Mention, term: Term) -> Iterator[Value]:
     elif term.id == "gleason" and (found := _SUM.match(sentence, mention.end)):
         total = int(found[1]) + int(found[2])
         yield Value(mention.start, found.end(), term, Quantity(total, total))
+    elif term.id in _WORDING["classes"] and (found := _CLASS.match(sentence, mention.end)):
+        yield Value(mention.start, found.end(), term, Quantity(*_WORDING["classes"][term.id][found[1]]))
     elif value := _number_before(sentence, mention, term) or _number_after(sentence, mention, term):
         yield value
     elif found := _RESULT_BEFORE.search(_just_before(sentence, mention)) or _RESULT_AFTER.match(sentence, mention.end):
@@ -129,6 +156,8 @@ def _number_after(sentence: str, mention: Mention, term: Term) -> Value | None:
     if low < 0 and (term.normal_low or 0) >= 0:
         low, high = -low, abs(high)  # "Glucose-120" is a dash, not a minus.
     unit, end = unit_at(sentence, found.end()) or ("", found.end())
+    if _NEXT_LABEL.match(sentence, found.end()):
+        unit, end = "", found.end()
     if not unit and (term.id in _WORDING["need_a_unit"] or (_NOT_ITS_VALUE.match(sentence, end) and not is_score)):
         return None
     if convert(low, unit, term) is None or convert(high, unit, term) is None:

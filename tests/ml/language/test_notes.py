@@ -33,6 +33,59 @@ def summary(fact):
 
 
 @pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Denies CP, f/c.", ["absent chest pain", "absent fever", "absent chills"]),
+        ("History of CP.", []),
+        ("No PMH.", ["maybe absent past illness"]),
+        ("No medical history of gout.", ["absent gout"]),
+        ("She takes no regular medications.", ["maybe absent any medication"]),
+        ("No medication changes.", []),
+        ("PSH: none", ["absent surgery"]),
+        ("DDx: gout, cellulitis.", ["maybe gout", "maybe cellulitis"]),
+        ("Differential diagnosis:\n- gout\n- cellulitis", ["maybe gout", "maybe cellulitis"]),
+        ("Asthma, mild, and gout.", ["mild asthma", "gout"]),
+        ("Asthma, severe obesity.", ["asthma", "morbid obesity"]),
+        ("Gout, stage 3 CKD.", ["gout", "CKD stage 3"]),
+        ("Melanoma (stage IIB).", ["stage iib melanoma"]),
+        ("Moderate to severe psoriasis.", ["moderate to severe psoriasis"]),
+        ("Non-metastatic rectal cancer.", ["absent metastatic cancer", "non metastatic rectal cancer"]),
+        ("30 yo F at 21w3d.", ["gestational age", "pregnancy"]),
+        ("30 yo F, delivered at 21w3d.", []),
+        ("A 2-day-old girl at 35 weeks gestation.", ["gestational age"]),
+        ("30 yo F, unwell for 2w3d.", []),
+    ],
+)
+def test_shorthand_and_blanket_denials_are_read(text, expected):
+    assert [summary(fact) for fact in findings(text)] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("VS: T 99.1 HR 72", {"body temperature": "99.1", "heart rate": "72"}),
+        ("Na 139 K 4.1", {"sodium": "139", "potassium": "4.1"}),
+        ("H/H 10.4/31", {"hemoglobin": "10.4", "hematocrit": "31"}),
+        ("96%RA", {"oxygen saturation": "96"}),
+        ("AST and ALT were 80 and 95 U/L, respectively.", {"AST": "80 U/L", "ALT": "95 U/L"}),
+        ("Child-Pugh class C.", {"Child-Pugh": "10–15"}),
+        ("Smokes 2 ppd.", {"packs per day": "2"}),
+        ("Smoked 2 ppd but quit.", {}),
+        ("On prednisone 7.5 mg PO BID.", {"prednisone": "15 mg/d"}),
+        ("Ibuprofen 400 mg q6h prn.", {"ibuprofen": "400 mg"}),
+        ("Given prednisone 1 mg/kg daily.", {}),
+    ],
+)
+def test_terse_values_and_doses_are_read(text, expected):
+    assert {fact.concept.name: str(fact.quantity) for fact in findings(text) if fact.quantity} == expected
+
+
+@pytest.mark.parametrize("text", ["Cough and fever for 4 days.", "4d of cough and fever", "Cough, fever x4d"])
+def test_a_duration_covers_each_symptom_in_its_list(text):
+    assert [(TODAY - fact.start.latest).days for fact in findings(text)] == [4, 4]
+
+
+@pytest.mark.parametrize(
     ("text", "sex", "earliest", "latest"),
     [
         ("A 71-year-old retired woman fell.", Sex.FEMALE, "1958-03-16", "1959-03-15"),
