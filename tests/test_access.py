@@ -29,6 +29,8 @@ ALLOWED_AT_MOST = {
     "/trials/": {"coordinator", "administrator"},
     "/studies/": {"clinician", "administrator"},
     "/critical-": {"clinician", "administrator"},
+    "/studies/macros/": {"clinician"},
+    "/studies/critical-findings/": {"administrator"},
     "/macros/": {"clinician"},
     "/archive/": {"administrator"},
     "/studies/archive/": {"administrator"},

@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.core.files import File
@@ -12,12 +13,28 @@ from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.models import Job
 from clinic_app.patients.actions import file_note
 from clinic_app.patients.models import Patient
-from clinic_app.reports.models import MODALITIES, Precedent, Report, Study
+from clinic_app.reports import sentence_index, signing
+from clinic_app.reports.checks import BLANK
+from clinic_app.reports.critical import Critical, Entry, check_entry
+from clinic_app.reports.models import (
+    MODALITIES,
+    Addendum,
+    CriticalList,
+    CriticalResult,
+    Macro,
+    Precedent,
+    Report,
+    Status,
+    Study,
+)
+from clinic_app.reports.sections import CLINICAL, PERSONAL
 from ml.errors import BadInput
 from ml.language.terminology import terminology
 from ml.studies import Modality
 
 STUDIES_JOB, ANALYSIS_JOB, ARCHIVE_JOB = "studies", "analysis", "archive"
+MAX_MACROS = 500
+CLOCK_SLACK = timedelta(minutes=5)
 
 
 class Conflict(BadInput):
@@ -26,6 +43,14 @@ class Conflict(BadInput):
     def __init__(self, message: str, report: Report) -> None:
         super().__init__(message)
         self.report = report
+
+
+class NotReady(BadInput):
+    """The checks found something that must be put right, or that the signer has not yet overruled."""
+
+    def __init__(self, review: signing.Review) -> None:
+        super().__init__(" ".join(dict.fromkeys(concern.message for concern in review.concerns)))
+        self.review = review
 
 
 def import_studies(*, by: User, files: Sequence[File] = (), paths: Iterable[Path] = (), enqueue: bool = True) -> Job:
@@ -48,23 +73,33 @@ def analyse_again(*, study: Study, by: User) -> Job:
 
 @transaction.atomic
 def assign_patient(*, study: Study, patient: Patient, by: User) -> None:
-    """A signed study can be given its first patient, but not moved to another."""
-    study.refresh_from_db()
+    """A signed study can be given its first patient. To move it to another, its report must be retracted."""
+    _lock(study)
     if study.patient_id == patient.pk:
         return
+    if study.status == Status.RETRACTED:
+        raise BadInput(f"This report was retracted; assign {study.latest}, which has its files now.")
     if study.patient_id and study.report.signed_at:
-        raise BadInput("The report is signed, so its study cannot be moved to another patient.")
+        raise BadInput("The report is signed, so its study cannot be moved to another patient; retract it first.")
     audit.record(audit.Action.CHANGED, f"patient of {study}", by=by, patient_ids=[study.patient_id, patient.pk])
+    if not study.report.signed_at and (study.patient_id or study.report.begun_for_id not in (None, patient.pk)):
+        Report.objects.filter(study=study).update(**dict.fromkeys(PERSONAL, ""))
     Study.objects.filter(pk=study.pk).update(patient=patient, doubt="", assigned_by=by, edition=F("edition") + 1)
     study.refresh_from_db()
     Precedent.objects.filter(report=study.report).update(private=_private_words(study), is_indexed=False)
 
 
 @transaction.atomic
-def save_draft(*, study: Study, findings: str, impression: str, anchors: list[str], revision: int, by: User) -> Report:
-    """`revision` is the one that the writer started from. Raises Conflict if the report has moved on."""
-    report = _unchanged_report(study, revision)
-    report.findings, report.impression, report.anchors = findings, impression, anchors
+def save_draft(
+    *, study: Study, anchors: list[str], revision: int, edition: int | None = None, by: User, **texts: str
+) -> Report:
+    """`revision` and `edition` are those that the writer started from. Raises Conflict if either has moved on."""
+    report = _unchanged_report(study, revision, edition)
+    if strays := [name for name, text in texts.items() if text and name not in report.texts]:
+        raise BadInput(f"This report has no {strays[0]}; its sections are {', '.join(report.texts)}.")
+    for name, text in texts.items():
+        setattr(report, name, text)
+    report.anchors, report.begun_for_id = anchors, report.begun_for_id or study.patient_id
     report.revision, report.saved_at, report.saved_by = revision + 1, timezone.now(), by
     report.save()
     audit.record(audit.Action.CHANGED, f"draft of {study}", by=by, patient_ids=[study.patient_id])
@@ -72,14 +107,12 @@ def save_draft(*, study: Study, findings: str, impression: str, anchors: list[st
 
 
 @transaction.atomic
-def sign(*, study: Study, revision: int, edition: int, by: User) -> Report:
+def sign(*, study: Study, revision: int, edition: int, despite_warnings: bool = False, by: User) -> Report:
     """Freeze the report, if its text (`revision`) and its patient and views (`edition`) are those the signer saw."""
-    study.refresh_from_db()
-    report = _unchanged_report(study, revision)
-    if study.edition != edition:
-        raise Conflict("The study's patient or views changed after you opened it; check them, then sign.", report)
-    if not (report.findings.strip() and report.impression.strip()):
-        raise BadInput("Write both the findings and the impression before you sign.")
+    report = _unchanged_report(study, revision, edition)
+    review = signing.review(report)
+    if review.is_blocked or (review.concerns and not despite_warnings):
+        raise NotReady(review)
     report.signed_at, report.signed_by = timezone.now(), by
     report.save()
     Precedent.objects.create(
@@ -92,39 +125,133 @@ def sign(*, study: Study, revision: int, edition: int, by: User) -> Report:
         author=by.username,
         private=_private_words(study),
     )
-    audit.record(audit.Action.SIGNED, str(report), by=by, patient_ids=[study.patient_id])
+    _open_critical_results(report, review.critical)
+    overruled = ", ".join(dict.fromkeys(concern.kind for concern in review.concerns))
+    what = f"{report}, despite warnings ({overruled})" if overruled else str(report)
+    audit.record(audit.Action.SIGNED, what, by=by, patient_ids=[study.patient_id])
     return report
+
+
+@transaction.atomic
+def add_addendum(*, study: Study, text: str, withdrawn: Sequence[str] = (), by: User) -> Addendum:
+    """`withdrawn` sentences leave the patient's facts and the suggestions. The addendum's own become facts."""
+    report = _standing_report(study, text)
+    standing = {sentence for sentences in report.standing_sentences().values() for sentence in sentences}
+    if not standing.issuperset(withdrawn):
+        raise BadInput("A sentence to withdraw is not in the report, or was withdrawn already; quote it exactly.")
+    addendum = _append(report, text=text, withdrawn=list(dict.fromkeys(withdrawn)), by=by)
+    if withdrawn:
+        left = {name: "\n".join(report.standing_sentences()[name]) for name in CLINICAL}
+        Precedent.objects.filter(report=report).update(**left, anchors=[], is_indexed=False)
+    known = set(report.critical_results.values_list("finding", flat=True))
+    _open_critical_results(report, [c for c in signing.critical_in([text], study.modality) if c.finding not in known])
+    return addendum
+
+
+@transaction.atomic
+def retract(*, study: Study, reason: str, by: User) -> Study:
+    """The report stays on file, but asserts nothing. Returns the new study under which the files wait to be read."""
+    report = _standing_report(study, reason)
+    _append(report, text=reason, is_retraction=True, by=by)
+    sentence_index.withdraw(Precedent.objects.filter(report=report))
+    successor = Study.objects.get(pk=study.pk)
+    successor.pk, successor.replaces, successor.is_in_record = None, study, False
+    successor.save(force_insert=True)
+    Report.objects.create(study_id=successor.pk)
+    study.files.update(study=successor)
+    return Study.objects.get(pk=successor.pk)
+
+
+@transaction.atomic
+def record_telling(*, result: CriticalResult, told: str, told_at: datetime, means: str, by: User) -> None:
+    if told_at > timezone.now() + CLOCK_SLACK:
+        raise BadInput("That time is in the future; give the time at which they were told.")
+    record = {"told": told, "told_at": told_at, "means": means, "recorded_at": timezone.now(), "recorded_by": by}
+    if not CriticalResult.objects.filter(pk=result.pk).outstanding().update(**record):
+        raise BadInput("Who was told has been recorded already; correct it by an addendum.")
+    result.refresh_from_db()
+    audit.record(audit.Action.CHANGED, str(result), by=by, patient_ids=[result.report.study.patient_id])
+
+
+@transaction.atomic
+def set_critical_list(*, modality: str, entries: Sequence[Entry], by: User) -> None:
+    for entry in entries:
+        check_entry(entry)
+    own, _ = CriticalList.objects.update_or_create(modality=modality, defaults={"entries": list(entries)})
+    audit.record(audit.Action.CHANGED, str(own), by=by)
+
+
+@transaction.atomic
+def save_macro(*, name: str, text: str, modality: str = "", by: User) -> Macro:
+    """Replaces the owner's macro of that name, if there is one."""
+    if by.macros.exclude(name=name.lower()).count() >= MAX_MACROS:
+        raise BadInput(f"You have {MAX_MACROS} macros, which is the most; delete one first.")
+    fields = {"text": text.replace("\r\n", "\n"), "modality": modality}
+    return Macro.objects.update_or_create(owner=by, name=name.lower(), defaults=fields)[0]
 
 
 def add_to_record(*, study: Study, by: User) -> None:
-    """Make a signed report evidence for trial matching. Safe to repeat."""
-    report = study.report
-    assert study.patient
-    assert report.signed_at
+    """Make the patient's facts say what a signed report still asserts. Safe to repeat."""
     terminology()  # Loaded now, rather than while the database is locked.
-    file_note(
-        patient=study.patient,
-        source=f"{study.kind} report {study.pk}",
-        text=f"{report.findings}\n{report.impression}",
-        written=study.performed_on or timezone.localdate(report.signed_at),
-        by=by,
-    )
-    Study.objects.filter(pk=study.pk).update(is_in_record=True)
+    with transaction.atomic():
+        _lock(study)
+        report = study.report
+        assert study.patient
+        assert report.signed_at
+        file_note(
+            patient=study.patient,
+            source=f"{study.kind} report {study.pk}",
+            text="\n\n".join(sentence for said in report.standing_sentences().values() for sentence in said),
+            written=study.performed_on or timezone.localdate(report.signed_at),
+            by=by,
+        )
+        Study.objects.filter(pk=study.pk).update(is_in_record=True)
 
 
-def _unchanged_report(study: Study, revision: int) -> Report:
-    report = Report.objects.select_for_update().get(study=study)
+def _lock(study: Study) -> None:
+    """Reloads the study, and keeps others from changing it or its report until the transaction ends."""
+    study.refresh_from_db(from_queryset=Study.objects.select_for_update())
+
+
+def _unchanged_report(study: Study, revision: int, edition: int | None) -> Report:
+    _lock(study)
+    report = study.report
     if report.signed_at:
         raise Conflict("The report has been signed, and can no longer be changed.", report)
+    if edition not in (None, study.edition):
+        raise Conflict("The study's patient or views changed after you opened it; open it again.", report)
     if report.revision != revision:
         raise Conflict("Another version of the draft was saved meanwhile; read it first.", report)
     return report
+
+
+def _standing_report(study: Study, addition: str) -> Report:
+    _lock(study)
+    if study.status != Status.SIGNED:
+        raise BadInput(f"Only a signed report can be corrected, and this one is {study.status.label.lower()}.")
+    if not addition.strip() or BLANK.search(addition):
+        raise BadInput("Say what is corrected, and leave no blank in it.")
+    return study.report
+
+
+def _append(report: Report, *, by: User, **fields: object) -> Addendum:
+    addendum = Addendum.objects.create(report=report, signed_at=timezone.now(), signed_by=by, **fields)
+    Study.objects.filter(pk=report.pk).update(is_in_record=False, edition=F("edition") + 1)
+    what = f"retraction of {report}" if addendum.is_retraction else str(addendum)
+    audit.record(audit.Action.SIGNED, what, by=by, patient_ids=[report.study.patient_id])
+    return addendum
+
+
+def _open_critical_results(report: Report, found: Iterable[Critical]) -> None:
+    for each in found:
+        due_at = timezone.now() + timedelta(minutes=each.minutes)
+        report.critical_results.create(finding=each.finding, sentence=each.sentence, due_at=due_at)
 
 
 def _private_words(study: Study) -> list[str]:
     words = [study.accession, study.stated_identity.get("name"), study.stated_identity.get("identifier")]
     if study.modality == Modality.EEG:
         words.append(study.description)  # A plain EDF's free text about the patient, often their name.
-    if study.patient:
-        words += [study.patient.name, *study.patient.identifiers.values_list("value", flat=True)]
-    return [word for word in words if word]
+    for patient in filter(None, (study.patient, study.report.begun_for)):
+        words += [patient.name, *patient.identifiers.values_list("value", flat=True)]
+    return list(dict.fromkeys(filter(None, words)))

@@ -1,16 +1,20 @@
 """Decides which study a file belongs to, and whose study that is. Nothing is guessed."""
 
 import re
+from dataclasses import dataclass, replace
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.patients.actions import find_or_register
+from clinic_app.patients.formats.identity import disagreement
 from clinic_app.patients.models import Patient
+from clinic_app.reports import actions
+from clinic_app.reports.formats.manifest import Listing
 from clinic_app.reports.models import Report, Study
 from ml.errors import BadInput
-from ml.records import Days, Sex
+from ml.records import Days, Person, Sex
 from ml.studies import Modality
 from ml.study_files import Header
 
@@ -20,23 +24,60 @@ PLACEHOLDER_ID = re.compile(rf"{PLACEHOLDER_NAME.pattern}|^(none|null|n/?a|no.?i
 TWO_PATIENTS = "The files of this study name different patients."
 
 
-def study_for(modality: Modality, header: Header, *, by: User) -> Study:
+@dataclass(frozen=True)
+class Label:
+    """What is said about a file, by its header and any manifest. With a `doubt`, a person must say whose it is."""
+
+    header: Header
+    doubt: str = ""
+
+    @property
+    def identity(self) -> dict[str, str]:
+        stated = {
+            "name": self.header.name,
+            "identifier": self.header.patient_id,
+            "issuer": self.header.issuer,
+            "born": self.header.born.isoformat() if self.header.born else "",
+            "sex": "" if self.header.sex == Sex.UNKNOWN else str(self.header.sex),
+        }
+        return {part: value for part, value in stated.items() if value}
+
+
+def label_of(header: Header, listing: Listing | None) -> Label:
+    """A manifest fills in what a header leaves out, but never overrules one."""
+    if listing is None:
+        return Label(header, _anonymity(header))
+    listed, own = listing.header, header
+    if _is_anonymised(header):  # An anonymiser makes up birth dates too.
+        own = replace(header, patient_id="", issuer="", name="", born=None)
+    if listing.doubt:
+        return Label(header, listing.doubt)
+    if difference := _difference(own, listed):
+        return Label(header, f"Row {listing.row} of the manifest gives {difference} than the file's own header.")
+    given = {field: value for field, value in vars(own).items() if value and value is not Sex.UNKNOWN}
+    merged = replace(listed, **given)
+    return Label(merged, _anonymity(merged))
+
+
+def study_for(modality: Modality, label: Label, *, by: User) -> Study:
     """The unsigned study that has this file's other views, or a new one. Call it within a transaction."""
-    identity, day = _stated_identity(header), header.taken and header.taken.date()
-    same_uid = list(Study.objects.filter(uid=header.study_uid).select_related("report")) if header.study_uid else []
-    for study in same_uid:
-        if (study.stated_identity, study.performed_on) == (identity, day) and not study.report.signed_at:
+    header, day = label.header, label.header.taken and label.header.taken.date()
+    related = _related(modality, label)
+    for study in related:
+        if (study.stated_identity, study.performed_on) == (label.identity, day) and not study.report.signed_at:
             Study.objects.filter(pk=study.pk).update(edition=F("edition") + 1, encoded=None, analysis_error="")
+            if label.doubt and not _anonymity(header):
+                _hold(study, label.doubt, by=by)
             return study
 
-    rivals = [study for study in same_uid if study.stated_identity != identity]
+    rivals = [study for study in related if header.study_uid and _are_rivals(study.stated_identity, label.identity)]
     for rival in rivals:
-        _hold(rival, by=by)
-    patient, doubt = (None, TWO_PATIENTS) if rivals else _identify(header, by=by)
+        _hold(rival, TWO_PATIENTS, by=by)
+    patient, doubt = (None, TWO_PATIENTS) if rivals else _identify(label, by=by)
     study = Study.objects.create(
         modality=modality,
         patient=patient,
-        stated_identity=identity,
+        stated_identity=label.identity,
         doubt=doubt,
         uid=header.study_uid,
         accession=header.accession,
@@ -48,22 +89,60 @@ def study_for(modality: Modality, header: Header, *, by: User) -> Study:
     return study
 
 
-def _stated_identity(header: Header) -> dict[str, str]:
-    stated = {
-        "name": header.name,
-        "identifier": header.patient_id,
-        "issuer": header.issuer,
-        "born": header.born.isoformat() if header.born else "",
-        "sex": "" if header.sex == Sex.UNKNOWN else str(header.sex),
-    }
-    return {part: value for part, value in stated.items() if value}
+def relabel(study: Study, label: Label, *, by: User) -> None:
+    """A manifest has come for a file that was here already. It links its study or, if it disputes it, holds it."""
+    if study.patient_id:
+        if label.doubt or label.header.patient_id != study.stated_identity.get("identifier"):
+            _hold(study, label.doubt or TWO_PATIENTS, by=by)
+    elif study.doubt != TWO_PATIENTS:
+        header, stored = label.header, Study.objects.filter(pk=study.pk)
+        patient, doubt = _identify(label, by=by)
+        if patient:
+            day = study.performed_on or (header.taken and header.taken.date())
+            stored.update(stated_identity=label.identity, performed_on=day, accession=header.accession)
+            actions.assign_patient(study=study, patient=patient, by=by)
+        stored.update(doubt=doubt, assigned_by=None)  # No person has looked, so another row can still dispute it.
 
 
-def _identify(header: Header, *, by: User) -> tuple[Patient | None, str]:
+def _related(modality: Modality, label: Label) -> list[Study]:
+    """Without a Study Instance UID, one patient's films of one day go by accession number, or else by view."""
+    header, films = label.header, Study.objects.filter(modality=Modality.XRAY).defer("encoded").select_related("report")
+    if modality is not Modality.XRAY:
+        return []
+    if header.study_uid:
+        return list(films.filter(uid=header.study_uid))
+    if label.doubt or not (header.accession or (header.view and header.taken)):
+        return []
+    same = films.filter(uid="", accession=header.accession, stated_identity__identifier__iexact=header.patient_id)
+    return list(same if header.accession else same.exclude(Q(files__view=header.view) | Q(files__view="")))
+
+
+def _are_rivals(one: dict[str, str], other: dict[str, str]) -> bool:
+    """An anonymous copy of a film casts no doubt on the named one."""
+    headers = (Header(each.get("identifier", ""), name=each.get("name", "")) for each in (one, other))
+    return one != other and all((h.patient_id or h.name) and not _is_anonymised(h) for h in headers)
+
+
+def _difference(own: Header, listed: Header) -> str:
+    if own.patient_id and listed.patient_id and own.patient_id != listed.patient_id:
+        return "another patient id"
+    return disagreement(*(Person("", each.name, each.sex, each.born and Days.on(each.born)) for each in (own, listed)))
+
+
+def _is_anonymised(header: Header) -> bool:
+    return bool(PLACEHOLDER_ID.search(header.patient_id) or PLACEHOLDER_NAME.search(header.name))
+
+
+def _anonymity(header: Header) -> str:
     if not header.patient_id:
-        return None, "The file gives no patient id."
-    if PLACEHOLDER_ID.search(header.patient_id) or PLACEHOLDER_NAME.search(header.name):
-        return None, "The file has been anonymised."
+        return "The file gives no patient id."
+    return "The file has been anonymised." if _is_anonymised(header) else ""
+
+
+def _identify(label: Label, *, by: User) -> tuple[Patient | None, str]:
+    if label.doubt:
+        return None, label.doubt
+    header = label.header
     born = Days.on(header.born) if header.born else None
     try:
         patient = find_or_register(
@@ -74,8 +153,8 @@ def _identify(header: Header, *, by: User) -> tuple[Patient | None, str]:
     return patient, ""
 
 
-def _hold(study: Study, *, by: User) -> None:
-    """Which of two headers is right is for a person to say, unless one already has."""
+def _hold(study: Study, doubt: str, *, by: User) -> None:
+    """Which of two accounts is right is for a person to say, unless one already has."""
     if study.patient_id and not study.assigned_by_id and not study.report.signed_at:
-        Study.objects.filter(pk=study.pk).update(patient=None, doubt=TWO_PATIENTS, edition=F("edition") + 1)
+        Study.objects.filter(pk=study.pk).update(patient=None, doubt=doubt, edition=F("edition") + 1)
         audit.record(audit.Action.CHANGED, f"patient of {study}", by=by, patient_ids=[study.patient_id])

@@ -1,8 +1,21 @@
+from typing import Any
+
 from django import forms
+from django.utils import timezone
 
 from clinic_app.jobs.forms import UploadForm
-from clinic_app.reports.models import MODALITIES
+from clinic_app.reports import critical
+from clinic_app.reports.models import MAX_SECTION_CHARACTERS, MODALITIES, Macro, Means
+from ml.errors import BadInput
 from ml.records import Days, Sex
+
+
+def valid(form: forms.Form) -> dict[str, Any]:
+    """For a form that is not drawn again: its first fault is raised as BadInput."""
+    for field in form:
+        if field.errors:
+            raise BadInput(f"{field.label}: {field.errors[0]}")
+    return form.cleaned_data
 
 
 class ArchiveForm(UploadForm):
@@ -13,14 +26,10 @@ class ArchiveForm(UploadForm):
     )
 
 
-class PageForm(forms.Form):
-    start = forms.FloatField()
-    montage = forms.CharField()
-
-
 class SignatureForm(forms.Form):
     revision = forms.IntegerField()
     edition = forms.IntegerField()
+    despite_warnings = forms.BooleanField(required=False)
 
 
 class ChoiceOfPatientForm(forms.Form):
@@ -35,3 +44,47 @@ class NewPatientForm(forms.Form):
 
     def clean_born(self) -> Days:
         return Days.on(self.cleaned_data["born"])
+
+
+class TellingForm(forms.Form):
+    told = forms.CharField(
+        label="Who was told", max_length=500, widget=forms.TextInput({"placeholder": "Name and role"})
+    )
+    told_at = forms.DateTimeField(
+        label="When",
+        initial=timezone.localtime,
+        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
+    )
+    means = forms.ChoiceField(label="How", choices=Means)
+
+
+class AddendumForm(forms.Form):
+    text = forms.CharField(max_length=MAX_SECTION_CHARACTERS)
+
+    def clean_text(self) -> str:
+        return self.cleaned_data["text"].replace("\r\n", "\n")
+
+
+class CriticalEntryForm(forms.Form):
+    name = forms.CharField(widget=forms.TextInput({"aria-label": "Finding"}))
+    wordings = forms.CharField(required=False, widget=forms.TextInput({"aria-label": "Other wordings"}))
+    minutes = forms.IntegerField(
+        min_value=1, max_value=critical.MAX_MINUTES, widget=forms.NumberInput({"aria-label": "Minutes allowed"})
+    )
+
+    def clean_wordings(self) -> list[str]:
+        return [wording.strip() for wording in self.cleaned_data["wordings"].split(",") if wording.strip()]
+
+
+class MacroForm(forms.ModelForm):
+    modality = forms.ChoiceField(label="Offered for", choices={"": "Both kinds of study", **MODALITIES}, required=False)
+
+    class Meta:
+        model = Macro
+        fields = ["name", "modality", "text"]
+        widgets = {"text": forms.Textarea({"rows": 5, "spellcheck": "false"})}
+        help_texts = {
+            "name": "One word. Saving under a name that you have used replaces that macro.",
+            "text": "Write [a blank] for what varies, or [left | right] for a choice.",
+        }
+        error_messages = {"name": {"invalid": "Use letters, digits and hyphens only, without the full stop."}}

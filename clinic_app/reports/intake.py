@@ -2,9 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 
 from django.db import transaction
 from django.urls import reverse
@@ -14,89 +17,93 @@ from clinic_app.accounts.models import User
 from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.reports import encoding, filing, storage
 from clinic_app.reports.models import Study, StudyFile
+from clinic_app.reports.sorting import Arrival, Fate, Item, sort_upload
 from clinic_app.sources import Source
-from ml.eeg.edf import read_recording
 from ml.errors import BadInput
-from ml.studies import Modality
-from ml.study_files import modality_of
-from ml.xray.film import Film
-from ml.xray.reading import read_film
+from ml.previews import Preview, previews
 
-FILES_PER_BATCH = 16  # Their decoded films stay in memory until they are encoded.
-
-
-class Fate(StrEnum):
-    NEW = "new studies"
-    VIEW = "further views"
-    REPEAT = "already here"
-    REFUSED = "refused"
+FILES_PER_BATCH = 32
+COPIERS = 4  # Hashing and copying release the interpreter, and mostly wait for the disk.
+ALWAYS_COUNTED = (Fate.NEW, Fate.VIEW, Fate.REPEAT, Fate.REFUSED)
+HAPPENED = {Fate.VIEW: "A further view of", Fate.PART: "Part of", Fate.REPEAT: "Already here as"}
 
 
-@dataclass(frozen=True)
-class Arrival:
-    name: str
-    fate: Fate
-    study_id: int | None = None
-    remark: str = ""
-
-
-def take_in(sources: Sequence[Source], *, by: User, progress: Callable[[float, str], None]) -> Receipt:
+def take_in(sources: Sequence[Source], scratch: Path, *, by: User, progress: Callable[[float, str], None]) -> Receipt:
     if not sources:
-        raise BadInput("There are no files in what was sent; choose DICOM, PNG, JPEG or EDF files.")
-    arrivals: list[Arrival] = []
-    for start in range(0, len(sources), FILES_PER_BATCH):
-        batch = sources[start : start + FILES_PER_BATCH]
-        films: dict[str, Film] = {}
-        for done, source in enumerate(batch):
-            progress((start + done / 2) / len(sources), f"Reading file {start + done + 1:,} of {len(sources):,}")
-            arrivals.append(_receive(source, films, by=by))
-        progress((start + len(batch) / 2) / len(sources), "Analysing")
-        encoding.encode([arrival.study_id for arrival in arrivals[start:] if arrival.study_id], films)
-    fates = Counter(arrival.fate for arrival in arrivals)
-    counts = {"files": len(arrivals)} | {fate.value: fates[fate] for fate in Fate}
-    studies = Study.objects.defer("encoded").in_bulk({arrival.study_id for arrival in arrivals if arrival.study_id})
-    arrivals.sort(key=lambda arrival: arrival.fate is not Fate.REFUSED)  # Only the receipt tells of these.
-    outcomes = [_outcome(arrival, studies.get(arrival.study_id)) for arrival in arrivals]
-    return Receipt(counts, outcomes, reverse("reports:worklist"), "Open the worklist")
+        raise BadInput("There are no files in what was sent; choose films or EEG recordings.")
+    upload = sort_upload(sources, scratch)
+    arrivals = list(upload.settled)
+    for arrival in _receive_all(upload.items, by=by):
+        arrivals.append(arrival)
+        progress(len(arrivals) / (len(sources) + 1), f"File {len(arrivals):,} of {len(sources):,}")
+    return _receipt(arrivals)
 
 
-def _receive(source: Source, films: dict[str, Film], *, by: User) -> Arrival:
-    try:
-        return _store(source, films, by=by)
-    except BadInput as error:
-        return Arrival(str(source.name), Fate.REFUSED, remark=str(error))
+def _receive_all(items: Sequence[Item], *, by: User) -> Iterator[Arrival]:
+    """While one batch is encoded, the next is being decoded."""
+    with ThreadPoolExecutor(COPIERS) as copiers, closing(previews(item.source.path for item in items)) as ahead:
+        previewed = zip(items, ahead, strict=True)
+        while batch := list(islice(previewed, FILES_PER_BATCH)):
+            readable = [(item, preview) for item, preview in batch if isinstance(preview, Preview)]
+            for item, error in batch:
+                if isinstance(error, BadInput):
+                    yield from _with_parts(Arrival(str(item.source.name), Fate.REFUSED, trouble=str(error)), item)
+            kept = [copiers.submit(storage.keep_original, str(i.source.name), i.source.path) for i, _ in readable]
+            films, study_ids = {}, set()
+            for (item, preview), copy in zip(readable, kept, strict=True):
+                arrival = _file(file := copy.result(), item, preview, by=by)
+                if preview.film:
+                    films[file.sha256] = preview.film
+                study_ids.add(arrival.study_id or 0)
+                yield from _with_parts(arrival, item)
+            encoding.encode(study_ids, films)
 
 
-def _store(source: Source, films: dict[str, Film], *, by: User) -> Arrival:
-    """Adds the decoded film to `films`, by checksum, so that the encoder need not decode it again."""
-    modality = modality_of(source.path)
-    with source.path.open("rb") as original:
-        sha256 = hashlib.file_digest(original, "sha256").hexdigest()
-    file = StudyFile(sha256=sha256, name=str(source.name), size_bytes=source.path.stat().st_size)
-    earlier = StudyFile.objects.filter(sha256=sha256)
-    if file.path.exists() and (known := earlier.first()):
+@transaction.atomic
+def _file(file: StudyFile, item: Item, preview: Preview, *, by: User) -> Arrival:
+    label = filing.label_of(preview.header, item.listing)
+    file.view, file.remark, file.image_digest = label.header.view, preview.remark, _image_digest(preview)
+    known = StudyFile.objects.filter(sha256=file.sha256).first()
+    if not known and file.image_digest and (known := StudyFile.objects.filter(image_digest=file.image_digest).first()):
+        file.path.unlink(missing_ok=True)
+    if known:
+        if item.listing:
+            filing.relabel(known.study, label, by=by)
         return Arrival(file.name, Fate.REPEAT, known.study_id)
+    file.study = filing.study_for(preview.modality, label, by=by)
+    fate = Fate.VIEW if file.study.files.exists() else Fate.NEW
+    file.save()
+    audit.record(audit.Action.IMPORTED, str(file), by=by, patient_ids=[file.study.patient_id])
+    return Arrival(file.name, fate, file.study_id, trouble=file.remark)
 
-    content = read_film(source.path) if modality is Modality.XRAY else read_recording(source.path)
-    file.view, file.remark = content.header.view, content.remark
-    storage.keep_original(file, source.path)
-    if isinstance(content, Film):
-        storage.keep_pixels(file, content)
-        films[sha256] = content
-    with transaction.atomic():
-        if known := earlier.first():  # Another job has just stored it, or its original had been lost.
-            return Arrival(file.name, Fate.REPEAT, known.study_id)
-        file.study = filing.study_for(modality, content.header, by=by)
-        fate = Fate.VIEW if file.study.files.exists() else Fate.NEW
-        file.save()
-        audit.record(audit.Action.IMPORTED, str(file), by=by, patient_ids=[file.study.patient_id])
-    return Arrival(file.name, fate, file.study_id, file.remark)
+
+def _image_digest(preview: Preview) -> str:
+    """An archive rewrites a file's bytes at each export. Its UID alone will not do, since anonymisers reuse them."""
+    if not (preview.film and preview.header.instance_uid):
+        return ""
+    return hashlib.sha256(repr(preview.header).encode() + preview.film.levels.tobytes()).hexdigest()
+
+
+def _with_parts(arrival: Arrival, item: Item) -> list[Arrival]:
+    part = replace(arrival, fate=Fate.PART, trouble="") if arrival.fate is Fate.NEW else arrival
+    return [arrival, *(replace(part, name=name) for name in item.parts)]
+
+
+def _receipt(arrivals: Sequence[Arrival]) -> Receipt:
+    fates = Counter(arrival.fate for arrival in arrivals)
+    counts = {"files": len(arrivals)} | {f.value: fates[f] for f in Fate if fates[f] or f in ALWAYS_COUNTED}
+    studies = Study.objects.defer("encoded").in_bulk({arrival.study_id for arrival in arrivals if arrival.study_id})
+    # Refusals come first, since only the receipt tells of them.
+    ordered = sorted(arrivals, key=lambda arrival: (arrival.fate is not Fate.REFUSED, arrival.fate is not Fate.INDEX))
+    outcomes = [_outcome(arrival, studies.get(arrival.study_id)) for arrival in ordered]
+    return Receipt(counts, outcomes, reverse("reports:worklist"), "Open the worklist")
 
 
 def _outcome(arrival: Arrival, study: Study | None) -> Outcome:
     if study is None:
-        return Outcome(arrival.name, f"Refused. {arrival.remark}", is_problem=True)
-    happened = {Fate.NEW: f"New {study.kind}:", Fate.VIEW: "A further view of", Fate.REPEAT: "Already here as"}
-    troubles = [arrival.remark, study.doubt and f"Unidentified. {study.doubt}", study.analysis_error]
-    text = " ".join(filter(None, [f"{happened[arrival.fate]} {study}.", *troubles]))
-    return Outcome(arrival.name, text, study.get_absolute_url(), is_problem=any(troubles))
+        text = f"{arrival.note or 'Refused.'} {arrival.trouble}".strip()
+        return Outcome(arrival.name, text, is_problem=bool(arrival.trouble))
+    troubles = [arrival.trouble, study.doubt and f"Unidentified. {study.doubt}", study.analysis_error]
+    troubles = [] if arrival.fate is Fate.PART else list(filter(None, troubles))
+    text = " ".join([f"{HAPPENED.get(arrival.fate, f'New {study.kind}:')} {study}.", *troubles])
+    return Outcome(arrival.name, text, study.get_absolute_url(), is_problem=bool(troubles))

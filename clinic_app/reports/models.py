@@ -2,8 +2,9 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Exists, Min, OuterRef, Q
+from django.db.models import Exists, ExpressionWrapper, F, Min, OuterRef, Q
 from django.urls import reverse
+from django.utils import timezone
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
@@ -45,6 +46,12 @@ class StudyQuerySet(models.QuerySet["Study"]):
             return self.none()
         allowed = Q(patient=None) | Exists(Patient.objects.visible_to(user).filter(pk=OuterRef("patient")))
         return self.filter(allowed).select_related("patient", "report__saved_by", "report__signed_by", "successor")
+
+    def in_brief(self) -> "StudyQuerySet":
+        """For lists: the anchors of each analysis, without its bulk."""
+        anchors = {"proposed": F("encoded__suggested"), "candidates": F("encoded__candidates")}
+        is_encoded = ExpressionWrapper(Q(encoded__embedding__0__isnull=False), models.BooleanField())
+        return self.defer("encoded", "successor__encoded").annotate(**anchors, is_assessed=is_encoded)
 
     def listed(self, status: str = "", modality: str = "") -> "StudyQuerySet":
         """In the worklist's order: the longest waiting first, or the latest signed."""
@@ -139,11 +146,6 @@ class StudyFile(models.Model):
     def path(self) -> Path:
         return settings.DATA_DIR / "studies" / self.sha256[:2] / self.sha256
 
-    @property
-    def pixels_path(self) -> Path:
-        """A film, decoded for the viewer. It is made again from the original when missing."""
-        return self.path.with_suffix(".pixels")
-
 
 class Report(models.Model):
     """Every study has one, blank at first. Once it is signed, a trigger refuses any change to it."""
@@ -179,6 +181,10 @@ class Report(models.Model):
 
     def __str__(self) -> str:
         return f"report of study {self.pk}"
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {heading.name: getattr(self, heading.name) for heading in HEADINGS[self.study.modality]}
 
     @property
     def sections(self) -> list[tuple[Heading, str]]:
@@ -229,6 +235,14 @@ class Means(models.TextChoices):
     NOT_NEEDED = "not_needed", "Nobody needed telling"
 
 
+class CriticalResultQuerySet(models.QuerySet["CriticalResult"]):
+    def visible_to(self, user: User) -> "CriticalResultQuerySet":
+        return self.filter(report__study__in=Study.objects.visible_to(user))
+
+    def outstanding(self) -> "CriticalResultQuerySet":
+        return self.filter(recorded_at=None)
+
+
 class CriticalResult(models.Model):
     """A signed finding that someone must be told of. It is outstanding until `recorded_at`."""
 
@@ -242,6 +256,8 @@ class CriticalResult(models.Model):
     recorded_at = models.DateTimeField(null=True)
     recorded_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
+    objects = CriticalResultQuerySet.as_manager()
+
     class Meta:
         ordering = ["id"]
         constraints = [
@@ -254,6 +270,10 @@ class CriticalResult(models.Model):
 
     def __str__(self) -> str:
         return f"critical result {self.pk} of study {self.report_id}"
+
+    @property
+    def is_late(self) -> bool:
+        return self.means != Means.NOT_NEEDED and (self.told_at or timezone.now()) > self.due_at
 
 
 class CriticalList(models.Model):

@@ -1,16 +1,22 @@
-"""The shapes of what the API, the editor's page and its socket exchange."""
+"""The shapes of what the API and the editor's page exchange."""
 
 from typing import Any
 
 from rest_framework import serializers
 
 from clinic_app.jobs.api import UploadSerializer
+from clinic_app.reports import critical, sections
+from clinic_app.reports.checks import Kind
 from clinic_app.reports.models import (
     MAX_ANCHOR_CHARACTERS,
     MAX_ANCHORS,
     MAX_SECTION_CHARACTERS,
     MODALITIES,
     STATUS_FILTERS,
+    Addendum,
+    CriticalResult,
+    Macro,
+    Means,
     Report,
     Status,
     Study,
@@ -28,25 +34,113 @@ def _anchors() -> serializers.ListField:
     return serializers.ListField(child=anchor, max_length=MAX_ANCHORS, default=list, help_text="Anchors, or any words.")
 
 
+class AddendumSerializer(serializers.ModelSerializer):
+    withdrawn = serializers.ListField(
+        child=serializers.CharField(), max_length=1000, default=list, help_text="Sentences that no longer stand."
+    )
+    signed_by = serializers.CharField(read_only=True)
+
+    class Meta:
+        model = Addendum
+        fields = ["id", "text", "withdrawn", "is_retraction", "signed_at", "signed_by"]
+        read_only_fields = ["is_retraction", "signed_at"]
+
+
+class RetractionSerializer(serializers.Serializer):
+    reason = serializers.CharField(max_length=MAX_SECTION_CHARACTERS)
+
+
+class CriticalResultSerializer(serializers.ModelSerializer):
+    study = serializers.IntegerField(source="report_id")
+    is_late = serializers.BooleanField()
+    recorded_by = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = CriticalResult
+        fields = [
+            *("id", "study", "finding", "sentence", "due_at", "is_late"),
+            *("told", "told_at", "means", "recorded_at", "recorded_by"),
+        ]
+
+
+class TellingSerializer(serializers.Serializer):
+    told = serializers.CharField(max_length=500, help_text="Who was told, or why nobody needed to be.")
+    told_at = serializers.DateTimeField()
+    means = serializers.ChoiceField(Means.choices)
+
+
+class CriticalEntrySerializer(serializers.Serializer):
+    name = serializers.CharField()
+    wordings = serializers.ListField(child=serializers.CharField(), default=list, help_text="`*` is a few words.")
+    minutes = serializers.IntegerField(min_value=1, max_value=critical.MAX_MINUTES)
+
+
+class CriticalListSerializer(serializers.Serializer):
+    entries = serializers.ListField(child=CriticalEntrySerializer(), max_length=critical.MAX_ENTRIES)
+
+
 class ReportSerializer(serializers.ModelSerializer):
     anchors = _anchors()
     saved_by = serializers.CharField(allow_null=True)
     signed_by = serializers.CharField(allow_null=True)
+    addenda = AddendumSerializer(many=True)
+    critical_results = CriticalResultSerializer(many=True)
 
     class Meta:
         model = Report
-        fields = ["findings", "impression", "anchors", "revision", "saved_at", "saved_by", "signed_at", "signed_by"]
+        fields = [
+            *sections.NAMES,
+            *("anchors", "revision", "saved_at", "saved_by", "signed_at", "signed_by", "addenda", "critical_results"),
+        ]
 
 
 class ConflictSerializer(serializers.Serializer):
     detail = serializers.CharField()
+    edition = serializers.IntegerField(help_text="The study's edition now.")
     report = ReportSerializer()
+
+
+class PlaceSerializer(serializers.Serializer):
+    section = serializers.CharField()
+    start = serializers.IntegerField()
+    end = serializers.IntegerField()
+    text = serializers.CharField()
+
+
+class ConcernSerializer(serializers.Serializer):
+    kind = serializers.CharField(help_text=", ".join(Kind))
+    message = serializers.CharField()
+    blocks = serializers.BooleanField(help_text="Otherwise `despite_warnings` overrules it.")
+    places = PlaceSerializer(many=True)
+
+
+class CriticalSerializer(serializers.Serializer):
+    finding = serializers.CharField()
+    sentence = serializers.CharField()
+    minutes = serializers.IntegerField()
+
+
+class ReviewSerializer(serializers.Serializer):
+    revision = serializers.IntegerField()
+    concerns = ConcernSerializer(many=True)
+    critical = CriticalSerializer(many=True)
+
+
+class EventSerializer(serializers.Serializer):
+    anchor = serializers.CharField()
+    start_seconds = serializers.FloatField()
+    seconds = serializers.FloatField()
+    channels = serializers.ListField(child=serializers.CharField())
 
 
 class AnalysisSerializer(serializers.Serializer):
     anchors = serializers.DictField(child=serializers.FloatField(allow_null=True), help_text="null: not assessed.")
     suggested = serializers.ListField(child=serializers.CharField())
+    candidates = serializers.ListField(child=serializers.CharField(), help_text="To look for; never proposed.")
     measurements = serializers.DictField(child=serializers.FloatField())
+    words = serializers.DictField(child=serializers.CharField())
+    events = EventSerializer(many=True)
+    procedures = serializers.ListField(child=serializers.CharField())
     remark = serializers.CharField()
 
 
@@ -68,11 +162,13 @@ class StudyDetailSerializer(StudySerializer):
     files = StudyFileSerializer(many=True)
     analysis = AnalysisSerializer(allow_null=True)
     report = ReportSerializer()
+    successor = serializers.IntegerField(source="successor.pk", allow_null=True, help_text="After a retraction.")
 
     class Meta(StudySerializer.Meta):
         fields = [
             *StudySerializer.Meta.fields,
             *("stated_identity", "accession", "edition", "files", "analysis", "analysis_error", "report"),
+            *("replaces", "successor"),
         ]
 
 
@@ -82,16 +178,25 @@ class StudyFilterSerializer(serializers.Serializer):
     patient = serializers.IntegerField(required=False, min_value=1, max_value=2**53)
 
 
+class NextStudySerializer(serializers.Serializer):
+    study = StudySerializer(allow_null=True)
+
+
 class DraftSerializer(serializers.Serializer):
-    findings = _section()
-    impression = _section()
+    """A section that is left out stays as it is."""
+
     anchors = _anchors()
     revision = serializers.IntegerField(help_text="The report's revision that you started from; 0 for a blank one.")
+    edition = serializers.IntegerField(required=False, help_text="The study's edition that you are reading.")
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        return {name: _section(required=False) for name in sections.NAMES} | super().get_fields()
 
 
 class SignatureSerializer(serializers.Serializer):
     revision = serializers.IntegerField(help_text="The report's revision that you are signing.")
     edition = serializers.IntegerField(help_text="The study's edition that you read.")
+    despite_warnings = serializers.BooleanField(default=False)
 
 
 class AssignmentSerializer(serializers.Serializer):
@@ -108,13 +213,31 @@ class TypingSerializer(serializers.Serializer):
     )
 
 
-class KeyPressSerializer(TypingSerializer):
-    id = serializers.IntegerField(min_value=0, max_value=2**53)
+class AlternativeSerializer(serializers.Serializer):
+    text = serializers.CharField()
+    source = serializers.CharField(help_text="own, colleague, starter or edited")  # type: ignore[assignment]
 
 
 class SuggestionSerializer(serializers.Serializer):
     suggestion = serializers.CharField(help_text="The text to put at the caret, or nothing.")
     source = serializers.CharField()  # type: ignore[assignment]
+    alternatives = AlternativeSerializer(many=True, help_text="Up to three, the suggestion first.")
+
+
+class ProposalRequestSerializer(TypingSerializer):
+    ask = serializers.ChoiceField(["report", "impression"])
+    rest_is_normal = serializers.BooleanField(default=False, help_text="Otherwise what is not known is a blank.")
+
+
+class ProposalSerializer(serializers.Serializer):
+    name = serializers.CharField(required=False, help_text="A template's name.")
+    sections = serializers.DictField(child=serializers.CharField())
+
+
+class MacroSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Macro
+        fields = ["id", "name", "modality", "text"]
 
 
 class AnchorSearchSerializer(serializers.Serializer):

@@ -1,41 +1,33 @@
-"""A study's files on disk: the originals, and films decoded for the viewer."""
+"""A study's original files on disk."""
 
 import asyncio
+import hashlib
 import os
 import shutil
-import struct
+import uuid
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO
 
+from django.conf import settings
+
+from clinic_app.jobs.models import uploads_folder
 from clinic_app.reports.models import StudyFile
-from ml.xray.film import Film
-from ml.xray.reading import read_film
 
 BLOCK_BYTES = 2**20
-# Columns, rows, whether the spacing is at the detector, then mm between rows and between columns (0 if unknown).
-PIXELS_HEADER = struct.Struct("<3I2f")
 
 
-def keep_original(file: StudyFile, source: Path) -> None:
-    with source.open("rb") as original, _whole(file.path) as copy:
-        shutil.copyfileobj(original, copy, BLOCK_BYTES)
-
-
-def keep_pixels(file: StudyFile, film: Film) -> None:
-    """A header, then 16-bit greys. Browsers decode a PNG to 8 bits, and gzip took 0.2 s to save a tenth of a film."""
-    rows, columns = film.pixels.shape
-    header = PIXELS_HEADER.pack(columns, rows, film.spacing_at_detector, *(film.spacing_mm or (0, 0)))
-    with _whole(file.pixels_path) as copy:
-        copy.write(header + film.pixels.astype("<u2").tobytes())
-
-
-def pixels_of(file: StudyFile) -> bytes:
-    if not file.pixels_path.exists():
-        keep_pixels(file, read_film(file.path))
-    return file.pixels_path.read_bytes()
+def keep_original(name: str, source: Path) -> StudyFile:
+    """Puts the file under its checksum, unless it is there already. The row is the caller's to save."""
+    with source.open("rb") as original:
+        sha256 = hashlib.file_digest(original, "sha256").hexdigest()
+    file = StudyFile(sha256=sha256, name=name, size_bytes=source.stat().st_size)
+    if not file.path.exists():
+        with _whole(file.path) as partial:
+            # An upload's copy is ours, and about to be deleted. A file of the user's could still be changed.
+            is_ours = source.is_relative_to(uploads_folder()) or source.is_relative_to(settings.SCRATCH_DIR)
+            (os.link if is_ours and _on_one_disk(source, partial.parent) else shutil.copyfile)(source, partial)
+    return file
 
 
 async def original_blocks(file: StudyFile) -> AsyncIterator[bytes]:
@@ -46,14 +38,18 @@ async def original_blocks(file: StudyFile) -> AsyncIterator[bytes]:
 
 
 @contextmanager
-def _whole(path: Path) -> Iterator[IO[bytes]]:
+def _whole(path: Path) -> Iterator[Path]:
     """A file that appears at `path` complete and on the disk, or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False) as partial:
-        try:
-            yield partial
-            partial.flush()
-            os.fsync(partial.fileno())
-            Path(partial.name).replace(path)
-        finally:
-            Path(partial.name).unlink(missing_ok=True)
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _on_one_disk(one: Path, other: Path) -> bool:
+    return one.stat().st_dev == other.stat().st_dev

@@ -10,7 +10,7 @@ from ml.studies import Modality
 @job_kind(STUDIES_JOB)
 def import_studies(run: Run) -> Receipt:
     with run.sources() as sources:
-        return intake.take_in(sources, by=run.job.by, progress=run.report)
+        return intake.take_in(sources, run.job.scratch_folder, by=run.job.by, progress=run.report)
 
 
 @job_kind(ANALYSIS_JOB)

@@ -1,14 +1,15 @@
 """Finding studies: one to open, the next to read, and a patient's own."""
 
 from collections.abc import Iterable
+from datetime import date
 
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 from django.shortcuts import get_object_or_404
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.patients.models import Patient
-from clinic_app.reports.models import STATUS_FILTERS, UNSIGNED, Study
+from clinic_app.reports.models import STATUS_FILTERS, UNSIGNED, Status, Study, StudyFile, StudyQuerySet
 
 
 def open_study(pk: int | str, *, by: User, reading: str = "") -> Study:
@@ -24,11 +25,36 @@ def record_reading(studies: Iterable[Study], what: str, *, by: User) -> None:
 
 def studies_of(patient: Patient, *, by: User, besides: Study | None = None) -> list[Study]:
     """Latest first. Empty for a role that may not read studies."""
-    found = Study.objects.visible_to(by).filter(patient=patient).order_by("-performed_on", "-id")
-    studies = [study for study in found if study != besides]
+    found = Study.objects.visible_to(by).in_brief().filter(patient=patient)
+    latest_first = found.order_by(F("performed_on").desc(nulls_last=True), "-id").prefetch_related(
+        "files", "report__addenda"
+    )
+    studies = [study for study in latest_first if study != besides]
     if studies:
         record_reading(studies, f"studies of patient {patient.pk}", by=by)
     return studies
+
+
+def others_of(study: Study, *, by: User) -> list[Study]:
+    return studies_of(study.patient, by=by, besides=study) if study.patient else []
+
+
+def priors_among(others: Iterable[Study], study: Study) -> list[Study]:
+    """Those of the study's modality that did not come after it."""
+    return [
+        other
+        for other in others
+        if other.modality == study.modality
+        and other.status != Status.RETRACTED
+        and (other.performed_on or date.min) <= (study.performed_on or date.max)
+    ]
+
+
+def matching(studies: StudyQuerySet, words: str, *, by: User) -> StudyQuerySet:
+    """By patient, accession number or file name."""
+    patients = Patient.objects.visible_to(by).matching(words)
+    files = StudyFile.objects.filter(name__icontains=words).values("study")
+    return studies.filter(Q(patient__in=patients) | Q(accession__iexact=words) | Q(pk__in=files))
 
 
 def status_counts(*, modality: str, by: User) -> dict[str, int]:
@@ -40,4 +66,4 @@ def next_study(*, after: Study, modality: str, by: User) -> Study | None:
     """The next on the worklist, going round to its top, and passing over colleagues' drafts."""
     free = Q(report__saved_by=None) | Q(report__saved_by=by)
     studies = Study.objects.visible_to(by).listed(UNSIGNED, modality).filter(free).exclude(pk=after.pk)
-    return studies.filter(pk__gt=after.pk).first() or studies.first()
+    return studies.in_brief().filter(pk__gt=after.pk).first() or studies.in_brief().first()

@@ -1,4 +1,4 @@
-"""Read an archive of past reports: JSON Lines, CSV, text files or Open-i's XML. No Django."""
+"""Read an archive of past reports: JSON Lines, CSV, Excel, text files or Open-i's XML. No Django."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from clinic_app.reports.formats import headed_text, open_i, tables
 from clinic_app.sources import Skipped, Source
+from clinic_app.tables import TABLE_SUFFIXES
 from ml.clara.reports import PastReport
 from ml.clara.words import fingerprint
 from ml.errors import BadInput
@@ -16,8 +17,7 @@ _READERS: dict[str, Callable[[Source], Iterator[PastReport | Skipped]]] = {
     ".jsonl": tables.read_json,
     ".ndjson": tables.read_json,
     ".json": tables.read_json,
-    ".csv": tables.read_csv,
-    ".tsv": tables.read_csv,
+    **dict.fromkeys(TABLE_SUFFIXES, tables.read_table),
     ".txt": headed_text.read,
     ".xml": open_i.read,
 }

@@ -1,19 +1,17 @@
-"""Reports as rows: JSON Lines (or a JSON array) and CSV."""
+"""Reports as rows: JSON Lines (or a JSON array), CSV and Excel."""
 
-import csv
 import io
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 import orjson
 
 from clinic_app.reports.formats.fields import Field, field_named, report_from
 from clinic_app.reports.formats.headed_text import headed_parts
 from clinic_app.sources import Skipped, Source
+from clinic_app.tables import tables_in
 from ml.clara.reports import PastReport
 from ml.errors import BadInput
 
-ROWS_ABOVE_HEADER = 20
 _TEXT_FIELDS = {Field.FINDINGS, Field.IMPRESSION, Field.WHOLE}
 
 
@@ -31,35 +29,20 @@ def read_json(source: Source) -> Iterator[PastReport | Skipped]:
         )
 
 
-def read_csv(source: Source) -> Iterator[PastReport | Skipped]:
-    text = source.text()
-    delimiter, header_row, header = _header(text)
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for number, row in islice(enumerate(rows, 1), header_row, None):
-            where = f"{source.name}, row {number}"
-            if "".join(row[len(header) :]).strip():
-                yield Skipped(where, f"It has more cells than the header; put quotes around text with {delimiter!r}.")
-            elif "".join(row).strip() and row != header:
-                yield _from_row(zip(header, row, strict=False), where)
-    except csv.Error as error:
-        raise BadInput(f"Line {rows.line_num} cannot be read ({error}); look for an unclosed quote.") from error
-
-
-def _header(text: str) -> tuple[str, int, list[str]]:
-    """The delimiter, the header's row number and its cells. A title such as "Report" is outranked by the header."""
-    lines = list(islice(io.StringIO(text[: 2**16], newline=None), ROWS_ABOVE_HEADER))
-    found = [
-        (sum(field != Field.OTHER for field in fields), len(cells), -number, delimiter, cells)
-        for delimiter in "|\t;,"
-        for number, line in enumerate(lines, 1)
-        for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-        if (fields := set(map(field_named, cells))) & _TEXT_FIELDS
-    ]
-    if not found:
+def read_table(source: Source) -> Iterator[PastReport | Skipped]:
+    tables = tables_in(source, lambda key: field_named(key) is not Field.OTHER)
+    tables = [table for table in tables if _TEXT_FIELDS.intersection(map(field_named, table.header))]
+    if not tables:
         raise BadInput("It has no column named findings, impression or report; name the columns in its first row.")
-    _, _, number, delimiter, cells = max(found, key=lambda header: (*header[:3], header[3] == ","))
-    return delimiter, -number, cells
+    for table in tables:
+        for number, cells in table.rows():
+            where = f"{table}, row {number}"
+            if len(cells) > len(table.header):
+                yield Skipped(
+                    where, f"It has more cells than the header; put quotes around text with {table.separator!r}."
+                )
+            else:
+                yield _from_row(zip(table.header, cells, strict=True), where)
 
 
 def _parsed(text: str) -> object:

@@ -1,7 +1,6 @@
 // The anchors that the clinician has chosen: taken from the model's proposals, or typed with type-ahead.
 import { csrfToken } from "../page.js";
-
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+import { element } from "./elements.js";
 
 export class AnchorPicker {
   chosen = [];
@@ -98,7 +97,7 @@ export class AnchorPicker {
     [this.#choices, this.#active] = [choices, active];
     const options = choices.map(({ anchor, note }, position) => {
       const option = element("li", { id: `anchor-choice-${position}`, role: "option", ariaSelected: position === active });
-      option.append(anchor, element("span", { className: "muted small", textContent: note }));
+      option.append(element("span", {}, anchor), element("small", {}, note ?? ""));
       return option;
     });
     this.list.replaceChildren(...options);

@@ -1,34 +1,50 @@
 // Keeps a draft saved. Until the server has it, a copy stays in this tab's storage, so a reload loses nothing.
 import { csrfToken } from "../page.js";
+import { confirmEdition, edition, patient } from "./edition.js";
 
 const PAUSE_MS = 600;
 const RETRY_MS = 2000;
 const MAX_KEEPALIVE_BYTES = 60_000;
 
-const contentOf = ({ findings, impression, anchors }) => JSON.stringify({ findings, impression, anchors });
-
-/** `state` is one of saved, unsaved, offline, signed-out, refused and conflict. */
+/** `state` is one of saved, unsaved, offline, signed-out, refused, conflict and outdated. */
 export class Autosave extends EventTarget {
   state = "saved";
   #timer = null;
   #saving = null;
   #unanswered = []; // What we sent without hearing back. If the server holds one of these, it is no conflict.
 
-  constructor({ url, key, report, read, write }) {
+  constructor({ draftUrl, reportUrl, storageKey, report, read, write }) {
     super();
-    Object.assign(this, { url, key, read, write });
+    Object.assign(this, { draftUrl, reportUrl, key: storageKey, read, write });
     this.#adopt(report);
     addEventListener("online", () => this.save());
     document.addEventListener("visibilitychange", () => document.hidden && this.save());
     addEventListener("beforeunload", (event) => this.#isSafeToLeave() || event.preventDefault());
+    document.addEventListener("study:outdated", () => this.#setState("outdated"));
+    document.addEventListener("study:current", ({ detail }) => detail.revision > this.revision && this.catchUp());
+  }
+
+  get isClean() {
+    return this.state === "saved" && !this.#saving && this.#contentOf(this.read()) === this.stored;
+  }
+
+  /** A tab with nothing of its own to lose takes up what another has saved. */
+  async catchUp() {
+    const response = await fetch(this.reportUrl).catch(() => null);
+    const study = response?.ok && (await response.json());
+    if (!study || !confirmEdition(study.edition) || !this.isClean || study.report.revision < this.revision) return;
+    if (study.report.signed_at) return location.reload();
+    this.#adopt(study.report);
+    this.write(study.report);
+    this.#setState("saved");
   }
 
   /** Bring back what this tab had not saved when it was last left. */
-  restore() {
+  restore(vet) {
     const kept = JSON.parse(sessionStorage.getItem(this.key));
-    if (!kept || contentOf(kept) === this.stored) return sessionStorage.removeItem(this.key);
+    if (!kept || this.#contentOf(kept) === this.stored) return sessionStorage.removeItem(this.key);
     [this.revision, this.stored, this.#unanswered] = [kept.revision, null, kept.unanswered];
-    this.write(kept);
+    this.write(vet(kept));
     this.changed();
   }
 
@@ -58,13 +74,13 @@ export class Autosave extends EventTarget {
 
   /** A request that starts as the page closes still arrives, but one that waits its turn is never sent. */
   #isSafeToLeave() {
-    const isQueued = this.#saving && !this.#unanswered.includes(contentOf(this.read()));
-    return this.state === "saved" || (this.state === "unsaved" && !isQueued);
+    const isQueued = this.#saving && !this.#unanswered.includes(this.#contentOf(this.read()));
+    return this.state === "saved" || this.state === "outdated" || (this.state === "unsaved" && !isQueued);
   }
 
   async #saveUntilSettled() {
-    while (this.state !== "conflict") {
-      const content = contentOf(this.read());
+    while (this.state !== "conflict" && this.state !== "outdated") {
+      const content = this.#contentOf(this.read());
       if (content === this.stored && !this.#unanswered.length) {
         sessionStorage.removeItem(this.key);
         return this.#setState("saved");
@@ -78,8 +94,8 @@ export class Autosave extends EventTarget {
   async #send(content) {
     if (!this.#unanswered.includes(content)) this.#unanswered.push(content);
     this.#keepCopy();
-    const body = new Blob([JSON.stringify({ ...JSON.parse(content), revision: this.revision })]);
-    const response = await fetch(this.url, {
+    const body = new Blob([JSON.stringify({ ...JSON.parse(content), revision: this.revision, edition })]);
+    const response = await fetch(this.draftUrl, {
       method: "PUT",
       headers: { "Content-Type": "application/json", "X-CSRFToken": csrfToken },
       body,
@@ -92,17 +108,22 @@ export class Autosave extends EventTarget {
     const answer = await response.json();
     // Remember what was sent: an anchor that the server has trimmed would otherwise be sent for ever.
     if (response.ok) return this.#adopt({ ...answer, ...JSON.parse(content) });
+    if (!confirmEdition(answer.edition)) return "outdated";
     this.theirs = answer.report;
-    const isOurOwn = !this.theirs.signed_at && this.#unanswered.includes(contentOf(this.theirs));
+    const isOurOwn = !this.theirs.signed_at && this.#unanswered.includes(this.#contentOf(this.theirs));
     return isOurOwn ? this.#adopt(this.theirs) : "conflict";
   }
 
+  #contentOf(report) {
+    return JSON.stringify(report, Object.keys(this.read()));
+  }
+
   #adopt(report) {
-    [this.revision, this.stored, this.#unanswered] = [report.revision, contentOf(report), []];
+    [this.revision, this.stored, this.#unanswered] = [report.revision, this.#contentOf(report), []];
   }
 
   #keepCopy() {
-    const copy = { ...this.read(), revision: this.revision, unanswered: this.#unanswered };
+    const copy = { ...this.read(), patient, revision: this.revision, unanswered: this.#unanswered };
     sessionStorage.setItem(this.key, JSON.stringify(copy));
   }
 

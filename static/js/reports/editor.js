@@ -1,10 +1,16 @@
-// The report editor: joins the fields, anchors, suggestions, autosave and signing of one study.
+// The report editor: joins the sections, anchors, suggestions, autosave and signing of one study.
 import { showError } from "../page.js";
 import { AnchorPicker } from "./anchors.js";
 import { Autosave } from "./autosave.js";
+import { blanksIn, nextBlank } from "./blanks.js";
+import { patient } from "./edition.js";
 import { GhostField } from "./ghost.js";
+import { Macros } from "./macros.js";
+import { ProposalDialog } from "./proposal.js";
+import { SigningDialog } from "./signing.js";
 import { SuggestionSocket } from "./socket.js";
 
+const WATCH_MS = 500;
 const SAVE_STATES = {
   saved: ["Saved", "good"],
   unsaved: ["Saving…", ""],
@@ -12,36 +18,26 @@ const SAVE_STATES = {
   "signed-out": ["Not saved · signed out", "bad"],
   refused: ["Not saved · refused", "bad"],
   conflict: ["Not saved · conflict", "bad"],
+  outdated: ["Not saved · study changed", "bad"],
 };
-const SOCKET_STATES = {
-  connecting: "Starting suggestions…",
-  ready: "",
-  offline: "Suggestions are reconnecting…",
-};
+const SOCKET_STATES = { connecting: "Starting suggestions…", ready: "", offline: "Suggestions are reconnecting…" };
 
 const editor = document.getElementById("editor");
-const signing = document.getElementById("signing");
-const stage = document.querySelector(".stage");
-const report = JSON.parse(document.getElementById("report").textContent);
+const { report, personal } = JSON.parse(document.getElementById("start").textContent);
 const part = (name) => editor.querySelector(`[data-${name}]`);
 
 const socket = new SuggestionSocket(editor.dataset.socketUrl, Number(editor.dataset.study));
-const fields = [...editor.querySelectorAll(".ghost-field")].map((root) => new GhostField(root, ask));
+const macros = new Macros(editor.dataset.macrosUrl, editor.dataset.modality);
+const fields = [...editor.querySelectorAll(".ghost-field")].map((root) => new GhostField(root, { ask, macros }));
 const anchors = new AnchorPicker(document.getElementById("anchors"), () => {
   autosave.changed();
   askAgain();
 });
-const autosave = new Autosave({ url: editor.dataset.draftUrl, key: editor.dataset.storageKey, report, read, write });
-let lastField = fields[0].textarea;
-
-// The browser would cut an overlong paste short without a word.
-editor.addEventListener("paste", (event) => {
-  const { value, selectionStart, selectionEnd, maxLength } = event.target;
-  if (value.length - (selectionEnd - selectionStart) + event.clipboardData.getData("text").length > maxLength) {
-    event.preventDefault();
-    showError(`Nothing was pasted: this field holds ${maxLength.toLocaleString()} characters at most.`);
-  }
-});
+const autosave = new Autosave({ ...editor.dataset, report, read, write });
+const signing = new SigningDialog(document.getElementById("signing"), { autosave, returned: goTo });
+const proposal = new ProposalDialog(document.getElementById("proposal"), { fields, read, accepted, discarded: goTo });
+let current = fields.find(({ suggests }) => suggests);
+let lastSeen;
 
 function read() {
   // A paste can bring a NUL or half an emoji, for which the server would refuse the whole draft.
@@ -53,14 +49,31 @@ function read() {
 function write(draft) {
   for (const field of fields) field.textarea.value = draft[field.section];
   anchors.show(draft.anchors);
+  lastSeen = JSON.stringify(read());
+  showBlanks();
   askAgain();
+}
+
+function noticeChange() {
+  if (lastSeen === (lastSeen = JSON.stringify(read()))) return;
+  for (const field of fields) if (field.isOutOfDate) field.refresh();
+  showBlanks();
+  autosave.changed();
+}
+
+/** What was typed about one patient's past is not brought back under another. */
+function forThisPatient(kept) {
+  if (!kept.patient || kept.patient === patient) return kept;
+  showError("This study is now under another patient. Your text is back, less its history and comparison.");
+  return { ...kept, ...Object.fromEntries(personal.map((section) => [section, report[section]])) };
 }
 
 function ask(field) {
   const asked = field.state;
+  const { findings, impression, anchors } = read();
   // The server counts characters, where a browser counts UTF-16 units.
   const caret = [...asked.value.slice(0, asked.caret)].length;
-  socket.ask({ ...read(), section: field.section, caret }, (answer) => field.offer(asked, answer));
+  socket.ask({ findings, impression, anchors, section: field.section, caret }, (answer) => field.offer(asked, answer));
 }
 
 function askAgain() {
@@ -68,6 +81,36 @@ function askAgain() {
     field.withdraw();
     field.refresh();
   }
+}
+
+/** To a place that the server gave in characters, or back to the section last used. */
+function goTo(place) {
+  if (!place) return current.textarea.focus();
+  const field = fields.find(({ section }) => section === place.section);
+  const units = (characters) => [...field.textarea.value].slice(0, characters).join("").length;
+  field.select(units(place.start), units(place.end));
+}
+
+function visitBlank(step) {
+  const stop = nextBlank(fields, current, step);
+  stop?.field.select(stop.start, stop.end);
+}
+
+function visitSection(step) {
+  const field = fields.at((fields.indexOf(current) + step) % fields.length);
+  field.select(field.textarea.value.length);
+}
+
+function accepted(changes) {
+  for (const [field, text] of changes) field.replace(0, field.textarea.value.length, text);
+  const [field] = changes.find(([, text]) => blanksIn(text).length) ?? changes.find(([{ suggests }]) => suggests) ?? changes[0];
+  const [{ start, end } = { start: field.textarea.value.length }] = blanksIn(field.textarea.value);
+  field.select(start, end);
+}
+
+function showBlanks() {
+  const { length } = fields.flatMap(({ textarea }) => blanksIn(textarea.value));
+  Object.assign(part("blanks"), { hidden: !length, textContent: `${length} blank${length === 1 ? "" : "s"} · F2` });
 }
 
 function showSaveState() {
@@ -80,7 +123,8 @@ function showSaveState() {
   part("conflict-who").textContent = theirs.signed_at
     ? `${theirs.signed_by} has signed this report, so your text cannot be saved.`
     : `${theirs.saved_by} saved another version, perhaps in another tab.`;
-  part("conflict-text").textContent = `${theirs.findings}\n\n${theirs.impression}`.trim();
+  const written = fields.filter(({ section }) => theirs[section]);
+  part("conflict-text").textContent = written.map(({ label, section }) => `${label}: ${theirs[section]}`).join("\n");
   part("keep-mine").hidden = Boolean(theirs.signed_at);
 }
 
@@ -90,53 +134,45 @@ function showSocketState() {
   if (socket.status === "ready") askAgain();
 }
 
-async function offerToSign() {
-  const blank = fields.find(({ textarea }) => !textarea.value.trim());
-  if (blank) {
-    blank.textarea.focus();
-    return showError(`Write the ${blank.section} before you sign.`);
+// The browser would cut an overlong paste short without a word.
+editor.addEventListener("paste", (event) => {
+  const { value, selectionStart, selectionEnd, maxLength } = event.target;
+  if (value.length - (selectionEnd - selectionStart) + event.clipboardData.getData("text").length > maxLength) {
+    event.preventDefault();
+    showError(`Nothing was pasted: this field holds ${maxLength.toLocaleString()} characters at most.`);
   }
-  if (!(await autosave.save())) return showError("The draft is not saved, so it cannot be signed yet.");
-  const draft = { ...read(), anchors: anchors.chosen.join(", ") || "None" };
-  for (const [name, text] of Object.entries(draft)) signing.querySelector(`[data-text=${name}]`).textContent = text;
-  signing.querySelector("[name=revision]").value = autosave.revision;
-  signing.ariaBusy = null;
-  signing.showModal();
-}
-
-editor.addEventListener("input", (event) => event.target.matches("textarea") && autosave.changed());
-editor.addEventListener("focusin", (event) => event.target.matches("textarea") && (lastField = event.target));
+});
+editor.addEventListener("input", noticeChange);
+setInterval(noticeChange, WATCH_MS); // Some dictation software sets the text without any event.
+editor.addEventListener("focusin", ({ target }) => (current = fields.find(({ textarea }) => textarea === target) ?? current));
 // Clicking a chip leaves the caret where it was.
 editor.addEventListener("mousedown", (event) => event.target.closest(".chip, summary") && event.preventDefault());
+for (const button of editor.querySelectorAll("[data-propose]")) button.addEventListener("click", () => proposal.open(button.dataset.propose));
 autosave.addEventListener("state", showSaveState);
 socket.addEventListener("status", showSocketState);
-part("sign").addEventListener("click", offerToSign);
-signing.addEventListener("submit", (event) => {
-  // A second press of Enter would be refused, and read as though the first had been.
-  if (event.submitter?.formMethod === "dialog") return;
-  if (signing.ariaBusy) event.preventDefault();
-  signing.ariaBusy = true;
-});
+part("sign").addEventListener("click", () => signing.advance());
+part("blanks").addEventListener("click", () => visitBlank(1));
 part("keep-mine").addEventListener("click", () => autosave.keepMine());
 part("take-theirs").addEventListener("click", () => {
   autosave.takeTheirs();
   if (autosave.theirs.signed_at) location.reload();
 });
 document.addEventListener("keydown", (event) => {
-  if (event.defaultPrevented || event.isComposing) return;
-  if (event.key === "Enter" && event.repeat && signing.open) {
-    event.preventDefault(); // A held key must not confirm the signature that it has just asked for.
-  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-    event.preventDefault();
-    signing.open ? signing.querySelector("form").requestSubmit() : offerToSign();
-  } else if (event.key === "F4" && !event.altKey && !event.ctrlKey) {
-    event.preventDefault();
-    (event.target === stage ? lastField : stage).focus();
-  }
+  const { key, target } = event;
+  const isCommand = event.ctrlKey || event.metaKey;
+  const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+  if (event.defaultPrevented || event.isComposing || autosave.state === "outdated" || proposal.dialog.open) return;
+  if (key === "Enter" && isCommand) signing.advance();
+  else if (signing.dialog.open) return;
+  else if (key === "F2") visitBlank(event.shiftKey ? -1 : 1);
+  else if (target === anchors.input && (key === "Escape" || (step && isCommand))) goTo();
+  else if (step && isCommand && !event.shiftKey && target.matches("textarea")) visitSection(step);
+  else return;
+  event.preventDefault();
 });
 
 write(report);
-autosave.restore();
+autosave.restore(forThisPatient);
 showSaveState();
 showSocketState();
-lastField.focus();
+current.select(current.textarea.value.length);

@@ -1,60 +1,95 @@
-// A textarea with a suggestion drawn after its caret. The suggestion never enters the value until it is accepted.
+// A textarea with a suggestion drawn after its caret. Nothing offered enters the value until it is accepted.
+import { blanksIn, marked, optionsOf } from "./blanks.js";
+import { element } from "./elements.js";
 
 const FIRST_WORD = /^\s*\S+/;
-const SOURCES = {
-  own: "From your reports",
-  colleague: "From the clinic's reports",
-  starter: "A starter sentence",
-  edited: "Written by the model",
-};
+const MODIFIERS = ["Shift", "Control", "Alt", "Meta"];
+const SOURCES = { own: "Your report", colleague: "A colleague's", starter: "Template", edited: "Edited" };
 
+/** A choice is { text, note }, to go in at the caret. With `from`, it replaces what lies between there and the caret. */
 export class GhostField {
-  #offer = null; // { value, caret, text, source }: a suggestion, and the one state of the field that it is for.
+  #offer = null; // { value, caret, choices }: suggestions, and the one state of the field that they are for.
+  #picked = 0;
   #dismissedAt = null;
   #composing = false;
+  #mayLeave = false;
 
-  /** `ask()` is called whenever the field is in a new state that could take a suggestion. */
-  constructor(root, ask) {
-    this.root = root;
-    this.textarea = root.querySelector("textarea");
+  /** `ask(field)` is called whenever the field is in a new state that could take a suggestion. */
+  constructor(root, { ask, macros }) {
+    Object.assign(this, { root, ask, macros, textarea: root.querySelector("textarea"), list: root.querySelector(".choices") });
     this.section = this.textarea.name;
-    this.ask = ask;
+    this.label = root.querySelector("label").textContent;
+    this.suggests = "suggests" in root.dataset;
     const on = (type, listener) => this.textarea.addEventListener(type, listener);
     for (const type of ["input", "focus", "blur"]) on(type, () => this.refresh());
     on("compositionstart", () => this.#setComposing(true));
     on("compositionend", () => this.#setComposing(false));
     on("keydown", (event) => this.#onKey(event));
-    document.addEventListener("selectionchange", () => this.#stateKey() !== this.drawnAt && this.refresh());
+    document.addEventListener("selectionchange", () => this.isOutOfDate && this.refresh());
+    this.list.addEventListener("mousedown", (event) => {
+      event.preventDefault();
+      const choice = this.#choices[[...this.list.children].indexOf(event.target.closest("li"))];
+      if (choice) this.#accept(choice);
+    });
     this.#draw();
   }
 
   /** The text and caret, or null where nothing may be suggested: only the end of a line has room for it. */
   get state() {
-    const { value, selectionStart: caret, selectionEnd, readOnly } = this.textarea;
-    const isOpen = document.activeElement === this.textarea && !readOnly && !this.#composing;
+    const { value, selectionStart: caret, selectionEnd } = this.textarea;
     const endsLine = caret === selectionEnd && (caret === value.length || value[caret] === "\n");
-    return isOpen && endsLine && this.#stateKey() !== this.#dismissedAt ? { value, caret } : null;
+    return this.suggests && this.#isOpen && endsLine ? { value, caret } : null;
   }
 
-  get ghost() {
-    return this.#isCurrent(this.#offer) ? this.#offer.text : "";
+  get isOutOfDate() {
+    return this.#stateKey() !== this.drawnAt;
   }
 
-  offer(asked, { suggestion, source }) {
-    if (!this.#isCurrent(asked)) return;
-    this.#offer = { ...asked, text: suggestion, source };
+  /** A better answer may follow the first, but never moves an alternative that has been picked. */
+  offer(asked, { alternatives }) {
+    if (!this.#isCurrent(asked) || this.#picked) return;
+    this.#offer = { ...asked, choices: alternatives.map(({ text, source }) => ({ text, note: SOURCES[source] })) };
     this.#draw();
   }
 
   withdraw() {
     this.#offer = null;
+    this.#picked = 0;
     this.#draw();
   }
 
   refresh() {
     this.#offer = this.#followTyping();
+    this.#picked = 0;
     this.#draw();
     if (this.state) this.ask(this);
+  }
+
+  select(start, end = start) {
+    this.textarea.focus();
+    this.textarea.setSelectionRange(start, end);
+  }
+
+  /** One step of the browser's own undo history, which only execCommand joins. */
+  replace(start, end, text) {
+    this.select(0, end); // Browsers undo a run of typing as one step, and end the run when the selection moves.
+    this.select(start, end);
+    document.execCommand("insertText", false, text);
+    const caret = this.textarea.selectionEnd;
+    this.select(0, caret);
+    this.select(caret);
+  }
+
+  get #isOpen() {
+    return document.activeElement === this.textarea && !this.#composing && this.#stateKey() !== this.#dismissedAt;
+  }
+
+  get #choices() {
+    if (!this.#isOpen) return [];
+    const { value, selectionStart: from, selectionEnd } = this.textarea;
+    if (from < selectionEnd) return optionsOf(value.slice(from, selectionEnd)).map((text) => ({ text, note: "", from }));
+    const macros = this.macros.choicesFor(value.slice(0, from));
+    return macros.length || !this.#isCurrent(this.#offer) ? macros : this.#offer.choices;
   }
 
   #isCurrent(offer) {
@@ -62,42 +97,50 @@ export class GhostField {
     return Boolean(offer && state) && offer.value === state.value && offer.caret === state.caret;
   }
 
-  /** Typing the suggestion's own letters shortens it at once, without waiting for the server. */
+  /** Typing a suggestion's own letters shortens it at once, without waiting for the server. */
   #followTyping() {
     const [offer, state] = [this.#offer, this.state];
     if (!offer || !state || state.caret < offer.caret) return null;
-    const typed = offer.text.slice(0, state.caret - offer.caret);
-    const expected = offer.value.slice(0, offer.caret) + typed + offer.value.slice(offer.caret);
-    return expected === state.value ? { ...offer, ...state, text: offer.text.slice(typed.length) } : null;
+    const typed = state.value.slice(offer.caret, state.caret);
+    if (state.value !== offer.value.slice(0, offer.caret) + typed + offer.value.slice(offer.caret)) return null;
+    const going = offer.choices.filter(({ text }) => text.startsWith(typed) && text !== typed);
+    return { ...state, choices: going.map((choice) => ({ ...choice, text: choice.text.slice(typed.length) })) };
   }
 
   #onKey(event) {
-    const { ghost } = this;
-    if (!ghost || event.isComposing || event.shiftKey || event.metaKey) return;
-    if (event.key === "Tab" && !event.ctrlKey && !event.altKey) this.#insert(ghost);
-    else if (event.key === "ArrowRight" && (event.ctrlKey || event.altKey)) this.#insert(ghost.match(FIRST_WORD)?.[0] ?? ghost);
-    else if (event.key === "Escape") this.#dismiss();
+    const { key, altKey, ctrlKey } = event;
+    if (event.isComposing || MODIFIERS.includes(key)) return;
+    const mayLeave = this.#mayLeave;
+    this.#mayLeave = key === "Escape";
+    if (event.shiftKey || event.metaKey) return;
+    const choices = this.#choices;
+    const choice = choices[this.#picked];
+    const replaces = choice && "from" in choice;
+    const step = (altKey || replaces) && !ctrlKey && { ArrowDown: 1, ArrowUp: -1 }[key];
+    // A Tab that comes just as its suggestion goes must not send the next words into another section.
+    if (key === "Tab" && !ctrlKey && !altKey && !mayLeave) choice && this.#accept(choice);
+    else if (!choice) return;
+    else if (step) this.#pick((this.#picked + step + choices.length) % choices.length);
+    else if (key === "ArrowRight" && (ctrlKey || altKey) && !replaces) this.#accept({ text: choice.text.match(FIRST_WORD)?.[0] ?? choice.text });
+    else if (key === "Escape") this.#dismiss();
     else return;
     event.preventDefault();
+  }
+
+  #pick(position) {
+    this.#picked = position;
+    this.#draw();
+  }
+
+  #accept({ text, from = this.textarea.selectionEnd }) {
+    this.replace(from, this.textarea.selectionEnd, text);
+    const [blank] = blanksIn(text);
+    if (blank) this.select(from + blank.start, from + blank.end);
   }
 
   #dismiss() {
     this.#dismissedAt = this.#stateKey();
     this.withdraw();
-  }
-
-  /** Only execCommand joins the browser's own undo history. */
-  #insert(text) {
-    this.#endUndoStep();
-    document.execCommand("insertText", false, text);
-    this.#endUndoStep();
-  }
-
-  /** Browsers undo a run of typing as one step, and end the run when the selection moves. */
-  #endUndoStep() {
-    const caret = this.textarea.selectionStart;
-    this.textarea.setSelectionRange(0, caret);
-    this.textarea.setSelectionRange(caret, caret);
   }
 
   #setComposing(composing) {
@@ -111,17 +154,34 @@ export class GhostField {
   }
 
   #draw() {
-    const { value, selectionStart: caret } = this.textarea;
-    const { ghost } = this;
     this.drawnAt = this.#stateKey();
     if (this.drawnAt !== this.#dismissedAt) this.#dismissedAt = null;
-    const cut = ghost ? caret : value.length;
-    this.root.querySelector(".before").textContent = value.slice(0, cut);
-    this.root.querySelector(".ghost").textContent = ghost;
-    this.root.querySelector(".after").textContent = value.slice(cut);
+    const { value, selectionEnd } = this.textarea;
+    const choices = this.#choices;
+    const choice = choices[this.#picked];
+    const ghost = choice && !("from" in choice) ? choice.text : "";
+    const cut = choice ? selectionEnd : value.length;
+    const part = (selector) => this.root.querySelector(selector);
+    part(".before").replaceChildren(...marked(value.slice(0, cut)));
+    part(".ghost").textContent = ghost;
+    part(".after").replaceChildren(...marked(value.slice(cut)));
     this.root.classList.toggle("has-ghost", Boolean(ghost));
-    this.root.querySelector("[data-source]").textContent = (ghost && SOURCES[this.#offer.source]) || "";
-    const spoken = this.root.querySelector("[data-spoken]");
-    if (spoken.textContent !== ghost) spoken.textContent = ghost;
+    part("[data-source]").textContent = ghost ? choice.note : "";
+    const spoken = choice?.text ?? "";
+    if (part("[data-spoken]").textContent !== spoken) part("[data-spoken]").textContent = spoken;
+    this.#drawList(ghost && choices.length === 1 ? [] : choices, ghost ? value.slice(0, cut).match(/\S{0,40}$/)[0] : "");
+  }
+
+  /** Each alternative is shown from the start of the word that it finishes. */
+  #drawList(choices, begun) {
+    const options = choices.map(({ text, note }, position) =>
+      element("li", { role: "option", ariaSelected: position === this.#picked }, element("span", {}, begun + text), element("small", {}, note)),
+    );
+    this.list.replaceChildren(...options);
+    this.list.hidden = !options.length;
+    if (!options.length) return;
+    this.list.dataset.hint = `${"from" in choices[0] ? "↓" : "Alt+↓"} chooses · Tab accepts`;
+    const end = [...this.root.querySelector(".ghost").getClientRects()].at(-1) ?? this.textarea.getBoundingClientRect();
+    this.list.style.top = `${end.bottom - this.textarea.getBoundingClientRect().top + 6}px`;
   }
 }

@@ -7,7 +7,7 @@ from clinic_app.reports import actions
 
 
 class Command(ImportCommand):
-    help = "Put X-rays (DICOM, PNG, JPEG) and EEGs (EDF, BDF) on the worklist, and analyse them."
+    help = "Put films and EEGs on the worklist, and analyse them. A CSV manifest among them says whose they are."
 
     def submit(self, *, paths: list[Path], **options: Any) -> Job:
         return actions.import_studies(paths=paths, by=self.operator, enqueue=False)

@@ -1,0 +1,72 @@
+"""What can still be done on a signed report's page: an addendum, a retraction, and saying who was told."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.html import escape
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRedirect
+
+from clinic_app.accounts.access import SignedInRequest, requires
+from clinic_app.accounts.roles import Ability
+from clinic_app.reports import actions
+from clinic_app.reports.forms import AddendumForm, TellingForm, valid
+from clinic_app.reports.models import Report, Study
+from clinic_app.reports.sections import Heading
+from ml.errors import BadInput
+from ml.language.sentences import sentence_spans
+
+
+@requires(Ability.WRITE_REPORTS)
+@require_POST
+def addendum(request: SignedInRequest, pk: int) -> HttpResponse:
+    def act(study: Study) -> Study:
+        withdrawn = [sentence.replace("\r\n", "\n") for sentence in request.POST.getlist("withdrawn")]
+        actions.add_addendum(study=study, **valid(AddendumForm(request.POST)), withdrawn=withdrawn, by=request.user)
+        return study
+
+    return _attempt(request, pk, act, "You signed the addendum.")
+
+
+@requires(Ability.WRITE_REPORTS)
+@require_POST
+def retract(request: SignedInRequest, pk: int) -> HttpResponse:
+    def act(study: Study) -> Study:
+        return actions.retract(study=study, reason=valid(AddendumForm(request.POST))["text"], by=request.user)
+
+    return _attempt(request, pk, act, "You retracted the report. Check the patient, then read the study again.")
+
+
+@requires(Ability.WRITE_REPORTS)
+@require_POST
+def told(request: SignedInRequest, pk: int, result: int) -> HttpResponse:
+    def act(study: Study) -> Study:
+        critical = get_object_or_404(study.report.critical_results, pk=result)
+        actions.record_telling(result=critical, **valid(TellingForm(request.POST)), by=request.user)
+        return study
+
+    return _attempt(request, pk, act, "Who was told is on record.")
+
+
+def marked_sections(report: Report) -> list[tuple[Heading, list[tuple[str, bool]]]]:
+    """Each section's text in pieces, with whether an addendum has withdrawn the piece."""
+    withdrawn = {sentence for addendum in report.addenda.all() for sentence in addendum.withdrawn}
+
+    def pieces(heading: Heading, text: str) -> list[tuple[str, bool]]:
+        cuts = [0, *(cut for span in sentence_spans(text) for cut in span), len(text)]
+        return [(text[a:b], heading.is_clinical and text[a:b] in withdrawn) for a, b in pairwise(cuts)]
+
+    return [(heading, pieces(heading, text)) for heading, text in report.sections]
+
+
+def _attempt(request: SignedInRequest, pk: int, act: Callable[[Study], Study], done: str) -> HttpResponse:
+    """A refusal goes beside the form, which keeps what was typed."""
+    try:
+        destination = act(get_object_or_404(Study.objects.visible_to(request.user), pk=pk))
+    except BadInput as error:
+        return HttpResponse(escape(error))
+    messages.success(request, done)
+    return HttpResponseClientRedirect(destination.get_absolute_url())

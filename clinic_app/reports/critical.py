@@ -1,0 +1,62 @@
+"""Finds the sentences of a report that someone must be told of. No Django."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ml.datafiles import read_rules
+from ml.errors import BadInput
+from ml.language.negation import context_of
+from ml.language.sentences import split_sentences
+
+Entry = Mapping[str, Any]  # As in data/critical.toml.
+MAX_ENTRIES, MAX_WORDINGS, MAX_WORDING_CHARACTERS = 200, 30, 100
+MAX_MINUTES = 30 * 24 * 60
+_FEW_WORDS = r"(?:\W+\w+){0,8}?"
+
+
+@dataclass(frozen=True)
+class Critical:
+    finding: str
+    sentence: str
+    minutes: int
+
+
+def shipped_list(modality: str) -> list[Entry]:
+    return read_rules("clinic_app.reports", "critical")[modality]
+
+
+def check_entry(entry: Entry) -> None:
+    if len(entry["wordings"]) > MAX_WORDINGS:
+        raise BadInput(f"A finding may have {MAX_WORDINGS} wordings at most; split it in two.")
+    for wording in (entry["name"], *entry["wordings"]):
+        if not re.search(r"\w", wording) or wording.count("*") > 2 or len(wording) > MAX_WORDING_CHARACTERS:
+            limits = f"at most two stars, and at most {MAX_WORDING_CHARACTERS} characters"
+            raise BadInput(f"“{wording[:40]}” cannot be looked for. A wording has a word, {limits}.")
+
+
+def critical_findings(entries: Sequence[Entry], texts: Iterable[str]) -> list[Critical]:
+    """One for each entry that a sentence asserts or suspects, with the first such sentence."""
+    sentences = [sentence for text in texts for sentence in split_sentences(text)]
+    found = []
+    for entry in entries:
+        pattern = re.compile("|".join(map(_pattern, [entry["name"], *entry["wordings"]])), re.IGNORECASE)
+        if stated := next((sentence for sentence in sentences if _asserts(sentence, pattern)), None):
+            found.append(Critical(entry["name"], stated, entry["minutes"]))
+    return found
+
+
+def _pattern(wording: str) -> str:
+    phrases = (r"s?\W+".join(re.findall(r"\w+", phrase)) for phrase in wording.split("*"))
+    return r"\b" + rf"s?{_FEW_WORDS}\W+".join(filter(None, phrases)) + r"s?\b"
+
+
+def _asserts(sentence: str, pattern: re.Pattern[str]) -> bool:
+    for match in pattern.finditer(sentence):
+        # A denial may stand before the wording or inside it, as in "seizures were not recorded".
+        last_word = match.start() + len(re.sub(r"\w+$", "", match[0]))
+        contexts = context_of(sentence, *match.span()), context_of(sentence, last_word, match.end())
+        if not any(context.negated or context.historical or context.ended for context in contexts):
+            return True
+    return False

@@ -1,0 +1,32 @@
+// Blanks are written [like this], or [one | another] to offer a choice. The server gives the pattern that it checks for.
+import { element } from "./elements.js";
+
+const BLANK = new RegExp(JSON.parse(document.getElementById("start").textContent).blank, "g");
+
+export const blanksIn = (text) => [...text.matchAll(BLANK)].map(({ 0: blank, index }) => ({ start: index, end: index + blank.length }));
+
+/** The text as nodes, with each blank marked. */
+export function marked(text) {
+  let cut = 0;
+  const nodes = blanksIn(text).flatMap(({ start, end }) => [text.slice(cut, start), element("mark", {}, text.slice(start, (cut = end)))]);
+  return [...nodes, text.slice(cut)];
+}
+
+/** What a selected blank offers. */
+export function optionsOf(selected) {
+  return /^\[[^[\]\n]*\|[^[\]\n]*\]$/.test(selected) ? selected.slice(1, -1).split("|").map((option) => option.trim()).filter(Boolean) : [];
+}
+
+/** The next (`step` 1) or previous (-1) blank or unwritten section from the caret in `current`, going round. */
+export function nextBlank(fields, current, step) {
+  const stops = fields.flatMap((field, order) => {
+    const { value } = field.textarea;
+    const spans = field.suggests && !value.trim() ? [{ start: 0, end: 0 }] : blanksIn(value);
+    return spans.map((span) => ({ field, order, ...span }));
+  });
+  const { selectionStart, selectionEnd } = current.textarea;
+  const order = fields.indexOf(current);
+  const isBeyond = (stop) => (step > 0 ? stop.start >= selectionEnd : stop.end <= selectionStart) && stop.end > stop.start;
+  if (step < 0) stops.reverse();
+  return stops.find((stop) => (stop.order === order ? isBeyond(stop) : (stop.order - order) * step > 0)) ?? stops[0];
+}
