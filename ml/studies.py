@@ -94,3 +94,4 @@ class LabelledStudy:
     path: Path
     anchors: frozenset[str]
     patient: str = ""
+    doubted: frozenset[str] = frozenset()  # Hedged or unknown: the study is neither a case of these nor a control.

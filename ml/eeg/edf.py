@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -11,15 +10,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.eeg.recording import Annotation, Recording, Signal, Stretch, check_limits
 from ml.errors import BadInput
-from ml.studies import Modality
-from ml.study_files import BDF_SIGNATURE, Header, modality_of, sex_from
+from ml.study_files import BDF_SIGNATURE, Header, patient_header
 
-MAX_SIGNALS = 1024
-MAX_RATE_HZ = 32_768
-MAX_DAYS = 14
 MAX_RECORDS = 5_000_000
-MAX_ANNOTATIONS = 100_000
+BYTES_AT_ONCE = 2**25
 SIGNAL_FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8)
 # The Greek and micro signs in UTF-8, Latin-1 and Shift JIS.
 MICRO = (b"u", b"\xb5", b"\xc2\xb5", b"\xce\xbc", b"\x83\xca", b"micro")
@@ -31,74 +27,8 @@ TIMEKEEPING = re.compile(ONSET + rb"\x14\x14")
 DAMAGED = "The recording's header is damaged or cut short; export it again as EDF."
 
 
-@dataclass(frozen=True)
-class Signal:
-    """`gain` and `offset` give microvolts where `calibrated`, and otherwise the file's own numbers."""
-
-    label: str
-    rate_hz: float
-    calibrated: bool
-    gain: float
-    offset: float
-    bytes_in_record: slice
-
-
-@dataclass(frozen=True)
-class Annotation:
-    onset_seconds: float
-    duration_seconds: float
-    text: str
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """Records that follow one another with no gap."""
-
-    start_seconds: float
-    records: range
-
-
-@dataclass(frozen=True, eq=False)
-class Recording:
-    """Times count from the first sample, gaps included. `remark` tells of anything lost."""
-
-    path: Path
-    header: Header
-    signals: tuple[Signal, ...]
-    annotations: tuple[Annotation, ...]
-    stretches: tuple[Stretch, ...]
-    remark: str
-    record_seconds: float
-    record_bytes: int
-    header_bytes: int
-    sample_bytes: int
-
-    @property
-    def seconds(self) -> float:
-        return self.end_of(self.stretches[-1])
-
-    @property
-    def gaps(self) -> list[tuple[float, float]]:
-        return [(self.end_of(before), after.start_seconds) for before, after in pairwise(self.stretches)]
-
-    def end_of(self, stretch: Stretch) -> float:
-        return stretch.start_seconds + len(stretch.records) * self.record_seconds
-
-    def samples(self, signal: Signal, records: range, part: slice = slice(None)) -> NDArray[np.float64]:
-        """`part` of one signal's samples in the given records, scaled."""
-        start = self.header_bytes + records.start * self.record_bytes
-        block = np.memmap(self.path, np.uint8, "r", start, (len(records), self.record_bytes))
-        raw = block[:, signal.bytes_in_record].reshape(-1, self.sample_bytes)[part]
-        digital = raw[:, -1].astype(np.int8).astype(np.int32)
-        for place in reversed(range(self.sample_bytes - 1)):
-            digital = digital << 8 | raw[:, place]
-        return np.asarray(digital) * signal.gain + signal.offset
-
-
-def read_recording(path: Path) -> Recording:
+def read_edf(path: Path) -> Recording:
     """The header, annotations and layout, but no samples. Raises `BadInput` if there is no usable signal."""
-    if modality_of(path) is not Modality.EEG:
-        raise BadInput("This is an image, not an EEG; choose an EDF or BDF file.")
     status = path.stat()
     try:
         return _read(path, status.st_size, status.st_mtime_ns)
@@ -113,8 +43,7 @@ def _read(path: Path, size: int, _modified: int) -> Recording:
     with path.open("rb") as file:
         main = file.read(256)
         count = int(_number(main[252:256]))
-        if not 0 < count <= MAX_SIGNALS:
-            raise BadInput(f"The header lists {count} signals; export between 1 and {MAX_SIGNALS:,}.")
+        check_limits(signals=count)
         table = file.read(256 * count)
     starts = accumulate((width * count for width in SIGNAL_FIELD_WIDTHS), initial=0)
     columns = [
@@ -137,8 +66,7 @@ def _read(path: Path, size: int, _modified: int) -> Recording:
     if present > MAX_RECORDS:
         raise BadInput(f"The recording has more than {MAX_RECORDS:,} records; export it in parts.")
 
-    block = np.memmap(path, np.uint8, "r", header_bytes, (present, record_bytes))
-    notes = [np.asarray(block[:, span]) for span in note_bytes]
+    notes = [_column(path, header_bytes, (present, record_bytes), span) for span in note_bytes]
     onsets = _record_onsets(notes[0] if main[192:197].endswith(b"+D") else notes[0][:1]) if notes else [0.0]
     stretches = _stretches(onsets, present, record_seconds)
     recording = Recording(
@@ -153,8 +81,7 @@ def _read(path: Path, size: int, _modified: int) -> Recording:
         header_bytes=header_bytes,
         sample_bytes=sample_bytes,
     )
-    if recording.seconds > MAX_DAYS * 86_400:
-        raise BadInput(f"The recording spans more than {MAX_DAYS} days; export it in parts.")
+    check_limits(seconds=recording.seconds)
     return recording
 
 
@@ -171,8 +98,7 @@ def _signals(
         if _text(label).lower() in ("edf annotations", "bdf annotations"):
             note_bytes.append(span)
         elif samples:
-            if not 0 < samples <= MAX_RATE_HZ * record_seconds:
-                raise BadInput(f"The sampling rate is missing or above {MAX_RATE_HZ:,} Hz; export it again, lower.")
+            check_limits(rate_hz=record_seconds and samples / record_seconds)
             low, high, digital_low, digital_high = map(_number, limits)
             microvolts = MICROVOLTS_IN.get(unit.strip(b"\0 ").lower())
             calibrated, gain, offset = False, 1.0, 0.0
@@ -184,6 +110,13 @@ def _signals(
     if not signals:
         raise BadInput("The file holds annotations but no signals; add the recording that they belong to.")
     return tuple(signals), note_bytes, end
+
+
+def _column(path: Path, start: int, shape: tuple[int, int], span: slice) -> NDArray[np.uint8]:
+    """The same bytes of every record. The file is mapped afresh for each part, or all of it would stay in memory."""
+    step = max(1, BYTES_AT_ONCE // shape[1])
+    parts = (slice(first, first + step) for first in range(0, shape[0], step))
+    return np.concatenate([np.array(np.memmap(path, np.uint8, "r", start, shape)[part, span]) for part in parts])
 
 
 def _record_onsets(notes: NDArray[np.uint8]) -> list[float]:
@@ -208,8 +141,7 @@ def _annotations(notes: list[NDArray[np.uint8]], zero_seconds: float) -> tuple[A
     for match in (match for text in lists for match in ANNOTATION_LIST.finditer(text)):
         onset, duration = float(match[1]) - zero_seconds, float(match[2] or 0)
         found += [Annotation(onset, duration, _text(text)) for text in match[3].split(b"\x14") if text.strip()]
-        if len(found) > MAX_ANNOTATIONS:
-            raise BadInput(f"The recording has more than {MAX_ANNOTATIONS:,} annotations; export it with fewer.")
+        check_limits(annotations=len(found))
     return tuple(sorted(found, key=lambda annotation: annotation.onset_seconds))
 
 
@@ -226,14 +158,7 @@ def _header(main: bytes) -> Header:
     if len(patient) < 4 or patient[1].upper() not in ("F", "M", "X"):
         return Header(taken=taken, description=" ".join(patient))
     code, sex, born, name = patient[:4]
-    words = [word for word in re.split("[_,]", name) if word not in ("X", "")]
-    return Header(
-        patient_id="" if code in ("X", "0", "-1") else code,  # What recorders write when no id was typed.
-        name="" if name == "No_Name" else " ".join(words),
-        sex=sex_from(sex),
-        born=_day(born),
-        taken=taken,
-    )
+    return patient_header(code=code, name=name, sex=sex, born=_day(born), taken=taken)
 
 
 def _day(text: str) -> date | None:
@@ -253,3 +178,6 @@ def _number(field: bytes) -> float:
     if not abs(number) < 1e12:
         raise BadInput(DAMAGED)
     return number
+
+
+read_recording = read_edf

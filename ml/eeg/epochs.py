@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.fft import rfft
 
-from ml.eeg.edf import Recording
 from ml.eeg.montages import Derivation
+from ml.eeg.recording import Recording
 from ml.eeg.windows import Band, read_window
 
 RATE_HZ = 100
@@ -26,10 +27,10 @@ def epochs(recording: Recording, derivation: Derivation) -> Iterator[tuple[float
 
 def spectra(microvolts: NDArray) -> tuple[NDArray, NDArray]:
     """Frequencies a quarter of a hertz apart, and the power at each in µV²: [channels, seconds - 1, frequencies]."""
-    taper = np.hanning(2 * RATE_HZ)
-    windows = np.lib.stride_tricks.sliding_window_view(microvolts, len(taper), axis=-1)[..., ::RATE_HZ, :]
+    taper = np.hanning(2 * RATE_HZ).astype(np.float32)
+    windows = np.lib.stride_tricks.sliding_window_view(microvolts.astype(np.float32), len(taper), axis=-1)
     padded = 2 * len(taper)
-    power = np.abs(np.fft.rfft(windows * taper, padded)) ** 2 * 2 / (padded * (taper**2).sum())
+    power = abs(rfft(windows[..., ::RATE_HZ, :] * taper, padded)) ** 2 * (2 / (padded * (taper**2).sum()))
     return np.fft.rfftfreq(padded, 1 / RATE_HZ), power
 
 

@@ -1,52 +1,146 @@
-"""Takes every measurement, and the embedding, in one pass over a recording."""
+"""Takes every measurement, and the embedding, in one pass over a recording. Only summaries are kept."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.eeg import posterior, seizures, spindles
-from ml.eeg.edf import Recording
-from ml.eeg.epochs import epochs
-from ml.eeg.montages import BIPOLAR_PAIRS, as_recorded, differences, nearest_average
+from ml.eeg import bad_channels, posterior, seizures, spindles, transients
+from ml.eeg.epochs import RATE_HZ, epochs, in_band, spectra
+from ml.eeg.montages import (
+    BIPOLAR_PAIRS,
+    ELECTRODES,
+    MIN_ELECTRODES_IN_AVERAGE,
+    as_recorded,
+    differences,
+    electrodes_in,
+    nearest_average,
+    scalp_electrodes,
+)
+from ml.eeg.network import encode
+from ml.eeg.positions import SIDES
+from ml.eeg.recording import Recording
+from ml.eeg.spectrogram import Spectrogram
 
-FLAT_MICROVOLTS = 0.2
+INTERVAL_SECONDS = 30  # As sleep is scored.
+QUARTER_HERTZ_KEPT = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Interval:
+    """About half a minute. Spectra are medians over it, a quarter of a hertz apart up to 25 Hz."""
+
+    start_seconds: float
+    seconds: float
+    electrodes: NDArray  # [19, frequencies], against the average; zero if it is missing or bad.
+    bipolar: NDArray  # [frequencies], the median channel; zero with none.
+    theta_to_beta: float  # At the centre of the head; NaN with no channel there.
+    slowing_logit: float  # The network's, for the epoch that holds this interval.
+    rhythms: list[posterior.Rhythm]
+    spindles: list[spindles.Spindle]
+    vertex_waves: list[float]
+    spikes: list[tuple[float, str]]
+    bad: tuple[str, ...]
+
+    @property
+    def end_seconds(self) -> float:
+        return self.start_seconds + self.seconds
 
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """`spindles_seconds` is `None` with no central channel. `embedding` is the mean over the epochs."""
+    """`centre` names the channel in which sleep was looked for, if any. `embedding` is the mean over the epochs."""
 
-    rhythm: posterior.Rhythm | None
-    spindles_seconds: list[tuple[float, float]] | None
-    seizure: seizures.Candidate | None
+    intervals: list[Interval]
+    seizures: list[seizures.Candidate]
+    electrodes: list[str]
+    centre: str | None
     embedding: NDArray
+    spectrogram: str
 
 
-def measure(recording: Recording, embed: Callable[[NDArray], NDArray]) -> Measured | None:
-    """`embed` takes an epoch, [19, samples] against the average. `None` if no epoch has any signal."""
-    average = nearest_average(recording)
-    back, centre, bipolar = (
-        differences(recording, pairs).weights for pairs in (posterior.PAIRS, spindles.PAIRS, BIPOLAR_PAIRS)
-    )
-    rhythms, bursts, voltages, times, embeddings, lengths = [], [], [], [], [], []
-    for start, signals in epochs(recording, as_recorded(average.signals)):
-        if signals.std(axis=1).max() < FLAT_MICROVOLTS:
-            continue
-        found = spindles.spindles_in(centre[0] @ signals) if len(centre) else []
-        bursts += [(start + onset, start + end) for onset, end in found]
-        if len(back) and len(found) < 2:  # A slow rhythm in sleep is no abnormality.
-            rhythms += posterior.rhythms_in(back @ signals)
-        voltages.append(seizures.voltages_in(bipolar @ signals))
-        times.append(start + np.arange(voltages[-1].shape[1]))
-        embeddings.append(embed(average.weights @ signals))
-        lengths.append(signals.shape[1])
-    if not lengths:
+def measure(recording: Recording) -> Measured | None:
+    """`None` if no epoch has any signal."""
+    meter = _Meter(recording)
+    for start, signals in epochs(recording, as_recorded(meter.average.signals)):
+        if signals.std(axis=1).max() >= bad_channels.FLAT_MICROVOLTS:
+            meter.add(start, signals)
+    if not meter.intervals:
         return None
     return Measured(
-        rhythm=posterior.waking_rhythm(rhythms),
-        spindles_seconds=bursts if len(centre) else None,
-        seizure=seizures.longest_candidate(np.concatenate(voltages, axis=1), np.concatenate(times)),
-        embedding=np.average(embeddings, axis=0, weights=lengths),
+        intervals=meter.intervals,
+        seizures=seizures.candidates(meter.voltages),
+        electrodes=list(compress(ELECTRODES, meter.present)),
+        centre=next(iter(meter.centre.labels), None),
+        embedding=np.average(meter.embeddings, axis=0, weights=[len(part.times) for part in meter.voltages]),
+        spectrogram=meter.spectrogram.png(),
     )
+
+
+class _Meter:
+    def __init__(self, recording: Recording) -> None:
+        self.average, self.centre = nearest_average(recording), differences(recording, spindles.PAIRS)
+        self.present = np.isin(ELECTRODES, scalp_electrodes(recording))
+        self.has_fields = bool(self.present.sum() >= MIN_ELECTRODES_IN_AVERAGE)
+        self.has_sides = self.has_fields and {-1, 1} <= set(SIDES[self.present])
+        self.pairs = [tuple(label.split("-")) for label in differences(recording, BIPOLAR_PAIRS).labels]
+        self.ends = np.array([[ELECTRODES.index(name) for name in pair] for pair in self.pairs], int).reshape(-1, 2)
+        self.leads = np.array([(electrodes_in(signal.label) or "?")[0] for signal in self.average.signals])
+        self.spectrogram = Spectrogram(recording.seconds, 1 + self.has_sides)
+        self.intervals: list[Interval] = []
+        self.voltages: list[seizures.Voltages] = []
+        self.embeddings: list[NDArray] = []
+
+    def add(self, start: float, signals: NDArray) -> None:
+        scalp = self.average.weights @ signals
+        flat = np.isin(ELECTRODES, self.leads[signals.std(axis=1) < bad_channels.FLAT_MICROVOLTS])
+        bad = flat | bad_channels.noisy(scalp, self.present)
+        scalp, sound = bad_channels.repaired(scalp, self.present, bad), self.present & ~bad
+        hz, electrodes = spectra(scalp)
+        bipolar = spectra(scalp[self.ends[:, 0]] - scalp[self.ends[:, 1]])[1]
+        embedding, logits = encode(scalp)
+        self.embeddings.append(embedding)
+        self.voltages.append(seizures.voltages_in(hz, bipolar, electrodes, start))
+        panels = [electrodes[self.present & (side == SIDES)] for side in (-1, 1)] if self.has_sides else []
+        self.spectrogram.add(start, np.array([panel.mean(axis=0) for panel in panels or [spectra(signals)[1]]]))
+
+        centre = self._centre(signals, bad)
+        bursts = [] if centre is None else spindles.spindles_in(centre, start)
+        spikes = transients.spikes_in(scalp, sound) if self.has_fields else []
+        vertex_waves = transients.vertex_waves_in(scalp, sound) if self.has_fields else []
+        back = [row for row, pair in enumerate(self.pairs) if pair in posterior.PAIRS and sound[self.ends[row]].all()]
+        labels, seconds = ["-".join(self.pairs[row]) for row in back], signals.shape[1] // RATE_HZ
+        for part in np.array_split(np.arange(seconds), max(1, round(seconds / INTERVAL_SECONDS))):
+            first, last = int(part[0]), int(part[-1]) + 1
+            self.intervals.append(
+                Interval(
+                    start_seconds=start + first,
+                    seconds=last - first,
+                    electrodes=_typical(electrodes[:, first:last]) * sound[:, None],
+                    bipolar=np.median(_typical(bipolar[:, first:last]), axis=0) if self.pairs else np.zeros(1),
+                    theta_to_beta=np.nan
+                    if centre is None
+                    else _theta_to_beta(centre[first * RATE_HZ : last * RATE_HZ]),
+                    slowing_logit=logits["Generalized Slowing"],
+                    rhythms=posterior.rhythms_in(hz, bipolar[back, first:last], labels, start + first) if back else [],
+                    spindles=[burst for burst in bursts if first <= burst.start_seconds - start < last],
+                    vertex_waves=[start + at for at in vertex_waves if first <= at < last],
+                    spikes=[(start + at, electrode) for at, electrode in spikes if first <= at < last],
+                    bad=tuple(compress(ELECTRODES, bad)),
+                )
+            )
+
+    def _centre(self, signals: NDArray, bad: NDArray) -> NDArray | None:
+        unusable = set(compress(ELECTRODES, bad))
+        rows = (row for row, label in enumerate(self.centre.labels) if unusable.isdisjoint(label.split("-")))
+        return next((self.centre.weights[row] @ signals for row in rows), None)
+
+
+def _typical(power: NDArray) -> NDArray:
+    return np.median(power[..., :QUARTER_HERTZ_KEPT], axis=-2).astype(np.float32)
+
+
+def _theta_to_beta(microvolts: NDArray) -> float:
+    hz, power = spectra(microvolts)
+    return float(np.median(in_band(hz, power, 4, 7)) / (np.median(in_band(hz, power, 17, 24)) + 1e-6))

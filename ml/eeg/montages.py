@@ -9,7 +9,7 @@ from itertools import compress, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.eeg.edf import Recording, Signal
+from ml.eeg.recording import Recording, Signal
 
 CHAINS = (
     ("Fp1", "F7", "T3", "T5", "O1"),
@@ -20,6 +20,15 @@ CHAINS = (
 )
 ELECTRODES = tuple(dict.fromkeys(electrode for chain in CHAINS for electrode in chain))
 BIPOLAR_PAIRS = tuple(pair for chain in CHAINS for pair in pairwise(chain))
+CROSS_CHAINS = (
+    ("F7", "Fp1", "Fp2", "F8"),
+    ("F7", "F3", "Fz", "F4", "F8"),
+    ("T3", "C3", "Cz", "C4", "T4"),
+    ("T5", "P3", "Pz", "P4", "T6"),
+    ("T5", "O1", "O2", "T6"),
+)
+# Each side against its own ear, and the midline against the left.
+EAR_PAIRS = tuple((name, "A2" if name[-1] in "2468" else "A1") for name in ELECTRODES)
 SPELLINGS = {name.upper(): name for name in (*ELECTRODES, "A1", "A2")} | {
     "T7": "T3",
     "T8": "T4",
@@ -36,8 +45,17 @@ MIN_ELECTRODES_IN_AVERAGE = 8
 
 class Montage(StrEnum):
     BIPOLAR = "bipolar"
+    TRANSVERSE = "transverse"
+    EAR = "ear"
     AVERAGE = "average"
     AS_RECORDED = "as recorded"
+
+
+PAIRS = {
+    Montage.BIPOLAR: BIPOLAR_PAIRS,
+    Montage.TRANSVERSE: tuple(pair for chain in CROSS_CHAINS for pair in pairwise(chain)),
+    Montage.EAR: EAR_PAIRS,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +77,18 @@ def electrodes_in(label: str) -> tuple[str, str] | None:
 
 def montages_of(recording: Recording) -> list[Montage]:
     """Those that the recording's signals allow, best first."""
-    return [montage for montage in Montage if derive(recording, montage).labels]
+    channels = {montage: len(derive(recording, montage).labels) for montage in Montage}
+    # A stray channel or two of a montage would hide the rest of the head.
+    enough = max(1, len(scalp_electrodes(recording)) / 2)
+    return [montage for montage, count in channels.items() if count >= enough or montage is Montage.AS_RECORDED]
 
 
 def derive(recording: Recording, montage: Montage) -> Derivation:
     """Channels that cannot be worked out exactly are left out."""
     if montage is Montage.AS_RECORDED:
         return as_recorded(recording.signals)
-    if montage is Montage.BIPOLAR:
-        return differences(recording, BIPOLAR_PAIRS)
+    if pairs := PAIRS.get(montage):
+        return differences(recording, pairs)
     present = scalp_electrodes(recording)
     wanted = {f"{name}-Avg": _against_average(name, present) for name in present}
     return _solve(recording, wanted if len(present) >= MIN_ELECTRODES_IN_AVERAGE else {})

@@ -3,8 +3,10 @@
 from functools import cache
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ml.eeg.epochs import RATE_HZ
 from ml.eeg.montages import ELECTRODES
 from ml.runtime import device, load_checkpoint
 
@@ -12,6 +14,8 @@ EMBEDDING_WIDTH = 64
 TEMPORAL_FILTERS, SPATIAL_FILTERS_EACH, KERNEL_SAMPLES = 8, 2, 64
 TYPICAL_MICROVOLTS = 20
 DROPOUT = 0.1
+# The centre and the width of each filter before training. From noise, none ever settled on the spindles' band.
+STARTING_BANDS_HZ = ((1.5, 1.2), (3, 1.2), (5.5, 1.2), (7.5, 1.2), (10, 1.2), (13.2, 1.2), (12, 8), (20, 5))
 
 
 class EpochEncoder(nn.Module):
@@ -20,7 +24,7 @@ class EpochEncoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         width = TEMPORAL_FILTERS * SPATIAL_FILTERS_EACH
-        self.temporal = nn.Parameter(torch.randn(TEMPORAL_FILTERS, KERNEL_SAMPLES) / KERNEL_SAMPLES**0.5)
+        self.temporal = nn.Parameter(_band_passes())
         self.spatial = nn.Parameter(torch.randn(width, len(ELECTRODES)) / len(ELECTRODES) ** 0.5)
         self.blocks = nn.Sequential(
             nn.BatchNorm1d(width),
@@ -49,8 +53,28 @@ class EpochEncoder(nn.Module):
         return torch.fft.irfft(spectrum, samples)[..., : samples - KERNEL_SAMPLES + 1]
 
 
+def _band_passes() -> Tensor:
+    seconds = (torch.arange(KERNEL_SAMPLES) - KERNEL_SAMPLES / 2) / RATE_HZ
+    centres, widths = (2 * torch.pi * torch.tensor(STARTING_BANDS_HZ)).T[..., None]
+    return nn.functional.normalize((centres * seconds).cos() * (-((widths * seconds) ** 2) / 2).exp())
+
+
+def with_head(anchors: int) -> nn.Sequential:
+    return nn.Sequential(EpochEncoder(), nn.Linear(EMBEDDING_WIDTH, anchors)).to(device())
+
+
 @cache
-def trained_encoder() -> EpochEncoder:
-    encoder = EpochEncoder()
-    encoder.load_state_dict(load_checkpoint("eeg")[0])
-    return encoder.to(device()).eval()
+def trained_network() -> tuple[nn.Sequential, list[str]]:
+    """The encoder and its head, and the anchors that the head scores."""
+    tensors, settings = load_checkpoint("eeg")
+    network = with_head(len(settings["anchors"]))
+    network.load_state_dict(tensors)
+    return network.eval(), settings["anchors"]
+
+
+@torch.inference_mode()
+def encode(epoch: NDArray) -> tuple[NDArray, dict[str, float]]:
+    """The embedding of [19, samples] in microvolts against the average, and the logit of each anchor."""
+    network, anchors = trained_network()
+    embedding = network[0](torch.tensor(epoch[None], dtype=torch.float32, device=device()))[0]
+    return embedding.cpu().numpy(), dict(zip(anchors, network[1](embedding).tolist(), strict=True))

@@ -1,17 +1,16 @@
 """A page of trace for the viewer."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.eeg.edf import Annotation, read_recording
 from ml.eeg.montages import HEART, Montage, as_recorded, derive, montages_of
+from ml.eeg.recording import Annotation, Recording
 from ml.eeg.windows import Band, read_window
 from ml.errors import BadInput
 
-DISPLAY_BAND = Band(1, 70)
+USUAL_BAND = Band(1, 70)
 MAX_DISPLAY_RATE_HZ = 256.0
 MAX_PAGE_SECONDS = 60
 
@@ -32,12 +31,17 @@ class Page:
     montage: Montage
 
 
-def read_page(path: Path, start_seconds: float = 0, seconds: float = 10, montage: str = Montage.BIPOLAR) -> Page:
-    """Filtered to 1-70 Hz, without mains hum, with any ECG last.
+def read_page(
+    recording: Recording,
+    start_seconds: float = 0,
+    seconds: float = 10,
+    montage: str = Montage.BIPOLAR,
+    band: Band = USUAL_BAND,
+) -> Page:
+    """Filtered to `band`, with any ECG last.
 
     If the file does not allow `montage`, the page is in the best one that it does allow, and says which.
     """
-    recording = read_recording(path)
     if not 0 <= start_seconds < recording.seconds:
         raise BadInput(f"The recording lasts {recording.seconds:g} s; choose a time within it.")
     if not 0 < seconds <= MAX_PAGE_SECONDS:
@@ -54,7 +58,7 @@ def read_page(path: Path, start_seconds: float = 0, seconds: float = 10, montage
         calibrated = [True] * len(parts[0].labels) + [signal.calibrated for signal in heart]
         parts += [as_recorded(heart)] if heart else []
     rate_hz = min(MAX_DISPLAY_RATE_HZ, max(signal.rate_hz for signal in parts[0].signals))
-    windows = [read_window(recording, part, start_seconds, seconds, rate_hz, DISPLAY_BAND) for part in parts]
+    windows = [read_window(recording, part, start_seconds, seconds, rate_hz, band) for part in parts]
     return Page(
         labels=tuple(label for part in parts for label in part.labels),
         microvolts=np.concatenate(windows),

@@ -26,10 +26,13 @@ def simulate_recording(
         raise BadInput(f"{', '.join(sorted(unknown))} cannot be simulated; choose from {', '.join(EVENTS)}.")
     waves, asleep = Waveforms(np.random.default_rng(seed), seconds, RATE_HZ), "Sleep" in findings
     events = {*findings, "Spindles", "Vertex Waves"} if asleep else findings
-    scalp = waves.background() + sum(event(waves) for name, event in EVENTS.items() if name in events)
+    scalp, alert = waves.background(), (waves.times < seconds / 2) | ("Drowsiness" not in findings)
+    for name, event in EVENTS.items():
+        if name in events:
+            scalp += event(waves) * (~alert if name == "Drowsiness" else 1)
     if not asleep:
         hz = waves.random.uniform(6, 7) if "Generalized Slowing" in findings else waves.random.uniform(9.2, 11)
-        scalp += waves.posterior_rhythm(hz) + waves.blinks()
+        scalp += (waves.posterior_rhythm(hz) + waves.blinks()) * alert
 
     traces = {f"EEG {name}-Ref": trace for name, trace in zip(ELECTRODES, scalp, strict=True)}
     header = header or Header()

@@ -10,25 +10,27 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.signal import resample
 from torch import Tensor, nn
 from tqdm import trange
 
 from ml.auroc import auroc
-from ml.eeg.edf import read_recording
+from ml.eeg.edf import read_edf
 from ml.eeg.epochs import EPOCH_SECONDS, RATE_HZ, epochs
 from ml.eeg.montages import nearest_average
-from ml.eeg.network import EMBEDDING_WIDTH, EpochEncoder
+from ml.eeg.network import with_head
 from ml.eeg.waveforms import EVENTS, Waveforms
 from ml.errors import BadInput
 from ml.runtime import device, save_checkpoint
 
-STEPS, BATCH = 900, 16
+STEPS, BATCH = 800, 16
 EXAMPLES_OF_EACH_EVENT = 60
 HOLD_OUT_ONE_PERSON_IN = 6
 EVENT_CHANCE = 0.2
 SAMPLES = EPOCH_SECONDS * RATE_HZ
 # These replace the waking rhythm instead of adding to it.
-FADES_BACKGROUND = np.array([name in ("Generalized Slowing", "Sleep") for name in EVENTS])
+FADES_BACKGROUND = np.array([name in ("Generalized Slowing", "Sleep", "Drowsiness") for name in EVENTS])
+SLOWING = list(EVENTS).index("Generalized Slowing")
 
 
 class Mixer:
@@ -36,22 +38,26 @@ class Mixer:
 
     def __init__(self, backgrounds: list[NDArray], waves: Waveforms, examples: int) -> None:
         self.random, self.backgrounds = waves.random, backgrounds
+        self.slowed = [resample(epoch, self.random.integers(75, 100) * 100, axis=1) for epoch in backgrounds]
         self.events = [[_against_average(event(waves)) for _ in range(examples)] for event in EVENTS.values()]
 
     def batch(self, size: int) -> tuple[Tensor, Tensor]:
         labels = self.random.random((size, len(EVENTS))) < EVENT_CHANCE
-        mixed = np.stack([self._epoch(present) for present in labels])
+        mixed = np.stack([self._epoch(present) for present in labels], dtype=np.float32)
         return torch.from_numpy(mixed).to(device()), torch.tensor(labels, dtype=torch.float32, device=device())
 
     def _epoch(self, present: NDArray) -> NDArray:
-        fade = self.random.uniform(0.4, 0.9) if (present & FADES_BACKGROUND).any() else 1
-        epoch = self._drawn(self.backgrounds, 0.6, 2) * fade
-        for kind in np.flatnonzero(present):
+        # Mild slowing adds no waves: the person's own rhythms run slower.
+        mild = present[SLOWING] and self.random.random() < 0.5
+        added = present & ~(mild & (np.arange(len(present)) == SLOWING))
+        fade = self.random.uniform(0.4, 0.9) if (added & FADES_BACKGROUND).any() else 1
+        epoch = self._drawn(self.slowed if mild else self.backgrounds, 0.5, 2) * fade
+        for kind in np.flatnonzero(added):
             epoch += self._drawn(self.events[kind], 0.6, 1.4)
         return epoch
 
     def _drawn(self, pool: list[NDArray], least_gain: float, most_gain: float) -> NDArray:
-        shifted = np.roll(pool[self.random.integers(len(pool))], self.random.integers(SAMPLES), axis=1)
+        shifted = np.roll(pool[self.random.integers(len(pool))][:, :SAMPLES], self.random.integers(SAMPLES), axis=1)
         return shifted * self.random.uniform(least_gain, most_gain)
 
 
@@ -71,10 +77,9 @@ def train(data: Path, output: Path, steps: int = STEPS, examples: int = EXAMPLES
     ]
     mixer = Mixer(real + simulated, waves, examples)
 
-    encoder = EpochEncoder()
-    model = nn.Sequential(encoder, nn.Linear(EMBEDDING_WIDTH, len(EVENTS))).to(device())
+    model = with_head(len(EVENTS))
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.012, total_steps=steps)
     for _ in trange(steps, desc="Training the EEG encoder"):
         mixed, labels = mixer.batch(BATCH)
         optimiser.zero_grad()
@@ -83,7 +88,7 @@ def train(data: Path, output: Path, steps: int = STEPS, examples: int = EXAMPLES
         schedule.step()
 
     figures = _aurocs(model.eval(), Mixer(held_out, waves, examples), batches=examples // 2)
-    save_checkpoint("eeg", output, encoder.state_dict(), {"held_out_auroc": figures})
+    save_checkpoint("eeg", output, model.state_dict(), {"anchors": list(EVENTS), "held_out_auroc": figures})
 
 
 @torch.inference_mode()
@@ -99,7 +104,7 @@ def _healthy_people(archive: Path) -> list[list[NDArray]]:
         packed.extractall(folder, filter="data")
         return [
             [epoch for _, epoch in epochs(recording, nearest_average(recording)) if epoch.shape[1] == SAMPLES]
-            for recording in map(read_recording, sorted(Path(folder).rglob("*.edf")))
+            for recording in map(read_edf, sorted(Path(folder).rglob("*.edf")))
         ]
 
 

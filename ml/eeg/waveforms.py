@@ -7,20 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.eeg.montages import ELECTRODES
+from ml.eeg.positions import DISTANCES
 
-# The scalp seen from above, nose at y = 1.
-LEFT = {"Fp1": (-0.31, 0.95), "F7": (-0.81, 0.59), "T3": (-1, 0), "T5": (-0.81, -0.59), "O1": (-0.31, -0.95)}
-LEFT |= {"F3": (-0.41, 0.52), "C3": (-0.5, 0), "P3": (-0.41, -0.52)}
-RIGHT = {f"{name[:-1]}{int(name[-1]) + 1}": (-x, y) for name, (x, y) in LEFT.items()}
-POSITIONS = LEFT | RIGHT | {"Fz": (0, 0.5), "Cz": (0, 0), "Pz": (0, -0.5)}
 FOCI = ("F7", "F8", "T3", "T4", "T5", "T6", "F3", "F4", "C3", "C4")
-_XY = np.array([POSITIONS[name] for name in ELECTRODES], float)
-_DISTANCES = np.linalg.norm(_XY[:, None] - _XY, axis=2)
 
 
 def field(electrode: str, reach: float) -> NDArray:
     """[19, 1]: how strongly each electrode sees a source beneath this one."""
-    return np.exp(-((_DISTANCES[ELECTRODES.index(electrode)] / reach) ** 2))[:, None]
+    return np.exp(-((DISTANCES[ELECTRODES.index(electrode)] / reach) ** 2))[:, None]
 
 
 @dataclass(frozen=True)
@@ -86,6 +80,11 @@ class Waveforms:
     def sleep_background(self) -> NDArray:
         return 11 * self._diffuse(_around(1, 1.2)) * (0.6 + field("Fz", 1)) + 4 * self._diffuse(_around(4, 2))
 
+    def drowsiness(self) -> NDArray:
+        """Low central theta, and eyes that rove slowly from side to side."""
+        theta = self.random.uniform(4, 7) * self._diffuse(_around(5.5, 1.3)) * (0.5 + field("Cz", 0.9))
+        return theta + 22 * (field("F7", 0.45) - field("F8", 0.45)) * self._noise(_around(0.35, 0.15))
+
     def spindles(self) -> NDArray:
         hz = self.random.uniform(12.3, 14)
         shape = self._repeated(lambda t: np.sin(np.pi * t / 1.5) ** 2 * np.sin(2 * np.pi * hz * t), 1.5, 9)
@@ -110,7 +109,7 @@ class Waveforms:
 
     def _diffuse(self, amplitude_at: Callable[[NDArray], NDArray]) -> NDArray:
         """A source under every electrode, blurred by the skull."""
-        blur = np.exp(-_DISTANCES / 0.4)
+        blur = np.exp(-DISTANCES / 0.4)
         return blur / np.linalg.norm(blur, axis=1, keepdims=True) @ self._noise(amplitude_at, len(ELECTRODES))
 
     def _repeated(self, shape: Callable[[NDArray], NDArray], seconds: float, every_seconds: float) -> NDArray:
@@ -133,6 +132,7 @@ EVENTS: dict[str, Callable[[Waveforms], NDArray]] = {
     "Epileptiform Discharges": Waveforms.discharges,
     "Seizure": Waveforms.seizure,
     "Sleep": Waveforms.sleep_background,
+    "Drowsiness": Waveforms.drowsiness,
     "Spindles": Waveforms.spindles,
     "Vertex Waves": Waveforms.vertex_waves,
 }

@@ -9,18 +9,18 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.eeg.edf import Recording, Signal, Stretch
 from ml.eeg.montages import Derivation
+from ml.eeg.recording import Recording, Signal, Stretch
 
 # Read beyond each end of the window, so that the filters have settled inside it.
-MARGIN_SECONDS = 3.0
-MAINS_HZ = (50, 60)
+MARGIN_SECONDS, MARGIN_CYCLES = 3.0, 1.5
 
 
 @dataclass(frozen=True)
 class Band:
     low_hz: float
     high_hz: float
+    notches_hz: tuple[int, ...] = (50, 60)
 
 
 def read_window(
@@ -51,12 +51,13 @@ def _filtered(
     from scipy.signal import sosfiltfilt
 
     rate_hz = signals[0].rate_hz
-    start, end = max(0, offsets[0] - MARGIN_SECONDS), offsets[-1] + MARGIN_SECONDS
+    margin = max(MARGIN_SECONDS, MARGIN_CYCLES / band.low_hz)
+    start, end = max(0, offsets[0] - margin), offsets[-1] + margin
     skipped = int(start / recording.record_seconds)
     records = stretch.records[skipped : math.ceil(end / recording.record_seconds)]
     origin = skipped * recording.record_seconds
     part = slice(max(0, int((start - origin) * rate_hz)), math.ceil((end - origin) * rate_hz))
-    samples = np.array([recording.samples(signal, records, part) for signal in signals])
+    samples = recording.samples(signals, records, part)
     if (sections := _filter(rate_hz, band)) is not None:
         padding = min(samples.shape[1] - 1, round(rate_hz))
         samples = sosfiltfilt(sections, samples, padtype="even", padlen=padding)
@@ -74,5 +75,5 @@ def _filter(rate_hz: float, band: Band) -> NDArray | None:
     stages = [butter(2, band.low_hz, "highpass", fs=rate_hz, output="sos")]
     if band.high_hz < rate_hz / 2:
         stages.append(butter(4, band.high_hz, fs=rate_hz, output="sos"))
-    stages += [tf2sos(*iirnotch(mains, 30, fs=rate_hz)) for mains in MAINS_HZ if mains < rate_hz / 2]
+    stages += [tf2sos(*iirnotch(mains, 30, fs=rate_hz)) for mains in band.notches_hz if mains < rate_hz / 2]
     return np.concatenate(stages)

@@ -1,32 +1,47 @@
 """A film's embedding and the probability of each anchor, if it is a frontal chest film."""
 
+import platform
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from itertools import islice
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import nn
 
-from ml.runtime import device
+from ml.runtime import device, load_checkpoint
 from ml.studies import Analysis, Modality
 from ml.xray.film import Film
-from ml.xray.network import NAMES, SIDE_PIXELS, prepared, trained_network
+from ml.xray.integers import IntegerLowerLayers
+from ml.xray.network import NAMES, SIDE_PIXELS, LowerLayers, Outputs, TrainedLayers, prepared, pretrained_layers
 
 NORMAL = "No Finding"
+FULL_HEAT_LOGITS = 0.5  # A map with no cell this strong is drawn fainter.
 SUGGEST_FINDING_FROM, SUGGEST_NORMAL_FROM = 0.4, 0.5
-# A CPU is quickest while a batch stays in its cache.
-BATCH_FILMS = {"cpu": 2, "cuda": 64}
+BATCH_FILMS = {"cpu": 16, "cuda": 64}
 MIN_SIDE_PIXELS = SIDE_PIXELS // 2
 # Secondary captures and scanned films come as OT or SC; the picture then decides.
 RADIOGRAPHY = ("", "CR", "DX", "DR", "RG", "OT", "SC")
 SIDE_VIEW = re.compile(r"LL|RL|[LR][LAP]O|.*(LAT|OBL).*")
 
 
-def analyse_films(films: Iterable[Film]) -> list[Analysis]:
+@cache
+def trained_network(exact: bool = False) -> tuple[nn.Sequential, dict[str, Any]]:
+    """Prepared films to `Outputs`, and the checkpoint's settings. Unless `exact`, an x86 CPU works in integers."""
+    layers = pretrained_layers()
+    trained, (tensors, settings) = TrainedLayers(layers), load_checkpoint("xray")
+    trained.load_state_dict(tensors)
+    in_integers = not exact and device().type == "cpu" and platform.machine() in ("x86_64", "AMD64")
+    lower = IntegerLowerLayers(layers, load_checkpoint("xray-ranges")[0]) if in_integers else LowerLayers(layers)
+    return nn.Sequential(lower, trained).to(device()).eval(), settings
+
+
+def analyse_films(films: Iterable[Film], *, exact: bool = False) -> list[Analysis]:
     """One for each film, in order. Only a batch of them is held in memory at a time."""
     remaining, analyses = iter(films), []
     while batch := list(islice(remaining, BATCH_FILMS[device().type])):
-        analyses += _analyse_batch(batch)
+        analyses += _analyse_batch(batch, exact)
     return analyses
 
 
@@ -40,18 +55,17 @@ def suggested_by(anchors: Mapping[str, float | None]) -> tuple[str, ...]:
 
 
 @torch.inference_mode()
-def _analyse_batch(films: list[Film]) -> list[Analysis]:
+def _analyse_batch(films: list[Film], exact: bool) -> list[Analysis]:
     analyses = {number: _unassessed(film, why) for number, film in enumerate(films) if (why := _objection(film))}
     if wanted := [number for number in range(len(films)) if number not in analyses]:
-        network, settings = trained_network()
-        outputs = network(torch.stack([prepared(films[number].image()) for number in wanted]).to(device()))
+        network, settings = trained_network(exact)
+        outputs = network(torch.stack([prepared(films[number].shrunk().image()) for number in wanted]).to(device()))
         for row, number in enumerate(wanted):
             if outputs.chest_likeness[row] < settings["min_chest_likeness"]:
                 why = "This does not look like an upright frontal chest film with bone shown white."
                 analyses[number] = _unassessed(films[number], why)
             else:
-                chances = outputs.logits[row].sigmoid()
-                analyses[number] = _assessed(films[number], chances, outputs.embeddings[row], settings["assessed"])
+                analyses[number] = _assessed(films[number], outputs, row, settings["assessed"])
     return [analyses[number] for number in range(len(films))]
 
 
@@ -63,14 +77,23 @@ def _objection(film: Film) -> str:
         return "This is a lateral or oblique view; only frontal chest films are analysed."
     if film.coloured:
         return "This is a colour picture, not a radiograph."
-    if min(film.pixels.shape) < MIN_SIDE_PIXELS:
+    if min(film.levels.shape) < MIN_SIDE_PIXELS:
         return f"The picture is under {MIN_SIDE_PIXELS} pixels across."
     return ""
 
 
-def _assessed(film: Film, chances: Tensor, embedding: Tensor, assessed: list[str]) -> Analysis:
-    anchors = {name: p if name in assessed else None for name, p in zip(NAMES, chances.tolist(), strict=True)}
-    return Analysis(Modality.XRAY, anchors, suggested_by(anchors), tuple(embedding.tolist()), remark=film.remark)
+def _assessed(film: Film, outputs: Outputs, row: int, assessed: list[str]) -> Analysis:
+    chances, heat = outputs.logits[row].sigmoid().tolist(), outputs.heat[row].relu()
+    percents = (100 * heat / heat.amax(dim=1, keepdim=True).clamp(min=FULL_HEAT_LOGITS)).round().int().tolist()
+    anchors = {name: chance if name in assessed else None for name, chance in zip(NAMES, chances, strict=True)}
+    return Analysis(
+        modality=Modality.XRAY,
+        anchors=anchors,
+        suggested=suggested_by(anchors),
+        embedding=tuple(outputs.embeddings[row].tolist()),
+        remark=film.remark,
+        heat={name: tuple(percents[NAMES.index(name)]) for name in assessed if name != NORMAL},
+    )
 
 
 def _unassessed(film: Film, why: str) -> Analysis:

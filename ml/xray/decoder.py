@@ -1,9 +1,8 @@
-"""The decoding process. For each path on its input it writes a line of JSON, then the pixels."""
+"""The decoding process. For each request on its input it writes a line of JSON, then the levels and the curve."""
 
 import json
 import os
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 from PIL import Image
@@ -30,12 +29,13 @@ def serve() -> None:
         os.dup2(2, 1)  # Native decoders print their complaints.
         for request in sys.stdin:
             try:
-                film = decode(Path(json.loads(request)))
-                reply = vars(film) | {"pixels": film.pixels.shape, "header": asdict(film.header)}
-                pixels = film.pixels.tobytes()
+                path, shrunk = json.loads(request)
+                film = decode(Path(path)).shrunk() if shrunk else decode(Path(path))
+                sizes = {"levels": film.levels.shape, "curve": len(film.curve), "header": film.header.to_json()}
+                reply, pixels = vars(film) | sizes, film.levels.tobytes() + film.curve.tobytes()
             except Exception as error:  # Decoders raise every kind, in words that may quote the patient's details.
                 reply, pixels = {"error": str(error) if isinstance(error, BadInput) else DAMAGED}, b""
-            replies.write(json.dumps(reply, default=str).encode() + b"\n" + pixels)
+            replies.write(json.dumps(reply).encode() + b"\n" + pixels)
             replies.flush()
 
 

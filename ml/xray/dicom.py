@@ -1,6 +1,7 @@
 """Reads a DICOM image. Runs only in the decoding process."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from pydicom.valuerep import DA, TM, PersonName
 
 from ml.errors import BadInput
 from ml.study_files import Header, sex_from
-from ml.xray.display import dicom_greys, numbers
+from ml.xray.display import dicom_film, numbers
 from ml.xray.film import Film, check_size
 from ml.xray.pictures import from_colour
 
@@ -37,21 +38,22 @@ def read_dicom(path: Path) -> Film:
     if dataset.BitsStored > 16:
         raise BadInput(f"The image has {dataset.BitsStored} bits a pixel; export it with 16 or fewer.")
 
-    stored, coloured = _first_frame(dataset, path), False
+    stored = _first_frame(dataset, path)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         stored = apply_color_lut(stored, dataset)[..., :3]
     if stored.ndim == 3:
         rgb = stored >> max(0, int(stored.max()).bit_length() - 8)
-        pixels, coloured = from_colour(Image.fromarray(rgb.astype(np.uint8)))
+        film = from_colour(Image.fromarray(rgb.astype(np.uint8)))
     else:
-        pixels = dicom_greys(stored, dataset)
+        film = dicom_film(stored, dataset)
 
     frames = int((numbers(dataset, "NumberOfFrames") or [1])[0])
     remarks = [f"Only the first of {frames} frames is shown."] if frames > 1 else []
     if dataset.get("PresentationIntentType") == "FOR PROCESSING":
         remarks.append("This is raw detector output, not meant for reading; export the image for presentation.")
     spacing_mm, at_detector = _spacing(dataset)
-    return Film(pixels, _header(dataset), spacing_mm, at_detector, coloured, " ".join(remarks))
+    header, remark = _header(dataset), " ".join(remarks)
+    return replace(film, header=header, spacing_mm=spacing_mm, spacing_at_detector=at_detector, remark=remark)
 
 
 def _first_frame(dataset: Dataset, path: Path) -> NDArray:
@@ -100,6 +102,7 @@ def _header(dataset: Dataset) -> Header:
         view=text("ViewPosition").upper(),
         body_part=text("BodyPartExamined").upper(),
         equipment=text("Modality").upper(),
+        instance_uid=text("SOPInstanceUID"),
     )
 
 

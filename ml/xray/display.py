@@ -4,15 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
-from ml.xray.film import WHITE
+from ml.xray.film import Film
 
 # Burnt-in labels and dead pixels would otherwise set the window.
 AUTO_WINDOW_PERCENTILES = (0.1, 99.9)
 AUTO_WINDOW_SAMPLES = 250_000
 
 
-def dicom_greys(stored: NDArray[np.integer], dataset: Dataset) -> NDArray[np.uint16]:
-    # The curve is worked out once for each stored value, not for each of millions of pixels.
+def dicom_film(stored: NDArray[np.integer], dataset: Dataset) -> Film:
     lowest = int(stored.min())
     values = _modality_transform(np.arange(lowest, int(stored.max()) + 1, dtype=float), dataset)
     curve = _own_curve(values, dataset)
@@ -22,12 +21,14 @@ def dicom_greys(stored: NDArray[np.integer], dataset: Dataset) -> NDArray[np.uin
     # MONOCHROME1 and an INVERSE shape describe the same, single inversion.
     if dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE":
         curve = 1 - curve
-    return _greys(curve)[stored.astype(np.int32) - lowest]
+    # Signed values wrap round twice, and so come out right.
+    levels = np.subtract(stored, np.uint16(lowest % 2**16), dtype=np.uint16, casting="unsafe")
+    return Film(levels, curve.astype(np.float32))
 
 
-def auto_windowed(stored: NDArray[np.integer]) -> NDArray[np.uint16]:
-    """For unsigned pictures deeper than 8 bits, which carry no window."""
-    return _greys(_stretched(np.arange(int(stored.max()) + 1, dtype=float), _sample(stored)))[stored]
+def auto_windowed(stored: NDArray[np.uint16]) -> Film:
+    """For pictures deeper than 8 bits, which carry no window."""
+    return Film(stored, _stretched(np.arange(int(stored.max()) + 1), _sample(stored)).astype(np.float32))
 
 
 def numbers(dataset: Dataset, keyword: str) -> list[float]:
@@ -49,7 +50,7 @@ def _own_curve(values: NDArray, dataset: Dataset) -> NDArray | None:
     """Brightness from 0 to 1 by the file's first table or window, if it has one."""
     if table := _first_table(dataset, "VOILUTSequence"):
         shown = _looked_up(values, table, dataset)
-        return shown / max(2 ** table.LUTDescriptor[2] - 1, shown.max())
+        return _run_on(shown / max(2 ** table.LUTDescriptor[2] - 1, shown.max()))
     centres, widths = numbers(dataset, "WindowCenter"), numbers(dataset, "WindowWidth")
     if not centres or not widths or not widths[0] > 0:
         return None
@@ -63,6 +64,13 @@ def _own_curve(values: NDArray, dataset: Dataset) -> NDArray | None:
             return (values > centre - 0.5).astype(float)
         case _:
             return (values - (centre - 0.5)) / (width - 1) + 0.5
+
+
+def _run_on(curve: NDArray) -> NDArray:
+    """A rising table's flat black and white ends, sloped on outwards so that their levels stay apart."""
+    black, white = np.cumprod(curve <= 0).sum(), np.cumprod(curve[::-1] >= 1).sum()
+    places = np.arange(len(curve))
+    return curve + (places - places.clip(black - 1, len(curve) - white)) / max(1, len(curve) - white - black)
 
 
 def _first_table(dataset: Dataset, keyword: str) -> Dataset | None:
@@ -96,7 +104,3 @@ def _without_padding(sample: NDArray, dataset: Dataset) -> NDArray:
 def _stretched(values: NDArray, sample: NDArray) -> NDArray:
     low, high = np.percentile(sample, AUTO_WINDOW_PERCENTILES)
     return (values - low) / (high - low or 1)
-
-
-def _greys(brightness: NDArray) -> NDArray[np.uint16]:
-    return np.rint(np.clip(brightness, 0, 1) * WHITE).astype(np.uint16)

@@ -1,8 +1,7 @@
 """DenseNet-121 in two parts: lower layers as pretrained, and a top that we train and ship."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models import densenet121
 
-from ml.runtime import device, load_checkpoint, pretrained_folder
+from ml.runtime import pretrained_folder
 from ml.studies import ANCHORS, Modality
 
 PRETRAINED = "timm/densenet121.tv_in1k"
@@ -26,6 +25,11 @@ def prepared(image: Image.Image) -> Tensor:
     """[1, 224, 224] from 0 to 1. The whole film is squashed to a square, as the training films were."""
     square = image.convert("L").resize((SIDE_PIXELS, SIDE_PIXELS), Image.Resampling.BICUBIC)
     return torch.from_numpy(np.asarray(square, np.float32) / 255)[None]
+
+
+def standardised(films: Tensor) -> Tensor:
+    spread, mean = torch.std_mean(films, dim=(1, 2, 3), keepdim=True)
+    return (films - mean) / (spread + 1e-3)  # Machines differ in brightness and contrast.
 
 
 def pretrained_layers() -> Any:
@@ -45,9 +49,7 @@ class LowerLayers(nn.Module):
         self.layers = nn.Sequential(*layers[:9], transition.norm, transition.relu, transition.pool).eval()
 
     def forward(self, films: Tensor) -> Tensor:
-        spread, mean = torch.std_mean(films, dim=(1, 2, 3), keepdim=True)
-        standard = (films - mean) / (spread + 1e-3)  # Machines differ in brightness and contrast.
-        return self.layers(standard.expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last))
+        return self.layers(standardised(films).expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last))
 
 
 class TopLayers(nn.Module):
@@ -62,9 +64,15 @@ class TopLayers(nn.Module):
         self.norm = nn.BatchNorm1d(EMBEDDING_WIDTH)
 
     def forward(self, activations: Tensor) -> Tensor:
+        return self.pooled(activations)[0]
+
+    def pooled(self, activations: Tensor) -> tuple[Tensor, Tensor]:
+        """The embedding, and each cell's share of its departure from the average film: [films, 64, cells]."""
         maps = self.maps(self.block(activations)).flatten(2)
         # Each map is pooled where it is strong and where it has learnt to look: a heart's size is a matter of place.
-        return self.norm((maps * (maps + self.places).softmax(dim=-1)).sum(dim=-1))
+        attention, norm = (maps + self.places).softmax(dim=-1), cast(Any, self.norm)
+        gain = norm.weight / (norm.running_var + norm.eps).sqrt()
+        return norm((maps * attention).sum(dim=-1)), gain[:, None] * (maps - norm.running_mean[:, None]) * attention
 
 
 def regions(activations: Tensor) -> Tensor:
@@ -77,6 +85,7 @@ class Outputs:
     embeddings: Tensor
     logits: Tensor  # [films, anchors]
     chest_likeness: Tensor  # Near 1 for a frontal chest film, and near 0 for anything else.
+    heat: Tensor  # [films, anchors, cells]: what each cell adds to the fine-tuned reading's logit.
 
 
 class TrainedLayers(nn.Module):
@@ -90,15 +99,6 @@ class TrainedLayers(nn.Module):
         self.chest = nn.Linear(CHANNELS * REGIONS, 1)
 
     def forward(self, activations: Tensor) -> Outputs:
-        embeddings, pooled = self.top(activations), regions(activations)
+        (embeddings, shares), pooled = self.top.pooled(activations), regions(activations)
         logits = self.from_embedding(embeddings) + self.from_regions(pooled)
-        return Outputs(embeddings, logits, self.chest(pooled)[:, 0])
-
-
-@cache
-def trained_network() -> tuple[nn.Module, dict[str, Any]]:
-    """Prepared films to `Outputs`, and the checkpoint's settings."""
-    layers = pretrained_layers()
-    trained, (tensors, settings) = TrainedLayers(layers), load_checkpoint("xray")
-    trained.load_state_dict(tensors)
-    return nn.Sequential(LowerLayers(layers), trained).to(device()).eval(), settings
+        return Outputs(embeddings, logits, self.chest(pooled)[:, 0], self.from_embedding.weight @ shares)

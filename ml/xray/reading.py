@@ -3,12 +3,13 @@
 import atexit
 import json
 import math
+import os
 import subprocess
 import sys
 from contextlib import suppress
-from datetime import date, datetime
 from pathlib import Path
-from threading import Lock, Timer
+from queue import LifoQueue
+from threading import Timer
 from typing import IO, Any, cast
 
 import numpy as np
@@ -21,29 +22,28 @@ from ml.xray.film import Film
 
 MAX_FILE_BYTES = 512 * 2**20
 TIME_LIMIT_SECONDS = 60.0
+DECODERS = min(os.cpu_count() or 1, 8)
 
 
 class FilmReader:
-    """Keeps one decoding process, and starts another when a file has brought it down. Safe across threads."""
+    """Keeps one decoding process, and starts another when a file has brought it down."""
 
     def __init__(self, time_limit_seconds: float = TIME_LIMIT_SECONDS) -> None:
         self.time_limit_seconds = time_limit_seconds
         self.process: subprocess.Popen[bytes] | None = None
-        self._turn = Lock()
 
-    def read(self, path: Path) -> Film:
+    def read(self, path: Path, *, shrunk: bool = False) -> Film:
         if modality_of(path) is not Modality.XRAY:
             raise BadInput("This is an EEG, not an X-ray; choose a DICOM, PNG or JPEG file.")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise BadInput(f"The image file is over {MAX_FILE_BYTES // 2**20} MiB; export a single film.")
-        with self._turn:
-            try:
-                return self._exchange(path)
-            except BadInput:
-                raise
-            except BaseException:
-                self.close()  # Half a reply left in the pipe would be taken for the next patient's film.
-                raise
+        try:
+            return self._exchange([str(path.absolute()), shrunk])
+        except BadInput:
+            raise
+        except BaseException:
+            self.close()  # Half a reply left in the pipe would be taken for the next patient's film.
+            raise
 
     def close(self) -> None:
         if process := self.process:
@@ -51,17 +51,17 @@ class FilmReader:
             with suppress(BrokenPipeError), process:
                 process.kill()
 
-    def _exchange(self, path: Path) -> Film:
+    def _exchange(self, request: list[Any]) -> Film:
         process = self._running()
         requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
         deadline = Timer(self.time_limit_seconds, process.kill)
         deadline.start()
         try:
-            requests.write(json.dumps(str(path.absolute())).encode() + b"\n")
+            requests.write(json.dumps(request).encode() + b"\n")
             requests.flush()
             reply = json.loads(replies.readline())
             if "error" not in reply:
-                return _film(reply, replies.read(2 * math.prod(reply["pixels"])))
+                return _film(reply, replies)
         except (OSError, ValueError) as error:
             self.close()
             raise BadInput(DAMAGED) from error
@@ -82,19 +82,25 @@ class FilmReader:
         return self.process
 
 
-def _film(reply: dict[str, Any], pixels: bytes) -> Film:
-    header, spacing = reply["header"], reply["spacing_mm"]
-    header["born"] = header["born"] and date.fromisoformat(header["born"])
-    header["taken"] = header["taken"] and datetime.fromisoformat(header["taken"])
-    reply["pixels"] = np.frombuffer(pixels, np.uint16).reshape(reply["pixels"])
-    reply["header"], reply["spacing_mm"] = Header(**header), spacing and tuple(spacing)
+def _film(reply: dict[str, Any], stream: IO[bytes]) -> Film:
+    reply["levels"] = np.frombuffer(stream.read(2 * math.prod(reply["levels"])), np.uint16).reshape(reply["levels"])
+    reply["curve"] = np.frombuffer(stream.read(4 * reply["curve"]), np.float32, reply["curve"])
+    reply["header"] = Header.from_json(reply["header"])
+    reply["spacing_mm"] = reply["spacing_mm"] and tuple(reply["spacing_mm"])
     return Film(**reply)
 
 
-_reader = FilmReader()
-atexit.register(_reader.close)
+# Last in, first out: a second process starts only when two films are wanted at once.
+_idle = LifoQueue[FilmReader]()
+for _ in range(DECODERS):
+    _idle.put(_reader := FilmReader())
+    atexit.register(_reader.close)
 
 
-def read_film(path: Path) -> Film:
+def read_film(path: Path, *, shrunk: bool = False) -> Film:
     """A DICOM, PNG or JPEG file, ready to show. Raises `BadInput` if it is damaged, too large or not an image."""
-    return _reader.read(path)
+    reader = _idle.get()
+    try:
+        return reader.read(path, shrunk=shrunk)
+    finally:
+        _idle.put(reader)

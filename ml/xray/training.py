@@ -14,6 +14,7 @@ from ml.runtime import device, save_checkpoint
 from ml.xray.corpus import Example, Role, read_examples
 from ml.xray.distortions import jittered, spoiled
 from ml.xray.fine_tuning import anchor_labels, fine_tune
+from ml.xray.integers import measure_ranges
 from ml.xray.linear import fit_logistic, fit_ridge
 from ml.xray.network import NAMES, LowerLayers, TrainedLayers, prepared, pretrained_layers, regions
 
@@ -23,6 +24,7 @@ ANCHOR_PENALTY, CHEST_PENALTY = 8.0, 1.0
 MIN_AUROC, MIN_CASES = 0.70, 50
 SHARE_OF_CHESTS_REFUSED = 0.003
 BATCH = 8
+FILMS_FOR_RANGES = 60
 
 
 def train(data: Path, output: Path, epochs: int = EPOCHS) -> None:
@@ -36,6 +38,14 @@ def train(data: Path, output: Path, epochs: int = EPOCHS) -> None:
     trained.from_embedding = fine_tune(trained.top, examples, views, epochs)
     settings = fit_anchors(trained, examples, views[0]) | fit_chest_check(trained.chest, views, not_chests)
     save_checkpoint("xray", output, trained.state_dict(), settings)
+    save_ranges(examples, output)
+
+
+def save_ranges(examples: Sequence[Example], output: Path) -> None:
+    """What `IntegerLowerLayers` needs. It depends on the pretrained layers, and not on training."""
+    films = [e for e in examples if e.role is Role.EXTRA] or [e for e in examples if e.role is Role.TRAIN]
+    sample = torch.stack([_opened(example.path) for example in films[:: max(1, len(films) // FILMS_FOR_RANGES)]])
+    save_checkpoint("xray-ranges", output, measure_ranges(pretrained_layers(), sample), {"films": len(sample)})
 
 
 @torch.no_grad()

@@ -1,0 +1,101 @@
+"""Any EEG file as a `Recording`.
+
+EDF and BDF are read in place. Another format is copied once, a window at a time, into plain floats, so that
+every recording pages by the same code and the server never has to load MNE.
+"""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ml.eeg import vendors
+from ml.eeg.edf import read_edf
+from ml.eeg.recording import Annotation, Recording, Signal, Stretch
+from ml.errors import BadInput
+from ml.studies import Modality
+from ml.study_files import EDF_SIGNATURES, Header, first_bytes, modality_of
+
+SAMPLES_AT_ONCE = 2**22
+FLOAT_BYTES = 4
+IN_VOLTS = ("eeg", "seeg", "ecog", "dbs", "ecg", "eog", "emg", "bio")
+PAUSES = ("BAD boundary", "boundary", "New Segment/")
+
+
+def read_recording(path: Path, copy: Path) -> Recording:
+    """`copy` is where the working copy is kept, if the format needs one. Raises `BadInput` if it cannot be read."""
+    if _is_edf(path):
+        return read_edf(path)
+    if not copy.exists():
+        with vendors.opened(path) as raw:
+            _write_copy(raw, copy)
+    return _read_copy(copy, copy.stat().st_mtime_ns)
+
+
+def read_header(path: Path) -> tuple[Header, str]:
+    """The header and the remark, with no working copy made."""
+    if _is_edf(path):
+        recording = read_edf(path)
+        return recording.header, recording.remark
+    with vendors.opened(path) as raw:
+        return vendors.header_of(raw), _remark(raw)
+
+
+def _is_edf(path: Path) -> bool:
+    if modality_of(path) is not Modality.EEG:
+        raise BadInput("This is an image, not an EEG; choose a recording.")
+    return first_bytes(path).startswith(EDF_SIGNATURES)
+
+
+def _remark(raw: Any) -> str:
+    if pauses := sum(note["description"] in PAUSES and note["onset"] > raw.first_time for note in raw.annotations):
+        return f"The recording was paused or cut at {pauses} annotated places; the time missing there is not shown."
+    return ""
+
+
+def _write_copy(raw: Any, copy: Path) -> None:
+    """A line of JSON, then every signal's first sample, and so on."""
+    calibrated = [kind in IN_VOLTS for kind in raw.get_channel_types()]
+    outline = {
+        "header": vendors.header_of(raw).to_json(),
+        "rate_hz": raw.info["sfreq"],
+        "signals": list(zip(raw.ch_names, calibrated, strict=True)),
+        "annotations": [(n["onset"] - raw.first_time, n["duration"], n["description"]) for n in raw.annotations],
+        "remark": _remark(raw),
+    }
+    scale, step = np.where(calibrated, 1e6, 1), SAMPLES_AT_ONCE // len(calibrated)
+    with TemporaryDirectory(dir=copy.parent) as scratch:
+        with (partial := Path(scratch, "copy")).open("wb") as file:
+            file.write(json.dumps(outline).encode() + b"\n")
+            for start in range(0, raw.n_times, step):
+                try:
+                    window = raw.get_data(start=start, stop=start + step, verbose="error")
+                except (ValueError, RuntimeError) as error:
+                    raise BadInput(vendors.DAMAGED) from error
+                file.write(np.nan_to_num(window.T * scale, posinf=0, neginf=0).astype("<f4").tobytes())
+        partial.replace(copy)
+
+
+@lru_cache(maxsize=32)
+def _read_copy(copy: Path, _modified: int) -> Recording:
+    with copy.open("rb") as file:
+        outline = json.loads(line := file.readline())
+    rate_hz, record_bytes = outline["rate_hz"], FLOAT_BYTES * len(outline["signals"])
+    return Recording(
+        path=copy,
+        header=Header.from_json(outline["header"]),
+        signals=tuple(
+            Signal(label, rate_hz, calibrated, 1, 0, slice(FLOAT_BYTES * place, FLOAT_BYTES * (place + 1)))
+            for place, (label, calibrated) in enumerate(outline["signals"])
+        ),
+        annotations=tuple(Annotation(*note) for note in outline["annotations"]),
+        stretches=(Stretch(0, range((copy.stat().st_size - len(line)) // record_bytes)),),
+        remark=outline["remark"],
+        record_seconds=1 / rate_hz,
+        record_bytes=record_bytes,
+        header_bytes=len(line),
+        sample_bytes=FLOAT_BYTES,
+    )
