@@ -101,9 +101,8 @@ def main(count: int) -> None:
     started = process_time()
     cohort = invented_cohort(count)
     print(f"Inventing and sorting {len(cohort.row):,} facts: {process_time() - started:.2f} s")
-    print(
-        f"Linking {len(cohort.concepts):,} concepts, once: {timed(lambda: cohort.candidates(terminology()['gout'])):.2f} s"
-    )
+    linking = timed(lambda: cohort.candidates(terminology()["gout"]))
+    print(f"Linking {len(cohort.concepts):,} concepts, once: {linking:.2f} s")
     first, again = (timed(lambda: [check(criterion, cohort, TODAY) for criterion in criteria]) for _ in range(2))
     print(f"Checking {count:,} patients: {first:.3f} s at first, then {again:.3f} s")
     cohort.alone(count - 1)  # Indexes the facts by patient, once.

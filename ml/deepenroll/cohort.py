@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ml.deepenroll.columns import STATUS_CODES, Coded, Columns, Indexes, ordinals, ranges
+from ml.language.linking import site_ids
 from ml.language.resolving import resolve
 from ml.language.terminology import Term, essential_words, terminology
 from ml.language.words import keys_in
@@ -83,7 +84,8 @@ class Cohort(Columns):
         if term.known:
             above = (by_general.get(general, ()) for general in terminology().lineage(term))
             return sorted(by_id.get(term.id, set()).union(*above))
-        return _holding_all(by_word, essential_words(term.name, term.kind))
+        by_site = (by_id.get(site_id, ()) for site_id in site_ids(term))
+        return sorted(set(_holding_all(by_word, essential_words(term.name, term.kind))).union(*by_site))
 
     def named(self, names: Iterable[str]) -> list[int]:
         """The concepts that have exactly these names."""

@@ -38,7 +38,7 @@ def _by_wording() -> dict[tuple[str, ...], Qualifier]:
         wordings = [name, *entry.get("words", ())]
         qualifier = Qualifier(
             name,
-            _phrases([*wordings, *entry.get("implied_by", ())]),
+            _phrases({*wordings, *entry.get("implied_by", ())}.difference(entry.get("not_shown_by", ()))),
             _phrases(entry.get("opposites", ())),
             frozenset(entry.get("terms", ())),
             tuple(entry.get("beside", ())),

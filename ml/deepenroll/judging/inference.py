@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ml.deepenroll.clauses import Finding, Limit, Measure, Range, Window
+from ml.deepenroll.clauses import Finding, Limit, Measure, Range, Tense, Window
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.columns import STATUS_CODES, Flags, Indexes
 from ml.deepenroll.judging.asking import Asked
@@ -89,7 +89,7 @@ def _inferences(asked: Asked, occasion: Occasion) -> Iterator[Verdict]:
             yield _scaled(judge_age(aged(years), occasion, wanted=True), TRUE, LIKELY)
     if (blanket := _blanket_over(term)) and not asked.is_planned and (denied := _denied(occasion, blanket)):
         # "No medications" speaks of today. "No past history" speaks of all but the illness that brings them in.
-        is_past = asked.is_ever or (asked.window.least_days or 0) >= clinical["denial_days"]
+        is_past = asked.tense is Tense.EVER or (asked.window.least_days or 0) >= clinical["denial_days"]
         is_covered = asked.is_about_now if term.kind is Kind.MEDICATION else is_past
         yield denied if is_covered else _scaled(denied, FALSE, UNLIKELY)
 
@@ -101,9 +101,10 @@ def _scaled(verdict: Verdict, given: int, truth: int) -> Verdict:
 
 def _blanket_over(term: Term) -> Term | None:
     """The term whose denial covers this one, as "takes no medications" covers warfarin."""
+    if term.kind is Kind.MEDICATION:
+        return terminology()["any medication"]
     is_lasting = term.kind is Kind.CONDITION and (is_listed(term, "lifelong") or is_listed(term, "events"))
-    name = "any medication" if term.kind is Kind.MEDICATION else "past illness" if is_lasting else ""
-    return terminology()[name] if name in terminology() else None
+    return terminology()["past illness"] if is_lasting else None
 
 
 @once_per_occasion

@@ -15,11 +15,12 @@ from ml.deepenroll.judging.verdicts import FALSE, LIKELY, OPEN, TRUE, UNLIKELY, 
 from ml.deepenroll.qualifiers import Qualifier, qualifier_named
 from ml.deepenroll.rules import is_listed, rules
 from ml.language.linking import term_of
-from ml.language.resolving import resolve
+from ml.language.resolving import resolve, route_in
 from ml.language.terminology import Term, essential_words, terminology
-from ml.records import Concept
+from ml.records import Concept, Kind
 
-_BRACKETED = re.compile(r" ?\([^()]*\)")
+# ICD puts words that need not be true in brackets, and writes "not stated as uncontrolled".
+_UNSAID = re.compile(r" ?\([^()]*\)|\bnot (?:stated as |specified as )?(?!controlled|well)\w+", re.I)
 _DAILY = re.compile(r" ?(?:/|per) ?(?:d|day|24 ?h)\Z", re.I)
 _MILLIGRAMS = {"g": 1000, "mg": 1, "mcg": 0.001, "ug": 0.001, "µg": 0.001}
 _SEVERE = SEVERITIES.index("severe") + 1
@@ -44,6 +45,8 @@ def fits(clause: Finding, facts: Relevant, occasion: Occasion) -> Truths:
 def _qualified(qualifier: Qualifier, term: Term, facts: Relevant, occasion: Occasion) -> np.ndarray:
     if qualifier.name in ("suspected", "planned"):
         return np.full(len(facts.indexes), TRUE)
+    if qualifier.name == "systemic" and term.kind is Kind.MEDICATION:
+        return _systemic(facts, occasion)
     if qualifier.name == "recent":
         surely, at_most = rules("clinical")["recent_days"]
         return np.select([facts.began_most <= surely, facts.known_for > at_most], [LIKELY, UNLIKELY], OPEN)
@@ -53,6 +56,16 @@ def _qualified(qualifier: Qualifier, term: Term, facts: Relevant, occasion: Occa
             has_it = occasion.anyone(beside.rows[beside.held & beside.traits.sure & beside.certain])
             truths[has_it[facts.rows] & (truths < LIKELY)] = LIKELY
     return truths
+
+
+def _systemic(facts: Relevant, occasion: Occasion) -> np.ndarray:
+    cohort, truths = occasion.cohort, {"systemic": TRUE, "": OPEN}
+    by_route = cohort.route.ask(facts.indexes, lambda route: truths.get(route_in(route), UNLIKELY))
+    by_name = cohort.concept.ask(facts.indexes, lambda concept: truths.get(route_in(concept.name), UNLIKELY))
+    unabsorbed = cohort.concept.ask(
+        facts.indexes, lambda one: any(is_listed(t, "unabsorbed") for t in resolve(one).terms)
+    )
+    return np.where(unabsorbed > 0, OPEN, np.where(by_route == OPEN, by_name, by_route))
 
 
 def _worded(words: str, term: Term, facts: Relevant, occasion: Occasion) -> np.ndarray:
@@ -84,7 +97,7 @@ def _described(concept: Concept, term: Term, qualifier: Qualifier) -> int:
 @lru_cache(maxsize=100_000)
 def _graded(concept: Concept, term: Term, wanted: Grade) -> int:
     own = term_of(concept, term) or term
-    given = {grade for grade in grades_in(_BRACKETED.sub("", concept.name)) if grade.scale is wanted.scale}
+    given = {grade for grade in grades_in(_UNSAID.sub("", concept.name)) if grade.scale is wanted.scale}
     if not given and wanted.scale is Ladder.SEVERITY and is_listed(own, "severe"):
         given = {Grade(Ladder.SEVERITY, _SEVERE, _SEVERE)}
     if not given and wanted.scale is Ladder.STAGE and "metastatic" in _words_in(concept):
@@ -125,5 +138,4 @@ def _bounds(grade: Grade) -> tuple[float, float]:
 
 @lru_cache(maxsize=100_000)
 def _words_in(concept: Concept) -> frozenset[str]:
-    """ICD puts words that need not be true in brackets."""
-    return resolve(replace(concept, name=_BRACKETED.sub("", concept.name))).words
+    return resolve(replace(concept, name=_UNSAID.sub("", concept.name))).words

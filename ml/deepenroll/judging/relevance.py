@@ -201,4 +201,7 @@ def _route_fit(route: str, term: Term) -> float:
     """1 if a drug given this way counts, 0 if it does not, and a half for eye drops or a cream that may not."""
     if term.kind is not Kind.MEDICATION or not route or route == term.route:
         return 1
-    return 0 if route == "flush" or term.route else 0.5 if route == "topical" else 1
+    if route == "flush" or term.route:
+        return 0
+    is_local = route == "topical" or (route == "inhaled" and term.id in rules("clinical")["usually_systemic"])
+    return 0.5 if is_local else 1

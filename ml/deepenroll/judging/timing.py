@@ -81,7 +81,7 @@ def _within(occasion: Occasion, facts: Relevant, days: int) -> Truths:
         (traits.is_past & ~(facts.dated > days), OPEN),
         (traits.is_past, UNLIKELY),
         (facts.began_most <= days, TRUE),
-        (active & facts.quoted & ~traits.is_event & (facts.recorded <= days) & (undated | ~is_brief), TRUE),
+        (active & facts.quoted & (facts.recorded <= days) & (is_drug | (is_brief & undated & ~traits.is_event)), TRUE),
         (facts.began_least <= days, OPEN),
         (facts.ended_least > days, np.where(may_have_gone_home, OPEN, UNLIKELY)),
         ((facts.ended_most <= days) & (~is_brief | facts.inpatient), np.where(is_drug | is_brief, TRUE, LIKELY)),

@@ -80,8 +80,8 @@ def record_of(text, patient="p"):
         elif word == "born":
             year = len(rest) == 4 and Days(date(int(rest), 1, 1), date(int(rest), 12, 31))
             person = replace(person, born=year or Days.on(date.fromisoformat(rest)))
-        elif word == "note:":
-            facts += read_note(rest, patient=patient, written=TODAY).facts
+        elif note := re.fullmatch(r"note(?: (\d+)d)?: (.*)", part):
+            facts += read_note(note[2], patient=patient, written=ago(note[1] or 0).latest).facts
         elif word != "-":
             facts.append(fact_of(patient, part))
     return person, facts
@@ -102,7 +102,8 @@ def assessed(line, record):
 
 
 def read_cases():
-    for line in Path(__file__).with_name("cases.txt").read_text(encoding="utf-8").splitlines():
+    tables = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("cases.txt", "judging_cases.txt"))
+    for line in "".join(tables).splitlines():
         if line.startswith(("in:", "ex:")):
             criterion = line
         elif line.startswith(" "):

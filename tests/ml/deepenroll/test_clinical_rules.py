@@ -4,7 +4,7 @@ from ml.language.terminology import terminology
 CLINICAL, QUALIFIERS = (read_rules("ml.deepenroll", name) for name in ("clinical", "qualifiers"))
 LISTS = (
     *("events", "lifelong", "changeable", "may_mean_ever", "routine_in_hospital", "seldom_recorded", "recurring"),
-    *("severe", "seen_on_studies", "not_healthy", "doubtfully_healthy"),
+    *("severe", "usually_systemic", "unabsorbed", "seen_on_studies", "not_healthy", "doubtfully_healthy"),
     *("presumed_at_age", "possible_at_age", "rivals", "shown_by", "shown_by_a_value", "dosed_as"),
 )
 
