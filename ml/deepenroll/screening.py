@@ -36,6 +36,7 @@ class Screening:
     standings: NDArray[np.int8]  # [P, C] values of `Standing`.
     attention: NDArray[np.float32]  # [P, C] from 0 to 1.
     tiers: NDArray[np.int8]  # [P] values of `Tier`.
+    ceilings: NDArray[np.int8]
     scores: NDArray[np.float32]  # [P] from 0 to 1, comparable across patients and trials.
     signals: Signals  # What the scores were made from, each [P].
 
@@ -72,8 +73,10 @@ def screen(
     in_scope = (signals["has_condition"] > 0) | (not (trial.conditions or topic.conditions))
     tiers = tiers_of(criteria, standings, named, in_scope)
     tiers[np.array([cohort.people[row].dead for row in chosen], bool)] = Tier.INELIGIBLE
+    ceilings = tiers_of(criteria, np.where(standings > 0, standings, 1).astype(np.int8), named & (standings > 0), in_scope)
+    ceilings[cohort.dead[chosen]] = Tier.INELIGIBLE
     scores = scores_of(signals, tiers, matcher.score_weights)
-    return Screening(criteria, chosen, standings, opinion.attention, tiers, scores, signals)
+    return Screening(criteria, chosen, standings, opinion.attention, tiers, ceilings, scores, signals)
 
 
 def assessments(screening: Screening, index: int, cohort: Cohort, as_of: date) -> tuple[Assessment, ...]:
