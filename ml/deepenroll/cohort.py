@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,7 @@ from ml.language.terminology import Term, essential_words, terminology
 from ml.language.words import keys_in
 from ml.records import Fact, Kind, Person, Sex
 
-__all__ = ["SEX_CODES", "STATUS_CODES", "Cohort", "Indexes"]
+__all__ = ["SEX_CODES", "STATUS_CODES", "Cohort", "Indexes", "words_of"]
 
 SEX_CODES = {sex: code for code, sex in enumerate(Sex)}
 
@@ -84,8 +84,14 @@ class Cohort(Columns):
         if term.known:
             above = (by_general.get(general, ()) for general in terminology().lineage(term))
             return sorted(by_id.get(term.id, set()).union(*above))
-        by_site = (by_id.get(site_id, ()) for site_id in site_ids(term))
-        return sorted(set(_holding_all(by_word, essential_words(term.name, term.kind))).union(*by_site))
+        by_words = _holding_all(by_word, words_of(term))
+        by_site = [by_id[site_id] for site_id in site_ids(term) if site_id in by_id]
+        return sorted(set(by_words).union(*by_site)) if by_site else by_words
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every word of every concept's name and every sentence."""
+        return frozenset({*self._concept_index[2], *self._sentence_index[2]})
 
     def named(self, names: Iterable[str]) -> list[int]:
         """The concepts that have exactly these names."""
@@ -145,10 +151,15 @@ class Cohort(Columns):
         return facts, np.append(firsts, len(facts)), by_word
 
 
+@lru_cache(maxsize=100_000)
+def words_of(term: Term) -> frozenset[str]:
+    return essential_words(term.name, term.kind)
+
+
 def _sorting(codes: NDArray[np.int32]) -> Indexes:
     """A stable order. Numpy sorts by radix, which is several times quicker, only where numbers fit in 16 bits."""
     return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
 
 
 def _holding_all(index: dict[str, set[int]], words: frozenset[str]) -> list[int]:
-    return sorted(set.intersection(*(index.get(word, set()) for word in words))) if words else []
+    return sorted(set.intersection(*(index[word] for word in words))) if words and index.keys() >= words else []

@@ -1,59 +1,80 @@
-"""What a clause on a finding asks of a record, apart from its exact words. Many trials' clauses ask the same."""
+"""What a clause on a finding asks of a record, apart from its exact words and days. Many clauses ask the same."""
 
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
-from ml.deepenroll.clauses import Finding, Ladder, Tense, Window
+from ml.deepenroll.clauses import Finding, Grade, Ladder, Range, Tense, Window
 from ml.deepenroll.judging.links import Sought
-from ml.deepenroll.qualifiers import qualifier_named
-from ml.deepenroll.rules import is_listed
-from ml.language.terminology import Term
+from ml.deepenroll.qualifiers import Qualifier, qualifier_named
+from ml.deepenroll.rules import is_listed, rules
+from ml.language.terminology import Term, essential_words
 from ml.records import Kind
 
+CLAUSES_KEPT = 200_000  # Those of about 10,000 trials.
+_SEVERE = (Ladder.SEVERITY, 3, None)
 
-class Asked(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class Asked:
+    """Clauses that ask the same share one of these, so that work is remembered by its identity."""
+
     sought: Sought
-    tense: Tense = Tense.PLAIN
-    window: Window = Window()
-    family: bool = False
-    is_ever: bool = False
-    count: int = 1
-    narrowed_by: frozenset[str] = frozenset()  # Qualifiers' names; "severe", "grade", "dose"; "" for unknown words.
-
-    @classmethod
-    def by(cls, clause: Finding) -> "Asked":
-        names = {known.name if (known := qualifier_named(words)) else "" for words in clause.qualifiers}
-        if grade := clause.grade:
-            names.add("severe" if (grade.scale, grade.low, grade.high) == (Ladder.SEVERITY, 3, None) else "grade")
-        if clause.dose:
-            names.add("dose")
-        is_ever = clause.tense is Tense.EVER or clause.count > 1 or _means_ever(clause)
-        window = clause.window or Window()
-        return cls(Sought.by(clause), clause.tense, window, clause.family, is_ever, clause.count, frozenset(names))
+    excepting: tuple[Term, ...]
+    family: bool
+    count: int
+    tense: Tense
+    is_ever: bool
+    is_about_now: bool  # "For at least a year" is about now as well, but "within a year" is not.
+    is_history: bool  # Only something that began well before today would do.
+    has_window: bool
+    is_understood: bool
+    is_suspected: bool
+    is_planned: bool
+    narrowed_by: str  # The name of its one qualifier, "severe", "several", or nothing.
 
     @property
     def term(self) -> Term:
         return self.sought.term
 
-    @property
-    def is_narrowed(self) -> bool:
-        return bool(self.narrowed_by - {"suspected"})
 
-    @property
-    def is_understood(self) -> bool:
-        return "" not in self.narrowed_by
+class Narrowing(NamedTuple):
+    grade: Grade | None
+    dose: Range | None
+    qualifiers: tuple[Qualifier, ...]
+    unread: frozenset[frozenset[str]]  # The words of each qualifier that was not understood.
 
-    @property
-    def is_suspected(self) -> bool:
-        return "suspected" in self.narrowed_by
 
-    @property
-    def is_planned(self) -> bool:
-        return "planned" in self.narrowed_by
+_shared = lru_cache(maxsize=CLAUSES_KEPT)(Asked)
 
-    @property
-    def is_about_now(self) -> bool:
-        """ "For at least a year" is about now as well, but "within a year" is not."""
-        return not self.is_ever and self.window.most_days is None
+
+@lru_cache(maxsize=CLAUSES_KEPT)
+def asked_by(clause: Finding) -> tuple[Asked, Narrowing]:
+    named = {words: qualifier_named(words) for words in clause.qualifiers}
+    known = {qualifier.name: qualifier for qualifier in named.values() if qualifier}
+    is_suspected, is_planned = bool(known.pop("suspected", None)), bool(known.pop("planned", None))
+    unread = frozenset(essential_words(words, clause.term.kind) for words, found in named.items() if not found)
+    grade, window = clause.grade, clause.window or Window()
+    names = [*known, *["several"] * bool(unread or clause.dose or is_planned)]
+    if grade:
+        names.append("severe" if (grade.scale, grade.low, grade.high) == _SEVERE else "several")
+    is_ever = clause.tense is Tense.EVER or clause.count > 1 or _means_ever(clause)
+    asked = _shared(
+        Sought.by(clause),
+        clause.excepting,
+        clause.family,
+        clause.count,
+        clause.tense,
+        is_ever,
+        is_about_now=not is_ever and window.most_days is None,
+        is_history=clause.tense is Tense.EVER or (window.least_days or 0) >= rules("clinical")["denial_days"],
+        has_window=bool(clause.window),
+        is_understood=not unread,
+        is_suspected=is_suspected,
+        is_planned=is_planned,
+        narrowed_by="several" if len(names) > 1 else "".join(names),
+    )
+    return asked, Narrowing(grade, clause.dose, tuple(known.values()), unread)
 
 
 def _means_ever(clause: Finding) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ml.deepenroll.clauses import Finding
 from ml.deepenroll.columns import Flags
-from ml.deepenroll.judging.asking import Asked
+from ml.deepenroll.judging.asking import Asked, asked_by
 from ml.deepenroll.judging.inference import with_inferences
 from ml.deepenroll.judging.narrowing import fits
 from ml.deepenroll.judging.relevance import Column, Relevant, relevant_to
@@ -35,44 +35,49 @@ _LONG_AGO = 1e6
 
 def judge_finding(clause: Finding, occasion: Occasion, *, wanted: bool) -> Verdict:
     """`wanted` says whether the finding is in the patient's favour, which decides what silence means."""
-    asked = Asked.by(clause)
-    facts = relevant_to(occasion, asked.sought, clause.excepting, clause.family, asked.is_ever)
-    # As bytes it can be a key, so clauses that differ only in words which no fact has are judged once.
-    fit = fits(clause, facts, occasion).tobytes() if facts and asked.is_narrowed else None
-    return _judge(occasion, asked, facts, fit, wanted)
+    asked, narrowing = asked_by(clause)
+    facts = relevant_to(occasion, asked)
+    if not facts:
+        return _judge(occasion, asked, None, b"", b"", wanted)
+    timely = timeliness(occasion, asked, facts, clause.window)
+    fit = fits(occasion, asked.term, narrowing, facts).tobytes() if asked.narrowed_by else b""
+    # As bytes these can be keys, so clauses whose words and days make no difference to any fact are judged once.
+    return _judge(occasion, asked, facts, timely.tobytes(), fit, wanted)
 
 
 @once_per_occasion
-def _judge(occasion: Occasion, asked: Asked, facts: Relevant | None, fit: bytes | None, wanted: bool) -> Verdict:
+def _judge(
+    occasion: Occasion, asked: Asked, facts: Relevant | None, timely: bytes, fit: bytes, wanted: bool
+) -> Verdict:
     term = asked.term
     # The vocabulary's lack of a phrase says nothing about whether the patient has it.
     is_seldom_recorded = not term.known or asked.is_planned or is_listed(term, "seldom_recorded")
     silence = OPEN if wanted and is_seldom_recorded else UNLIKELY
     verdict = occasion.verdict(silence, NOT_ON_RECORD if term.known else NOT_UNDERSTOOD)
-    found = occasion.anyone([])
-    if facts:
-        held = facts.held | (facts.traits.linked & facts.are(Status.PLANNED)) if asked.is_planned else facts.held
-        truths, is_unread = _truths(asked, facts, None if fit is None else np.frombuffer(fit, np.int8), occasion)
-        found, best = occasion.anyone(facts.rows[held]), occasion.highest(facts.rows[held], truths[held], FALSE)
-        deciding = held & (truths == best[facts.rows])
-        if asked.count > 1:
-            best = np.minimum(best, _counted(asked, facts, held & (truths == TRUE), occasion))
-        unread = occasion.anyone(facts.rows[deciding & is_unread]) | (not term.known)
-        reason = np.where(unread, NOT_UNDERSTOOD, np.where(best < OPEN, NOT_ON_RECORD, IMPRECISE))
-        recorded = occasion.verdict(best, reason, lambda row: occasion.cite(facts.indexes[deciding], row))
-        verdict = _with_denials(asked, verdict.overruled(found, recorded), facts, deciding, occasion)
+    if not facts:
+        return with_inferences(asked, verdict, verdict.truth == silence, occasion)
+
+    held = facts.held | (facts.traits.linked & facts.are(Status.PLANNED)) if asked.is_planned else facts.held
+    truths, is_unread = _truths(asked, facts, np.frombuffer(timely, np.int8), np.frombuffer(fit, np.int8))
+    found, best = occasion.anyone(facts.rows[held]), occasion.highest(facts.rows[held], truths[held], FALSE)
+    deciding = held & (truths == best[facts.rows])
+    if asked.count > 1:
+        best = np.minimum(best, _counted(asked, facts, held & (truths == TRUE), occasion))
+    reason = np.where(best < OPEN, NOT_ON_RECORD, IMPRECISE if term.known else NOT_UNDERSTOOD)
+    reason[facts.rows[deciding & is_unread]] = NOT_UNDERSTOOD
+    recorded = occasion.verdict(best, reason, lambda row: occasion.cite(facts.indexes[deciding], row))
+    verdict = _with_denials(asked, verdict.overruled(found, recorded), facts, deciding, occasion)
     return with_inferences(asked, verdict, ~found & (verdict.truth == silence), occasion)
 
 
-def _truths(asked: Asked, facts: Relevant, fit: Truths | None, occasion: Occasion) -> tuple[Truths, Flags]:
+def _truths(asked: Asked, facts: Relevant, timely: Truths, fit: Truths) -> tuple[Truths, Flags | bool]:
     """[facts] how true each makes the clause, and whether only words that were not understood stand in its way."""
-    timely = timeliness(occasion, asked, facts)
-    truths = timely if fit is None else np.minimum(timely, _latest(asked, facts, fit))
-    if not asked.is_understood and fit is not None:
-        truths = np.where(fit == TRUE, truths, np.maximum(truths, UNLIKELY))
+    truths = np.minimum(timely, _latest(asked, facts, fit)) if asked.narrowed_by else timely
     is_sure = (facts.certain | asked.is_suspected) & facts.traits.sure
-    is_unread = (timely > UNLIKELY) & (fit is not None and not asked.is_understood and fit < TRUE)
-    return np.where(is_sure, truths, np.clip(truths, UNLIKELY, OPEN)), is_unread
+    truths = np.where(is_sure, truths, np.maximum(np.minimum(truths, OPEN), UNLIKELY))
+    if asked.is_understood:
+        return truths, False
+    return np.maximum(truths, UNLIKELY), (timely > UNLIKELY) & (fit < TRUE)
 
 
 def _latest(asked: Asked, facts: Relevant, fit: Truths) -> Truths:
@@ -105,9 +110,9 @@ def _counted(asked: Asked, facts: Relevant, counts: Flags, occasion: Occasion) -
 
 def _with_denials(asked: Asked, verdict: Verdict, facts: Relevant, deciding: Flags, occasion: Occasion) -> Verdict:
     """A denial counts only while it is recent. Only "never had" and a refuted diagnosis speak of the past."""
-    denials = facts.are(Status.ABSENT) & facts.traits.denies & facts.certain
-    if asked.is_planned or not denials.any():
+    if asked.is_planned or not facts.has_denials:
         return verdict
+    denials = facts.denials
 
     def anyone(flags: Flags) -> Flags:
         return occasion.anyone(facts.rows[flags])

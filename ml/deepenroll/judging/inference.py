@@ -1,19 +1,19 @@
 """What the rest of a record says about a finding: age and sex, values, rival diagnoses and blanket denials."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ml.deepenroll.clauses import Finding, Limit, Measure, Range, Tense, Window
-from ml.deepenroll.cohort import Cohort
+from ml.deepenroll.clauses import Finding, Limit, Measure, Range, Window
+from ml.deepenroll.cohort import Cohort, words_of
 from ml.deepenroll.columns import STATUS_CODES, Flags, Indexes
-from ml.deepenroll.judging.asking import Asked
+from ml.deepenroll.judging.asking import Asked, asked_by
 from ml.deepenroll.judging.demographics import judge_age, judge_sex
 from ml.deepenroll.judging.derived import with_derived
-from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.measures import judge_measure
-from ml.deepenroll.judging.relevance import relevant_to
+from ml.deepenroll.judging.relevance import recorded_as, relevant_to
 from ml.deepenroll.judging.timing import timeliness
 from ml.deepenroll.judging.verdicts import (
     CONFLICTING,
@@ -33,7 +33,7 @@ from ml.deepenroll.rules import aged, is_listed, rules
 from ml.language.linking import find_phrase
 from ml.language.negation import context_of
 from ml.language.resolving import resolve
-from ml.language.terminology import Term, essential_words, terminology
+from ml.language.terminology import Term, terminology
 from ml.records import Kind, Status
 
 _TABLES = ("presumed_at_age", "possible_at_age", "shown_by", "rivals", "shown_by_a_value")
@@ -42,7 +42,7 @@ _TABLES = ("presumed_at_age", "possible_at_age", "shown_by", "rivals", "shown_by
 def can_infer(term: Term, cohort: Cohort) -> bool:
     """Whether anything here could speak for the term in records that never name it."""
     if not term.known:
-        return bool(cohort.sentences_with(essential_words(term.name, term.kind)))
+        return bool(cohort.sentences_with(words_of(term)))
     is_tabled = any(term.id in rules("clinical")[table] for table in _TABLES)
     return bool(is_tabled or term.sex or ((blanket := _blanket_over(term)) and cohort.candidates(blanket)))
 
@@ -62,10 +62,10 @@ def with_inferences(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occ
 
 def present(occasion: Occasion, term: Term, *, only_notes: bool = False) -> Verdict:
     """True for those who surely have the term now, and `OPEN` for the rest."""
-    asked = Asked.by(Finding(term))
-    if not (facts := relevant_to(occasion, asked.sought, (), False, asked.is_ever)):
+    asked = asked_by(Finding(term))[0]
+    if not (facts := relevant_to(occasion, asked)):
         return occasion.verdict(OPEN, NOT_ON_RECORD)
-    timely = timeliness(occasion, asked, facts) * (facts.held & facts.certain & facts.traits.sure)
+    timely = timeliness(occasion, asked, facts, None) * (facts.held & facts.certain & facts.traits.sure)
     truths = np.where(facts.quoted | (not only_notes), timely, np.minimum(timely, LIKELY))
     best = occasion.highest(facts.rows, truths, OPEN)
     return occasion.verdict(
@@ -85,12 +85,11 @@ def _inferences(asked: Asked, occasion: Occasion) -> Iterator[Verdict]:
             # Codes for such pairs are often confused, so only a clinician's own words rule anyone out.
             has_rival = present(occasion, terminology()[rival], only_notes=True)
             yield occasion.verdict(-has_rival.truth, NOT_ON_RECORD, has_rival.cite)
-        if (years := clinical["presumed_at_age"].get(term.id)) and not asked.is_narrowed and asked.window == Window():
+        if (years := clinical["presumed_at_age"].get(term.id)) and not (asked.narrowed_by or asked.has_window):
             yield _scaled(judge_age(aged(years), occasion, wanted=True), TRUE, LIKELY)
     if (blanket := _blanket_over(term)) and not asked.is_planned and (denied := _denied(occasion, blanket)):
         # "No medications" speaks of today. "No past history" speaks of all but the illness that brings them in.
-        is_past = asked.tense is Tense.EVER or (asked.window.least_days or 0) >= clinical["denial_days"]
-        is_covered = asked.is_about_now if term.kind is Kind.MEDICATION else is_past
+        is_covered = asked.is_about_now if term.kind is Kind.MEDICATION else asked.is_history
         yield denied if is_covered else _scaled(denied, FALSE, UNLIKELY)
 
 
@@ -99,6 +98,7 @@ def _scaled(verdict: Verdict, given: int, truth: int) -> Verdict:
     return Verdict(truths, np.full_like(truths, NOT_ON_RECORD), verdict.cite)
 
 
+@lru_cache(maxsize=50_000)
 def _blanket_over(term: Term) -> Term | None:
     """The term whose denial covers this one, as "takes no medications" covers warfarin."""
     if term.kind is Kind.MEDICATION:
@@ -110,7 +110,7 @@ def _blanket_over(term: Term) -> Term | None:
 @once_per_occasion
 def _denied(occasion: Occasion, blanket: Term) -> Verdict | None:
     """False for those with a recent blanket denial, unless the record itself shows that it has exceptions."""
-    if not (facts := relevant_to(occasion, Sought(blanket, is_measured=False))):
+    if not (facts := recorded_as(occasion, blanket)):
         return None
     cohort = occasion.cohort
     denials = facts.are(Status.ABSENT) & facts.traits.denies & (facts.recorded <= rules("clinical")["denial_days"])
@@ -128,9 +128,9 @@ def _denied(occasion: Occasion, blanket: Term) -> Verdict | None:
 def _with_values(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasion) -> Verdict:
     """A haemoglobin of 8 shows anaemia, and one of 14 disputes a diagnosis of it."""
     tables = rules("clinical")["shown_by_a_value"].get(asked.term.id, {})
-    if not tables or asked.window != Window() or asked.count > 1:
+    if not tables or asked.has_window or asked.count > 1:
         return verdict
-    narrowing = " ".join(sorted(asked.narrowed_by - {"suspected"})) or "plain"
+    narrowing = asked.narrowed_by or "plain"
     if rule := tables.get(narrowing):
         shown = _valued(occasion, asked.term.id, narrowing)
         # "Uncontrolled" has no agreed threshold, and is only said of an illness that the patient is known to have.
@@ -163,17 +163,18 @@ def _valued(occasion: Occasion, term_id: str, narrowing: str) -> Verdict:
 
 
 def _with_sentences(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasion) -> Verdict:
-    if not len(sentences := _sentences_asserting(asked.term, occasion)):
+    if not len(sentences := _sentences_asserting(occasion, asked.term)):
         return verdict
-    truth = OPEN if asked.is_narrowed or asked.window != Window() or asked.family or asked.count > 1 else LIKELY
+    truth = OPEN if asked.narrowed_by or asked.has_window or asked.family or asked.count > 1 else LIKELY
     written = occasion.verdict(truth, NOT_UNDERSTOOD, lambda row: occasion.cite(sentences, row))
     return verdict.overruled(silent & occasion.anyone(occasion.cohort.row[sentences]), written)
 
 
-def _sentences_asserting(term: Term, occasion: Occasion) -> Indexes:
+@once_per_occasion
+def _sentences_asserting(occasion: Occasion, term: Term) -> Indexes:
     """The sentences of notes that say a phrase which the vocabulary lacks, of this patient and for certain."""
     found = []
-    for sentence, facts in occasion.cohort.sentences_with(essential_words(term.name, term.kind)).items():
+    for sentence, facts in occasion.cohort.sentences_with(words_of(term)).items():
         if term.kind is not Kind.ALLERGY and (span := find_phrase(term, sentence)):
             context = context_of(sentence, *span)
             if not (context.negated or context.family or context.hypothetical or context.uncertain):

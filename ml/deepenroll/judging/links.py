@@ -22,7 +22,9 @@ class Sought(NamedTuple):
         return cls(clause.term, not isinstance(clause, Finding), clause.also, clause.never)
 
     def candidates(self, cohort: Cohort) -> list[int]:
-        numbers = sorted({*cohort.candidates(self.term), *cohort.named(self.also)} - {*cohort.named(self.never)})
+        numbers = cohort.candidates(self.term)
+        if self.also or self.never:
+            numbers = sorted({*numbers, *cohort.named(self.also)} - {*cohort.named(self.never)})
         return [number for number in numbers if (cohort.concepts[number].kind is Kind.MEASUREMENT) == self.is_measured]
 
     def links(self, cohort: Cohort) -> dict[int, Link]:

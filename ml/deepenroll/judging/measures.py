@@ -92,17 +92,14 @@ def converted(occasion: Occasion, term: Term, found: Readings) -> NDArray[np.flo
 
 def compare(span: Range, term: Term, values: NDArray[np.float64]) -> Truths:
     """Whether each row of `converted` values lies in the range."""
-    truth = np.full(len(values), TRUE, np.int8)
-    low, high = values[:, 0], values[:, 1]
+    low, high, sides = values[:, 0], values[:, 1], []
     if span.low:
         least, most = _threshold(span.low, term, values)
-        above = settled(low >= most, high < least) if span.low.inclusive else settled(low > most, high <= least)
-        truth = np.minimum(truth, above)
+        sides.append(settled(low >= most, high < least) if span.low.inclusive else settled(low > most, high <= least))
     if span.high:
         least, most = _threshold(span.high, term, values)
-        below = settled(high <= least, low > most) if span.high.inclusive else settled(high < least, low >= most)
-        truth = np.minimum(truth, below)
-    return truth
+        sides.append(settled(high <= least, low > most) if span.high.inclusive else settled(high < least, low >= most))
+    return np.minimum(sides[0], sides[-1]) if sides else np.full(len(values), TRUE, np.int8)
 
 
 def judge_measure(clause: Measure, occasion: Occasion) -> Verdict:

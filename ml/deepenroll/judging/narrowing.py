@@ -7,44 +7,47 @@ from math import inf
 
 import numpy as np
 
-from ml.deepenroll.clauses import SEVERITIES, Finding, Grade, Ladder, Range
+from ml.deepenroll.clauses import SEVERITIES, Grade, Ladder, Range
 from ml.deepenroll.grades import grades_in
-from ml.deepenroll.judging.links import Sought
-from ml.deepenroll.judging.relevance import Relevant, relevant_to
-from ml.deepenroll.judging.verdicts import FALSE, LIKELY, OPEN, TRUE, UNLIKELY, Occasion, Truths
-from ml.deepenroll.qualifiers import Qualifier, qualifier_named
+from ml.deepenroll.judging.asking import Narrowing
+from ml.deepenroll.judging.relevance import Relevant, recorded_as
+from ml.deepenroll.judging.verdicts import FALSE, LIKELY, OPEN, TRUE, UNLIKELY, Occasion, Truths, once_per_occasion
+from ml.deepenroll.qualifiers import Qualifier
 from ml.deepenroll.rules import is_listed, rules
 from ml.language.linking import term_of
 from ml.language.resolving import resolve, route_in
-from ml.language.terminology import Term, essential_words, terminology
+from ml.language.terminology import Term, terminology
 from ml.records import Concept, Kind
 
 # ICD puts words that need not be true in brackets, and writes "not stated as uncontrolled".
 _UNSAID = re.compile(r" ?\([^()]*\)|\bnot (?:stated as |specified as )?(?!controlled|well)\w+", re.I)
 _DAILY = re.compile(r" ?(?:/|per) ?(?:d|day|24 ?h)\Z", re.I)
 _MILLIGRAMS = {"g": 1000, "mg": 1, "mcg": 0.001, "ug": 0.001, "µg": 0.001}
+_NO_WORDS = frozenset[str]()
 _SEVERE = SEVERITIES.index("severe") + 1
 
 
-def fits(clause: Finding, facts: Relevant, occasion: Occasion) -> Truths:
+def fits(occasion: Occasion, term: Term, narrowing: Narrowing, facts: Relevant) -> Truths:
     """[facts] `OPEN` where a fact does not say, as most do not."""
-    cohort, term = occasion.cohort, clause.term
+    if narrowing.unread:  # Words that no record has are all alike.
+        unread = frozenset(words if words <= occasion.cohort.words else _NO_WORDS for words in narrowing.unread)
+        narrowing = Narrowing(*narrowing[:3], unread)
+    return _fits(occasion, term, narrowing, facts)
+
+
+@once_per_occasion
+def _fits(occasion: Occasion, term: Term, narrowing: Narrowing, facts: Relevant) -> Truths:
     truths = [np.full(len(facts.indexes), TRUE)]
-    if grade := clause.grade:
-        truths.append(cohort.concept.ask(facts.indexes, lambda concept: _graded(concept, term, grade)))
-    if clause.dose:
-        truths.append(_dosed(clause.dose, term, facts, occasion))
-    for words in clause.qualifiers:
-        qualifier = qualifier_named(words)
-        truths.append(
-            _qualified(qualifier, term, facts, occasion) if qualifier else _worded(words, term, facts, occasion)
-        )
+    if grade := narrowing.grade:
+        truths.append(occasion.cohort.concept.ask(facts.indexes, lambda concept: _graded(concept, term, grade)))
+    if narrowing.dose:
+        truths.append(_dosed(narrowing.dose, term, facts, occasion))
+    truths += [_qualified(qualifier, term, facts, occasion) for qualifier in narrowing.qualifiers]
+    truths += [_worded(words, facts, occasion) for words in narrowing.unread]
     return np.minimum.reduce(truths).astype(np.int8)
 
 
 def _qualified(qualifier: Qualifier, term: Term, facts: Relevant, occasion: Occasion) -> np.ndarray:
-    if qualifier.name in ("suspected", "planned"):
-        return np.full(len(facts.indexes), TRUE)
     if qualifier.name == "systemic" and term.kind is Kind.MEDICATION:
         return _systemic(facts, occasion)
     if qualifier.name == "recent":
@@ -52,7 +55,7 @@ def _qualified(qualifier: Qualifier, term: Term, facts: Relevant, occasion: Occa
         return np.select([facts.began_most <= surely, facts.known_for > at_most], [LIKELY, UNLIKELY], OPEN)
     truths = occasion.cohort.concept.ask(facts.indexes, lambda concept: _described(concept, term, qualifier))
     for other in qualifier.beside:
-        if beside := relevant_to(occasion, Sought(terminology()[other], is_measured=False)):
+        if beside := recorded_as(occasion, terminology()[other]):
             has_it = occasion.anyone(beside.rows[beside.held & beside.traits.sure & beside.certain])
             truths[has_it[facts.rows] & (truths < LIKELY)] = LIKELY
     return truths
@@ -68,10 +71,12 @@ def _systemic(facts: Relevant, occasion: Occasion) -> np.ndarray:
     return np.where(unabsorbed > 0, OPEN, np.where(by_route == OPEN, by_name, by_route))
 
 
-def _worded(words: str, term: Term, facts: Relevant, occasion: Occasion) -> np.ndarray:
+def _worded(wanted: frozenset[str], facts: Relevant, occasion: Occasion) -> np.ndarray:
     """Words that were not understood hold if the fact's name has them, and are presumed to if its sentence does."""
-    cohort, wanted = occasion.cohort, essential_words(words, term.kind)
-    truths = cohort.concept.ask(facts.indexes, lambda concept: TRUE * (bool(wanted) and wanted <= _words_in(concept)))
+    if not wanted:
+        return np.full(len(facts.indexes), OPEN)
+    cohort = occasion.cohort
+    truths = cohort.concept.ask(facts.indexes, lambda concept: TRUE * (wanted <= _words_in(concept)))
     if facts.quoted.any() and (sentences := cohort.sentences_with(wanted)):
         codes = [cohort.quote.codes[quoting[0]] for quoting in sentences.values()]
         truths = np.maximum(truths, LIKELY * np.isin(cohort.quote.codes[facts.indexes], codes))

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.deepenroll.clauses import Finding
 from ml.deepenroll.columns import STATUS_CODES, Flags, Indexes
+from ml.deepenroll.judging.asking import Asked, asked_by
 from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.measures import readings, status_in
 from ml.deepenroll.judging.verdicts import Occasion, once_per_occasion
@@ -64,6 +66,14 @@ class Relevant:
         return self.traits.linked & ~self.are(Status.ABSENT) & ~self.are(Status.PLANNED)
 
     @cached_property
+    def denials(self) -> Flags:
+        return self.are(Status.ABSENT) & self.traits.denies & self.certain
+
+    @cached_property
+    def has_denials(self) -> bool:
+        return bool(self.denials.any())
+
+    @cached_property
     def dated(self) -> Column:
         """When it began or, failing that, when it was written down."""
         return np.where(np.isnan(self.began_least), self.recorded, self.began_least)
@@ -94,10 +104,20 @@ class Relevant:
 
 
 @once_per_occasion
-def relevant_to(
-    occasion: Occasion, sought: Sought, excepting: tuple[Term, ...] = (), family: bool = False, ever: bool = False
-) -> Relevant | None:
+def relevant_to(occasion: Occasion, asked: Asked) -> Relevant | None:
     """None where no record has anything to say."""
+    every_answer = asked.is_ever and asked.term.id in rules("clinical")["shown_by"]
+    return _relevant(occasion, asked.sought, asked.excepting, asked.family, every_answer)
+
+
+def recorded_as(occasion: Occasion, term: Term) -> Relevant | None:
+    return relevant_to(occasion, asked_by(Finding(term))[0])
+
+
+@once_per_occasion
+def _relevant(
+    occasion: Occasion, sought: Sought, excepting: tuple[Term, ...], family: bool, ever: bool
+) -> Relevant | None:
     cohort, term = occasion.cohort, sought.term
     concepts = {number: cohort.concepts[number] for number in sought.candidates(cohort)}
     candidates = {n: _traits(one, term, excepting, one.name in sought.also) for n, one in concepts.items()}
@@ -120,12 +140,16 @@ def relevant_to(
     today = occasion.today[rows]
     began, recorded = today[:, None] - cohort.start[indexes], today - cohort.recorded[indexes]
     keep = (cohort.family[indexes] == family) & ~(np.where(np.isnan(began[:, 0]), recorded, began[:, 0]) < 0)
-    routes = cohort.route.ask(indexes, lambda route: _route_fit(route_in(route), term))
+    routes = np.ones(len(indexes))
+    if term.kind is Kind.MEDICATION:
+        routes = cohort.route.ask(indexes, lambda route: _route_fit(route, term))
     keep &= routes > 0
     indexes, places, began = indexes[keep], places[keep], began[keep]
     ended = today[keep, None] - cohort.end[indexes]
-    *columns, own = (np.array(column) for column in zip(*table, strict=True))
-    traits = Traits(*(column[places] for column in (*columns, np.unique(own, return_inverse=True)[1])))
+    *flags, lapse_days, own = zip(*table, strict=True)
+    numbers = {term_id: number for number, term_id in enumerate(own)}
+    columns = np.array(lapse_days, np.float32)[places], np.array([numbers[term_id] for term_id in own])[places]
+    traits = Traits(*np.array(flags, bool).take(places, axis=1), *columns)
     facts = Relevant(
         indexes,
         rows[keep],
@@ -145,9 +169,11 @@ def relevant_to(
 
 def _with_later_endings(facts: Relevant) -> Relevant:
     """An illness or a drug that the record later ends is over, whatever an earlier note or billing code said."""
-    is_mention = (facts.quoted & facts.are(Status.ACTIVE)) | facts.are(Status.MENTIONED)
     is_ending = facts.are(Status.ENDED) & facts.traits.linked & facts.certain & ~facts.inpatient
-    if not (is_ending.any() and is_mention.any()):
+    if not is_ending.any():
+        return facts
+    is_mention = (facts.quoted & facts.are(Status.ACTIVE)) | facts.are(Status.MENTIONED)
+    if not is_mention.any():
         return facts
     # "The effusion has resolved" gives no day, but it was before that report. A past episode with a date is no ending.
     is_undated = facts.quoted & np.isnan(facts.ended_least) & np.isnan(facts.began_least)
@@ -171,7 +197,7 @@ def _traits(concept: Concept, term: Term, excepting: tuple[Term, ...], is_chosen
         excepted = max(excepted, Link.DOUBTFUL)  # "Cancer" with no site may be the one that is excepted.
     is_drug = concept.kind is Kind.MEDICATION
     is_procedure = concept.kind is Kind.PROCEDURE or own.kind is Kind.PROCEDURE
-    is_plain = _is_named_outright(concept, term) and _route_fit(route_in(concept.name) if is_drug else "", term) == 1
+    is_plain = _is_named_outright(concept, term) and _route_fit(concept.name if is_drug else "", term) == 1
     return Traits(
         linked=is_chosen or (linked is not Link.NO and excepted is not Link.YES),
         sure=is_chosen or (linked is Link.YES and excepted is Link.NO and is_plain),
@@ -197,8 +223,10 @@ def _is_named_outright(concept: Concept, term: Term) -> bool:
     )
 
 
-def _route_fit(route: str, term: Term) -> float:
+@lru_cache(maxsize=50_000)
+def _route_fit(text: str, term: Term) -> float:
     """1 if a drug given this way counts, 0 if it does not, and a half for eye drops or a cream that may not."""
+    route = route_in(text)
     if term.kind is not Kind.MEDICATION or not route or route == term.route:
         return 1
     if route == "flush" or term.route:

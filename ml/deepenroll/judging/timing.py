@@ -1,9 +1,9 @@
 """Whether a fact falls at the time that a clause asks about, with the rules for the ways in which records mislead."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
-from ml.deepenroll.clauses import Tense
+from ml.deepenroll.clauses import Tense, Window
 from ml.deepenroll.columns import Flags
 from ml.deepenroll.judging.asking import Asked
 from ml.deepenroll.judging.relevance import Relevant
@@ -13,24 +13,24 @@ from ml.records import Status
 
 _BETWEEN_SESSIONS_DAYS = 14
 
-_Rules = list[tuple[ArrayLike, ArrayLike]]  # Which facts, and how true they make the clause.
+_Rules = list[tuple[Flags, int | NDArray]]  # Which facts, and how true they make the clause.
 
 
-def timeliness(occasion: Occasion, asked: Asked, facts: Relevant) -> Truths:
+@once_per_occasion
+def timeliness(occasion: Occasion, asked: Asked, facts: Relevant, window: Window | None) -> Truths:
     """[facts] whether each, if it is about the right thing, falls at the time that the clause asks about."""
-    window = asked.window
     if asked.is_planned:
         return _planned(facts)
-    if window.most_days is not None:
+    if window and window.most_days is not None:
         truth = (_began_within if window.onset else _within)(occasion, facts, window.most_days)
     elif asked.is_ever or asked.family:
         truth = np.full(len(facts.indexes), TRUE, np.int8)
     else:
-        may_mean_ever = asked.tense is Tense.PLAIN and is_listed(asked.term, "may_mean_ever")
-        truth = _now(occasion, facts, OPEN if may_mean_ever else UNLIKELY, asked.tense is Tense.NOW, asked.is_narrowed)
-    if window.least_days is not None:
+        once = OPEN if asked.tense is Tense.PLAIN and is_listed(asked.term, "may_mean_ever") else UNLIKELY
+        truth = _now(occasion, facts, once, asked.tense is Tense.NOW, bool(asked.narrowed_by))
+    if window and window.least_days is not None:
         truth = np.minimum(truth, _lasted(facts, window.least_days))
-    if asked.term.broad:
+    if window and asked.term.broad:
         truth = np.maximum(truth, UNLIKELY)  # One infection's dates say nothing of another's.
     # Prophylaxis and sliding scales are exposure of a kind, but seldom the kind that a criterion means.
     return np.where(facts.inpatient & facts.traits.is_routine, np.minimum(truth, OPEN), truth)
@@ -137,7 +137,7 @@ def _anywhere(facts: Relevant, flags: Flags) -> Flags:
 
 
 def _first_that_applies(rows: _Rules, otherwise: int) -> Truths:
-    truths = np.full(np.shape(rows[0][0]), otherwise, np.int8)
+    truths = np.full(len(rows[0][0]), otherwise, np.int8)
     for when, truth in reversed(rows):
-        np.copyto(truths, truth, casting="unsafe", where=np.asarray(when))
+        truths[when] = truth if isinstance(truth, int) else truth[when]
     return truths

@@ -105,7 +105,7 @@ def once_per_occasion(
 
     @wraps(work)
     def remembering(occasion: Occasion, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
-        key = work, args, *kwargs.items()
+        key = (work, args, *kwargs.items()) if kwargs else (work, args)
         try:
             return occasion.remembered[key]
         except KeyError:
@@ -117,7 +117,7 @@ def once_per_occasion(
 
 
 def settled(surely: NDArray[np.bool_], surely_not: NDArray[np.bool_]) -> Truths:
-    return (surely * TRUE + surely_not * FALSE).astype(np.int8)
+    return (surely.view(np.int8) - surely_not.view(np.int8)) * TRUE
 
 
 def agreed(lowest: Truths, highest: Truths) -> Truths:
