@@ -143,12 +143,13 @@ class NameIndex:
 
     def _elided(self, candidates: Iterable[tuple[int, int, list[str]]], beside: _Match) -> _Match | None:
         for first, last, keys in candidates:
-            term = self._named(keys, beside.terms[0].kind)
+            term = self.named(keys, beside.terms[0].kind)
             if term and term != beside.terms[0]:
                 return _Match(first, last, last, (term,))
         return None
 
-    def _named(self, keys: list[str], kind: Kind) -> Term | None:
+    def named(self, keys: Iterable[str], kind: Kind) -> Term | None:
+        """The term with exactly these words, in this order."""
         node = self._root
         for key in keys:
             if key not in node.next:

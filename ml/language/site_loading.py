@@ -60,6 +60,9 @@ def build(tables: Mapping[str, Rows], folder: Path) -> Counts:
 class _Builder:
     def __init__(self, store: sqlite3.Connection) -> None:
         self.store, self.rules = store, settings("omop")
+        self.systems, self.domains = (
+            {name.casefold(): ours for name, ours in self.rules[table].items()} for table in ("vocabularies", "domains")
+        )
         self.kinds: dict[int, Kind | None] = {}  # Of every concept kept; None where it is not looked for by name.
         self.counts: Counts = {}
 
@@ -85,13 +88,13 @@ class _Builder:
         count = self.counts["CONCEPT"]
         for number, (cell, name, domain, vocabulary, concept_class, standard, code) in rows:
             concept_id = _whole(cell, "CONCEPT", number)
-            if not (system := self.rules["vocabularies"].get(vocabulary)):
+            if not (system := self.systems.get(vocabulary.casefold())):
                 count["of another vocabulary"] += 1
             elif concept_id in self.kinds:
                 count["repeated"] += 1
             else:
                 count[KEPT] += 1
-                kind = self.rules["domains"].get(domain, "")
+                kind, standard = self.domains.get(domain.casefold(), ""), standard.upper()
                 is_product = any(word in concept_class for word in self.rules["products"])
                 self.kinds[concept_id] = Kind(kind) if kind and standard in ("S", "C") and not is_product else None
                 yield concept_id, name, vocabulary, code, concept_class, system, kind, standard == "C"
@@ -110,11 +113,11 @@ class _Builder:
                 yield concept_id, name
 
     def _relationships(self, rows: Rows) -> Iterator[tuple[int, int]]:
-        table, upward = "CONCEPT_RELATIONSHIP", frozenset(self.rules["upward"])
+        table, upward = "CONCEPT_RELATIONSHIP", frozenset(map(str.casefold, self.rules["upward"]))
         for number, (child, parent, relationship, invalid) in rows:
-            if relationship not in upward:
+            if relationship.casefold() not in upward:
                 self.counts[table]["of another kind"] += 1
-            elif invalid in ("D", "U"):
+            elif invalid.upper() in ("D", "U"):
                 self.counts[table]["withdrawn"] += 1
             else:
                 yield from self._link(table, number, child, parent)

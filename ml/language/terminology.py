@@ -27,6 +27,9 @@ _FOLDERS = {
     "allergens": Kind.ALLERGY,
 }
 _ALLERGY = re.compile("allerg|sensitiv|intoleran|anaphyla", re.I)
+_LETTER = re.compile(
+    r"(?<=\w) +([AS](?![\w.'’/])|[as]\Z)"
+)  # As in "hepatitis A" and "protein S", where it is no filler.
 
 
 class Terminology:
@@ -71,6 +74,9 @@ class Terminology:
 
     def named(self, name: str, kind: Kind) -> Term | None:
         """The term that these words name in any order, as in "Bilirubin, total [Mass/volume] in Serum"."""
+        # "Plasma hemoglobin" is its own test, though "plasma" adds nothing to most names.
+        if kind is Kind.MEASUREMENT and (exact := self._names.named(keys_in(name), kind)):
+            return exact
         words = essential_words(name, kind)
         return self._by_words.get((kind, words)) if words else None
 
@@ -108,7 +114,8 @@ def allergy_to(term: Term) -> Term:
 
 def essential_words(name: str, kind: Kind) -> frozenset[str]:
     """The words that say what a name means, less those like "unspecified" and "serum"."""
-    return frozenset(keys_in(name)) - word_list("filler") - word_list(f"filler_in_{kind}")
+    words = frozenset(keys_in(name)) - word_list("filler") - word_list(f"filler_in_{kind}")
+    return words | {letter.lower() for letter in _LETTER.findall(name)}
 
 
 def _lineages(entries: Iterable[Entry]) -> dict[str, frozenset[str]]:

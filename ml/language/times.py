@@ -26,7 +26,8 @@ _RELATIVE = re.compile(
     rf"(?:\b(?P<lead>for|x|over|since|during|within|in) ?(?:the )?(?P<recent>past |last )?"
     rf"(?:about |approximately |over |nearly |almost |a (?=few|couple))?)?"
     rf"\b{_AMOUNT}?(?P<period>{PERIOD})\b(?:['’]s?)?"
-    r"(?: (?P<tail>ago|earlier|previously|prior to (?:h(?:is|er) )?(?:admission|presentation)|history|hx|h/o|duration|of|old)\b)?",
+    r"(?: (?P<tail>ago|earlier|previously|prior to (?:h(?:is|er) )?(?:admission|presentation)"
+    r"|history|hx|h/o|duration|of|old)\b)?",
     re.I,
 )
 _TERSE = re.compile(

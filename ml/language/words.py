@@ -33,7 +33,8 @@ def words_in(text: str) -> list[Word]:
 
 
 def keys_in(text: str) -> tuple[str, ...]:
-    return tuple(word.key for word in words_in(text))
+    keys = tuple(map(key_of, _WORD.findall(text)))  # Much quicker, and right unless a numeral follows "type".
+    return keys if _NUMBERED.isdisjoint(keys) else tuple(word.key for word in words_in(text))
 
 
 @lru_cache(maxsize=50_000)

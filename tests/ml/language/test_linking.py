@@ -33,6 +33,11 @@ icd10:D57.3    | Sickle-cell trait                         | sickle cell disease
                | Hypertensive heart disease without heart failure | heart failure       | NO
 icd10:E11.22   | Diabetes with renal complication          | CKD                        | YES
 icd10:Z86.73   | History of TIA or cerebral infarction     | stroke                     | DOUBTFUL
+               | Hepatitis, unspecified                    | hepatitis A                | NO
+               | Hemophilia                                | hemophilia A               | DOUBTFUL
+               | Miscarriage in first trimester            | pregnancy                  | NO
+icd10:S06.5X0A | Traumatic subdural hemorrhage             | cardiovascular disease     | DOUBTFUL
+icd10:B95.2    | Enterococcus as the cause of disease      | streptococcal infection    | NO
 icd10:Z95.0    | Presence of cardiac pacemaker             | pacemaker                  | YES
 icd10:Z76.82   | Awaiting organ transplant status          | organ transplant           | NO
 icd10:Z88.0    |                                           | penicillin                 | NO
@@ -149,3 +154,11 @@ def test_an_unknown_phrase_is_found_by_its_words_close_together():
     start, end = find_phrase(term("finger clubbing"), sentence)
     assert sentence[start:end] == "clubbing of the fingers"
     assert find_phrase(term("finger clubbing"), "He goes clubbing at night and hurt a finger.") is None
+
+
+@pytest.mark.parametrize(
+    ("name", "analyte"),
+    [("Plasma Hemoglobin", "hemoglobin"), ("Hemoglobin  S", "hemoglobin"), ("Protein S", "total protein")],
+)
+def test_a_lookalike_test_is_not_the_analyte(name, analyte):
+    assert link(Concept(Kind.MEASUREMENT, name), terminology()[analyte]) is Link.NO

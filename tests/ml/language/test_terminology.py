@@ -1,12 +1,15 @@
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ml.errors import BadInput
 from ml.language.datafiles import FOLDER
 from ml.language.terminology import Terminology, terminology
 from ml.language.terms import read_outline
 from ml.language.units import convert
+from ml.language.words import keys_in, words_in
 from ml.records import Code, Kind, System
 
 
@@ -51,6 +54,13 @@ def test_a_word_with_two_meanings_offers_both():
 def test_a_phrase_is_a_known_term_only_when_all_of_it_is_named():
     assert terminology().term_for_phrase("Hodgkin's lymphoma").id == "hodgkin lymphoma"
     assert not terminology().term_for_phrase("bilateral sinus surgery").known
+
+
+@given(
+    st.lists(st.sampled_from(["Type", "II", "stage", "iv", "CD4+", "Crohn's", "one", "1.5", "-", "é"])).map(" ".join)
+)
+def test_the_quick_keys_are_those_of_the_words(text):
+    assert keys_in(text) == tuple(word.key for word in words_in(text))
 
 
 def test_every_written_name_finds_its_own_term():
