@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from ml.deepenroll.qualifiers import qualifier_named
 from ml.language.terminology import Term
 from ml.records import Kind, Sex
 
@@ -122,16 +123,21 @@ class Finding:
     also: tuple[str, ...] = ()
     never: tuple[str, ...] = ()
 
+    @property
+    def unread(self) -> list[str]:
+        return [words for words in self.qualifiers if not qualifier_named(words)]
+
     def __str__(self) -> str:
-        name = self.term.name if self.term.known else f"“{self.term.name}”"
+        name = _name(self.term)
         details = (
+            *(words.lower() for words in self.qualifiers if qualifier_named(words)),
             str(self.grade or ""),
             f"{self.dose} a day" if self.dose else "",
             f"at least {self.count} times" if self.count > 1 else "",
             "in the family" if self.family else "",
             str(self.window or self.tense or "acute" * self.is_acute),
             f"other than {', '.join(term.name for term in self.excepting)}" if self.excepting else "",
-            f"not understood: “{'”, “'.join(self.qualifiers)}”" if self.qualifiers else "",
+            f"not understood: “{'”, “'.join(self.unread)}”" if self.unread else "",
             "" if self.term.known else "matched by its words only",
             *_corrections(self),
         )
@@ -150,7 +156,7 @@ class Measure:
     never: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return _noted(f"{self.term.name} {self.range}", str(self.window or self.tense), *_corrections(self))
+        return _noted(f"{_name(self.term)} {self.range}", str(self.window or self.tense), *_corrections(self))
 
 
 @dataclass(frozen=True)
@@ -164,7 +170,7 @@ class Result:
     never: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        result = f"{self.term.name} {'positive' if self.positive else 'negative'}"
+        result = f"{_name(self.term)} {'positive' if self.positive else 'negative'}"
         return _noted(result, str(self.window or ""), *_corrections(self))
 
 
@@ -339,10 +345,23 @@ def rewritten(node: Node, change: Callable[[Clause], Node]) -> Node:
     return change(node)
 
 
+def with_findings(node: Node, change: Callable[[Finding, bool], Node], wanted: bool = True) -> Node:
+    """Change each finding, knowing whether having it is in the patient's favour."""
+    if isinstance(node, Branch):
+        flips = isinstance(node, Not | IfThen)
+        parts = (
+            with_findings(part, change, wanted != (flips and not number)) for number, part in enumerate(node.parts)
+        )
+        return replace(node, parts=tuple(parts))
+    return change(node, wanted) if isinstance(node, Finding) else node
+
+
 def is_understood(node: Node) -> bool:
     return not any(
-        isinstance(found, Unknown | Qualified | Ambiguous)
-        or (isinstance(found, Finding) and bool(found.qualifiers or not found.term.known))
+        isinstance(found, Unknown | Qualified)
+        or (isinstance(found, Ambiguous) and not all(isinstance(part, Age) for part in found.parts))
+        or (isinstance(found, Finding) and bool(found.unread))
+        or (isinstance(found, Finding | Measure | Result) and not found.term.known)
         for found in nodes_in(node)
     )
 
@@ -360,6 +379,10 @@ def _period(days: int) -> str:
             return f"{count} {unit}{'s' * (count != 1)}"
     count, unit = (days // 7, "week") if days and days % 7 == 0 else (days, "day")
     return f"{count} {unit}{'s' * (count != 1)}"
+
+
+def _name(term: Term) -> str:
+    return term.name if term.known else f"“{term.name}”"
 
 
 def _corrections(clause: Finding | Measure | Result) -> Iterator[str]:

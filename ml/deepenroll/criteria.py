@@ -27,12 +27,14 @@ from ml.deepenroll.clauses import (
 )
 from ml.deepenroll.reading.abbreviations import coined_in, spelled_out
 from ml.deepenroll.reading.headings import Context, Line, Section, read_heading
+from ml.deepenroll.reading.modifiers import refined
 from ml.deepenroll.reading.parsing import read_requirement
 from ml.deepenroll.reading.quantities import tokens_of
 from ml.deepenroll.reading.registry_limits import reconciled, registry_limits
 from ml.deepenroll.reading.splitting import Item, layout_pattern, outline
 from ml.deepenroll.reading.studied import apart_from, studied_in
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, plain_text, without
+from ml.deepenroll.rules import says
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
 
@@ -59,9 +61,7 @@ class Criterion:
     def ask_at_visit(self) -> bool:
         """Whether it belongs on the visit's checklist, because a record can say no more than whom to ask."""
         clauses = clauses_in(self.tree)
-        on_record = any(
-            isinstance(one, Measure | Result) or (isinstance(one, Finding) and one.term.known) for one in clauses
-        )
+        on_record = any(isinstance(one, Finding | Measure | Result) and one.term.known for one in clauses)
         limits_people = isinstance(self.tree, AllOf) and any(isinstance(part, Age | IsSex) for part in self.tree.parts)
         return any(isinstance(one, Ask) for one in clauses) and not on_record and not limits_people
 
@@ -84,7 +84,7 @@ def read_criteria(trial: Trial) -> tuple[Criterion, ...]:
     found = list(_Reader(trial).read(outline(trial.eligibility)))
     studied = studied_in(trial, (criterion.tree for criterion, _ in found if criterion.kind == "inclusion"))
     criteria = list(
-        _with_cohorts([(replace(one, tree=apart_from(studied, one.tree)), cohort) for one, cohort in found])
+        _with_cohorts([(replace(one, tree=refined(apart_from(studied, one.tree))), cohort) for one, cohort in found])
     )
     trees = reconciled([one.tree for one in criteria], [one.tree for one in limits])
     return (*limits, *(replace(one, tree=tree) for one, tree in zip(criteria, trees, strict=True)))
@@ -92,7 +92,7 @@ def read_criteria(trial: Trial) -> tuple[Criterion, ...]:
 
 def read_criterion(kind: Section, text: str) -> Criterion:
     """One criterion, read without splitting it."""
-    return Criterion(kind, text, (0, len(text)), _tree(tokens_of(text), text, against=kind == "exclusion"))
+    return Criterion(kind, text, (0, len(text)), refined(_tree(tokens_of(text), text, against=kind == "exclusion")))
 
 
 class _Reader:
@@ -155,6 +155,8 @@ class _Reader:
             has(own, Role.FORBIDDEN) and any(isinstance(node, Not) for node in nodes_in(tree))
         )
 
+        if context.doubt and context.may_end and not context.against and _stands_by_itself(tree):
+            self._context = context = replace(context, doubt="")
         has_lost_its_list = line.words.endswith(":") and not item.children and not alternatives
         doubt = (
             "a list that is missing"
@@ -166,7 +168,8 @@ class _Reader:
         if has_lost_its_list:
             # What follows may be its alternatives or its exceptions.
             against = context.against or has(own, Role.FORBIDDEN, Role.MUST_NOT)
-            self._context = replace(context, against=against, doubt=line.words)
+            is_plain = line.leads_to_separate_criteria(against=against)
+            self._context = replace(context, against=against, doubt="" if is_plain else line.words, may_end=True)
         return Criterion("exclusion" if is_exclusion else "inclusion", text, (start, end), tree), cohort
 
     def _tokens(self, item: Item, own: Tokens | None = None) -> Tokens:
@@ -194,6 +197,14 @@ def _longest_sentence(tokens: Tokens) -> int:
         inside = token.value if token.role is Role.ITEMS else [token.value] if token.role is Role.GROUP else []
         longest = max(longest, length, *map(_longest_sentence, inside))
     return longest
+
+
+def _stands_by_itself(tree: Node) -> bool:
+    """Consent and performance status are no alternatives to anything, so a list of those has ended by then."""
+    return all(
+        isinstance(one, Ask) or (isinstance(one, Measure) and says("never_an_alternative", one.term.id))
+        for one in clauses_in(tree)
+    )
 
 
 def _is_firm(tree: Node) -> bool:

@@ -1,11 +1,13 @@
 """The wording and clinical rules in data/, which a clinician can review without reading code."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from ml.datafiles import read_rules
 from ml.deepenroll.clauses import Age, Limit, Range
+from ml.language.datafiles import listed
 from ml.language.terminology import Term, terminology
+from ml.language.words import keys_in
 
 rules = partial(read_rules, "ml.deepenroll")
 
@@ -20,7 +22,21 @@ def is_defined_by_a_value(term: Term) -> bool:
     return term.id in rules("clinical")["defined_by_a_value"]
 
 
+def is_a_study(term: Term) -> bool:
+    return "investigation" in terminology().lineage(term)
+
+
 def aged(limits: dict[str, Any]) -> Age:
     """The clause for a table such as `{ from = 13, to = 17 }`, in years unless it gives a `unit`."""
     unit = limits.get("unit", "year")
     return Age(Range(*(Limit(limits[side], unit=unit) if side in limits else None for side in ("from", "to"))))
+
+
+def says(list_name: str, words: str) -> bool:
+    """Whether the words are an entry of one of the `[lists]` in wording.toml."""
+    return keys_in(words) in _entries(list_name)
+
+
+@cache
+def _entries(list_name: str) -> frozenset[tuple[str, ...]]:
+    return frozenset(map(keys_in, listed(rules("wording")["lists"][list_name])))

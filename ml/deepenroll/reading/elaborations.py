@@ -9,6 +9,7 @@ from ml.deepenroll.clauses import (
     Clause,
     Defining,
     Finding,
+    Healthy,
     IsSex,
     Measure,
     Node,
@@ -23,9 +24,10 @@ from ml.deepenroll.clauses import (
     clauses_in,
     rewritten,
 )
-from ml.deepenroll.reading.lists import JOINERS
+from ml.deepenroll.reading.members import JOINERS
+from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.reading.quantities import tokens_of
-from ml.deepenroll.reading.tokens import Role, has, text_of, without
+from ml.deepenroll.reading.tokens import Role, has, position_of, text_of, without
 from ml.deepenroll.rules import is_defined_by_a_value
 from ml.language.terminology import allergy_to, terminology
 from ml.records import Kind
@@ -56,6 +58,8 @@ DESCRIBES_A_VALUE = (
     Role.BEGAN,
     Role.WINDOW,
 )
+# In "drugs that may thin the blood, such as aspirin", aspirin need not be shown to do so.
+_REASON = re.compile(r"\b(?:may|might|could|would|can|known|likely|drugs?|medications?)\b", re.I)
 _PLACE = re.compile(r"\b(?:area|site|region)\b", re.I)
 
 
@@ -97,15 +101,29 @@ def elaborated(head: Node, body: Node, *, examples: bool) -> Node:
     if has_values(body) and not any(isinstance(one, Finding) and one.term.known for one in clauses_in(body)):
         return defined(head, body)
     last = clauses_in(head)[-1]
-    if isinstance(last, Ask):
+    if isinstance(last, Ask | Healthy):
         return head
     if isinstance(last, IsSex | Age):
         return all_of([head, body])
     if isinstance(last, Finding):
         return rewritten(head, lambda clause: _with_instances(last, body, examples) if clause is last else clause)
     if isinstance(last, Unknown) and not last.needs_value:
-        return any_of([head, qualify(body, last.text)])
+        return any_of([head, under_a_heading(body, last.text)])
     return ambiguous(head, all_of([head, body]))
+
+
+def under_a_heading(body: Node, heading: str) -> Node:
+    """The examples of a "serious illness" must be serious, and those of "risk factors" need be nothing."""
+    tokens = without(tokens_of(heading), *SAYS_NOTHING, Role.TREATMENT, Role.BEGAN)
+    words = without(tokens, Role.EVER, Role.NOW, Role.WINDOW)
+    window = next((token.value for token in tokens if token.role is Role.WINDOW), None)
+    tense = Tense.EVER if has(tokens, Role.EVER) else Tense.NOW if has(tokens, Role.NOW) else Tense.PLAIN
+    if has(tokens, Role.ALLERGY):
+        return inheriting(qualify(body, text_of(without(words, Role.ALLERGY))), tense, window, allergy=True)
+    if _REASON.search(heading):
+        described = position_of(words, Role.DESCRIBING)
+        words = words[:described] if not has(words, Role.OPINION) else words
+    return inheriting(qualify(body, text_of(words)), tense, window)
 
 
 def defined(head: Node, values: Node) -> Node:
@@ -156,13 +174,18 @@ def _with_instances(general: Finding, body: Node, examples: bool) -> Node:
             return qualify(clause, term.name)  # "Coronary intervention (such as angioplasty)" is no leg's.
         # "Significant" is spelled out by an example with a time of its own, such as "stroke within 6 months".
         is_spelled_out = clause.window != general.window
-        inherited = [words for words in general.qualifiers if not is_spelled_out or has(tokens_of(words), Role.WORD)]
+        is_spelled_out |= any(has(tokens_of(words)[:1], Role.DEGREE) for words in clause.qualifiers)
+        inherited = [
+            words
+            for words in general.qualifiers
+            if words != OTHER and (not is_spelled_out or has(tokens_of(words), Role.WORD))
+        ]
         return replace(clause, qualifiers=tuple(dict.fromkeys((*inherited, *clause.qualifiers))))
 
     body = rewritten(body, change)
     if not examples and term.known:
         # "Cancer (breast or colon)" may be a restriction or an illustration.
-        if all(not one.term.known or terminology().is_a(one.term, term) for one in instances):
+        if term.broad or all(not one.term.known or terminology().is_a(one.term, term) for one in instances):
             return ambiguous(any_of([general, body]), body)
         if term.kind is not Kind.MEDICATION:
             return ambiguous(any_of([general, body]), all_of([general, body]))

@@ -1,5 +1,6 @@
 """Exceptions to a criterion: subtypes left out, looser limits for a subgroup, and waivers that are not understood."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -24,7 +25,7 @@ from ml.deepenroll.clauses import (
     rewritten,
 )
 from ml.deepenroll.reading.elaborations import qualify
-from ml.deepenroll.reading.lists import JOINERS
+from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
 from ml.language.terminology import Term, terminology
@@ -70,14 +71,23 @@ def excepting(tree: Node, exception: Tokens, read_group: GroupReader) -> Node:
     named = [clause for clause in clauses_in(tree) if isinstance(clause, Finding)]
     members = [] if has(tokens, Role.IF) else _members(tokens)
     subtypes = [_subtypes_in(member, named) for member in members]
+    is_forbidden = any(isinstance(node, Not) for node in nodes_in(tree))
+    if (
+        is_forbidden
+        and not any(subtypes)
+        and members
+        and all(_is_another_thing(member, named, exception) for member in members)
+    ):
+        return tree
     if excepted := tuple(dict.fromkeys(term for terms in subtypes for term in terms)):
         tree = rewritten(tree, lambda clause: _leaving_out(clause, excepted))
-        others = [text_of(member) for member, terms in zip(members, subtypes, strict=True) if not terms]
+        rest = (member for member, terms in zip(members, subtypes, strict=True) if not terms)
+        others = [text_of(member) for member in rest if not _is_another_thing(member, named, exception)]
         return waived(tree, Unknown(", ".join(others))) if others else tree
     group = None if has(tokens, Role.IF, Role.NOT) else read_group(tokens)
     if not group or not is_understood(group):
         return waived(tree, Unknown(text_of(exception)))
-    if named and not any(isinstance(node, Not) for node in nodes_in(tree)):
+    if named and not is_forbidden:
         # An exception to something that is needed narrows it: "a solid tumour, except with brain metastases".
         doubt = "" if exception[0].text.lower() == "but not" else "except"
         return tree if has(exception, Role.ALLOWED) else all_of([tree, negated(qualify(group, doubt))])
@@ -137,6 +147,21 @@ def _is_below(term: Term, general: Term) -> bool:
 def _subtypes_in(member: Tokens, named: list[Finding]) -> list[Term]:
     terms = [term for token in member if token.role is Role.TERM for term in (token.value.term, *token.value.others)]
     return [term for term in terms if any(_is_below(term, finding.term) for finding in named)]
+
+
+def _is_another_thing(member: Tokens, named: list[Finding], exception: Tokens) -> bool:
+    """ "Warfarin (aspirin is allowed)" needs no exception, as the one is never taken for the other."""
+    if has(member, Role.PERSON, Role.WITH, Role.DESCRIBING, Role.NOT) or re.search("unless|if|when", exception[0].text):
+        return False
+    terms = [token.value.term for token in member if token.role is Role.TERM]
+    return (
+        len(terms) == 1
+        and bool(named)
+        and all(
+            one.term.known and one.term.kind is terms[0].kind and not terminology().is_a(one.term, terms[0])
+            for one in named
+        )
+    )
 
 
 def _leaving_out(clause: Clause, excepted: tuple[Term, ...]) -> Node:

@@ -1,5 +1,6 @@
 """What a run of tokens claims about a patient: negation, "with", examples, definitions and nested lists."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -27,16 +28,22 @@ from ml.deepenroll.reading.elaborations import (
     has_values,
     inheriting,
     qualify,
+    under_a_heading,
 )
-from ml.deepenroll.reading.lists import JOINERS, read_list
+from ml.deepenroll.reading.lists import read_list
+from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, read_phrase
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
+from ml.deepenroll.reading.unlisted import names_something
+from ml.deepenroll.rules import is_a_study
 from ml.records import Kind
 
 # Reads one item of a nested list as a whole sentence; the flag says whether the list rules patients out.
 ItemReader = Callable[[Tokens, bool], Node]
 
-_CHECKABLE = (Role.TERM, Role.RANGE, Role.ITEMS, Role.AGE, Role.AGE_GROUP, Role.CHILDBEARING, *SEXES)
+_CHECKABLE = (Role.TERM, Role.RANGE, Role.ITEMS, Role.AGE, Role.AGE_GROUP, Role.CHILDBEARING, Role.HEALTHY, *SEXES)
+_UNINFORMATIVE = (Role.WORD, Role.LABEL, Role.NUMBER, Role.TO, Role.FOR, Role.WITH, Role.BETWEEN, *JOINERS)
+_MOST_UNTAGGED_WORDS = 2
 _MOST_WITHS = 5
 _VALUES = (Role.RANGE, Role.NUMBER, Role.NORMAL)
 _LOOSE_ENDS = (*JOINERS, Role.WITH, Role.BUT, Role.SEMICOLON, Role.STOP, Role.TO)
@@ -59,9 +66,12 @@ class Expressions:
         """None if the tokens say nothing."""
         if not (tokens := _trimmed(tokens)):
             return None
+        if len(tokens) > _MOST_UNTAGGED_WORDS and not without(tokens, *_UNINFORMATIVE) and not names_something(tokens):
+            return Unknown(text_of(tokens))
         for reader in (
             self._either_history,
             self._lead_in,
+            self._alternatives,
             self._opposites,
             self._negation,
             self._examples,
@@ -134,7 +144,12 @@ class Expressions:
         elif has(body, Role.SEMICOLON):
             items = split_at(body, Role.SEMICOLON)
         elif counts == [1]:
-            items = [[replace(token, role=Role.OR) if token.role is Role.COMMA else token for token in body]]
+            joints = (
+                (Role.COMMA, Role.AND)
+                if has(body, Role.COMMA) and not has(body, Role.OR, Role.RANGE)
+                else (Role.COMMA,)
+            )
+            items = [[replace(token, role=Role.OR) if token.role in joints else token for token in body]]
         elif counts:
             items = split_at(body, Role.COMMA)
             items[-1:] = split_at(items[-1], Role.AND, Role.OR) if items else []
@@ -147,7 +162,27 @@ class Expressions:
         phrase = read_phrase(without(lead_in, *SAYS_NOTHING))
         body = inheriting(body, phrase.tense, phrase.window, allergy=phrase.allergy, family=phrase.family)
         words = without(phrase.leading, Role.TREATMENT, *(DESCRIBES_A_VALUE if has_values(body) else ()))
-        return qualify(body, text_of(words + phrase.asides))
+        is_a_heading = has(lead_in, Role.COUNT) and not without(words, Role.WORD) and not names_something(words)
+        if has(words, Role.DESCRIBING):
+            return under_a_heading(body, text_of(words))
+        return qualify(body, text_of(([] if is_a_heading and len(words) < 2 else words) + phrase.asides))
+
+    def _alternatives(self, tokens: Tokens, against: bool) -> Node | None:
+        """An "OR" in capitals or after a lone comma binds last: "BMI over 30, or over 27 with gout or asthma"."""
+        commas = sum(token.role is Role.COMMA for token in tokens)
+        for at, token in enumerate(tokens):
+            is_marked = token.text == "OR" or (commas == 1 and has(tokens[at - 1 : at], Role.COMMA))
+            left, right = tokens[:at], tokens[at + 1 :]
+            if token.role is not Role.OR or not is_marked or has(tokens[:1], Role.NOT) or has(right[-1:], Role.WINDOW):
+                continue
+            are_whole = has(left, Role.RANGE, Role.WINDOW, Role.AND) and has(right, Role.WITH, Role.AND)
+            if (
+                are_whole
+                and not has(left, Role.WITH)
+                and has(right[: position_of(right, Role.WITH, Role.AND)], Role.TERM, Role.AGE)
+            ):
+                return any_of(self._or_unknown(side, against) for side in (left, right))
+        return None
 
     def _opposites(self, tokens: Tokens, against: bool) -> Node | None:
         """Split where a negation begins or ends: "stable angina and no stents", "not pregnant and aged over 18"."""
@@ -182,9 +217,10 @@ class Expressions:
         head, examples = _trimmed(tokens[:at]), tokens[at:]
         if sum(token.role is Role.WINDOW for token in tokens) == 1 and examples[-1].role is Role.WINDOW:
             head.append(examples[-1])
-        last = split_at(examples, *JOINERS)[-1]
-        if (described := position_of(last, Role.DESCRIBING)) is not None:
-            head.append(Token(Role.DESCRIBING, text_of(last[described:])))
+        if examples[-1].role is Role.DESCRIBING and re.match("that|which", examples[-1].text):
+            head.append(examples[-1])
+        if (more := position_of(examples[1:], Role.EXAMPLES)) and has(examples[more : more + 1], Role.WINDOW):
+            head.append(examples[more])
         return self._or_unknown([*head, Token(Role.GROUP, text_of(examples), examples)], against)
 
     def _with(self, tokens: Tokens, against: bool) -> Node | None:
@@ -194,10 +230,11 @@ class Expressions:
         left, right = tokens[:at], tokens[at + (tokens[at].role is Role.WITH) :]
         if tokens[at].role is Role.WITH and has(without(left, Role.PERSON)[-1:], Role.OR, Role.AND):
             return self._or_unknown(left + right, against)  # "With gout or with asthma".
-        if not is_checkable(right) and has(left, Role.TERM):
+        is_named = is_checkable(right) or (tokens[at].role is Role.WITH and has(left[-1:], *PEOPLE))
+        if not is_named and has(left, Role.TERM):
             end = len(tokens) - len(right) + (position_of(right, *JOINERS) or len(right))
             return self._or_unknown([*left, Token(Role.DESCRIBING, text_of(tokens[at:end])), *tokens[end:]], against)
-        if not is_checkable(left) and not has(left, Role.ASK):
+        if not is_checkable(left) and not has(left, Role.ASK) and not (names_something(left) and not against):
             return self._after_unknown_words(left, right, against)
         if len(split_at(tokens, Role.WITH, Role.NOT)) > _MOST_WITHS and has(tokens, *_dividers(against)):
             # Each "with" doubles the possible readings, so only the terms are kept.
@@ -243,7 +280,9 @@ class Expressions:
         if head is None:
             return self._or_unknown(inside, against)
         if not has(inside, Role.TERM, Role.AGE):
-            is_abbreviation = len(inside) == 1 and sum(map(str.isupper, inside[0].text)) > 1
+            is_abbreviation = (
+                len(inside) <= 2 and not has(inside, Role.RANGE) and sum(map(str.isupper, inside[0].text)) > 1
+            )
             return (
                 head if examples or is_abbreviation or not without(inside, *SAYS_NOTHING) else qualify(head, aside.text)
             )
@@ -277,9 +316,8 @@ def _begins_with(tokens: Tokens, at: int) -> bool:
         return True
     before, after = tokens[at - 1], without(tokens[at : at + 4], Role.NOW)
     follows_a_condition = before.role is Role.TERM and before.value.term.kind is Kind.CONDITION
-    return (
-        follows_a_condition and has(after[:1], Role.TREATMENT) and has(after[: position_of(after, *JOINERS)], Role.TERM)
-    )
+    terms = [token.value.term for token in after[: position_of(after, *JOINERS)] if token.role is Role.TERM]
+    return follows_a_condition and has(after[:1], Role.TREATMENT) and not all(map(is_a_study, terms))
 
 
 def _is_uniform(node: Node) -> bool:

@@ -25,6 +25,7 @@ class Context:
     against: bool = False  # Items rule patients out, as they can even under "Inclusion": "Patients must not have:".
     cohort: str = ""
     doubt: str = ""  # Words above that may make an item an alternative or an exception.
+    may_end: bool = False  # The doubt is that of a list, which may have ended unmarked.
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,15 @@ class Line:
     @property
     def cohort(self) -> str:
         return self.name if self.is_short and re.search(rf"\b{layout_pattern('cohorts')}s?\b", self.words, re.I) else ""
+
+    def leads_to_separate_criteria(self, *, against: bool) -> bool:
+        """Whether each item after it is a criterion as it stands, as after "adequate organ function:"."""
+        words = without(self.tokens, *_HEADING_WORDS, Role.MEANS, Role.NORMAL)
+        if self.offers_a_choice(against=against) or has(self.tokens, Role.ALLOWED, Role.IF):
+            return False
+        if against:
+            return has(self.tokens, Role.EXAMPLES) and not without(words, Role.TERM, Role.DEGREE, Role.WORD)
+        return has(self.tokens, Role.LABEL) and not without(words, Role.WINDOW) and "function" in self.words
 
     def offers_a_choice(self, *, against: bool) -> bool:
         """Whether its count is other than the usual one, which is all inclusions or any exclusion."""

@@ -8,6 +8,7 @@ from ml.deepenroll.clauses import (
     Ask,
     Defining,
     Finding,
+    Healthy,
     IsSex,
     Limit,
     Measure,
@@ -23,15 +24,16 @@ from ml.deepenroll.clauses import (
     any_of,
     negated,
 )
-from ml.deepenroll.reading.phrases import OTHER, Phrase
+from ml.deepenroll.reading.phrases import OTHER, Phrase, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
-from ml.deepenroll.rules import aged, is_defined_by_a_value, is_listed, rules
+from ml.deepenroll.rules import aged, is_a_study, is_defined_by_a_value, is_listed, rules, says
 from ml.language.terminology import Mention, Term, allergy_to, terminology
 from ml.language.units import convert
 from ml.records import Kind, Sex
 
 _IN_THE_PAST = re.compile(r"\b(?:received|took|taken|had)\b", re.I)
 _ACUTE = re.compile(r"\b(?:acute|unstable|ACS|AMI)\b", re.I)
+_LONGEST_UNTAGGED_NAME = 3
 _LABORATORY_UNITS = ("/l", "/dl", "/ml", "/mm", "/mm3", "/min", "/mcl", "/ul", "hg", "ms", "msec", "%")
 
 
@@ -57,16 +59,26 @@ def clause_of(phrase: Phrase, *, against: bool) -> Node | None:
     if phrase.has(Role.ASK) and not any(mention.term.kind is Kind.CONDITION for mention in phrase.mentions):
         asked = text_of([token for token in phrase.tokens if token.role is Role.ASK])
         return Ask(asked, is_presumed=bool(re.search(rules("clinical")["presumed_until_asked"], asked, re.I)))
+    if has(words, Role.HEALTHY) and not phrase.mentions:
+        return Unknown(phrase.text) if against else _qualified(Healthy(), without(words, Role.HEALTHY))
     if has(words, Role.RELATION):
-        illnesses = [mention for mention in phrase.mentions if mention.term.kind is Kind.CONDITION]
-        return any_of([Unknown(text_of(phrase.tokens)), *(_finding(phrase, one, words) for one in illnesses)])
+        illnesses = [one for one in phrase.mentions if one.term.kind is Kind.CONDITION and one.term.known]
+        return any_of([Unknown(phrase.text), *(_finding(phrase, one, words) for one in illnesses)])
     if phrase.analytes and (tested := _tested(phrase, without(words, Role.LABEL), against)):
         return tested
-    words += [token for token in phrase.tokens if token.role is Role.RANGE and token.value is phrase.ranges]
+    words += phrase.counted
     if not phrase.mentions:
         return _unlisted(phrase, words)
     found = _findings(phrase, words)
-    return negated(found) if phrase.positive is False or phrase.is_denied else found
+    is_denied = phrase.positive is False or phrase.is_denied or (not against and _is_tagged_as_denied(phrase))
+    return negated(found) if is_denied else found
+
+
+def _is_tagged_as_denied(phrase: Phrase) -> bool:
+    """As by "quit" or "avoided". The word also stays as a qualifier, so a slip of the tagger's fails nobody."""
+    names = [token.place for token in phrase.tokens if token.role is Role.TERM]
+    words = [token.place for token in phrase.leading if token.role is Role.WORD]
+    return any(word.tags("Negation") and word.belongs_to(name) > 0.5 for word in words for name in names[:1])
 
 
 def _qualified(node: Node, words: Tokens) -> Node:
@@ -75,7 +87,7 @@ def _qualified(node: Node, words: Tokens) -> Node:
 
 def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
     """A clause on the phrase's analyte, or None if its name has another meaning that fits better."""
-    analyte = phrase.analytes[-1]
+    analyte = _owner_of_the_value(phrase)
     own = [
         mention
         for mention in phrase.mentions
@@ -85,8 +97,8 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
     is_given = phrase.has(Role.TREATMENT) and own[0].meaning(Kind.MEDICATION)
     if phrase.ranges and not is_given:
         # In "QTc > 480 ms on the ECG" the value is proof enough of the study.
-        others = [one for one in others if not terminology().is_a(one.term, terminology()["investigation"])]
-        words = without(words, Role.ABNORMAL, *([Role.DEGREE] if others else []))
+        others = [one for one in others if not is_a_study(one.term)]
+        words = without(words, Role.ABNORMAL, Role.TO, *([Role.DEGREE] if others else []))
         named = [_finding(phrase, one, []) for one in others if not is_defined_by_a_value(one.term)]
         value = _in_range(phrase, analyte, against != phrase.has(Role.OUTSIDE))
         if phrase.has(Role.OUTSIDE):
@@ -97,7 +109,11 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
     is_judged = phrase.has(Role.NORMAL, Role.ABNORMAL) or (phrase.positive is not None and own[0].term == analyte)
     if not is_judged and (others or own[0].others):
         return None
-    words = words + [Token(Role.WORD, one.term.name) for one in others]
+    # In "HER2-negative breast cancer" the patient has the cancer, whatever the result.
+    typed = [
+        one for one in others if phrase.positive is not None and terminology().is_a(one.term, terminology()["tumor"])
+    ]
+    words = words + [Token(Role.WORD, one.term.name) for one in others if one not in typed]
     if phrase.positive is not None:
         result: Node = Result(analyte, phrase.positive, phrase.window)
         shown = [terminology()[name] for name, test in rules("clinical")["shown_by"].items() if test == analyte.id]
@@ -105,12 +121,23 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
             result = any_of([result, *(Finding(term, Tense.NOW, phrase.window) for term in shown)])
         elif analyte.sex:
             result = any_of([negated(IsSex(analyte.sex)), result])
+        if typed:
+            return all_of([*(_finding(phrase, one, words) for one in typed), result])
         return _qualified(result, without(words, Role.FOR))
     if is_judged and all(term.normal_high or term.normal_low for term in _panel(analyte)):
         normal = all_of(_within_normal(phrase, term) for term in _panel(analyte))
         is_normal = phrase.has(Role.NORMAL) and not phrase.has(Role.OUTSIDE)
         return _qualified(normal if is_normal else negated(normal), without(words, Role.NORMAL, Role.OUTSIDE))
-    return Unknown(text_of(phrase.tokens), needs_value=phrase.has(Role.NUMBER))
+    return Unknown(phrase.text, needs_value=phrase.has(Role.NUMBER))
+
+
+def _owner_of_the_value(phrase: Phrase) -> Term:
+    """Of several tests, as in "GFR by creatinine under 30", the tagger picks."""
+    names = [token for token in phrase.tokens if token.role is Role.TERM and names_a_value(token)]
+    at = position_of(phrase.tokens, Role.RANGE)
+    if at is None or len(set(phrase.analytes)) == 1 or not names or len(_panel(phrase.analytes[0])) > 1:
+        return phrase.analytes[-1]
+    return max(names, key=lambda name: phrase.tokens[at].place.belongs_to(name.place)).value.meaning(Kind.MEASUREMENT)
 
 
 def _panel(analyte: Term) -> list[Term]:
@@ -120,7 +147,7 @@ def _panel(analyte: Term) -> list[Term]:
 def _in_range(phrase: Phrase, analyte: Term, against: bool) -> Node:
     ranges, panel = phrase.ranges, _panel(analyte)
     if len(ranges) != (2 if analyte.id == "blood pressure" else 1):
-        return Unknown(text_of(phrase.tokens), needs_value=True)
+        return Unknown(phrase.text, needs_value=True)
     if len(ranges) == 1:
         return (any_of if against else all_of)(_measure(phrase, term, ranges[0]) for term in panel)
     # "Above 160/100" is met by either number and "below 140/90" only by both; but either is enough to be too low.
@@ -140,7 +167,7 @@ def _within_normal(phrase: Phrase, term: Term) -> Node:
 def _measure(phrase: Phrase, term: Term, span: Range) -> Node:
     # "Exceeds 50% of the upper limit" is nearly always meant as "by 50%".
     is_a_slip = span.low and span.low.scale is Scale.UPPER and span.low.value < 1 and not span.high
-    if is_a_slip or not all(limit.scale or _is_plausible(limit, term) for limit in span.limits):
+    if is_a_slip or not all(limit.scale or not term.known or _is_plausible(limit, term) for limit in span.limits):
         return Unknown(f"{term.name} {span}", needs_value=True)
     if phrase.window and phrase.window.least_days:
         return Qualified((Measure(term, span),), str(phrase.window))
@@ -160,6 +187,9 @@ def _is_plausible(limit: Limit, term: Term) -> bool:
 
 def _findings(phrase: Phrase, words: Tokens) -> Node:
     """Several terms in one phrase are related in a way that is not understood."""
+    if len(phrase.mentions) == 2 and (study := _study_that_shows_it(phrase)):
+        phrase.mentions.remove(study)
+        words = without(words, Role.TREATMENT)
     if len(phrase.mentions) == 1:
         return _finding(phrase, phrase.mentions[0], words)
     first = position_of(phrase.tokens, Role.TERM) or 0
@@ -169,23 +199,45 @@ def _findings(phrase: Phrase, words: Tokens) -> Node:
     # As in "anthracycline-based chemotherapy".
     if all(other == term or (term.kind is Kind.MEDICATION and terminology().is_a(term, other)) for other in others):
         return _finding(phrase, phrase.mentions[0], words)
-    said = [Token(Role.WORD, text_of(without(phrase.tokens[first:], Role.WINDOW)))]
-    return all_of(_finding(phrase, mention, phrase.leading + said) for mention in phrase.mentions)
+    if len(others) == 1 and term.kind is Kind.MEDICATION and terminology().is_a(others[0], term) and phrase.ranges:
+        named = _finding(phrase, phrase.mentions[1], words)  # "Steroids above 10 mg of prednisone".
+        return any_of([named, _finding(phrase, phrase.mentions[0], [Token(Role.WORD, "at a like dose")])])
+    return all_of(_finding(phrase, mention, _the_rest(phrase, mention, words)) for mention in phrase.mentions)
+
+
+def _study_that_shows_it(phrase: Phrase) -> Mention | None:
+    """A diagnosis on record stands for "effusion on chest X-ray"."""
+    studies = [one for one in phrase.mentions if is_a_study(one.term)]
+    illnesses = [one for one in phrase.mentions if one.term.kind is Kind.CONDITION]
+    is_plain = not phrase.has(Role.FOR, Role.DEGREE, Role.DESCRIBING, Role.WORD, Role.SINCE, Role.BEFORE)
+    return studies[0] if studies and illnesses and is_plain else None
+
+
+def _the_rest(phrase: Phrase, mention: Mention, words: Tokens) -> Tokens:
+    """All that the phrase says besides one of its terms, which qualifies that term."""
+    others = [token for token in phrase.tokens if token.role is Role.TERM and token.value is not mention]
+    said = [token for token in phrase.tokens if token in words or token in others]
+    return [token for token in words if token not in said] + [replace(one, role=Role.WORD) for one in said]
 
 
 def _finding(phrase: Phrase, mention: Mention, words: Tokens) -> Node:
     kinds = [Kind.ALLERGY] * phrase.allergy + [Kind.MEDICATION] * (phrase.allergy or phrase.has(Role.TREATMENT))
     meanings = [*map(mention.meaning, kinds), mention.term, *mention.others]
     term = next((term for term in meanings if term and term.kind is not Kind.MEASUREMENT), None)
-    if not term or (term.kind is Kind.ALLERGY and not phrase.allergy):
-        return Unknown(text_of(phrase.tokens))
+    if not term:
+        return Unknown(phrase.text)
     if term.kind is not Kind.CONDITION or term.id in rules("clinical")["habits"]:
-        words = without(words, Role.TREATMENT)
+        is_also_local = says("often_local", term.id) and not term.route
+        words = [
+            one for one in words if one.role is not Role.TREATMENT or (is_also_local and "systemic" in one.text.lower())
+        ]
+    if term.kind is Kind.PROCEDURE:
+        words = [token for token in words if not says("beside_a_procedure", token.text)]
     if term.sex:  # "Postmenopausal women and men".
         words = words + [token for token in phrase.tokens if token.role is Role.PERSON and " " in token.text]
     if opposite := rules("clinical")["opposites"].get(term.id):
         return negated(_as_finding(phrase, terminology()[opposite], words))
-    if phrase.allergy and term.kind in (Kind.MEDICATION, Kind.ALLERGY):
+    if term.kind is Kind.ALLERGY or (phrase.allergy and (term.kind is Kind.MEDICATION or not term.known)):
         return _as_finding(phrase, allergy_to(term), without(words, Role.TO))
     return _as_finding(phrase, term, words + [token for token in phrase.tokens if token.role is Role.ALLERGY])
 
@@ -198,22 +250,29 @@ def _as_finding(phrase: Phrase, term: Term, words: Tokens) -> Finding:
     is_acute = is_listed(term, "events") and bool(_ACUTE.search(text_of([*words, *phrase.tokens])))
     if is_acute and text_of(words).lower() == "acute":
         words = []
-    qualifiers = ((text_of(words),) if words else ()) + ((OTHER,) if phrase.is_other and term.known else ())
+    counted = [token for token in words if token.role in (Role.RANGE, Role.TIMES) or _goes_with_a_range(token, words)]
+    before = [token for token in words if token not in counted and token not in phrase.trailing]
+    runs = (before, [token for token in words if token not in counted + before], counted)
+    qualifiers = tuple(text_of(run) for run in runs if run) + ((OTHER,) if phrase.is_other and term.known else ())
     return Finding(term, tense, phrase.window, qualifiers, family=phrase.family, is_acute=is_acute)
 
 
+def _goes_with_a_range(word: Token, words: Tokens) -> bool:
+    return has(words, Role.RANGE) and (says("beside_a_count", word.text) or says("beside_a_dose", word.text))
+
+
 def _unlisted(phrase: Phrase, words: Tokens) -> Node | None:
-    """A phrase with no known term can still be looked for in the record by its words."""
+    """A few words in which the tagger finds no name can still be looked for in the record."""
     name = [token for token in words if token.role in (Role.WORD, Role.LABEL, Role.ABNORMAL)]
     if not words and not phrase.has(Role.ALLERGY, Role.WINDOW, Role.FAMILY, Role.POSITIVE, Role.NEGATIVE):
         return None
     is_plain = not (phrase.ranges or phrase.positive is False or has(words, Role.NON, Role.NORMAL, Role.OTHER_PERSON))
-    if not has(name, Role.WORD) or not is_plain:
+    if not has(name, Role.WORD) or has(words, Role.DESCRIBING) or not is_plain or len(name) > _LONGEST_UNTAGGED_NAME:
         limits = [limit for span in phrase.ranges for limit in span.limits]
         tested = any(limit.scale or limit.unit.lower().endswith(_LABORATORY_UNITS) for limit in limits)
-        return Unknown(text_of(phrase.tokens), needs_value=tested)
+        return Unknown(phrase.text, needs_value=tested)
     kind = Kind.ALLERGY if phrase.allergy else Kind.MEDICATION if phrase.has(Role.TREATMENT) else None
     term = terminology().term_for_phrase(text_of(name), kind)
     if term.kind is Kind.MEASUREMENT:
-        return Unknown(text_of(phrase.tokens))
+        return Unknown(phrase.text)
     return _as_finding(phrase, term, [token for token in without(words, Role.TREATMENT) if token not in name])

@@ -24,7 +24,7 @@ from ml.deepenroll.clauses import (
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, qualify
 from ml.deepenroll.reading.exceptions import excepting, hoisted, waived
 from ml.deepenroll.reading.expressions import Expressions
-from ml.deepenroll.reading.lists import JOINERS
+from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
 from ml.deepenroll.reading.tidying import tidied
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
@@ -76,10 +76,10 @@ def _with_exceptions(tree: Node, exceptions: list[Tokens]) -> Node:
 
 def _sentence(tokens: Tokens, against: bool) -> Node:
     text = text_of(tokens)
-    if tokens and not against and not without(tokens, Role.PERSON, *JOINERS, Role.COLON):
+    if tokens and not against and not without(tokens, Role.PERSON, *JOINERS, Role.COLON, Role.SEMICOLON):
         return Remark(text)  # "Men and women".
     tokens, exceptions = hoisted(tidied(tokens))
-    if has(tokens, Role.OPINION) and not has(tokens, Role.TERM, Role.ITEMS):
+    if has(tokens, Role.OPINION) and not has(tokens, Role.TERM, Role.ITEMS, Role.HEALTHY):
         return Ask(text, is_presumed=against)
     if has(tokens, Role.SEMICOLON) and not has(tokens[: position_of(tokens, Role.SEMICOLON)], *_LISTS, Role.EXAMPLES):
         tree = _at_semicolons(tokens, against)
@@ -103,8 +103,10 @@ def _at_semicolons(tokens: Tokens, against: bool) -> Node:
 def _permission(tokens: Tokens, text: str) -> Node:
     """ "A is allowed" asks nothing; "A is allowed if B" asks B of those with A."""
     at, allowed_at = position_of(tokens, Role.IF), position_of(tokens, Role.ALLOWED) or 0
-    is_only_them = tokens[0].lead.lower() == "only" and has(tokens[:1], *PEOPLE)
-    if at is None and is_only_them and "eligible" in tokens[allowed_at].text.lower():
+    is_only_them = tokens[0].lead.lower() in ("only", "all") and has(tokens[:1], *PEOPLE)
+    is_an_age = has(tokens, Role.RANGE) and not without(tokens, *PEOPLE, *JOINERS, Role.AGE, Role.RANGE, Role.ALLOWED)
+    is_eligibility = "eligible" in tokens[allowed_at].text.lower() or tokens[0].lead.lower() == "only"
+    if at is None and (is_only_them or is_an_age) and is_eligibility:
         return _statement(tokens[:allowed_at], against=False)
     if at is None or at < allowed_at:
         return Remark(text)
@@ -133,10 +135,15 @@ def _statement(tokens: Tokens, against: bool) -> Node:
     whom, said = _if_clause(tokens) or _subject_of_must(tokens) or (not against and _subgroup(tokens)) or ([], tokens)
     said = [replace(t, role=Role.NOT) if t.role is Role.MUST_NOT else t for t in without(said, Role.MUST)]
     subject, claim = _EXPRESSIONS.read(whom, against=True), _EXPRESSIONS.read(said, against=against)
+    if claim is None and whom and has(tokens[:1], Role.FOR, Role.IF) and has(whom, Role.ASK):
+        return Ask(text, is_presumed=True)  # What is asked has been closed up with whom it is asked of.
     if claim is None:
         claim, subject = subject or Unknown(text), None
     if against and not is_verdict and _is_bare_denial(said, claim):
-        claim = Unknown(text)  # Under an exclusion heading, "no asthma" is as often a requirement as a reason.
+        # Under an exclusion heading, "no asthma" is as often a requirement as a reason.
+        claim = (
+            qualify(negated(claim), "listed with no, among the exclusions") if has(said, Role.EVER) else Unknown(text)
+        )
     if against:
         return negated(all_of([subject, claim]) if subject else claim)
     if not subject:

@@ -1,10 +1,11 @@
 """One member of a list, such as "severe asthma in the past year": its tokens sorted into fields."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Tense, Window
 from ml.deepenroll.reading.quantities import days_of, is_period, range_of
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, without
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
 from ml.deepenroll.rules import is_listed
 from ml.language.terminology import Mention, Term
 from ml.records import Kind, Sex
@@ -45,8 +46,27 @@ class Phrase:
         return position is not None and self.tokens[position].role is not Role.TERM
 
     @property
+    def text(self) -> str:
+        return text_of(without(self.tokens, Role.GROUP))
+
+    @property
     def analytes(self) -> list[Term]:
         return [term for mention in self.mentions if (term := mention.meaning(Kind.MEASUREMENT))]
+
+    @property
+    def is_only_people(self) -> bool:
+        return not self.mentions and not self.leading and (bool(self.age) or self.has(*PEOPLE))
+
+    @property
+    def counted(self) -> Tokens:
+        """Its range as words, marked where it counts what is named: "two or more strokes"."""
+        ranges = [token for token in self.tokens if token.role is Role.RANGE and token.value is self.ranges]
+        if not ranges or not self.mentions or any(limit.unit or limit.scale for limit in self.ranges[0].limits):
+            return ranges
+        after = self.tokens[self.tokens.index(ranges[0]) + 1 :][:1]
+        has_a_unit = any(one.role is Role.WORD and one.place.tags("Eq-Unit") for one in after)
+        is_count = ranges[0].place.use == "Minimum-Count" or (self.leads_with(Role.RANGE) and not has_a_unit)
+        return [*ranges, Token(Role.TIMES, "times")] if is_count else ranges
 
     @property
     def sex(self) -> Sex | None:
@@ -55,7 +75,8 @@ class Phrase:
     @property
     def is_denied(self) -> bool:
         """As "non-diabetic" is, and "non-diabetic nephropathy" is not."""
-        return roles_of(without(self.tokens, *PEOPLE, Role.NOW, Role.WINDOW)) == [Role.NON, Role.TERM]
+        said = without(self.tokens, *PEOPLE, Role.NOW, Role.WINDOW)
+        return roles_of(said) == [Role.NON, Role.TERM] and " " not in said[1].text
 
 
 def read_phrase(tokens: Tokens) -> Phrase:
@@ -141,6 +162,10 @@ def _take_period(phrase: Phrase) -> None:
         phrase.window, phrase.ranges = Window(None, most), ()
     elif least and most is None and least <= _LONGEST_DURATION_DAYS and not term.lapse_days and not term.sex:
         phrase.window, phrase.ranges = Window(least), ()
+    elif least is None and term.kind is not Kind.MEDICATION and not term.sex:
+        use = periods[0].place.use
+        if use == "Temporality" or (use == "Duration" and term.kind is Kind.CONDITION):
+            phrase.window, phrase.ranges = Window(None, most, onset=use == "Duration"), ()
 
 
 def _age_position(tokens: Tokens) -> int | None:
@@ -163,8 +188,22 @@ def _age_position(tokens: Tokens) -> int | None:
         is_age |= (
             units == {""} and roles_of(tokens) in _BARE_AGES and tokens[at].value[0].limits[0].value >= _LEAST_BARE_AGE
         )
+    if is_age and _is_plainly_an_age(tokens[first : last + 1], before, after):
+        return at
     if not is_age or (before and not follows_people and not has(after[:1], *PEOPLE)):
         return None
     if has(after, Role.BEGAN) and not has(after, Role.TERM):
         return None
     return at if follows_people or not has(after[:1], Role.WORD, Role.TERM) else None
+
+
+def _is_plainly_an_age(age: Tokens, before: Tokens, after: Tokens) -> bool:
+    """Whatever unlisted words stand round it, as in "veterans aged 50 or over living at home"."""
+    words = text_of(age).lower()
+    is_an_onset = has(before + after[:1], Role.BEGAN, Role.FAMILY, Role.BEFORE, Role.SINCE, Role.EVER) or age[
+        0
+    ].lead.lower() in ("at", "at an", "at the", "by")
+    is_of_a_thing = has(before, Role.TERM) and "aged" not in words
+    return bool(re.search(r"\b(?:aged|ages of|old|older|younger|of age)\b", words)) and not (
+        is_an_onset or is_of_a_thing
+    )

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Scale, Window
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without, words_of
+from ml.deepenroll.reading.lexing import words_of
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
+from ml.deepenroll.rules import says
 from ml.language.terminology import Mention, terminology
 from ml.records import Kind
 
@@ -140,7 +142,7 @@ def _values(run: Tokens, *roles: Role) -> list:
 
 
 def _one(role: Role, run: Tokens, value: object) -> Tokens:
-    return [Token(role, text_of(run), value, run[0].lead)]
+    return [Token(role, text_of(run), value, run[0].lead, run[0].place.through(run[-1].place))]
 
 
 def _limits(run: Tokens) -> list[Limit]:
@@ -168,6 +170,14 @@ def _without_pauses(run: Tokens) -> Tokens:
     return without(run, Role.COMMA, Role.COLON)
 
 
+@_rule("TERM [^TERM COMPARISON COMPARISON_AFTER]{0,8} (COMPARISON | COMPARISON_AFTER)")
+def _better_or_worse(run: Tokens) -> Tokens | None:
+    """Listed as if more were better, which on some scales it is not."""
+    if not re.search("better|worse", run[-1].text, re.I) or not says("lower_is_better", run[0].value.term.id):
+        return None
+    return [*run[:-1], replace(run[-1], value=_FLIPPED[run[-1].value])]
+
+
 @_rule("COMPARISON_AFTER AGE? NUMBER")
 def _another_comparison(run: Tokens) -> Tokens | None:
     """ "Below 50 or above 110" is not "50 or above"."""
@@ -177,12 +187,38 @@ def _another_comparison(run: Tokens) -> Tokens | None:
     return [Token(Role[joiner.upper()], joiner), Token(Role.COMPARISON, sign, run[0].value[0]), *run[1:]]
 
 
+@_rule("(?<= TERM | NUMBER | WORD) TREATMENT (WORD | NUMBER | TO | LABEL){1,6} (?! COMPARISON)")
+def _on_a_scale(run: Tokens) -> Tokens | None:
+    """As in "above 4 on a 0-10 rating scale"."""
+    return [] if run[0].text == "on" and any(says("in_a_scale", token.text) for token in run) else None
+
+
 @_rule("COMPARISON? NUMBER COMPARISON_AFTER? NUMBER? (LABEL | WORD)? FOLLOWING")
 def _count(run: Tokens) -> Tokens | None:
     count, unit = _values(run, Role.NUMBER)[0]
     if unit or not 1 <= count <= _HIGHEST_SCORE or any("<" in sign for sign in _values(run, Role.COMPARISON)):
         return None
     return _one(Role.COUNT, run, int(count) + (">" in _values(run, Role.COMPARISON)))
+
+
+@_rule("(COMPARISON NUMBER | NUMBER COMPARISON_AFTER) WORD? LABEL+ (GROUP | COLON)")
+def _count_of_features(run: Tokens) -> Tokens | None:
+    """As in "two or more risk factors (gout, asthma, obesity)"."""
+    listed = run[-1].value if run[-1].role is Role.GROUP else []
+    if not re.search("factor|feature|comorbid|condition|criteri", text_of(run[:-1] if listed else run), re.I):
+        return None
+    if not (count := _count(run)) or not (has(listed, Role.COMMA) or has(run[-1:], Role.COLON)):
+        return None
+    return [*count, Token(Role.COLON, ":"), *without(listed, Role.EXAMPLES, Role.DEFINED)]
+
+
+@_rule("NUMBER SLASH NUMBER COMPARISON_AFTER")
+def _out_of_a_total(run: Tokens) -> Tokens | None:
+    return [run[0], run[-1]] if _is_a_total(run[0].value[0], run[2]) else None
+
+
+def _is_a_total(score: float, total: Token) -> bool:
+    return says("totals", total.text) and score < total.value[0]
 
 
 @_rule("(?<! NUMBER) (?<! TIME_UNITS) COMPARISON TERM NUMBER")
@@ -209,6 +245,17 @@ def _limit_before_the_name(run: Tokens) -> Tokens | None:
     return [run[-1], replace(run[-2], value=_FLIPPED[run[-2].value]), *run[:-2]]
 
 
+@_rule("COMPARISON NUMBER SLASH NUMBER (FOR | TREATMENT)? (MALE | FEMALE | PERSON) (SLASH (MALE | FEMALE))?")
+def _one_for_each_sex(run: Tokens) -> Tokens | None:
+    """As in "above 450/470 ms for men/women"."""
+    sexes = [Role.FEMALE if word.lower()[0] in "wfg" else Role.MALE for word in re.findall(r"\w{3,}", text_of(run[4:]))]
+    if len(sexes := sexes[-2:]) < 2 or sexes[0] is sexes[1]:
+        return None
+    ranges = (_one(Role.RANGE, run[:4], (range_of(run[0].value, limit),))[0] for limit in _limits(run))
+    first, second = ([span, Token(sex, sex.name.lower())] for span, sex in zip(ranges, sexes, strict=True))
+    return [*first, Token(Role.COMMA, ","), *second]
+
+
 @_rule("TERM? (COMPARISON NUMBER SLASH NUMBER | NUMBER SLASH NUMBER COMPARISON_AFTER)")
 def _blood_pressure(run: Tokens) -> Tokens | None:
     operator = _values(run, Role.COMPARISON, Role.COMPARISON_AFTER)[0]
@@ -233,13 +280,17 @@ def _listed_scores(run: Tokens) -> Tokens | None:
 
 
 @_rule("""
-    (BETWEEN AGE? COMPARISON? NUMBER TIME_UNITS? AGE? (AND | TO) | COMPARISON? NUMBER TIME_UNITS? AGE? TO+
+    (BETWEEN AGE? COMPARISON? NUMBER TIME_UNITS? AGE? (AND | TO | (?= COMPARISON))
+    | NUMBER TIME_UNITS? (?= COMPARISON NUMBER)
+    | COMPARISON? NUMBER TIME_UNITS? AGE? TO+
     | AGE NUMBER AND)
     COMPARISON? NUMBER (TIME_UNITS | TIMES? (UPPER | LOWER))?
 """)
 def _from_to(run: Tokens) -> Tokens | None:
     low, high = _limits(run)
     operators = _values(run, Role.COMPARISON)
+    if not has(run, Role.TO, Role.AND) and not re.search(r"\bup ?(?:to|until)", text_of(run), re.I):
+        return None
     if low.unit == high.unit and low.value > high.value:
         return None
     span = Range(replace(low, inclusive=">" not in operators), replace(high, inclusive="<" not in operators))
@@ -247,7 +298,8 @@ def _from_to(run: Tokens) -> Tokens | None:
 
 
 @_rule("""
-    COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES? NORMAL)?
+    COMPARISON AGE? NUMBER TIME_UNITS AGE? COMPARISON_AFTER (?! NUMBER)
+    | COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES? NORMAL)?
     | COMPARISON (UPPER | LOWER)
     | NUMBER (TIME_UNITS AGE? | TIMES? (UPPER | LOWER))? COMPARISON_AFTER TIME_UNITS?
     | NUMBER TIMES COMPARISON UPPER | WITHIN NUMBER TIMES (UPPER | NORMAL)
@@ -255,9 +307,15 @@ def _from_to(run: Tokens) -> Tokens | None:
 def _one_sided(run: Tokens) -> Tokens:
     operator = next(iter(_values(run, Role.COMPARISON, Role.COMPARISON_AFTER)), "<=")
     ages = [token for token in run if token.role is Role.AGE]
-    if not ages and re.search("older|younger", text_of(run), re.I):
+    if not ages and re.search("older|younger|age of|turned|not yet", text_of(run), re.I):
         ages = [Token(Role.AGE)]
     return ages + _one(Role.RANGE, without(run, Role.AGE), (range_of(operator, _limits(run)[0]),))
+
+
+@_rule("RANGE SLASH NUMBER")
+def _one_of_a_pair(run: Tokens) -> Tokens | None:
+    """Such as an acuity of 20/40. A score out of its total, as in "at least 24/30", is the score."""
+    return run[:1] if _is_a_total(run[0].value[0].limits[0].value, run[2]) else _one(Role.WORD, run, None)
 
 
 @_rule("RANGE GROUP")
@@ -281,9 +339,25 @@ def _two_sided(run: Tokens) -> Tokens | None:
     return [token for token in run if token.role is Role.AGE] + _one(Role.RANGE, run, (Range(low, high),))
 
 
-@_rule("TERM COLON RANGE")
+@_rule("(TERM | AGE) COLON (RANGE | PERIOD)")
 def _labelled_value(run: Tokens) -> Tokens | None:
-    return without(run, Role.COLON) if run[0].value.meaning(Kind.MEASUREMENT) else None
+    return without(run, Role.COLON) if run[0].role is Role.AGE or run[0].value.meaning(Kind.MEASUREMENT) else None
+
+
+@_rule("(WITHIN | BETWEEN) RANGE")
+def _within_a_range(run: Tokens) -> Tokens | None:
+    return run[1:] if len(run[1].value[0].limits) > 1 else None
+
+
+@_rule("AGE (OUTSIDE | NOT) (RANGE | PERIOD)")
+def _age_outside(run: Tokens) -> Tokens | None:
+    span = run[2].value[0]
+    if not (span.low and span.high):
+        return None
+    below, above = (
+        _one(Role.RANGE, run, (_the_other_side(side),)) for side in (Range(span.low), Range(None, span.high))
+    )
+    return [run[0], *below, Token(Role.OR, "or"), run[0], *above]
 
 
 @_rule("(?<= TERM | GROUP) MUST_NOT RANGE | (?<= TERM) NOT RANGE")
@@ -302,6 +376,19 @@ def _the_other_side(span: Range) -> Range:
 def _exact_period(run: Tokens) -> Tokens:
     within = [Token(Role.WITHIN)] if run[0].lead.lower() in ("in", "in the") else []
     return within + _one(Role.RANGE, run, (range_of("=", _limits(run)[0]),))
+
+
+@_rule("ANCHOR (WORD | TERM | TREATMENT | LABEL){1,3}")
+def _anchor_with_its_drug(run: Tokens) -> Tokens | None:
+    """As in "before the first dose of pembrolizumab"."""
+    is_unfinished = run[0].text.lower().endswith((" of", "dose", "administration", "infusion", "injection")) and run[
+        1
+    ].lead.lower() in ("", "of", "the")
+    return (
+        run[:1]
+        if is_unfinished and not any(one.term.kind is Kind.CONDITION for one in _values(run, Role.TERM))
+        else None
+    )
 
 
 @_rule("(WITHIN | LAST)+ EVER? PERIOD (BEFORE | EVER | LAST | BETWEEN)? ANCHOR*")
@@ -328,6 +415,28 @@ def _lasting(run: Tokens) -> Tokens:
 def _ago(run: Tokens) -> Tokens:
     least, most = days_of(run[0])
     return _one(Role.WINDOW, run, Window(None if least == most else least, most))
+
+
+@_rule("WINDOW BEFORE? (WORD | TREATMENT | LABEL | NUMBER | ANCHOR | BEGAN | TIMES | TIME_UNITS){1,6} (?! TERM)")
+def _unlisted_anchor(run: Tokens) -> Tokens | None:
+    """As in "within 4 weeks of the start of induction"."""
+    is_joined = re.search(r"(?:\bof|before|prior to|preceding|from)(?: the)? ?$", f"{run[0].text} {run[1].lead}", re.I)
+    is_joined = is_joined or has(run[1:2], Role.BEFORE)
+    is_an_anchor = has(run, Role.ANCHOR, Role.TIME_UNITS) or any(says("in_an_anchor", token.text) for token in run[1:])
+    return run[:1] if is_joined and is_an_anchor else None
+
+
+@_rule(
+    "(TREATMENT | BETWEEN | BEFORE)? (TIMES | TIME_UNITS | WORD) (WORD | ASK | ANCHOR | TREATMENT | LABEL | BEGAN){1,5}"
+)
+def _unlisted_moment(run: Tokens) -> Tokens | None:
+    """As in "on the day of the first visit"."""
+    first = int(run[0].role in (Role.TREATMENT, Role.BETWEEN, Role.BEFORE))
+    moment, *rest = run[first:]
+    if not says("moments", moment.text) or not (rest[0].lead.startswith("of") or has(rest[:1], Role.ANCHOR)):
+        return None
+    is_an_anchor = has(rest, Role.ANCHOR, Role.ASK) or any(says("in_an_anchor", token.text) for token in rest)
+    return [] if is_an_anchor and not has(rest, Role.BEGAN) else None
 
 
 @_rule("(BEFORE | EVER | BETWEEN | TREATMENT | FOR | TO) ANCHOR+ | ANCHOR ((AND | OR | SLASH) ANCHOR)+")

@@ -20,8 +20,13 @@ _MARKER = re.compile(
     r"|(?P<capital>\(?[A-Z]\\?\)(?=\s)|[A-Z]\.(?=\s+[A-Z]))"
 )
 _SECTION = r"(?:(?:key|main|major|general) )?(?:in|ex|non-in)clusion(?:ary)?"
-_INLINE_HEADING = re.compile(rf"(?:^|(?<=[.;:] )|(?<=[.;]))[*#_ ]*{_SECTION}(?: criteria)? ?:[*_]*", re.I)
+_INLINE_HEADING = re.compile(rf"(?:^|(?<=[.;:] )|(?<=[.;])|(?<= )- )[*#_ ]*{_SECTION}(?: criteria)? ?:[*_]*", re.I)
 _INLINE_BULLET = re.compile(r"(?<=[a-z.:)])- (?=[A-Z])| [•●] ?")
+_FOLDED_MARKERS = {
+    "number": re.compile(r"(?<!\S)(\d{1,2})\.\s+(?=[A-Za-z<>≤≥])"),
+    "bullet": re.compile(r"(?<=[^\d\s])\s+-\s+(?=[A-Z<>≤≥])|(?<=[:;.])\s+-\s+|(?<=\d)\s+-\s+(?=[A-Z][a-z])"),
+}
+_FOLDED_INDENT = 2
 _OPEN_ENDED = re.compile(r"(?:[,(:/<>=]|\b(?:or|and|of|the|with|for|to|in|by|than|if|a|e\.g\.))\s*\Z", re.I)
 _LEADS_IN = re.compile(r":[*_\s]*\Z|\bfollowing\b|\bas follows\b", re.I)
 _SOFTENS = re.compile(r"\b(?:allowed|permitted|acceptable|(?<!not )eligible|may (?!not)|not required)", re.I)
@@ -48,8 +53,8 @@ class Item:
 
 
 def outline(text: str) -> list[Item]:
-    items = [piece for block in _blocks(text) for part in _at_headings(text, block) for piece in _pieces(text, part)]
-    return _nested(text, items)
+    parts = (part for block in _blocks(text) for part in _at_headings(text, block))
+    return _nested(text, [piece for part in parts for item in _unfolded(text, part) for piece in _pieces(text, item)])
 
 
 @cache
@@ -72,6 +77,8 @@ def _blocks(text: str) -> list[Item]:
             else:
                 style = (marker.lastgroup or "") + "." * marker[0].rstrip(".").count(".") if marker else ""
                 own = words[marker.end() :].lstrip() if marker else words
+                if marker and marker["bullet"] and (second := _MARKER.match(own)) and not second["capital"]:
+                    own = own[second.end() :].lstrip()
                 blocks.append(Item(end - len(own), end, indent, style))
         previous = line if words else ""
     return blocks
@@ -107,6 +114,39 @@ def _at_headings(text: str, block: Item) -> Iterator[Item]:
             yield part
 
 
+def _unfolded(text: str, item: Item) -> list[Item]:
+    """A list that was written on one line: "One of these: - gout - asthma", or "Either: 1. gout 2. asthma"."""
+    words = text[item.start : item.end]
+    for style, pattern in _FOLDED_MARKERS.items():
+        marks = [found for found in pattern.finditer(words) if not _is_in_brackets(words, found.start())]
+        if style == "number":
+            marks = list(_counting_up(marks))
+        is_led_in = bool(marks) and words[: marks[0].start()].rstrip().endswith(":")
+        if len(marks) > 1 or (marks and is_led_in and style == "bullet"):
+            edges = [0, *(edge for found in marks for edge in found.span()), len(words)]
+            spans = [(item.start + start, item.start + end) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+            lead, *members = (_cut(text, replace(item, start=start, end=end), []) for start, end in spans)
+            is_nested = bool(lead) and (
+                is_led_in or style == "number" or not words[: marks[0].start()].rstrip().endswith(".")
+            )
+            indent = item.indent + _FOLDED_INDENT * is_nested
+            return lead + [replace(one, indent=indent, marker=style) for member in members for one in member]
+    return [item]
+
+
+def _counting_up(marks: list[re.Match[str]]) -> Iterator[re.Match[str]]:
+    wanted = 1
+    for found in marks:
+        if int(found[1]) == wanted:
+            wanted += 1
+            yield found
+
+
+def _is_in_brackets(words: str, position: int) -> bool:
+    before = words[max(0, position - 200) : position]
+    return before.count("(") > before.count(")")
+
+
 def _pieces(text: str, item: Item) -> list[Item]:
     """A paragraph's sentences, and the items of a list that was run together."""
     words = text[item.start : item.end]
@@ -133,7 +173,7 @@ def _run_on_start() -> re.Pattern[str]:
 def _inside_a_phrase(words: str, start: re.Match[str]) -> bool:
     before = words[max(0, start.start() - 200) : start.start()]
     unfinished = (
-        before.count("(") > before.count(")") or before.rstrip().endswith(".") or _OPEN_ENDED.search(before[-30:])
+        _is_in_brackets(words, start.start()) or before.rstrip().endswith(".") or _OPEN_ENDED.search(before[-30:])
     )
     return not start["topic"] and not start[0].endswith(":") and bool(unfinished)
 

@@ -1,9 +1,9 @@
 """A trial's own subject is no reason to exclude: in a breast cancer trial, "no other cancer" is about the others."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
-from ml.deepenroll.clauses import Branch, Finding, IfThen, Node, Not
+from ml.deepenroll.clauses import Finding, Node, with_findings
 from ml.deepenroll.reading.elaborations import qualify
 from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.rules import rules
@@ -24,7 +24,7 @@ def studied_in(trial: Trial, trees: Iterable[Node]) -> list[Term]:
         return finding
 
     for tree in trees:
-        _each_finding(tree, note)
+        with_findings(tree, note)
     return list(dict.fromkeys(terms))
 
 
@@ -46,14 +46,4 @@ def apart_from(studied: list[Term], tree: Node) -> Node:
             finding, excepting=excepting, qualifiers=tuple(w for w in finding.qualifiers if w.lower() not in _BESIDES)
         )
 
-    return _each_finding(tree, change)
-
-
-def _each_finding(node: Node, change: Callable[[Finding, bool], Node], wanted: bool = True) -> Node:
-    if isinstance(node, Branch):
-        flips = isinstance(node, Not | IfThen)
-        parts = (
-            _each_finding(part, change, wanted != (flips and not number)) for number, part in enumerate(node.parts)
-        )
-        return replace(node, parts=tuple(parts))
-    return change(node, wanted) if isinstance(node, Finding) else node
+    return with_findings(tree, change)

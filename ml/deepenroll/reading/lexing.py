@@ -1,0 +1,189 @@
+"""Cut a criterion into tokens: terms, listed wording, grades, numbers and punctuation."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+from typing import Any
+
+from ml.deepenroll.clauses import Grade, Ladder
+from ml.deepenroll.grades import graded_places
+from ml.deepenroll.reading.tags import Place, Sentence
+from ml.deepenroll.reading.tokens import Role, Token, plain_text
+from ml.deepenroll.rules import rules
+from ml.language.datafiles import listed
+from ml.language.sentences import sentence_spans
+from ml.language.terminology import Mention, terminology
+from ml.language.units import unit_at
+from ml.language.words import key_of
+from ml.records import Kind
+
+_PIECE = re.compile(
+    r"(?P<marker>(?:^|(?<=[:;,.] )|(?<= and )|(?<= or ))\(?(?:[a-h]|i{1,3}|iv|\d)\)(?=[ A-Za-z]))"
+    r"|(?P<number>\d{1,3}(?:[, ]000|,\d{3})+(?!\d)"
+    r"|(?<![\d,])[1-9]\d,\d(?![\d,])|\d+,\d\d?(?= ?(?:[x×%]|m?g/|mmol|times))"
+    r"|\d+(?:[.·]\d+)?|(?<!\w)\.\d+)"
+    r"|[^\W\d_][^\W_]*|\S"
+)
+_HYPHEN_IN_WORD = re.compile(r"(?<=[^\W\d])[-‐‑](?=[^\W\d])|(?<=\d)-(?=[a-z]{3})|(?<=[A-Z]{2})-(?=\d)|[\"'’“”®™]")
+_NUMERAL_RANGE = re.compile(r"\b(I{1,3})-(I{2,3}|IV)\b")
+_TIMES = re.compile(r"(?<=[\d ])([xX])(?=ULN|\d)")
+_MARKER_WITH_A_STOP = re.compile(r"(?<=\b[a-h\d])\.\)")
+_CHOICE = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]|(\S+)")
+_NUMERALS = {"I": 1, "II": 2, "III": 3, "IV": 4}
+_PUNCTUATION = {",": Role.COMMA, "/": Role.SLASH, ":": Role.COLON, ";": Role.SEMICOLON, "•": Role.SEMICOLON}
+_PUNCTUATION |= dict.fromkeys("([{", Role.OPEN) | dict.fromkeys(")]}", Role.CLOSE) | {".": Role.FILLER}
+_NEAR_A_SCORE = 28  # Characters between "NYHA" and its "class III".
+_ENTRY = ""  # The key under which a node of the phrase tree holds its role and value.
+
+
+def words_of(text: str) -> Iterator[Token]:
+    """Terms, listed wording, numbers, punctuation and unknown words, with a stop between sentences."""
+    text = _MARKER_WITH_A_STOP.sub(")", text)
+    text = _TIMES.sub(r" \1 ", _NUMERAL_RANGE.sub(r"\1 - \2", _without_idioms(plain_text(text))))
+    for number, (start, end) in enumerate(sentence_spans(text)):
+        if number:
+            yield Token(Role.STOP, ".")
+        yield from _sentence_words(text[start:end])
+
+
+def _without_idioms(text: str) -> str:
+    for idiom, plainer in _idioms():
+        text = idiom.sub(plainer, text)
+    return text
+
+
+@cache
+def _idioms() -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(pattern, re.I), plainer) for pattern, plainer in rules("idioms")["idioms"]]
+
+
+def _sentence_words(text: str) -> Iterator[Token]:
+    sentence = Sentence(text, terminology().mentions(text))
+    grades = _grades(sentence)
+    ungraded = text
+    for start, (end, _) in grades.items():
+        ungraded = ungraded[:start] + " " * (end - start) + ungraded[end:]
+    mentions = _mentions_from(ungraded, 0) if grades else sentence.mentions[::-1]
+    pieces = _pieces(text)
+    keys = [key_of(piece[0]) for piece in pieces]
+    done = 0
+    for position, piece in enumerate(pieces):
+        start = piece.start()
+        if start < done:
+            continue
+        if mentions and mentions[-1].start < start:
+            # Listed wording took the first words of a term, as "current or former" does from "former smoker".
+            is_cut = mentions[-1].end > start
+            mentions = _mentions_from(ungraded, start) if is_cut else [one for one in mentions if one.start >= start]
+        mention = mentions.pop() if mentions and mentions[-1].start == start else None
+        role, value, length = _longest_entry(keys, position)
+        if role is Role.COMPARISON_AFTER and _longest_entry(keys, position + 1)[2] >= length > 1:
+            role, value, length = _longest_entry(keys[: position + 1], position)  # "Or less than", not "or less".
+        done = pieces[position + length - 1].end()
+        if start in grades:
+            role, (done, value) = Role.DEGREE, grades[start]
+        elif piece["marker"]:
+            role = Role.SEMICOLON
+        elif mention and (mention.end > done or role is Role.WORD or (mention.end == done and role is Role.LABEL)):
+            role, value, done = Role.TERM, mention, mention.end
+        elif piece["number"] and length == 1:
+            is_period = _longest_entry(keys, position + 1)[0] is Role.TIME_UNITS
+            unit = "" if is_period else _unit_after(text, done)
+            role, value, done = Role.NUMBER, (_number(piece[0]), unit.strip(" -")), done + len(unit)
+        elif role is Role.NUMBER and _longest_entry(keys, position + length)[0] is not Role.TIME_UNITS:
+            unit = _unit_after(text, done)
+            value, done = (value[0], unit.strip(" -")), done + len(unit)
+        elif role is Role.WORD and piece[0] in _NUMERALS:
+            role, value = Role.NUMBER, (_NUMERALS[piece[0]], "")
+        elif role is Role.WORD:
+            role = _PUNCTUATION.get(piece[0], role)
+        yield Token(role, text[start:done], value, place=Place(sentence, start, done))
+
+
+def _grades(sentence: Sentence) -> dict[int, tuple[int, Grade]]:
+    """By where each starts. Left out are those inside a term's name, and a score's, as in "NYHA class III"."""
+    grades = {}
+    for start, end, grade in graded_places(sentence.text):
+        is_in_a_name = any(one.start <= start and end <= one.end for one in sentence.mentions)
+        is_a_score = grade.scale in (Ladder.CLASS, Ladder.GRADE) and any(
+            one.meaning(Kind.MEASUREMENT) and one.term.unit in ("", "points")
+            for one in sentence.mentions
+            if start - _NEAR_A_SCORE < one.end and one.start < end + _NEAR_A_SCORE
+        )
+        if not is_in_a_name and not is_a_score:
+            grades[start] = end, grade
+    return grades
+
+
+def _mentions_from(text: str, start: int) -> list[Mention]:
+    """Last first."""
+    return terminology().mentions(" " * start + text[start:])[::-1]
+
+
+def _unit_after(text: str, position: int) -> str:
+    found = unit_at(text, position)
+    unit = text[position : found[1]] if found else ""
+    return unit[:-1] if unit.count(")") > unit.count("(") else unit
+
+
+def _pieces(text: str) -> list[re.Match[str]]:
+    return list(_PIECE.finditer(_HYPHEN_IN_WORD.sub(" ", text)))
+
+
+def _number(text: str) -> float:
+    return float(re.sub(r"[, ](?=\d{3})", "", text).replace(",", ".").replace("·", "."))
+
+
+def _longest_entry(keys: list[str], first: int) -> tuple[Role, Any, int]:
+    node, best = _phrase_tree(), (Role.WORD, None, 1)
+    for position in range(first, len(keys)):
+        if keys[position] not in node:
+            break
+        node = node[keys[position]]
+        if _ENTRY in node:
+            role, value = node[_ENTRY]
+            best = (role, value, position - first + 1)
+    return best
+
+
+@cache
+def _phrase_tree() -> dict[str, Any]:
+    root: dict[str, Any] = {}
+    for phrase, role, value in _entries():
+        node = root
+        for piece in _pieces(phrase):
+            node = node.setdefault(key_of(piece[0]), {})
+        node[_ENTRY] = (role, value)
+    return root
+
+
+def _entries() -> Iterator[tuple[str, Role, Any]]:
+    wording = rules("wording")
+    for table in ("plain", "logic", "quantity", "time", "clause"):
+        for name, entries in wording[table].items():
+            yield from ((phrase, Role[name.upper()], None) for phrase in _spelled_out(entries))
+    for table in ("comparison", "comparison_after", "time_units", "age_group"):
+        for value, entries in wording[table].items():
+            yield from ((phrase, Role[table.upper()], value) for phrase in _spelled_out(entries))
+    yield from ((words, Role.NUMBER, (number, "")) for words, number in _numbers(wording["numbers"]).items())
+
+
+def _numbers(plain: dict[str, float]) -> dict[str, float]:
+    units = {word: number for word, number in plain.items() if number in range(1, 10)}
+    tens = {word: number for word, number in plain.items() if number >= 20}
+    numbers = plain | {f"{ten} {unit}": tens[ten] + units[unit] for ten, unit in product(tens, units)}
+    numbers |= {f"{unit} hundred": 100 * number for unit, number in units.items()}
+    numbers |= {
+        f"one hundred {joint} {word}": 100 + n for word, n in numbers.items() for joint in ("", "and") if n < 100
+    }
+    return numbers | {f"{unit} and {one} half": number + 0.5 for unit, number in units.items() for one in ("a", "one")}
+
+
+def _spelled_out(entries: str) -> Iterator[str]:
+    for entry in listed(entries):
+        choices = [
+            (needed or word).split("|") if not optional else ["", *optional.split("|")]
+            for needed, optional, word in _CHOICE.findall(entry)
+        ]
+        yield from map(" ".join, product(*choices))

@@ -1,0 +1,138 @@
+"""Cut a list into its members, so that each names one thing in full."""
+
+from dataclasses import replace
+
+from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
+from ml.deepenroll.reading.quantities import tokens_of
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
+from ml.deepenroll.reading.unlisted import with_tagged_name
+from ml.deepenroll.rules import says
+
+JOINERS = (Role.COMMA, Role.AND, Role.OR, Role.SLASH)
+TENSES = (Role.EVER, Role.LAST, Role.NOW)
+_MODIFIERS = (*TENSES, Role.DEGREE, Role.RECENT, Role.BEGAN, Role.TREATMENT, Role.ALLERGY, Role.PERSON, Role.WINDOW)
+_AFTERTHOUGHTS = (Role.DESCRIBING, Role.FOR, Role.WINDOW, Role.GROUP, Role.BEFORE)
+_ADJECTIVES = (Role.DEGREE, Role.RECENT, *TENSES)
+_STANDS_ALONE = (Role.TERM, Role.RANGE, Role.ASK, Role.AGE, Role.HEALTHY, Role.OTHER_PERSON, *PEOPLE)
+
+Member = tuple[Role, Tokens]  # With the word that joins it to the one before.
+
+
+def members_of(tokens: Tokens) -> list[Member]:
+    members = _with_heads_repeated(_members(tokens))
+    return _with_fragments_attached([(joiner, with_tagged_name(run)) for joiner, run in members])
+
+
+def _members(tokens: Tokens) -> list[Member]:
+    members: list[Member] = [(Role.COMMA, [])]
+    for position, token in enumerate(tokens):
+        joiner, run = members[-1]
+        if token.role in JOINERS and not run:
+            members[-1] = (joiner if token.role is Role.COMMA else token.role), run
+        elif token.role in JOINERS:
+            members.append((token.role, []))
+        elif _starts_another_threshold(run, token, tokens[position + 1 : position + 2]):
+            members.append((Role.COMMA, [token]))
+        else:
+            run.append(token)
+    return [(joiner, run) for joiner, run in members if without(run, Role.PERSON)]
+
+
+def _starts_another_threshold(run: Tokens, token: Token, after: Tokens) -> bool:
+    """As when the commas are missing from "ALT < 80 AST < 80" or "men > 450 women > 470"."""
+    if not has(run, Role.RANGE):
+        return False
+    if token.role is Role.RANGE:
+        return has(run[-1:], *SEXES)
+    return (names_a_value(token) or (token.role in SEXES and has(run, *SEXES))) and has(after, Role.RANGE)
+
+
+def _with_heads_repeated(members: list[Member]) -> list[Member]:
+    """ "Severe or unstable angina" is two members, as is "metabolic, renal or hepatic disease" three."""
+    whole, is_a_choice = members[-1:], False
+    for joiner, run in reversed(members[:-1]):
+        later_joiner, later = whole[0]
+        is_a_choice = later_joiner in (Role.OR, Role.SLASH) or (later_joiner is Role.COMMA and is_a_choice)
+        head = _head_for(run, later, is_a_choice=is_a_choice)
+        if numbered := _numbered_alike(run, later):
+            run = numbered
+        elif head and not has(run[-1:], *_ADJECTIVES):
+            own = len(run) - 1
+            run = [*run[:own], *_read_together(run[own:], head)]
+        elif head:
+            run = run + head
+        whole.insert(0, (joiner, run))
+    return whole
+
+
+def _numbered_alike(run: Tokens, later: Tokens) -> Tokens:
+    """ "Type 1", before "or type 2 diabetes"."""
+    if roles_of(run[-2:]) != [Role.WORD, Role.NUMBER] or not has(later[:1], Role.TERM):
+        return []
+    name = tokens_of(" ".join([text_of(run[-2:]), *later[0].text.replace("-", " ").split()[2:]]))
+    return [*run[:-2], *name] if roles_of(name) == [Role.TERM] else []
+
+
+def _head_for(run: Tokens, later: Tokens, *, is_a_choice: bool) -> Tokens:
+    """What a member that ends in an adjective leaves unsaid: all that follows the next member's adjective."""
+    if has(run, Role.TERM, Role.RANGE, Role.ASK, Role.DESCRIBING):
+        return []
+    if has(run[-1:], *_ADJECTIVES):
+        rest = later[1:] if has(later[:1], *_ADJECTIVES) else []
+        if has(later[:1], Role.TERM) and has(name := tokens_of(later[0].text.partition(" ")[2]), Role.TERM):
+            # The next adjective is part of a term: "oral or inhaled steroids".
+            starts_with_one = has(tokens_of(later[0].text.partition(" ")[0]), Role.DEGREE) and has(
+                run[-1:], Role.DEGREE
+            )
+            rest = name + later[1:] if starts_with_one else []
+        return rest if is_a_choice and without(rest, *_MODIFIERS) else []
+    if not has(run[-1:], Role.WORD, Role.LABEL) or not has(later[:1], Role.WORD, Role.LABEL, Role.TERM):
+        return []
+    first = later[0]
+    noun = first.text.rpartition(" ")[2]
+    if first.role is Role.TERM and noun != first.text and run[-1].place.tags("Modifier"):
+        return [replace(first, role=Role.WORD, text=noun, value=None, lead=""), *later[1:]]
+    is_named_next = has(later[1:2], Role.WORD, Role.LABEL, Role.TERM) and not later[1].lead
+    is_parallel = is_named_next and (first.place.tags("Modifier") or says("general_nouns", later[1].text))
+    return later[1:] if is_parallel and run[-1].place.tags("Modifier") else []
+
+
+def _read_together(adjective: Tokens, head: Tokens) -> Tokens:
+    """The two may make a term that neither is by itself."""
+    together = tokens_of(text_of([*adjective, head[0]]))
+    if len(together) == 1 and together[0].role is Role.TERM:
+        return [replace(together[0], lead=adjective[0].lead, place=head[0].place), *head[1:]]
+    return adjective + head
+
+
+def _with_fragments_attached(members: list[Member]) -> list[Member]:
+    """Put "severe" back with the "and chronic pain" after it, and ", poorly controlled" with what came before."""
+    held = members[:1]
+    for number, (joiner, run) in enumerate(members[1:], start=2):
+        before = held[-1][1]
+        is_afterthought = has(run[:1], *_AFTERTHOUGHTS) and not has(run, Role.RANGE, *SEXES)
+        is_its_value = has(run[:1], Role.RANGE) and names_a_value(before[-1]) and not has(before, Role.RANGE)
+        is_last_word = not any(without(later, *_MODIFIERS) for _, later in members[number - 1 :])
+        if has(before, Role.TERM) and says("restates_misuse", run[0].text) and not has(run[1:], Role.TERM):
+            before += run[1:]  # "Alcohol abuse or dependence".
+        elif _leads_in(before, joiner, run) or is_afterthought or is_its_value or is_last_word or _runs_on(before, run):
+            word = joiner.name.lower() if joiner in (Role.AND, Role.OR) else ""
+            before += [replace(run[0], lead=f"{word} {run[0].lead}".strip()), *run[1:]]
+        else:
+            held.append((joiner, run))
+    return held
+
+
+def _leads_in(before: Tokens, joiner: Role, run: Tokens) -> bool:
+    said = without(before, *_MODIFIERS)
+    is_adjective = len(said) == 1 and said[0].role is Role.WORD and joiner is not Role.COMMA
+    is_a_noun = joiner is Role.COMMA and has(before, Role.ALLERGY) and has(before[-1:], Role.TREATMENT)
+    return (not said and not is_a_noun) or (is_adjective and has(run[:1], Role.WORD) and has(run, Role.TERM))
+
+
+def _runs_on(before: Tokens, run: Tokens) -> bool:
+    """Words that name nothing go on with the description before them: "cancer of the lip, gum or palate"."""
+    described = before[(position_of(before, Role.TERM) or 0) + 1 :] if has(before, Role.TERM) else []
+    if has(run, Role.WINDOW) or not has(described, Role.WORD, Role.FOR):
+        return False
+    return not has(run, *_STANDS_ALONE, Role.LABEL)

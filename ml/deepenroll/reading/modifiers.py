@@ -1,0 +1,95 @@
+"""The last step of reading: a finding's qualifiers give its grade, dose and count, and the rest are set apart."""
+
+import re
+from dataclasses import replace
+
+from ml.deepenroll.clauses import Finding, Grade, Ladder, Limit, Node, Range, all_of, negated, with_findings
+from ml.deepenroll.qualifiers import qualifier_named
+from ml.deepenroll.reading.quantities import tokens_of
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, text_of, without
+from ml.deepenroll.rules import says
+from ml.records import Kind
+
+_SEVERE = 3
+_MOST_TIMES = 20
+_DAILY_MASS = re.compile(r"(mg|g|mcg|[uµμ]g)(?: ?(?:/|per) ?(?:day|d))?", re.I)
+
+
+def refined(tree: Node) -> Node:
+    return with_findings(tree, _refined)
+
+
+def _refined(finding: Finding, wanted: bool) -> Node:
+    items: list[str] = []
+    times = None
+    for words in finding.qualifiers:
+        tokens = [] if qualifier_named(words) else tokens_of(words)
+        if len(tokens) == 1 and tokens[0].role is Role.GROUP:
+            tokens = tokens[0].value
+        rest = tokens
+        while (length := _adjective_length(rest)) and not has(rest[length : length + 1], Role.OR, Role.SLASH):
+            if isinstance(rest[0].value, Grade) and not finding.grade:
+                finding = replace(finding, grade=_open_ended(rest[0].value, wanted))
+            else:
+                items.append(text_of(rest[:length]))
+            rest = rest[length + has(rest[length : length + 1], Role.AND, Role.COMMA) :]
+        if not without(rest, Role.TREATMENT, Role.FOR, Role.TO) and len(rest) < len(tokens):
+            continue
+        if finding.term.kind is Kind.MEDICATION and not finding.dose and (dose := _dose(rest)):
+            finding = replace(finding, dose=dose)
+        elif not times and (times := _times(rest)):
+            continue
+        elif rest or not tokens:
+            items.append(words if rest is tokens else text_of(rest))
+    finding = replace(finding, qualifiers=tuple(dict.fromkeys(items)))
+    return _counted(finding, times) if times else finding
+
+
+def _adjective_length(tokens: Tokens) -> int:
+    """How many of the first tokens make one word of degree, or one of the qualifiers that the check knows."""
+    known = (length for length in range(min(len(tokens), 4), 0, -1) if qualifier_named(text_of(tokens[:length])))
+    return next(known, int(has(tokens[:1], Role.DEGREE)))
+
+
+def _open_ended(grade: Grade, wanted: bool) -> Grade:
+    """ "Severe" takes in "very severe"; and whoever rules out the moderate does not want the severe."""
+    top = _SEVERE if wanted else _SEVERE - 1
+    return (
+        replace(grade, high=None)
+        if grade.scale is Ladder.SEVERITY and grade.low and (grade.high or 0) >= top
+        else grade
+    )
+
+
+def _only_range(tokens: Tokens, list_name: str) -> Range | None:
+    """The range, where every other word is on one list."""
+    ranges = [token.value[0] for token in tokens if token.role is Role.RANGE]
+    others: list[Token] = without(tokens, Role.RANGE, Role.SLASH, Role.TREATMENT, Role.WITH)
+    return ranges[0] if len(ranges) == 1 and all(says(list_name, token.text) for token in others) else None
+
+
+def _dose(tokens: Tokens) -> Range | None:
+    span = _only_range(tokens, "beside_a_dose")
+    unit = span and _DAILY_MASS.fullmatch(span.limits[0].unit)
+    if not span or not unit or len({limit.unit for limit in span.limits}) > 1:
+        return None
+    return Range(*(limit and replace(limit, unit=unit[1].lower()) for limit in (span.low, span.high)))
+
+
+def _times(tokens: Tokens) -> Range | None:
+    span = _only_range(tokens, "beside_a_count") if len(tokens) > 1 else None
+    return span if span and all(map(_is_a_count, span.limits)) else None
+
+
+def _is_a_count(limit: Limit) -> bool:
+    return not (limit.unit or limit.scale) and limit.value == int(limit.value) and limit.value <= _MOST_TIMES
+
+
+def _counted(finding: Finding, times: Range) -> Node:
+    """ "At most two" is "not at least three"."""
+    parts: list[Node] = []
+    if (low := times.low) and (low.value or not low.inclusive or not times.high):
+        parts.append(replace(finding, count=max(1, int(low.value) + (not low.inclusive))))
+    if high := times.high:
+        parts.append(negated(replace(finding, count=max(1, int(high.value) + high.inclusive))))
+    return all_of(parts)

@@ -1,0 +1,95 @@
+"""Names that the terminology lacks. The tagger says where each begins and ends, and what kind of thing it is."""
+
+from dataclasses import replace
+
+from ml.deepenroll.reading.phrases import names_a_value
+from ml.deepenroll.reading.quantities import is_period
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of
+from ml.deepenroll.tagging.tagger import Tag
+from ml.language.terminology import Mention, Term, terminology
+from ml.records import Kind
+
+_KINDS = {
+    "Condition": Kind.CONDITION,
+    "Organism": Kind.CONDITION,
+    "Observation": Kind.CONDITION,
+    "Drug": Kind.MEDICATION,
+    "Immunization": Kind.MEDICATION,
+    "Procedure": Kind.PROCEDURE,
+    "chia:Condition": Kind.CONDITION,
+    "chia:Drug": Kind.MEDICATION,
+    "chia:Procedure": Kind.PROCEDURE,
+    "chia:Device": Kind.PROCEDURE,
+    "chia:Measurement": Kind.CONDITION,
+}
+_CLINICAL = ("Condition", "Drug", "Procedure", "chia:Condition", "chia:Drug", "chia:Measurement", "chia:Device")
+_SURE = 0.6
+_MEASURED = ("Observation", "chia:Measurement")
+_IN_A_NAME = (Role.WORD, Role.LABEL, Role.ABNORMAL, Role.NUMBER, Role.NON)
+_STALE_DAYS = 365
+
+
+def names_something(tokens: Tokens) -> bool:
+    """Whether the tagger finds an illness, a treatment or a test among words that are in no list."""
+    words = (token for token in tokens if token.role is Role.WORD)
+    return any(tag.chance > _SURE for token in words for tag in token.place.tags(*_CLINICAL))
+
+
+def with_tagged_name(run: Tokens) -> Tokens:
+    """One member of a list, with its unlisted name as a term that links by its words."""
+    if has(run, Role.ASK, Role.OTHER_PERSON, Role.AGE, Role.RELATION) or not has(
+        run, Role.WORD, Role.LABEL, Role.RANGE
+    ):
+        return run
+    terms = [token for token in run if token.role is Role.TERM]
+    values = [token for token in run if token.role is Role.RANGE and not is_period(token)]
+    if values and not any(map(names_a_value, terms)) and (measured := _with_measured_name(run, values[0])):
+        return measured
+    tags = [] if terms else [tag for token in run if token.role is Role.WORD for tag in token.place.tags(*_KINDS)]
+    tags = tags or [tag for token in run if token.role is Role.LABEL and not terms for tag in token.place.tags(*_KINDS)]
+    if not tags or not has(run[(name := _extent(run, _at_first(tags), _IN_A_NAME))], Role.WORD):
+        return run
+    likeliest = max(_at_first(tags), key=lambda tag: tag.chance)
+    kind = Kind.MEDICATION if has(run, Role.ALLERGY) else _KINDS[likeliest.label]
+    return _named(run, name, terminology().term_for_phrase(text_of(run[name]), kind))
+
+
+def _with_measured_name(run: Tokens, value: Token) -> Tokens | None:
+    owners = [
+        token
+        for token in run
+        if token.role in (Role.WORD, Role.LABEL, Role.TERM)
+        and not (token.role is Role.TERM and token.value.meaning(Kind.MEDICATION))
+        and token.place.tags(*_MEASURED)
+    ]
+    if not owners or value.place.use not in ("Numeric-Filter", "Stage", "") or len(value.value) > 1:
+        return None
+    owner = max(owners, key=lambda token: value.place.belongs_to(token.place))
+    name = _extent(run, owner.place.tags(*_MEASURED), (*_IN_A_NAME, Role.TERM, Role.DEGREE))
+    if name.start > (position_of(run, Role.RANGE) or 0) and not value.value[0].limits[0].unit:
+        return None  # "At least two lesions" is a count.
+    term = terminology().term_for_phrase(text_of(run[name]), Kind.MEASUREMENT)
+    own = replace(term, unit=value.value[0].limits[0].unit, stale_days=_STALE_DAYS)
+    return _named(run, name, term if term.known else own)
+
+
+def _at_first(tags: list[Tag]) -> list[Tag]:
+    """LCT's and Chia's labels each give their own view of the first name."""
+    return [tag for tag in tags if tag.start < tags[0].end]
+
+
+def _extent(run: Tokens, tags: list[Tag], roles: tuple[Role, ...]) -> slice:
+    """The tagged words, and the modifiers just before them: LCT leaves "renal" out of "renal failure"."""
+    inside = [at for at, token in enumerate(run) if token.role in roles and any(map(token.place.overlaps, tags))]
+    start, end = inside[0], inside[0] + 1
+    while end <= inside[-1] and (end in inside or run[end].role in (Role.DEGREE, Role.TREATMENT)):
+        end += 1
+    while start and run[start - 1].role in roles and not run[start].lead and run[start - 1].place.is_modifier:
+        start -= 1
+    return slice(start, end)
+
+
+def _named(run: Tokens, name: slice, term: Term) -> Tokens:
+    first, last = run[name][0], run[name][-1]
+    token = Token(Role.TERM, text_of(run[name]), Mention(0, 0, term), first.lead, first.place.through(last.place))
+    return [*run[: name.start], token, *run[name.stop :]]
