@@ -28,6 +28,7 @@ class Section:
 SECTIONS = (
     Section("Trials", "trials:list", "t", Ability.SCREEN),
     Section("Worklist", "reports:worklist", "w", Ability.READ_STUDIES),
+    Section("Questions", "trials:questions", "q", Ability.WRITE_REPORTS),
     Section("Patients", "patients:list", "p", Ability.READ_RECORDS),
     Section("Jobs", "jobs:list", "j", Ability.SIGN_IN),
     Section("Users", "accounts:users", "u", Ability.ADMINISTER),

@@ -27,6 +27,8 @@ ALLOWED_AT_MOST = {
     "/record-imports/": {"coordinator", "administrator"},
     "/sheet-layouts/": {"coordinator", "administrator"},
     "/trials/": {"coordinator", "administrator"},
+    "/trials/questions/": EVERYONE,
+    "/trials/teams/": {"administrator"},
     "/studies/": {"clinician", "administrator"},
     "/critical-": {"clinician", "administrator"},
     "/studies/macros/": {"clinician"},

@@ -1,87 +1,100 @@
-"""A cell's evidence, built when someone opens it from the patient's record as it is now."""
+"""Cells with their evidence, built when someone opens them from the patient's record as it is now."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
-from functools import lru_cache
-from threading import Lock
-from typing import TYPE_CHECKING
 
+import numpy as np
 from django.utils import timezone
 
-from clinic_app.patients.cohorts import load_records
+from clinic_app.patients.cohorts import load_cohort
 from clinic_app.patients.models import Patient
-from clinic_app.trials.models import Screening
-from clinic_app.trials.results import StoredCriterion, unpack
+from clinic_app.trials.columns import Column
+from clinic_app.trials.models import Override, Question
+from clinic_app.trials.results import Results, results_of
+from ml.deepenroll.check import assess, check
+from ml.deepenroll.cohort import Cohort
+from ml.deepenroll.planning.amendments import is_same_text
 from ml.deepenroll.standings import Assessment, Reason, Standing
-from ml.deepenroll.trial import Trial as Protocol
-from ml.errors import BadInput
-from ml.records import Fact, Person
-
-if TYPE_CHECKING:
-    from ml.deepenroll.screening import Attended, Explanation
-
-_one_at_a_time = Lock()  # Otherwise requests that arrive together each load the models.
+from ml.records import Person
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`listed` is the standing in the list that the reader came from. `attention` is None without the network."""
+    """`listed` is the record's standing in the stored results. It and `attention` are None for someone not in them."""
 
-    criterion: StoredCriterion
-    listed: Standing
+    criterion: Column
     assessment: Assessment
-    attention: float | None = None
-    attended: tuple["Attended", ...] = ()
+    fingerprint: str
+    listed: Standing | None
+    attention: float | None
+    override: Override | None
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.override.standing) if self.override else self.assessment.standing
 
     @property
     def differs_from_list(self) -> bool:
-        return self.assessment.standing != self.listed
+        return self.listed not in (None, self.assessment.standing)
+
+    @property
+    def suggested_override(self) -> Standing:
+        """What the form starts on: the override that there is, or else the other side from the record's."""
+        if self.override:
+            return self.standing
+        return Standing.FAILS if self.standing == Standing.PASSES else Standing.PASSES
+
+    @property
+    def flag(self) -> str:
+        return flag_of(self.override, self.criterion, self.fingerprint) if self.override else ""
 
 
-def clause_evidence(screening: Screening, patient: Patient, stored: StoredCriterion, listed: Standing) -> Cell:
-    """Needs no network. Where the clauses leave the standing to it, its listed word is shown as such."""
-    from ml.deepenroll.check import assess, check
-    from ml.deepenroll.cohort import Cohort
-    from ml.deepenroll.criteria import read_criteria
-
-    criterion = read_criteria(_protocol_of(screening))[stored.index]
-    cohort, today = Cohort(*load_records([patient.pk])), timezone.localdate()
-    assessment = assess(criterion, cohort, 0, today)
-    is_presumed = listed in (Standing.PRESUMED_PASS, Standing.PRESUMED_FAIL)
-    if is_presumed and listed != assessment.standing and check(criterion, cohort, today).open_to_model[0]:
-        assessment = replace(assessment, standing=listed, reason=Reason.MODEL_ONLY)
-    return Cell(stored, listed, assessment)
-
-
-def full_evidence(screening: Screening, patient: Patient, stored: StoredCriterion, listed: Standing) -> Cell:
-    protocol = _protocol_of(screening)
-    (person,), facts = load_records([patient.pk])
-    with _one_at_a_time:
-        explained = _explanations(protocol, person, tuple(facts), timezone.localdate())[stored.index]
-    return Cell(stored, listed, explained.assessment, explained.attention, explained.attended)
+def cells_of(results: Results, patient: Patient, columns: Sequence[Column]) -> list[Cell]:
+    """For anyone, living or not. It needs no network: where that gave the standing, its stored word is shown."""
+    cohort, today, recorded = load_cohort([patient.pk]), timezone.localdate(), results.recorded
+    (place,) = recorded.places_of([patient.pk])
+    given = Override.objects.filter(case__trial=results.trial, case__patient=patient).select_related("by")
+    overrides, cells = {override.criterion_id: override for override in given}, []
+    for column in columns:
+        assessment = assess(column.criterion, cohort, 0, today)
+        fingerprint, listed, attention = fingerprint_of(assessment), None, None
+        if place >= 0:
+            listed = Standing(recorded.standings[place, column.index])
+            attention = int(recorded.attention[place, column.index]) / 100
+            is_presumed = listed in (Standing.PRESUMED_PASS, Standing.PRESUMED_FAIL) and listed != assessment.standing
+            if is_presumed and check(column.criterion, cohort, today).open_to_model[0]:
+                assessment = replace(assessment, standing=listed, reason=Reason.MODEL_ONLY)
+        cells.append(Cell(column, assessment, fingerprint, listed, attention, overrides.get(column.id)))
+    return cells
 
 
-def prepare(screening: Screening) -> None:
-    """Load what this trial's evidence needs, so that the first cell opens as fast as the rest."""
-    with _one_at_a_time:
-        _explanations(_protocol_of(screening), Person("nobody"), (), timezone.localdate())
+def cell_asked_about(question: Question) -> Cell | None:
+    """None if it is about the patient in general, or an amendment has dropped its criterion."""
+    results = results_of(question.case.trial)
+    columns = [column for column in results.columns if column.id == question.criterion_id]
+    return cells_of(results, question.case.patient, columns)[0] if columns else None
 
 
-def _protocol_of(screening: Screening) -> Protocol:
-    from ml.deepenroll.criteria import read_criteria
-
-    protocol = screening.trial.versions.get(number=screening.version_number).protocol()
-    if not unpack(screening).was_read_as(read_criteria(protocol)):
-        raise BadInput(
-            "Cohortscribe has been updated and now reads these criteria differently. Screen the trial again."
-        )
-    return protocol
+def prepare(results: Results) -> None:
+    """Load the vocabulary and rules, so that the first cell opens as fast as the rest."""
+    nobody = Cohort([Person("nobody")], [])
+    for column in results.columns:
+        check(column.criterion, nobody, timezone.localdate())
 
 
-@lru_cache(maxsize=16)
-def _explanations(protocol: Protocol, person: Person, facts: tuple[Fact, ...], day: date) -> tuple["Explanation", ...]:
-    """Keyed by the record itself, so it cannot go stale, and a walk along a row runs the network once."""
-    from ml.deepenroll.cohort import Cohort
-    from ml.deepenroll.screening import explain
+def cited_lines(assessment: Assessment) -> list[str]:
+    return [f"{cited.text} ({cited.day})" if cited.day else cited.text for cited in assessment.evidence]
 
-    return explain(protocol, Cohort([person], facts), 0, day)
+
+def fingerprint_of(assessment: Assessment) -> str:
+    """What was cited, and which way it pointed. Record ids are left out, since another export may renumber them."""
+    return hashlib.sha256(
+        repr((int(np.sign(assessment.standing)), sorted(cited_lines(assessment)))).encode()
+    ).hexdigest()
+
+
+def flag_of(override: Override, column: Column, fingerprint: str) -> str:
+    if not is_same_text(override.criterion_text, column.text):
+        return "The criterion has been reworded since this override."
+    return "The evidence has changed since this override." if fingerprint != override.fingerprint else ""

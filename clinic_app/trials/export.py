@@ -1,43 +1,102 @@
-"""A ranked list as CSV."""
+"""A list of patients, and the screening log, as CSV or Excel."""
 
-import csv
+from collections.abc import Iterator, Mapping, Sequence
 
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse
+from django.utils import timezone
 
+from clinic_app import spreadsheets
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
-from clinic_app.trials import matches
+from clinic_app.patients.models import Patient
+from clinic_app.spreadsheets import Cell, Rows
 from clinic_app.trials.freshness import Inputs, freshness_of
-from clinic_app.trials.models import Screening
-from clinic_app.trials.results import unpack
+from clinic_app.trials.matches import Lists, Match, Selection
+from clinic_app.trials.models import Case, Entry, Trial
 from clinic_app.trials.wording import LOOKS
-from ml.deepenroll.standings import Standing, Tier
+from ml.errors import BadInput
 
-FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def as_csv(screening: Screening, *, tier: Tier | None, by: User) -> HttpResponse:
-    results = unpack(screening)
-    listed = matches.matches_at(results, matches.places_of(results, tier=tier), user=by)
-    ids = [match.patient.pk for match in listed]
-    audit.record(audit.Action.READ, f"matches of trial {screening.pk}, as CSV", by=by, patient_ids=ids)
-
-    name = f"trial-{screening.pk}-{'all' if tier is None else tier.name.lower()}-{screening.as_of}.csv"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    response = HttpResponse("\N{BYTE ORDER MARK}", "text/csv; charset=utf-8", headers=headers)  # Excel needs the mark.
-    is_old = freshness_of(screening.trial, Inputs.now()).changed
-    screened = f"{screening.as_of}{', out of date' if is_old else ''}"
-    writer = csv.writer(response)
-    criteria = [f"{criterion.code} {criterion.text}" for criterion in results.criteria]
-    writer.writerow(["Trial", "Screened", "Rank", "Record number", "Name", "Age", "Sex", "Tier", "Score", *criteria])
-    for match in listed:
-        patient, standings = match.patient, [LOOKS[Standing(standing)].label for standing in match.standings]
-        about = [_inert(patient.number), _inert(patient.name), patient.age, patient.sex]
-        place = [_inert(screening.trial.identifier), screened, match.rank]
-        writer.writerow([*place, *about, match.tier.name.title(), match.score, *standings])
-    return response
+FILE_TYPES = ("csv", "xlsx")
+MOST_EXCEL_ROWS = 10_000  # Writing a workbook takes ten times as long as CSV, and the server waits for it.
+PATIENT_HEADER = ("Record number", "Name", "Age", "Sex")
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{text}" if text.startswith(FORMULA_SIGNS) else text
+def list_file(lists: Lists, selection: Selection, file_type: str) -> HttpResponse:
+    results, places = lists.results, lists.places(selection)
+    if file_type == "xlsx" and len(places) > MOST_EXCEL_ROWS:
+        raise BadInput(f"An Excel file takes up to {MOST_EXCEL_ROWS:,} patients. Narrow the list, or export it as CSV.")
+    matches = lists.matches(places)
+    ids = [match.patient.pk for match in matches]
+    audit.record(
+        audit.Action.EXPORTED, f"matches of trial {results.trial.pk}, as {file_type}", by=lists.user, patient_ids=ids
+    )
+    name = f"trial-{results.trial.pk}-{selection.list}-{results.screening.as_of}"
+    return _file(name, file_type, {"Patients": _list_rows(lists, matches)})
+
+
+def log_file(trial: Trial, file_type: str, *, by: User) -> HttpResponse:
+    """A line for each patient. A workbook also has the whole history, on a second sheet."""
+    cases = list(log_of(trial, by).order_by("pk"))
+    ids = [case.patient_id for case in cases]
+    audit.record(audit.Action.EXPORTED, f"log of trial {trial.pk}, as {file_type}", by=by, patient_ids=ids)
+    sheets = {"Screening log": _log_rows(trial, cases), "History": _history_rows(cases)}
+    return _file(f"trial-{trial.pk}-log-{timezone.localdate()}", file_type, sheets)
+
+
+def log_of(trial: Trial, user: User) -> QuerySet[Case]:
+    cases = trial.cases.filter(patient__in=Patient.objects.visible_to(user)).select_related("patient")
+    return cases.prefetch_related(Prefetch("entries", Entry.objects.select_related("by")), "overrides", "questions")
+
+
+def _file(name: str, file_type: str, sheets: Mapping[str, Rows]) -> HttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{file_type}"'}
+    if file_type == "xlsx":
+        return HttpResponse(spreadsheets.as_excel(sheets), spreadsheets.EXCEL_TYPE, headers=headers)
+    return HttpResponse(spreadsheets.as_csv(next(iter(sheets.values()))), spreadsheets.CSV_TYPE, headers=headers)
+
+
+def _about(patient: Patient) -> list[Cell]:
+    return [patient.number, patient.name, patient.age, patient.sex]
+
+
+def _list_rows(lists: Lists, matches: Sequence[Match]) -> Iterator[list[Cell]]:
+    results, labels = lists.results, {int(standing): look.label for standing, look in LOOKS.items()}
+    is_old = freshness_of(results.trial, Inputs.now()).changed
+    screened = f"{results.screening.as_of}{', out of date' if is_old else ''}"
+    criteria = map(str, results.columns)
+    yield ["Trial", "Screened", "Rank", *PATIENT_HEADER, "Tier", "Score", "Status", "To recheck", *criteria]
+    for match in matches:
+        standings = [labels[standing] for standing in match.standings]
+        for index, is_flagged in match.overrides.items():
+            standings[index] += " (override, flagged)" if is_flagged else " (override)"
+        verdict: list[Cell] = [match.tier.name.title(), match.score, match.status.label, "; ".join(match.to_recheck)]
+        yield [results.trial.identifier, screened, match.rank, *_about(match.patient), *verdict, *standings]
+
+
+def _log_rows(trial: Trial, cases: Sequence[Case]) -> Iterator[list[Cell]]:
+    decision = ("Status", "Status date", "Status by", "Status note", "Tier then", "Obstacles then")
+    yield ["Trial", "Screening number", *PATIENT_HEADER, "First entry", *decision, "Flags", "History"]
+    for number, case in enumerate(cases, start=1):
+        entries, last = list(case.entries.all())[::-1], case.last_status
+        decided: list[Cell] = [None] * 5
+        if last:
+            decided = [timezone.localdate(last.at), str(last.by), last.text, last.tier_label, last.obstacles]
+        history = "\n".join(f"{_when(e)} {e.by}, {' · '.join(filter(None, _what(e)))}" for e in entries)
+        opening: list[Cell] = [trial.identifier, number, *_about(case.patient), timezone.localdate(entries[0].at)]
+        yield [*opening, case.get_status_display(), *decided, " ".join(case.flags), history]
+
+
+def _history_rows(cases: Sequence[Case]) -> Iterator[list[Cell]]:
+    yield ["Screening number", "Record number", "Name", "When", "By", "Entry", "Subject", "Text"]
+    for number, case in enumerate(cases, start=1):
+        for entry in list(case.entries.all())[::-1]:
+            yield [number, case.patient.number, case.patient.name, _when(entry), str(entry.by), *_what(entry)]
+
+
+def _when(entry: Entry) -> str:
+    return f"{timezone.localtime(entry.at):%Y-%m-%d %H:%M}"
+
+
+def _what(entry: Entry) -> tuple[str, str, str]:
+    return entry.get_kind_display(), entry.subject, entry.text

@@ -5,7 +5,6 @@ from django import forms
 
 from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS, MAX_IDENTIFIER_LENGTH
 from clinic_app.trials.models import Trial
-from ml.deepenroll.standings import Standing, Tier
 from ml.deepenroll.trial import Trial as Protocol
 
 MAX_TITLE_LENGTH = 1000
@@ -67,23 +66,3 @@ class ProtocolForm(forms.Form):
             conditions=tuple(filter(None, map(str.strip, typed["conditions"].split(";")))),
             eligibility=tidied(typed["eligibility"]),
         )
-
-
-class RankingForm(forms.Form):
-    """Which part of a ranking is asked for."""
-
-    tier = forms.TypedChoiceField(
-        choices=[(tier.name.lower(), tier.name) for tier in Tier],
-        coerce=lambda name: Tier[name.upper()],
-        required=False,
-        empty_value=None,
-    )
-    patient = forms.IntegerField(required=False, min_value=1, max_value=2**32 - 1)
-
-
-class CellForm(forms.Form):
-    """What the page is showing for a cell, so that its evidence can say if that no longer holds."""
-
-    version = forms.IntegerField()
-    shown = forms.IntegerField(min_value=min(Standing), max_value=max(Standing))
-    attention = forms.BooleanField(required=False)

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from clinic_app.patients.cohorts import records_version
 from clinic_app.trials.models import Trial, TrialQuerySet
+from ml.language import site_vocabulary
 
 
 @dataclass(frozen=True)
@@ -16,13 +17,14 @@ class Inputs:
 
     records_version: int
     as_of: date
+    vocabulary: str
 
     @classmethod
     def now(cls) -> "Inputs":
-        return cls(records_version(), timezone.localdate())
+        return cls(records_version(), timezone.localdate(), site_vocabulary.version())
 
     def __str__(self) -> str:
-        return f"{self.as_of}/{self.records_version}"
+        return f"{self.as_of}/{self.records_version}/{self.vocabulary}"
 
     def due(self) -> TrialQuerySet:
         """A failed attempt counts as made, so that it is not repeated until something changes."""
@@ -38,7 +40,7 @@ class State(StrEnum):
 @dataclass(frozen=True)
 class Freshness:
     state: State
-    changed: tuple[str, ...]  # What has changed since the stored results: "criteria", "records", "date".
+    changed: tuple[str, ...]  # Since the stored results: "criteria", "records", "date", "vocabulary".
     error: str = ""
 
 
@@ -46,9 +48,10 @@ def freshness_of(trial: Trial, inputs: Inputs) -> Freshness:
     changed: tuple[str, ...] = ()
     if stored := getattr(trial, "screening", None):
         is_same = {
-            "criteria": stored.version_number == trial.current.number,
+            "criteria": (stored.version_number, stored.corrections) == (trial.current.number, trial.corrections),
             "records": stored.records_version == inputs.records_version,
             "date": stored.as_of == inputs.as_of,
+            "vocabulary": stored.vocabulary == inputs.vocabulary,
         }
         changed = tuple(what for what, same in is_same.items() if not same)
     if trial.attempted_on != str(inputs):

@@ -5,6 +5,7 @@ from collections import Counter
 from django.db import transaction
 from django.urls import reverse
 
+from clinic_app.accounts.models import User
 from clinic_app.jobs.kinds import Outcome, Receipt, Run
 from clinic_app.sources import Skipped
 from clinic_app.trials import actions
@@ -24,15 +25,23 @@ def import_trials(run: Run) -> Receipt:
         why = f"{skipped[0].name}: {skipped[0].why}" if skipped else "There were no files."
         raise BadInput(f"No trial was found. {why}")
     changes: Counter[Change] = Counter()
-    outcomes = []
+    outcomes, read, team = (
+        [],
+        len(protocols) + len(skipped),
+        User.objects.filter(pk__in=run.job.arguments.get("team", [])),
+    )
     for start in range(0, len(protocols), TRIALS_PER_TRANSACTION):
         run.report(0.3 + 0.7 * start / len(protocols), f"Storing {len(protocols):,} trials")
         with transaction.atomic():
             for protocol in protocols[start : start + TRIALS_PER_TRANSACTION]:
-                trial, change = actions.store_imported(protocol=protocol, by=run.job.by)
-                changes[change] += 1
-                outcomes.append(_outcome(trial, change, protocol))
-    counts = {"read": len(protocols) + len(skipped), **{c.value: changes[c] for c in Change}, "skipped": len(skipped)}
+                try:
+                    trial, change = actions.store_imported(protocol=protocol, by=run.job.by, team=team)
+                except BadInput as refusal:
+                    skipped.append(Skipped(protocol.id, str(refusal)))
+                else:
+                    changes[change] += 1
+                    outcomes.append(_outcome(trial, change, protocol))
+    counts = {"read": read, **{c.value: changes[c] for c in Change}, "skipped": len(skipped)}
     url, label = (outcomes[0].url, "Open the trial") if len(outcomes) == 1 else (reverse("trials:list"), "See trials")
     return Receipt(counts, [*outcomes, *(Outcome(s.name, s.why, is_problem=True) for s in skipped)], url, label)
 

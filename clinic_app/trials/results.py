@@ -1,107 +1,120 @@
-"""How a screening's results are packed into its row, best patient first, and read back without a model."""
+"""A trial's stored results, with what people have decided laid over them."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
+from django.conf import settings
 from numpy.typing import NDArray
 
-from clinic_app.trials.models import Screening
-from clinic_app.trials.wording import as_printed
-from ml.deepenroll.standings import Standing, Tier
+from clinic_app.trials.columns import Column
+from clinic_app.trials.models import Case, Cells, Override, Screening, Status, Trial
+from ml.deepenroll.planning.grid import Flags, Grid
+from ml.deepenroll.trial import Trial as Protocol
+from ml.errors import BadInput
 
-if TYPE_CHECKING:
-    from ml.deepenroll import screening
-    from ml.deepenroll.criteria import Criterion
+CANDIDATE = np.dtype([("patient", "<u4"), ("tier", "i1"), ("score", "<f4"), ("since", "<f8"), ("to_call", "?")])
+TRIALS_KEPT_IN_MEMORY = 6
 
-RANK = np.dtype([("patient", "<u4"), ("tier", "i1"), ("score", "<f4")])
-CELL = np.dtype([("standing", "i1"), ("attention_percent", "u1")])
+Overrides = tuple[tuple[int, int, int], ...]  # Patient, criterion's id, standing.
 
 
-@dataclass(frozen=True)
-class StoredCriterion:
-    """A criterion as it was read at screening, and what it did to the cohort."""
-
-    index: int
-    code: str  # "I3" is the third inclusion, "E1" the first exclusion, "V2" the second thing to ask at the visit.
-    kind: str
-    text: str
-    reading: str
-    understood: bool
-    ask_at_visit: bool
-    tally: dict[str, int]  # Patients by standing.
-    only_obstacle_for: int
-    only_question_for: int
-
-    def is_still_to_ask(self, standing: int) -> bool:
-        return self.ask_at_visit and standing not in (Standing.PASSES, Standing.FAILS)
+class NotScreened(BadInput):
+    def __init__(self) -> None:
+        super().__init__("This trial has no results yet. Wait until it has been screened.")
 
 
 @dataclass(frozen=True)
 class Results:
-    criteria: list[StoredCriterion]
-    ranking: NDArray[np.void]  # [patients] of RANK
-    cells: NDArray[np.void]  # [patients, criteria] of CELL
+    """`recorded` is as the records alone have it. `grid` has the overrides too, and is what people are shown."""
+
+    screening: Screening
+    columns: list[Column]
+    recorded: Grid
+    grid: Grid
+
+    @property
+    def trial(self) -> Trial:
+        return self.screening.trial
+
+    @cached_property
+    def statuses(self) -> dict[int, Status]:
+        """By patient, for those who are no longer just to review."""
+        decided = Case.objects.filter(trial=self.trial).exclude(status=Status.TO_REVIEW)
+        return {patient: Status(status) for patient, status in decided.values_list("patient", "status")}
+
+    @cached_property
+    def is_open(self) -> Flags:
+        """[P] those who have not declined, enrolled or failed screening."""
+        return ~self.grid.among([patient for patient, status in self.statuses.items() if status.is_closed])
+
+    @cached_property
+    def to_call(self) -> Flags:
+        return self.grid.is_candidate & self.is_open
+
+    def protocol(self) -> Protocol:
+        """The version that was screened."""
+        return self.trial.versions.get(number=self.screening.version_number).protocol()
+
+    def day(self, days_ahead: int) -> date:
+        return self.screening.as_of + timedelta(days=days_ahead)
+
+    def column(self, criterion_id: int) -> Column:
+        if found := next((column for column in self.columns if column.id == criterion_id), None):
+            return found
+        raise BadInput("The trial no longer has that criterion. Load its criteria again.")
 
     def place_of(self, patient_id: int) -> int | None:
-        places = np.flatnonzero(self.ranking["patient"] == patient_id)
+        places = np.flatnonzero(self.grid.rows["patient"] == patient_id)
         return int(places[0]) if len(places) else None
 
-    def without(self, patient_ids: Collection[int]) -> "Results":
-        stays = ~np.isin(self.ranking["patient"], list(patient_ids))
-        return Results(self.criteria, self.ranking[stays], self.cells[stays])
 
-    def was_read_as(self, criteria: Sequence["Criterion"]) -> bool:
-        """An update of Cohortscribe can change how the same text is split or read."""
-        as_stored = [(each.kind, each.text, each.reading) for each in self.criteria]
-        return as_stored == [(each.kind, as_printed(each.text), each.reading()) for each in criteria]
-
-
-def pack(screened: "screening.Screening", patient_ids: Sequence[int], kept: Results | None = None) -> dict[str, Any]:
-    """The fields of a `Screening`. `patient_ids` go with the rows of `screened`, and `kept` has any other patients."""
-    ranking = np.empty(len(patient_ids), RANK)
-    ranking["patient"], ranking["tier"], ranking["score"] = patient_ids, screened.tiers, screened.scores
-    cells = np.empty(screened.standings.shape, CELL)
-    cells["standing"], cells["attention_percent"] = screened.standings, np.rint(100 * screened.attention)
-    if kept:
-        ranking, cells = np.concatenate([ranking, kept.ranking]), np.concatenate([cells, kept.cells])
-    order = np.lexsort((ranking["patient"], -ranking["score"], -ranking["tier"]))
-    return {
-        **{tier.name.lower(): int((ranking["tier"] == tier).sum()) for tier in Tier},
-        "criteria": [asdict(each) for each in _describe(screened.criteria, cells["standing"], ranking["tier"])],
-        "ranking": ranking[order].tobytes(),
-        "cells": cells[order].tobytes(),
-    }
+def results_of(trial: Trial) -> Results:
+    """Raises `NotScreened` until the first screening ends."""
+    screening = Screening.objects.filter(trial=trial).defer("candidates").first()
+    if screening is None:
+        raise NotScreened
+    screening.trial = trial
+    key = settings.DATA_DIR, trial.pk, screening.stamp
+    return Results(screening, *_stored(*key), _overridden(*key, overrides_of(trial)))
 
 
-def unpack(stored: Screening) -> Results:
-    criteria, ranking = criteria_of(stored), np.frombuffer(stored.ranking, RANK)
-    return Results(criteria, ranking, np.frombuffer(stored.cells, CELL).reshape(len(ranking), len(criteria)))
+def overrides_of(trial: Trial) -> Overrides:
+    given = Override.objects.filter(case__trial=trial).order_by("pk")
+    return tuple(given.values_list("case__patient", "criterion", "standing"))
 
 
-def criteria_of(stored: Screening) -> list[StoredCriterion]:
-    return [StoredCriterion(**fields) for fields in stored.criteria]
+def with_overrides(grid: Grid, columns: Sequence[Column], overrides: Iterable[tuple[int, int, int]]) -> Grid:
+    indexes = {column.id: column.index for column in columns}
+    return grid.overridden((patient, indexes[of], standing) for patient, of, standing in overrides if of in indexes)
 
 
-def _describe(criteria: Sequence["Criterion"], standings: NDArray, tiers: NDArray) -> list[StoredCriterion]:
-    is_counted = np.array([not criterion.ask_at_visit for criterion in criteria], bool)
-    blocks, is_open = standings < Standing.UNKNOWN, (standings == Standing.UNKNOWN) & is_counted
-    only_obstacle = blocks[blocks.sum(axis=1) == 1].sum(axis=0)
-    only_question = is_open[(is_open.sum(axis=1) == 1) & (tiers == Tier.POSSIBLE)].sum(axis=0)
-    letters = ["V" if criterion.ask_at_visit else criterion.kind[0].upper() for criterion in criteria]
-    return [
-        StoredCriterion(
-            index=index,
-            code=f"{letter}{letters[: index + 1].count(letter)}",
-            kind=criterion.kind,
-            text=as_printed(criterion.text),
-            reading=criterion.reading(),
-            understood=criterion.understood,
-            ask_at_visit=criterion.ask_at_visit,
-            tally={s.name.lower(): int((standings[:, index] == s).sum()) for s in reversed(Standing)},
-            only_obstacle_for=int(only_obstacle[index]),
-            only_question_for=int(only_question[index]),
-        )
-        for index, (letter, criterion) in enumerate(zip(letters, criteria, strict=True))
-    ]
+def summarise(results: Results) -> None:
+    """Store the counts and candidates, which pages that span many trials read in place of the cells."""
+    grid = results.grid
+    candidates = np.zeros(grid.is_candidate.sum(), CANDIDATE)
+    for name in ("patient", "tier", "score", "since"):
+        candidates[name] = grid.rows[name][grid.is_candidate]
+    candidates["to_call"] = results.to_call[grid.is_candidate]
+    Screening.objects.filter(pk=results.screening.pk).update(
+        **grid.counts, to_call=int(results.to_call.sum()), candidates=candidates.tobytes()
+    )
+
+
+def candidates_in(packed: bytes | memoryview) -> NDArray[np.void]:
+    return np.frombuffer(packed, CANDIDATE)
+
+
+@lru_cache(maxsize=TRIALS_KEPT_IN_MEMORY)
+def _stored(clinic: Path, trial_id: int, stamp: str) -> tuple[list[Column], Grid]:
+    cells = Cells.objects.get(pk=trial_id)
+    return [Column(**fields) for fields in cells.criteria], Grid.unpacked(bytes(cells.grid))
+
+
+@lru_cache(maxsize=TRIALS_KEPT_IN_MEMORY)
+def _overridden(clinic: Path, trial_id: int, stamp: str, overrides: Overrides) -> Grid:
+    columns, grid = _stored(clinic, trial_id, stamp)
+    return with_overrides(grid, columns, overrides)

@@ -1,123 +1,164 @@
-"""Keeps every trial's results up to date. This runs in the worker."""
+"""Screens one trial, or tries other criteria for it. This runs in the worker, which `schedule.py` keeps at it."""
 
-import logging
 from collections import Counter
-from datetime import timedelta
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
+from threading import Lock
+from typing import Any
 
-from django.conf import settings
+import numpy as np
 from django.db import transaction
-from django.db.models import F
-from django.urls import reverse
 from django.utils import timezone
 
-from clinic_app.accounts import audit
-from clinic_app.accounts.models import User
-from clinic_app.jobs import actions as jobs
-from clinic_app.jobs.kinds import Outcome, Receipt, Run
-from clinic_app.jobs.models import Job, State
-from clinic_app.patients.cohorts import changed_since, load_records
-from clinic_app.trials import results
+from clinic_app.patients.cohorts import changed_since
+from clinic_app.trials import flags
+from clinic_app.trials.columns import Column, Difference, Links, columns_of, current_columns, differences
+from clinic_app.trials.followed_cohort import FollowedCohort, Part
 from clinic_app.trials.freshness import Inputs
-from clinic_app.trials.models import Screening, Trial
+from clinic_app.trials.models import Alignment, Cells, Comparison, Screening, Trial
+from clinic_app.trials.results import NotScreened, Results, overrides_of, results_of, summarise, with_overrides
+from ml.deepenroll import screening as model
+from ml.deepenroll.check import matched
+from ml.deepenroll.clauses import Finding, Measure, Result
+from ml.deepenroll.planning.foresight import foresee
+from ml.deepenroll.planning.grid import ROW, Grid, arrivals, joined, moves_between
+from ml.deepenroll.planning.trees import from_json, walk
+from ml.deepenroll.standings import Tier
+from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput
+from ml.language.linking import Link
 
-if TYPE_CHECKING:
-    from ml.deepenroll.cohort import Cohort
-
-SCREEN_JOB = "screen trials"
-STILL_OPEN = timedelta(seconds=30)
-FEW_PATIENTS_SHARE = 0.25
-logger = logging.getLogger(__name__)
-_cohorts: dict[tuple[Path, int], dict[frozenset[int] | None, "Cohort"]] = {}
+MOST_LINKS_KEPT = 200
+_everyone, _one_at_a_time = FollowedCohort(), Lock()
 
 
-def submit_if_due() -> None:
-    """One job at a time works through all that is due. It replaces those that are done, which would fill the list."""
-    inputs = Inputs.now()
-    if not inputs.due().exists():
-        return
-    with transaction.atomic():
-        last = Job.objects.filter(kind=SCREEN_JOB).first()
-        if last and not last.is_finished:
-            return
-        if last and last.state == State.FAILED and last.arguments["inputs"] == str(inputs):
-            inputs.due().filter(requested_at__lte=last.created_at).update(attempted_on=str(inputs), error=last.error)
-        if inputs.due().exists():
-            Job.objects.filter(kind=SCREEN_JOB, state=State.DONE).delete()
-            jobs.submit(
-                SCREEN_JOB, title="Screen trials", by=User.objects.operator(), arguments={"inputs": str(inputs)}
-            )
+def screen_trial(trial: Trial, inputs: Inputs) -> None:
+    """Results for criteria that were changed meanwhile are not kept."""
+    with _one_at_a_time:
+        screener, columns, stored = _Screener(trial, inputs), current_columns(trial), _results_if_any(trial)
+        is_same = stored and stored.screening.version_number == trial.current.number and stored.columns == columns
+        if stored and is_same and trial.attempted_on:
+            grid = screener.brought_up_to_date(stored)
+        else:
+            grid = screener.screened(trial.current.protocol(), columns)
+        now, overrides = timezone.now(), overrides_of(trial)
+        shown, comparison = with_overrides(grid, columns, overrides), None
+        if stored:
+            grid.rows["since"][grid.places_of(shown.rows["patient"])] = arrivals(stored.grid, shown, now.timestamp())
+        if stored and not is_same:
+            before = with_overrides(screener.brought_up_to_date(stored), stored.columns, overrides)
+            comparison = Comparison(**_change_of_criteria(trial, stored, columns), **_compared(before, shown))
+        criteria, packed = [asdict(replace(column, links=screener.links(column))) for column in columns], grid.packed()
+        with transaction.atomic():
+            as_it_was = Trial.objects.filter(pk=trial.pk, requested_at=trial.requested_at)
+            if not as_it_was.update(attempted_on=str(inputs), error=""):
+                return
+            versions = {"version_number": trial.current.number, "corrections": trial.corrections}
+            (screening := Screening(trial=trial, finished_at=now, **versions, **asdict(inputs))).save()
+            Cells(screening=screening, criteria=criteria, grid=packed).save()
+            Alignment.objects.filter(trial=trial).delete()
+            summarise(results := Results(screening, columns, grid, with_overrides(grid, columns, overrides_of(trial))))
+            if comparison:
+                comparison.save()
+        flags.refresh(results)
 
 
-def screen_due_trials(run: Run) -> Receipt:
-    audit.record(audit.Action.READ, "all records, to screen trials", by=run.job.by)
-    counts, problems = Counter({"screened": 0, "failed": 0}), []
-    while trial := _next_in_line(inputs := Inputs.now()):
-        run.report(counts.total() / (counts.total() + max(1, inputs.due().count())), f"Screening {trial}")
-        error = _attempt(trial, inputs)
-        counts["failed" if error else "screened"] += 1
-        if error:
-            problems.append(Outcome(trial.identifier, error, trial.get_absolute_url(), is_problem=True))
-    return Receipt(dict(counts), problems, reverse("trials:list"), "See trials")
+def answer_what_if(comparison: Comparison, inputs: Inputs) -> None:
+    """Screens for real, so that the answer is what an amendment would give."""
+    with _one_at_a_time:
+        trial = comparison.trial
+        screener, stored, overrides = _Screener(trial, inputs), results_of(trial), overrides_of(trial)
+        changes = {change.id: change for change in (Difference(**fields) for fields in comparison.changes)}
+        if {c.id: c.reading for c in stored.columns if c.id in changes} != {c.id: c.before for c in changes.values()}:
+            raise BadInput("The criteria changed before this was tried. Ask again.")
+        trees = {
+            column.id: changes[column.id].tree if column.id in changes else column.tree for column in stored.columns
+        }
+        kept = [column for column in stored.columns if trees[column.id]]
+        criteria = [replace(column.criterion, tree=from_json(trees[column.id])) for column in kept]
+        columns = columns_of(criteria, [column.id for column in kept], [False] * len(kept))
+        tried = screener.screened(stored.protocol(), columns, look_ahead=False)
+        before = with_overrides(screener.brought_up_to_date(stored), stored.columns, overrides)
+        fields = _compared(before, with_overrides(tried, columns, overrides))
+        Comparison.objects.filter(pk=comparison.pk).update(**fields)
 
 
-def _next_in_line(inputs: Inputs) -> Trial | None:
-    """Whoever is waiting comes first. Then the oldest results, so that a stream of changes starves no trial."""
-    due = inputs.due().select_related("version").order_by(F("screening__finished_at").asc(nulls_first=True), "pk")
-    return due.filter(opened_at__gt=timezone.now() - STILL_OPEN).first() or due.first()
+class _Screener:
+    def __init__(self, trial: Trial, inputs: Inputs) -> None:
+        self.inputs, self.parts = inputs, _everyone.parts(inputs)
+        self.watched = list(trial.cases.values_list("patient", flat=True))
+
+    def brought_up_to_date(self, stored: Results) -> Grid:
+        """By the stored criteria. Unless the day has changed, only those whose records have are screened."""
+        then, protocol = stored.screening, stored.protocol()
+        if (then.as_of, then.vocabulary) != (self.inputs.as_of, self.inputs.vocabulary):
+            return self.screened(protocol, stored.columns)
+        changed = changed_since(then.records_version)
+        return joined([stored.recorded.without(changed), self.screened(protocol, stored.columns, changed)])
+
+    def screened(
+        self,
+        protocol: Protocol,
+        columns: Sequence[Column],
+        patient_ids: Collection[int] | None = None,
+        *,
+        look_ahead: bool = True,
+    ) -> Grid:
+        parts = self.parts if patient_ids is None else [part.among(patient_ids) for part in self.parts]
+        return joined([self._screened_part(protocol, columns, part, look_ahead) for part in parts])
+
+    def links(self, column: Column) -> Links:
+        found = {}
+        for path, clause in walk(column.criterion.tree):
+            if isinstance(clause, Finding | Measure | Result):
+                counts: Counter[tuple[str, bool]] = Counter()
+                for part in self.parts:
+                    for name, link, patients in matched(clause, part.cohort, part.rows):
+                        counts[name, link is Link.YES] += patients
+                found[path] = [(name, is_sure, count) for (name, is_sure), count in counts.most_common(MOST_LINKS_KEPT)]
+        return found
+
+    def _screened_part(self, protocol: Protocol, columns: Sequence[Column], part: Part, look_ahead: bool) -> Grid:
+        criteria, as_of = [column.criterion for column in columns], self.inputs.as_of
+        grid = Grid.blank(np.array([not column.ask_at_visit for column in columns], bool), len(part.rows))
+        if not len(part.rows):
+            return grid
+        screened = model.screen(protocol, part.cohort, as_of, part.rows, criteria=criteria)
+        ages = (part.cohort.days(as_of) - part.cohort.born.mean(axis=1))[part.rows]
+        values = part.patient_ids, screened.tiers, screened.ceilings, screened.scores, ages, 0
+        for name, value in zip(ROW.names or (), values, strict=True):
+            grid.rows[name] = value
+        grid.standings[:], grid.attention[:] = screened.standings, np.rint(100 * screened.attention)
+        if look_ahead:
+            watched = grid.among(self.watched)
+            grid.tests[:], grid.turns[:] = foresee(criteria, grid.standings, part.cohort, part.rows, as_of, watched)
+        return grid
 
 
-def _cohort_at(inputs: Inputs, patient_ids: frozenset[int] | None = None) -> "Cohort":
-    """The living, out of everyone or out of `patient_ids`."""
-    from ml.deepenroll.cohort import Cohort
-
-    records = (settings.DATA_DIR, inputs.records_version)
-    if records not in _cohorts:
-        _cohorts.clear()  # First, so that two versions are never in memory at once.
-    loaded = _cohorts.setdefault(records, {})
-    if patient_ids not in loaded:
-        people, facts = load_records(patient_ids)
-        loaded[patient_ids] = Cohort([person for person in people if not person.dead], facts)
-    return loaded[patient_ids]
-
-
-def _screen(trial: Trial, inputs: Inputs) -> dict[str, Any]:
-    """Where nothing but a few patients' records has changed, only they are screened again."""
-    from ml.deepenroll.criteria import read_criteria
-    from ml.deepenroll.screening import screen
-
-    protocol, kept, patient_ids = trial.current.protocol(), None, None
-    reusable = Screening.objects.filter(trial=trial, version_number=trial.current.number, as_of=inputs.as_of)
-    if trial.attempted_on and (stored := reusable.first()):
-        changed, earlier = frozenset(changed_since(stored.records_version)), results.unpack(stored)
-        if len(changed) <= FEW_PATIENTS_SHARE * stored.total and earlier.was_read_as(read_criteria(protocol)):
-            kept, patient_ids = earlier.without(changed), changed
-    cohort = _cohort_at(inputs, patient_ids)
-    screened = screen(protocol, cohort, inputs.as_of)
-    return results.pack(screened, [int(cohort.people[row].id) for row in screened.rows], kept)
-
-
-def _attempt(trial: Trial, inputs: Inputs) -> str:
-    """Screen one trial, and return the error if there is one. Earlier results outlive a failure."""
-    packed, error = {}, ""
+def _results_if_any(trial: Trial) -> Results | None:
     try:
-        packed = _screen(trial, inputs)
-    except BadInput as refusal:
-        error = str(refusal)
-    except Exception as fault:  # One trial must not stop the rest.
-        logger.exception("Screening trial %s failed", trial.pk)
-        error = f"An unexpected fault ({type(fault).__name__}) stopped it. The server's log has the details."
-    with transaction.atomic():
-        as_it_was = Trial.objects.filter(pk=trial.pk, requested_at=trial.requested_at)
-        if as_it_was.update(attempted_on=str(inputs), error=error) and not error:
-            Screening(
-                trial=trial,
-                version_number=trial.current.number,
-                records_version=inputs.records_version,
-                as_of=inputs.as_of,
-                finished_at=timezone.now(),
-                **packed,
-            ).save()
-    return error
+        return results_of(trial)
+    except NotScreened:
+        return None
+
+
+def _change_of_criteria(trial: Trial, stored: Results, columns: Sequence[Column]) -> dict[str, Any]:
+    is_amended = stored.screening.version_number != trial.current.number
+    return {
+        "trial": trial,
+        "cause": Comparison.Cause.AMENDMENT if is_amended else Comparison.Cause.CORRECTION,
+        "version_number": trial.current.number,
+        "changes": [asdict(difference) for difference in differences(stored.columns, columns)],
+    }
+
+
+def _compared(before: Grid, after: Grid) -> dict[str, Any]:
+    moves = moves_between(before, after)
+    return {
+        "finished_at": timezone.now(),
+        "before": before.counts,
+        "after": after.counts,
+        "gained": int((moves["before"] < Tier.POSSIBLE).sum()),
+        "lost": int((moves["after"] < Tier.POSSIBLE).sum()),
+        "moves": moves.tobytes(),
+    }

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from clinic_app.sources import Skipped, Source
-from clinic_app.trials.formats import api_v2, legacy_xml
+from clinic_app.tables import TABLE_SUFFIXES
+from clinic_app.trials.formats import api_v2, legacy_xml, site_csv
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
 
@@ -29,7 +30,7 @@ def read_trials(
         reader = _READERS.get(source.suffix)
         if reader is None:
             yield Skipped(
-                str(source.name), "Not a trial file. Use ClinicalTrials.gov JSON or XML, or criteria as .txt."
+                str(source.name), "Not a trial file. Use ClinicalTrials.gov JSON, XML or CSV, or criteria as .txt."
             )
             continue
         if source.path.stat().st_size > MAX_FILE_BYTES:
@@ -69,6 +70,7 @@ _READERS: dict[str, Callable[[Source], Iterator[Trial | Skipped]]] = {
     ".jsonl": api_v2.read,
     ".ndjson": api_v2.read,
     ".xml": legacy_xml.read,
+    **dict.fromkeys(TABLE_SUFFIXES, site_csv.read),
     ".txt": _read_pasted,
     ".md": _read_pasted,
 }

@@ -1,8 +1,10 @@
+from typing import Any
+
 from django import template
 from django.utils.html import format_html
 
 from clinic_app.trials import wording
-from ml.deepenroll.standings import Standing
+from ml.deepenroll.standings import Standing, Tier
 
 register = template.Library()
 register.filter("why", wording.why)
@@ -16,6 +18,31 @@ def standing_label(standing: Standing) -> str:
 
 
 @register.filter
+def turn_label(turn: str) -> str:
+    return wording.TURNS[turn]
+
+
+@register.filter
 def glyph(standing: Standing) -> str:
     look = wording.LOOKS[standing]
     return format_html('<span class="glyph {}" role="img" aria-label="{}">{}</span>', look.name, look.label, look.glyph)
+
+
+@register.filter
+def tier_badge(tier: Tier) -> str:
+    return format_html('<span class="badge {}">{}</span>', tier.name.lower(), tier.name.title())
+
+
+@register.filter
+def standing_named(name: str) -> Standing:
+    return Standing[name.upper()]
+
+
+@register.filter
+def in_words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.filter
+def at(items: Any, key: Any) -> Any:
+    return items[key]

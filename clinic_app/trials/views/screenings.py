@@ -1,9 +1,14 @@
-from contextlib import suppress
+"""A trial's list of patients with its heatmap, and the plan that is drawn from it."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
+import numpy as np
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from clinic_app.accounts import audit
@@ -11,142 +16,130 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.paging import ROWS_PER_PAGE
 from clinic_app.patients.models import Patient
-from clinic_app.trials import actions, evidence, export, heatmap, matches
-from clinic_app.trials.forms import CellForm, RankingForm
-from clinic_app.trials.freshness import Inputs, State, freshness_of
-from clinic_app.trials.models import Screening, Trial
-from clinic_app.trials.results import Results, unpack
+from clinic_app.trials import actions, export, heatmap, plans
+from clinic_app.trials.api.requests import CalendarQuery, FileQuery, Seen, SelectionQuery, valid_part
+from clinic_app.trials.matches import Listing, Lists, Selection
+from clinic_app.trials.models import Status
+from clinic_app.trials.results import results_of
+from clinic_app.trials.views.base import explains_refusals, given, go_to, status_of, tab, trial_of
 from clinic_app.trials.wording import LOOKS
-from ml.deepenroll.standings import Standing
-from ml.errors import BadInput
+from ml.deepenroll.planning.foresight import HORIZON_DAYS
+from ml.deepenroll.planning.outlook import Turn
 
-FITS_SHOWN = 10
+ROWS_PER_CARD = 8
+MOST_DEAD_SHOWN = 10
 
 
 @requires(Ability.SCREEN)
+@explains_refusals
 def trial_page(request: SignedInRequest, pk: int) -> HttpResponse:
     """A search for a patient is posted, so that no name goes into a URL."""
-    trial = get_object_or_404(Trial.objects.visible_to(request.user).select_related("version", "screening"), pk=pk)
-    context = _status_of(trial)
-    if screening := context["screening"]:
-        context |= _ranking(request, unpack(screening)) | {"shown_stamp": screening.stamp}
-        shown = [match.patient.pk for match in context["matches"]]
-        audit.record(audit.Action.READ, f"matches of trial {pk}", by=request.user, patient_ids=shown)
-    return render(request, "trials/detail.html", context)
+    trial = trial_of(request, pk)
+    results = results_of(trial)
+    lists = Lists(results, request.user, actions.look_at(screening=results.screening, by=request.user))
+    context = _ranking(request, lists)
+    shown = [*(match.patient.pk for match in context["matches"]), *(patient.pk for patient in context["dead"])]
+    audit.record(audit.Action.READ, f"matches of trial {pk}", by=request.user, patient_ids=shown)
+    return tab(request, trial, "detail", context | {"results": results})
 
 
 @requires(Ability.SCREEN)
+@explains_refusals
 def export_list(request: SignedInRequest, pk: int) -> HttpResponse:
-    asked = RankingForm(request.GET)
-    if not asked.is_valid():
+    asked, file = SelectionQuery(data=request.GET), FileQuery(data=request.GET)
+    if not (asked.is_valid() and file.is_valid()):
         raise Http404
-    return export.as_csv(_screening_of(request, pk), tier=asked.cleaned_data["tier"], by=request.user)
+    lists = Lists(results_of(trial_of(request, pk)), request.user)
+    return export.list_file(lists, asked.selection(), file.validated_data["type"])
 
 
 @requires(Ability.SCREEN)
 def status(request: SignedInRequest, pk: int) -> HttpResponse:
-    """Polled by the trial's page, which says which results it is showing."""
-    context = _status_of(get_object_or_404(Trial.objects.visible_to(request.user).with_counts(), pk=pk))
-    shown = request.GET.get("shown", "")
+    """Polled by the trial's pages, which say which results they are showing."""
+    context, shown = status_of(trial_of(request, pk)), request.GET.get("shown", "")
     has_newer = context["screening"] and context["screening"].stamp != shown
-    return render(request, "trials/status.html", context | {"shown_stamp": shown, "has_newer": has_newer})
+    return render(request, "trials/parts/status.html", context | {"shown_stamp": shown, "has_newer": has_newer})
 
 
 @requires(Ability.SCREEN)
 @require_POST
 def screen_again(request: SignedInRequest, pk: int) -> HttpResponse:
-    trial = get_object_or_404(Trial.objects.visible_to(request.user), pk=pk)
+    trial = trial_of(request, pk)
     actions.screen_again(trial=trial)
     return redirect(trial)
 
 
 @requires(Ability.SCREEN)
 @require_POST
-def prepare_evidence(request: SignedInRequest, pk: int) -> HttpResponse:
-    screening = _screening_of(request, pk)
-    with suppress(BadInput):  # The cell that is opened will say why.
-        evidence.prepare(screening)
-    return HttpResponse(status=204)
+@explains_refusals
+def mark_seen(request: SignedInRequest, pk: int) -> HttpResponse:
+    trial = trial_of(request, pk)
+    actions.mark_seen(screening=results_of(trial).screening, **given(Seen, request), by=request.user)
+    return go_to(request, trial.get_absolute_url())
 
 
 @requires(Ability.SCREEN)
-def cell_evidence(request: SignedInRequest, pk: int, patient_pk: int, index: int) -> HttpResponse:
-    screening, asked = _screening_of(request, pk), CellForm(request.GET)
-    patient = get_object_or_404(Patient.objects.visible_to(request.user), pk=patient_pk)
-    if not asked.is_valid():
-        raise Http404
-    context: dict[str, Any] = {"trial": screening.trial, "patient": patient}
-    results = unpack(screening)
-    try:
-        if asked.cleaned_data["version"] != screening.version_number or index >= len(results.criteria):
-            raise BadInput("The criteria have changed since this list was made. Close this to see the new results.")
-        build = evidence.full_evidence if asked.cleaned_data["attention"] else evidence.clause_evidence
-        context["cell"] = build(screening, patient, results.criteria[index], Standing(asked.cleaned_data["shown"]))
-    except BadInput as refusal:
-        context["refusal"] = str(refusal)
-    else:
-        if match := matches.match_of(results, patient.pk, user=request.user):
-            context |= {"match": match} | _still_to_settle(results, match)
-    audit.record(audit.Action.READ, f"evidence for trial {pk}", by=request.user, patient_ids=[patient.pk])
-    return render(request, "trials/evidence.html", context)
+@explains_refusals
+def plan(request: SignedInRequest, pk: int) -> HttpResponse:
+    trial, asked = trial_of(request, pk), valid_part(CalendarQuery, request.GET)
+    results = results_of(trial)
+    lists, events = Lists(results, request.user), plans.events_of(results)
+    rechecks = lists.matches(lists.places(Selection(Listing.RECHECK))[:ROWS_PER_CARD])
+    page = Paginator(asked.chosen(events), ROWS_PER_PAGE).get_page(request.GET.get("page"))
+    appointments = plans.appointments(lists, list(page))
+    shown = [match.patient.pk for match in (*rechecks, *(appointment.match for appointment in appointments))]
+    audit.record(audit.Action.READ, f"plan for trial {pk}", by=request.user, patient_ids=shown)
+    counts, tomorrow = Counter((e.week, e.turn) for e in events), results.screening.as_of + timedelta(days=1)
+    weeks = range(HORIZON_DAYS // 7)
+    context = {
+        "results": results,
+        "questions": plans.next_questions(lists)[:ROWS_PER_CARD],
+        "rechecks": rechecks,
+        "recheck_count": lists.counts[Listing.RECHECK],
+        "weeks": [tomorrow + timedelta(weeks=week) for week in weeks],
+        "turns": {turn: [counts[week, turn] for week in weeks] for turn in Turn} if events else {},
+        "asked": asked.validated_data,
+        "page": page,
+        "appointments": appointments,
+    }
+    return tab(request, trial, "plan", context)
 
 
-@requires(Ability.SCREEN)
-def trials_for_patient(request: SignedInRequest, pk: int) -> HttpResponse:
-    """A card for the patient's chart."""
-    patient = get_object_or_404(Patient.objects.visible_to(request.user), pk=pk)
-    fits = matches.trials_for(patient)
-    audit.record(audit.Action.READ, "trials that a patient may fit", by=request.user, patient_ids=[pk])
-    context = {"best": fits[:FITS_SHOWN], "rest": fits[FITS_SHOWN:], "due": Inputs.now().due().count()}
-    return render(request, "trials/for_patient.html", context)
-
-
-def _screening_of(request: SignedInRequest, pk: int) -> Screening:
-    return get_object_or_404(Screening, trial__in=Trial.objects.visible_to(request.user).filter(pk=pk))
-
-
-def _status_of(trial: Trial) -> dict[str, Any]:
-    freshness = freshness_of(trial, Inputs.now())
-    if freshness.state is State.SCREENING:
-        actions.put_first_in_line(trial=trial)
-    return {"trial": trial, "freshness": freshness, "screening": getattr(trial, "screening", None)}
-
-
-def _still_to_settle(results: Results, match: matches.Match) -> dict[str, Any]:
-    """What a person has to look at before this patient can enrol, worst first."""
-    checklist, obstacles = [], []
-    for criterion, standing in zip(results.criteria, match.standings, strict=True):
-        if criterion.is_still_to_ask(standing):
-            checklist.append(criterion)
-        elif standing <= Standing.UNKNOWN or (standing < Standing.PASSES and not criterion.understood):
-            obstacles.append((standing, criterion))
-    return {"checklist": checklist, "obstacles": sorted(obstacles, key=lambda pair: pair[0])}
-
-
-def _ranking(request: SignedInRequest, results: Results) -> dict[str, Any]:
-    asked = RankingForm(request.GET)
-    asked.is_valid()  # What is not valid is left out, as in any address that was edited by hand.
-    tier, words = asked.cleaned_data.get("tier"), request.POST.get("find", "").strip()
-    if words:
-        found = Patient.objects.visible_to(request.user).matching(words).order_by().values_list("pk", flat=True)
-        tier, places = None, matches.places_of(results, patient_ids=list(found))
-    else:
-        places = matches.places_of(results, tier=tier)
-    wanted = asked.cleaned_data.get("patient")
+def _ranking(request: SignedInRequest, lists: Lists) -> dict[str, Any]:
+    results, asked, counts = lists.results, valid_part(SelectionQuery, request.GET), lists.counts
+    wanted, words, dead = asked.validated_data.get("patient"), request.POST.get("find", "").strip(), []
     place = results.place_of(wanted) if wanted else None
-    page_number = request.GET.get("page") or (1 + places.index(place) // ROWS_PER_PAGE if place in places else 1)
-    page = Paginator(places, ROWS_PER_PAGE).get_page(1 if words else page_number)
-    shown = matches.matches_at(results, list(page), user=request.user)
-    columns = heatmap.columns_of(results.criteria, shown)
+    selection = replace(asked.selection(), patient_ids=None)
+    if selection.criterion not in {column.id for column in results.columns}:
+        selection = replace(selection, criterion=None)
+    if words:
+        found = Patient.objects.visible_to(request.user).matching(words)
+        selection = Selection(patient_ids=list(found.order_by().values_list("pk", flat=True)))
+        dead = list(found.filter(dead=True)[:MOST_DEAD_SHOWN])
+    elif not request.GET.keys() & {"list", "tier", "status", "standing"}:
+        is_on_call_list = results.grid.is_candidate.any() if place is None else results.to_call[place]
+        selection = replace(selection, list=Listing.CALL if is_on_call_list else Listing.ALL)
+    places = lists.places(selection)
+    found_at = np.flatnonzero(places == place)
+    page_number = 1 + found_at[0] // ROWS_PER_PAGE if len(found_at) else request.GET.get("page")
+    page = Paginator(range(len(places)), ROWS_PER_PAGE).get_page(1 if words else page_number)
+    shown = lists.matches(places[list(page)])
+    columns, tiers = heatmap.columns_of(results.columns, shown), results.grid.rows["tier"][lists.flags[selection.list]]
     return {
-        "tier": tier,
+        "selection": selection,
+        "sorted_by": None if selection.criterion is None else results.column(selection.criterion),
+        "counts": counts,
+        "tiers": {tier: int((tiers == tier).sum()) for tier in results.screening.counts},
+        "statuses": Status,
         "words": words,
+        "dead": dead,
         "wanted": wanted,
         "page": page,
         "matches": shown,
         "columns": columns,
         "drawing": heatmap.drawing_of(columns, shown),
-        "groups": heatmap.groups_of(results.criteria),
-        "unread": sum(not (criterion.understood or criterion.ask_at_visit) for criterion in results.criteria),
+        "groups": heatmap.groups_of(results.columns),
+        "unread": sum(not (column.understood or column.ask_at_visit) for column in results.columns),
         "looks": LOOKS,
+        "tallies": results.grid.tallies,
     }

@@ -27,7 +27,7 @@ const VIEWS = {
       },
       fontSize: 11.5,
       value: (row, column) => row.standings[column.index],
-      text: (value) => looks[value].glyph,
+      text: (value, isFlagged) => looks[value].glyph + (isFlagged === undefined ? "" : isFlagged ? "⚑" : "*"),
       ink: (value) => inks[value],
     };
   },
@@ -76,9 +76,10 @@ export class Heatmap {
   }
 
   describe({ row, column }) {
-    const { standings, attention } = this.rows[row];
+    const { standings, attention, overrides } = this.rows[row];
     const { index } = this.columns[column];
-    return `${this.looks[standings[index]].label} · attention ${attention[index].toFixed(2)}`;
+    const override = index in overrides ? ` by ${overrides[index] ? "a flagged" : "an"} override` : "";
+    return `${this.looks[standings[index]].label}${override} · attention ${attention[index].toFixed(2)}`;
   }
 
   /** A trace for each group of criteria. The axes are in pixels, which keeps cells in line with the HTML. */
@@ -107,10 +108,22 @@ export class Heatmap {
       mode: "text",
       x: this.rows.flatMap(() => this.lefts.map((left) => left + this.width / 2)),
       y: this.rows.flatMap((_, row) => this.columns.map(() => (row + 0.5) * this.height)),
-      text: values.map(view.text),
+      text: this.rows.flatMap((row) =>
+        this.columns.map((column) => view.text(view.value(row, column), row.overrides[column.index])),
+      ),
       textfont: { size: view.fontSize, color: values.map(view.ink) },
       hoverinfo: "skip",
     };
+  }
+
+  #overrideOutlines() {
+    const line = { color: colour("text"), width: 1, dash: "2px,2px" };
+    return this.rows.flatMap(({ overrides }, row) =>
+      [...this.columns.keys()]
+        .filter((column) => this.columns[column].index in overrides)
+        .map((column) => this.box({ row, column }))
+        .map(({ left, top, width, height }) => ({ type: "rect", x0: left + 1.5, x1: left + width - 1.5, y0: top + 1.5, y1: top + height - 1.5, line })),
+    );
   }
 
   draw(viewName) {
@@ -129,6 +142,7 @@ export class Heatmap {
       font: { family },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
+      shapes: viewName === "standings" ? this.#overrideOutlines() : [],
       showlegend: false,
       dragmode: false,
       hoverlabel: {

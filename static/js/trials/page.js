@@ -1,6 +1,7 @@
 // A trial's page: the cursor that moves through the heatmap, and the evidence that opens beside it.
 import { csrfToken, isTyping, showError } from "../page.js";
 import { Heatmap } from "./heatmap.js";
+import { page, redrawFrom } from "./live.js";
 
 const PAUSE_BEFORE_FOLLOWING_MS = 140;
 const ROWS_PER_LEAP = 10;
@@ -19,7 +20,7 @@ const find = (selector) => document.querySelector(selector);
 const clamp = (value, count) => Math.max(0, Math.min(count - 1, value));
 const isEvidenceOpen = () => find("#evidence")?.hidden === false;
 
-let heatmap, cursor, following, request;
+let heatmap, cursor, following, request, resume;
 let view = "standings";
 
 async function draw() {
@@ -52,11 +53,11 @@ function moveTo(cell) {
   following = setTimeout(openEvidence, PAUSE_BEFORE_FOLLOWING_MS);
 }
 
-/** What the panel holds belongs to another cell from now on, so it fades and late replies are dropped. */
+/** What the panel holds belongs to another cell from now on: it fades, its forms are dead and late replies are dropped. */
 function startLoading() {
   clearTimeout(following);
   request?.abort();
-  find("#evidence").ariaBusy = true;
+  Object.assign(find("#evidence"), { ariaBusy: true, inert: true });
 }
 
 async function fetchEvidence(url, signal) {
@@ -70,18 +71,17 @@ async function openEvidence() {
   startLoading();
   const { signal } = (request = new AbortController());
   const panel = find("#evidence");
-  const { id, standings } = heatmap.rows[cursor.row];
-  const { index } = heatmap.columns[cursor.column];
-  const url = `${panel.dataset.url}${id}/${index}/?version=${panel.dataset.version}&shown=${standings[index]}`;
+  const url = `${panel.dataset.url}${heatmap.rows[cursor.row].id}/${heatmap.columns[cursor.column].id}/`;
   panel.hidden = false;
   try {
-    panel.innerHTML = await fetchEvidence(url, signal);
+    panel.innerHTML = await fetchEvidence(view === "attention" ? `${url}?attention` : url, signal);
+    htmx.process(panel);
+    panel.inert = false;
     panel.ariaBusy = false;
-    if (panel.querySelector("[data-awaits-network]")) panel.innerHTML = await fetchEvidence(`${url}&attention=1`, signal);
   } catch (error) {
     if (signal.aborted) return;
-    showError(`The evidence could not be loaded in full (${error.message}).`);
-    panel.ariaBusy === "true" ? closeEvidence() : panel.querySelector("[data-awaits-network]").remove();
+    showError(`The evidence could not be loaded (${error.message}).`);
+    closeEvidence();
   }
 }
 
@@ -97,13 +97,28 @@ function openCell(cell) {
   openEvidence();
 }
 
-function showNewerResults() {
+/** The same list again, with the cursor on the same patient or, if they have left it, on whoever took their place. */
+function redrawList() {
   const url = new URL(location);
+  const list = find("[name=list]").value;
   if (cursor) {
-    url.searchParams.delete("page");
+    resume = { ...cursor, criterion: heatmap.columns[cursor.column].id, isOpen: isEvidenceOpen() };
     url.searchParams.set("patient", heatmap.rows[cursor.row].id);
+    url.searchParams.set("list", list);
   }
-  htmx.ajax("GET", url.href, { target: "#results", select: "#results", swap: "outerHTML" });
+  redrawFrom(url.href);
+}
+
+/** Best first, or the reverse if it is so already. */
+function sortByColumn() {
+  const url = new URL(heatmap.sheet.dataset.sortUrl, location);
+  const [sort, criterion] = [view === "attention" ? "attention" : "standing", String(heatmap.columns[cursor.column].id)];
+  const isSorted = url.searchParams.get("criterion") === criterion && url.searchParams.get("sort") === `-${sort}`;
+  url.searchParams.set("criterion", criterion);
+  url.searchParams.set("sort", isSorted ? sort : `-${sort}`);
+  resume = { row: 0, criterion: Number(criterion), isOpen: isEvidenceOpen() };
+  history.replaceState(history.state, "", url);
+  redrawFrom(url.href);
 }
 
 const redrawOnResize = new ResizeObserver(draw);
@@ -113,20 +128,25 @@ function setUp() {
   request?.abort();
   redrawOnResize.disconnect();
   if (heatmap) Plotly.purge(heatmap.plot);
-  heatmap = cursor = null;
+  const resumed = resume;
+  heatmap = cursor = resume = null;
   const sheet = find(".sheet:has(.plot)");
   if (!sheet) return;
   heatmap = new Heatmap(sheet, JSON.parse(find("#drawing").textContent));
   const row = heatmap.rows.findIndex(({ id }) => String(id) === sheet.dataset.patient);
-  if (row >= 0 || find("#find").value) {
-    cursor = { row: Math.max(0, row), column: 0 };
+  if (resumed || row >= 0 || find("#find").value) {
+    const column = heatmap.columns.findIndex(({ id }) => id === resumed?.criterion);
+    cursor = { row: clamp(row >= 0 ? row : (resumed?.row ?? 0), heatmap.rows.length), column: Math.max(0, column) };
     find(".cells").focus({ preventScroll: true });
+    // A form must never turn up, unasked, for another patient.
+    if (resumed?.isOpen && row >= 0) openEvidence();
   }
   redrawOnResize.observe(sheet, { box: "border-box" });
   fetch(find("#evidence").dataset.url, { method: "POST", headers: { "X-CSRFToken": csrfToken } });
 }
 
 document.addEventListener("keydown", (event) => {
+  if (heatmap && event.key === "Escape" && isTyping(event)) return find(".cells").focus({ preventScroll: true });
   if (!heatmap || isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || find("dialog[open]")) return;
   if (event.key === "Escape" && isEvidenceOpen()) return closeEvidence();
   if (event.target.closest(".panel")) return; // There the arrows scroll.
@@ -136,7 +156,11 @@ document.addEventListener("keydown", (event) => {
   } else if (event.key === "Enter" && event.target.matches(".cells")) {
     openCell(cursor ?? { row: 0, column: 0 });
   } else if (event.key === "o" && cursor) {
+    location.assign(find("tr.is-current a").dataset.chart);
+  } else if (event.key === "w" && cursor) {
     find("tr.is-current a").click();
+  } else if (event.key === "z" && cursor) {
+    sortByColumn();
   } else {
     return;
   }
@@ -146,11 +170,11 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   const within = (selector) => event.target.closest(selector);
   if (within("[data-close]")) closeEvidence();
-  if (within("#newer-results")) showNewerResults();
   if (!heatmap) return;
   if (within("[data-show-view]")) {
     view = within("[data-show-view]").dataset.showView;
     draw();
+    if (isEvidenceOpen()) openEvidence();
   } else if (within(".cells")) {
     const cell = heatmap.cellAt(event);
     if (cell) openCell(cell);
@@ -164,11 +188,9 @@ document.addEventListener("click", (event) => {
   }
 });
 
-document.addEventListener("htmx:load", ({ target }) => {
-  if (target.id === "results") setUp();
-  // New results reorder the rows, so they wait for a key while someone is working on the old ones.
-  const isWorking = isEvidenceOpen() || find("#find")?.value;
-  if (target.querySelector("#newer-results") && !isWorking) showNewerResults();
-});
+// New results reorder the rows, so they wait for a key while someone is working on the old ones.
+const isBusy = () => isEvidenceOpen() || find("#find").value;
+Object.assign(page, { isBusy, redraw: redrawList, showNewerResults: redrawList });
+document.addEventListener("htmx:load", ({ target }) => target.id === "results" && setUp());
 document.addEventListener("themechange", draw);
 setUp();

@@ -1,4 +1,7 @@
+"""Trials, their texts and their criteria."""
+
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any
 
 from django.db import models
@@ -9,14 +12,18 @@ from django.utils import timezone
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
 from clinic_app.trials.formats import MAX_IDENTIFIER_LENGTH
-from ml.deepenroll.standings import Tier
 from ml.deepenroll.trial import Trial as Protocol
 from ml.records import Sex
+
+BETWEEN_SITTINGS = timedelta(hours=1)
 
 
 class TrialQuerySet(models.QuerySet["Trial"]):
     def visible_to(self, user: User) -> "TrialQuerySet":
-        return self if user.can(Ability.SCREEN) else self.none()
+        """A coordinator's are those whose team they are on. An administrator has them all."""
+        if not user.can(Ability.SCREEN):
+            return self.none()
+        return self if user.can(Ability.ADMINISTER) else self.filter(team=user)
 
     def named(self, identifier: str) -> "TrialQuerySet":
         return self.alias(lowered=Lower("identifier")).filter(lowered=Lower(models.Value(identifier)))
@@ -32,7 +39,7 @@ class TrialQuerySet(models.QuerySet["Trial"]):
         return found
 
     def with_counts(self) -> "TrialQuerySet":
-        return self.select_related("version", "screening").defer(*(f"screening__{name}" for name in Screening.BULKY))
+        return self.select_related("version", "screening")
 
 
 class Trial(models.Model):
@@ -40,10 +47,12 @@ class Trial(models.Model):
 
     identifier = models.CharField(max_length=MAX_IDENTIFIER_LENGTH, help_text="An NCT number, or the site's own.")
     version = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    team = models.ManyToManyField(User, related_name="+")
+    corrections = models.PositiveIntegerField(default=0, help_text="How often a criterion has been corrected.")
     opened_at = models.DateTimeField(null=True, help_text="When someone last waited for its results.")
     requested_at = models.DateTimeField(default=timezone.now, help_text="When it last changed, or a retry was asked.")
     attempted_on = models.CharField(
-        max_length=40, blank=True, db_index=True, help_text="The `Inputs` of the last attempt to screen it."
+        max_length=200, blank=True, db_index=True, help_text="The `Inputs` of the last attempt to screen it."
     )
     error = models.TextField(blank=True, help_text="Why that attempt failed.")
 
@@ -110,38 +119,59 @@ class Version(models.Model):
         )
 
 
-class Screening(models.Model):
-    """A trial's latest results. `results.py` packs and unpacks the bulky fields."""
+class CriterionQuerySet(models.QuerySet["Criterion"]):
+    def needing_check(self) -> set[int]:
+        return set(self.filter(needs_check=True).values_list("pk", flat=True))
 
-    # Last in the row, so that SQLite reads the counts without walking past them.
-    BULKY = ("criteria", "ranking", "cells")
 
-    trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True)
-    version_number = models.PositiveIntegerField()
-    records_version = models.PositiveBigIntegerField()
-    as_of = models.DateField()
-    finished_at = models.DateTimeField()
-    eligible = models.PositiveIntegerField()
-    possible = models.PositiveIntegerField()
-    unlikely = models.PositiveIntegerField()
-    ineligible = models.PositiveIntegerField()
-    criteria = models.JSONField()
-    ranking = models.BinaryField()
-    cells = models.BinaryField()
+class Criterion(models.Model):
+    """What lasts of a criterion from one version to the next. One that is dropped is kept, in case it returns."""
+
+    trial = models.ForeignKey(Trial, models.CASCADE, related_name="criteria")
+    is_current = models.BooleanField(default=True)
+    kind = models.CharField(max_length=10)
+    text = models.TextField()
+    as_read = models.JSONField(help_text="The tree that `text` was read into.")
+    correction = models.JSONField(null=True, help_text="The tree that is used in its place.")
+    corrected_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    corrected_at = models.DateTimeField(null=True)
+    needs_check = models.BooleanField(default=False, help_text="It has been reworded since it was corrected.")
+
+    objects = CriterionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(correction__isnull=True)
+                | models.Q(corrected_by__isnull=False, corrected_at__isnull=False),
+                name="correction_has_an_author",
+            )
+        ]
 
     def __str__(self) -> str:
-        return f"screening of trial {self.pk}"
+        return f"criterion {self.pk}"
 
     @property
-    def counts(self) -> dict[Tier, int]:
-        """Best tier first."""
-        return {tier: getattr(self, tier.name.lower()) for tier in reversed(Tier)}
+    def tree(self) -> dict[str, Any]:
+        return self.correction or self.as_read
+
+
+class Look(models.Model):
+    """Which of a trial's results someone has seen. Each is given by its `Screening.moment`."""
+
+    trial = models.ForeignKey(Trial, models.CASCADE, related_name="looks")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+    earlier = models.FloatField(default=0, help_text="The last that they saw before this sitting.")
+    latest = models.FloatField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["trial", "user"], name="one_look_at_a_trial")]
+
+    def __str__(self) -> str:
+        return f"look at trial {self.trial_id}"
 
     @property
-    def total(self) -> int:
-        return sum(self.counts.values())
-
-    @property
-    def stamp(self) -> str:
-        """Tells these results from the ones before."""
-        return f"{self.finished_at.timestamp():.6f}"
+    def new_after(self) -> float:
+        """Patients stay new through a sitting, so that a reload does not lose the marks."""
+        return self.earlier if timezone.now() - self.at < BETWEEN_SITTINGS else self.latest

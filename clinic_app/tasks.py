@@ -1,0 +1,4 @@
+from clinic_app.demo import trials
+from clinic_app.jobs.kinds import job_kind
+
+job_kind(trials.WEEK_JOB)(trials.act_out_a_week)

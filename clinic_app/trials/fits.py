@@ -1,0 +1,47 @@
+"""The trials that one patient may fit."""
+
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from clinic_app.accounts.models import User
+from clinic_app.patients.models import Patient
+from clinic_app.trials.freshness import Inputs, freshness_of
+from clinic_app.trials.models import Case, Status, Trial
+from clinic_app.trials.results import candidates_in
+from ml.deepenroll.standings import Tier
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`tier` is None where the patient is in the trial's log, but is neither eligible nor possible now."""
+
+    trial: Trial
+    tier: Tier | None
+    score: float
+    status: Status
+    url: str
+    is_current: bool
+
+
+def trials_for(patient: Patient, user: User) -> list[Fit]:
+    """Those in which they have a status, and then those for which they are eligible or possible, best first."""
+    trials, found = Trial.objects.visible_to(user), {}
+    screened = trials.exclude(version__eligibility="").filter(screening__isnull=False)
+    for trial_id, packed in () if patient.dead else screened.values_list("pk", "screening__candidates").iterator(50):
+        candidates = candidates_in(packed)
+        for tier, score in candidates[candidates["patient"] == patient.pk][["tier", "score"]].tolist():
+            found[trial_id] = Tier(tier), round(score, 4)
+    decided = Case.objects.filter(patient=patient, trial__in=trials).exclude(status=Status.TO_REVIEW)
+    statuses, inputs = dict(decided.values_list("trial", "status")), Inputs.now()
+    fits = [
+        Fit(
+            trial,
+            *found.get(trial.pk, (None, 0.0)),
+            status=Status(statuses.get(trial.pk, Status.TO_REVIEW)),
+            url=reverse("trials:review", args=[trial.pk, patient.pk]),
+            is_current=not freshness_of(trial, inputs).changed,
+        )
+        for trial in trials.with_counts().defer("screening__candidates").in_bulk({*found, *statuses}).values()
+    ]
+    return sorted(fits, key=lambda fit: (fit.trial.pk not in statuses, -(fit.tier or 0), -fit.score, fit.trial.pk))

@@ -1,0 +1,1 @@
+"""What a coordinator does with screened patients: correct criteria, compare results and look ahead."""

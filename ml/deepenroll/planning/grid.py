@@ -1,0 +1,148 @@
+"""One trial's results for a whole cohort, as arrays: ranked, overridden, packed and compared."""
+
+import zlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from io import BytesIO
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ml.deepenroll.standings import Standing, Tier
+from ml.deepenroll.tiers import rescored, tiers_of
+
+RECHECK_DAYS = 28
+ROW = np.dtype(
+    [
+        ("patient", "<u4"),
+        ("tier", "i1"),
+        ("ceiling", "i1"),  # The best tier that the record allows, whatever the standings.
+        ("score", "<f4"),
+        ("age_days", "<f4"),
+        ("since", "<f8"),  # When they last rose to possible or eligible, in seconds since 1970; 0 if from the first.
+    ]
+)
+MOVE = np.dtype([("patient", "<u4"), ("before", "i1"), ("after", "i1")])
+_PLANES = ("standings", "attention", "tests", "turns")
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """P living patients by C criteria. `foresight.py` explains `tests` and `turns`."""
+
+    counted: Flags  # [C] False for what is asked at the visit.
+    rows: NDArray[np.void]  # [P] of ROW.
+    standings: NDArray[np.int8]  # [P, C]
+    attention: NDArray[np.uint8]  # [P, C] per cent.
+    tests: NDArray[np.uint8]  # [P, C]
+    turns: NDArray[np.uint8]  # [P, C]
+
+    @classmethod
+    def blank(cls, counted: Flags, patients: int) -> "Grid":
+        shape = patients, len(counted)
+        return cls(counted, np.zeros(patients, ROW), np.zeros(shape, np.int8), *np.zeros((3, *shape), np.uint8))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, places: ArrayLike) -> "Grid":
+        chosen = np.asarray(places)
+        return Grid(self.counted, *(getattr(self, name)[chosen] for name in ("rows", *_PLANES)))
+
+    def without(self, patient_ids: Collection[int]) -> "Grid":
+        return self.take(~self.among(patient_ids))
+
+    def ranked(self) -> "Grid":
+        return self.take(np.lexsort((self.rows["patient"], -self.rows["score"], -self.rows["tier"])))
+
+    def among(self, patient_ids: Collection[int]) -> Flags:
+        return np.isin(self.rows["patient"], np.fromiter(patient_ids, np.int64, len(patient_ids)))
+
+    def places_of(self, patient_ids: ArrayLike) -> NDArray[np.intp]:
+        """The place of each patient, or -1."""
+        wanted, ids = np.asarray(patient_ids, np.int64), self.rows["patient"]
+        places = np.full(max(wanted.max(initial=0), ids.max(initial=0)) + 1, -1)
+        places[ids] = np.arange(len(ids))
+        return places[wanted]
+
+    @cached_property
+    def obstacles(self) -> Flags:
+        """[P, C] What rules a patient out, or is presumed to."""
+        return (self.standings < Standing.UNKNOWN) & self.counted
+
+    @cached_property
+    def worth_rechecking(self) -> Flags:
+        """[P] those whose every obstacle is a measurement that can be repeated, or ends within `RECHECK_DAYS`."""
+        passing = (self.tests > 0) | ((self.turns > 0) & (self.turns <= RECHECK_DAYS))
+        return self.obstacles.any(axis=1) & ~(self.obstacles & ~passing).any(axis=1)
+
+    @cached_property
+    def tallies(self) -> list[dict[str, int]]:
+        """For each criterion, its patients by standing, best first."""
+        counts = {one.name.lower(): (self.standings == one).sum(axis=0).tolist() for one in reversed(Standing)}
+        return [dict(zip(counts, column, strict=True)) for column in zip(*counts.values(), strict=True)]
+
+    @property
+    def is_candidate(self) -> Flags:
+        return self.rows["tier"] >= Tier.POSSIBLE
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Best tier first."""
+        counts = np.bincount(self.rows["tier"], minlength=len(Tier))
+        return {tier.name.lower(): int(counts[tier]) for tier in reversed(Tier)}
+
+    def overridden(self, overrides: Iterable[tuple[int, int, int]]) -> "Grid":
+        """Ranked anew, with each (patient, column, standing) in place of what the record says."""
+        patients, columns, given = np.array(list(overrides), np.int64).reshape(-1, 3).T
+        places = self.places_of(patients)
+        places, columns, given = (each[places >= 0] for each in (places, columns, given))
+        if not len(places):
+            return self
+        rows, standings, tests, turns = (each.copy() for each in (self.rows, self.standings, self.tests, self.turns))
+        standings[places, columns], tests[places, columns], turns[places, columns] = given, 0, 0
+        # The ceiling guards against a silent record, and a person who overrules a presumed failure has spoken.
+        vouched = places[(given == Standing.PASSES) & (self.standings[places, columns] == Standing.PRESUMED_FAIL)]
+        rows["ceiling"][vouched] = Tier.ELIGIBLE
+        worst = standings[places][:, self.counted].min(axis=1, initial=Standing.PASSES)
+        tiers = tiers_of(worst, rows["ceiling"][places])
+        rows["score"][places] = rescored(rows["score"][places], rows["tier"][places], tiers)
+        rows["tier"][places] = tiers
+        return replace(self, rows=rows, standings=standings, tests=tests, turns=turns).ranked()
+
+    def packed(self) -> bytes:
+        np.savez(buffer := BytesIO(), **{name: getattr(self, name) for name in ("counted", "rows", *_PLANES)})
+        return zlib.compress(buffer.getbuffer(), level=1)
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> "Grid":
+        with np.load(BytesIO(zlib.decompress(packed))) as arrays:
+            return cls(**arrays)
+
+
+def joined(grids: Sequence[Grid]) -> Grid:
+    planes = (np.concatenate([getattr(grid, name) for grid in grids]) for name in ("rows", *_PLANES))
+    return Grid(grids[0].counted, *planes).ranked()
+
+
+def arrivals(before: Grid, after: Grid, now: float) -> NDArray[np.float64]:
+    """[P of `after`] each patient's `since`: now if they have risen to possible or eligible, or else as it was."""
+    places = before.places_of(after.rows["patient"])
+    earlier = np.append(before.rows, np.zeros(1, ROW))[places]  # Place -1 is nobody: ineligible, and never new.
+    return np.where(after.is_candidate & (after.rows["tier"] > earlier["tier"]), now, earlier["since"])
+
+
+def moves_between(before: Grid, after: Grid) -> NDArray[np.void]:
+    """Of MOVE: those in both whose tier differs, if either tier is possible or eligible. In the order of `after`."""
+    places = before.places_of(after.rows["patient"])
+    rows = after.rows[places >= 0]
+    moves = np.empty(len(rows), MOVE)
+    moves["patient"], moves["before"], moves["after"] = (
+        rows["patient"],
+        before.rows["tier"][places[places >= 0]],
+        rows["tier"],
+    )
+    return moves[(moves["before"] != moves["after"]) & (np.maximum(moves["before"], moves["after"]) >= Tier.POSSIBLE)]

@@ -1,0 +1,111 @@
+"""Where a coordinator's effort pays, read from a grid: the funnel, questions, rechecks and the calendar."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.deepenroll.planning.grid import Flags, Grid
+from ml.deepenroll.standings import Standing, Tier
+
+Tests = Sequence[Sequence[str]]  # For each criterion, the names that `Grid.tests` counts from 1.
+
+
+@dataclass(frozen=True)
+class Step:
+    """One criterion's part in the funnel. Of those `left`, `sure` have nothing unknown so far."""
+
+    column: int
+    lost: int
+    left: int
+    sure: int
+
+
+@dataclass(frozen=True)
+class Question:
+    """A test to order or, where none would do, a criterion to check in the chart."""
+
+    test: str
+    columns: tuple[int, ...]
+    settles: Flags  # [P] those for whom nothing else is open.
+    helps: Flags  # [P] those for whom it is open, whatever else is.
+
+
+class Turn(StrEnum):
+    OPENS = "opens"  # The last obstacle passes with time, as a washout does.
+    STALE = "stale"
+    CLOSES = "closes"  # A window or an age limit is outrun.
+
+
+@dataclass(frozen=True)
+class Event:
+    days_ahead: int
+    turn: Turn
+    place: int
+    column: int
+
+    @property
+    def week(self) -> int:
+        """Week 0 starts tomorrow."""
+        return (self.days_ahead - 1) // 7
+
+
+def funnel(grid: Grid, *, biggest_first: bool = False) -> list[Step]:
+    """The criteria applied one after another: in the protocol's order, or each time the one that loses most."""
+    steps, waiting = [], np.flatnonzero(grid.counted).tolist()
+    left, sure = np.arange(len(grid)), np.ones(len(grid), bool)
+    while waiting:
+        column = waiting.pop(int(grid.obstacles[left].sum(axis=0)[waiting].argmax()) if biggest_first else 0)
+        standings = grid.standings[left, column]
+        stays = standings >= Standing.UNKNOWN
+        left, sure = left[stays], (sure & (standings > Standing.UNKNOWN))[stays]
+        steps.append(Step(column, len(stays) - len(left), len(left), int(sure.sum())))
+    return steps
+
+
+def only_obstacles(grid: Grid) -> NDArray[np.int64]:
+    """[C] the patients against whom each criterion is all that stands."""
+    return grid.obstacles[grid.obstacles.sum(axis=1) == 1].sum(axis=0)
+
+
+def only_questions(grid: Grid) -> NDArray[np.int64]:
+    """[C] the possible patients for whom each criterion is all that is unknown."""
+    is_open = (grid.standings[grid.rows["tier"] == Tier.POSSIBLE] == Standing.UNKNOWN) & grid.counted
+    return is_open[is_open.sum(axis=1) == 1].sum(axis=0)
+
+
+def questions(grid: Grid, tests: Tests, among: Flags) -> list[Question]:
+    """What would decide most possible patients, best first. One test may answer several criteria."""
+    places = np.flatnonzero(among & (grid.rows["tier"] == Tier.POSSIBLE))
+    is_open = (grid.standings[places] == Standing.UNKNOWN) & grid.counted
+    asked: dict[str | int, tuple[list[int], Flags]] = {}
+    for column in np.flatnonzero(is_open.any(axis=0)).tolist():
+        numbers = grid.tests[places, column]
+        for number in np.unique(numbers[is_open[:, column]]).tolist():
+            key = tests[column][number - 1] if number else column
+            columns, flags = asked.setdefault(key, ([], np.zeros(len(grid), bool)))
+            columns.append(column)
+            flags[places[is_open[:, column] & (numbers == number)]] = True
+    is_last = (sum(flags for _, flags in asked.values()) == 1) & (grid.rows["ceiling"] == Tier.ELIGIBLE)
+    found = [
+        Question(key if isinstance(key, str) else "", tuple(columns), flags & is_last, flags)
+        for key, (columns, flags) in asked.items()
+    ]
+    return sorted(found, key=lambda one: (-one.settles.sum(), -one.helps.sum()))
+
+
+def calendar(grid: Grid, among: Flags) -> list[Event]:
+    """Soonest first: each day on which a patient's last obstacle ends, or a candidate's criterion stops passing."""
+    places = np.flatnonzero(among & grid.turns.any(axis=1))
+    turns, obstacles = grid.turns[places], grid.obstacles[places]
+    opens = obstacles.any(axis=1) & ~(obstacles & (turns == 0)).any(axis=1)
+    waits = turns * obstacles
+    events = [
+        Event(int(waits[n].max()), Turn.OPENS, int(places[n]), int(waits[n].argmax())) for n in opens.nonzero()[0]
+    ]
+    for n, column in np.argwhere((turns > 0) & ~obstacles & grid.is_candidate[places, None]).tolist():
+        turn = Turn.STALE if grid.tests[places[n], column] else Turn.CLOSES
+        events.append(Event(int(turns[n, column]), turn, int(places[n]), column))
+    return sorted(events, key=lambda event: (event.days_ahead, event.place))

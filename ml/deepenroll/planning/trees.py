@@ -1,0 +1,76 @@
+"""A criterion's tree as JSON, so that readings and corrections can be stored. It follows the dataclasses."""
+
+from collections.abc import Iterator
+from dataclasses import MISSING, fields, is_dataclass, replace
+from enum import Enum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+from ml.deepenroll import clauses
+from ml.deepenroll.clauses import Branch, Defining, InCohort, Node
+from ml.language.terminology import Term, terminology
+from ml.records import Kind
+
+ROOT = "0"
+
+
+def to_json(value: Any) -> Any:
+    """Fields at their defaults are left out. A term keeps only what the vocabulary does not say of it."""
+    if isinstance(value, Term):
+        plain = vars_of(_plain_term(value.id, value.name, value.kind))
+        own = {name: to_json(each) for name, each in vars_of(value).items() if each != plain[name]}
+        return {"id": value.id, "name": value.name, "kind": value.kind.value} | own
+    if is_dataclass(value):
+        given = (f.name for f in fields(value) if f.default is MISSING or getattr(value, f.name) != f.default)
+        return {"type": type(value).__name__} | {name: to_json(getattr(value, name)) for name in given}
+    if isinstance(value, tuple):
+        return [to_json(each) for each in value]
+    return value.value if isinstance(value, Enum) else value
+
+
+def from_json(stored: Any, hint: Any = Node) -> Any:
+    """The inverse of `to_json`. It trusts its input, so it is not for what a user sends."""
+    hint = without_none(hint)
+    if isinstance(stored, dict) and hint is Term:
+        return replace(_plain_term(stored["id"], stored["name"], Kind(stored["kind"])), **_decoded(Term, stored))
+    if isinstance(stored, dict):
+        made = getattr(clauses, stored["type"])
+        return made(**_decoded(made, stored))
+    if isinstance(stored, list):
+        return tuple(from_json(each, get_args(hint)[0]) for each in stored) if get_origin(hint) else hint(*stored)
+    return hint(stored) if stored is not None and isinstance(hint, type) and issubclass(hint, Enum) else stored
+
+
+def walk(node: Node, path: str = ROOT) -> Iterator[tuple[str, Node]]:
+    """The criterion's own nodes, each with its path: "0.2" is the root's third part."""
+    yield path, node
+    for number, part in enumerate(own_parts(node)):
+        yield from walk(part, f"{path}.{number}")
+
+
+def own_parts(node: Node) -> tuple[Node, ...]:
+    """Less other cohorts' requirements and the name that values define."""
+    return node.parts[: 1 if isinstance(node, InCohort | Defining) else None] if isinstance(node, Branch) else ()
+
+
+def vars_of(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+@cache
+def hints_of(made: type) -> dict[str, Any]:
+    return get_type_hints(made)
+
+
+def without_none(hint: Any) -> Any:
+    others = [each for each in get_args(hint) if each is not NoneType]
+    return others[0] if isinstance(hint, UnionType) and len(others) == 1 else hint
+
+
+def _decoded(made: type, stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: from_json(stored[name], hint) for name, hint in hints_of(made).items() if name in stored}
+
+
+def _plain_term(term_id: str, name: str, kind: Kind) -> Term:
+    return terminology()[term_id] if term_id in terminology() else Term(term_id, name, kind)
