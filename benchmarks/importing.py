@@ -1,13 +1,15 @@
-"""Times an import into a fresh SQLite clinic against just parsing the same bytes, in CPU seconds.
+"""Times an import into a fresh SQLite clinic against just parsing the same bytes, and saving and signing meanwhile.
 
-python -m benchmarks.importing [PATH]
+python -m benchmarks.importing [PATH] [--patients N]
 
-PATH is a folder or archive of FHIR files. Without it, NDJSON for 1,000 invented patients is written first.
+PATH is anything that can be imported. Without it, FHIR NDJSON for invented patients is written first.
 """
 
+import argparse
+import csv
+import multiprocessing
 import os
 import resource
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -20,13 +22,15 @@ from typing import Any
 import django
 import orjson
 
-PATIENTS, VALUES_EACH = 1000, 150
+VALUES_EACH = 150
+PROCESSES = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+SECONDS_BETWEEN_SAVES = 0.2
 
 
-def write_export(folder: Path) -> Path:
+def write_export(folder: Path, patients: int) -> Path:
     random = Random(0)
     with (folder / "export.ndjson").open("wb") as file:
-        for number in range(PATIENTS):
+        for number in range(patients):
             patient = {"resourceType": "Patient", "id": f"p{number}", "gender": "female", "birthDate": "1960-01-01"}
             file.write(orjson.dumps(patient) + b"\n")
             for _ in range(VALUES_EACH):
@@ -47,58 +51,76 @@ def write_export(folder: Path) -> Path:
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    started = time.process_time()
-    return work(), time.process_time() - started
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
+def parse(path: Path, suffix: str) -> None:
+    if suffix == ".csv":
+        with path.open(encoding="utf-8", newline="") as text:
+            deque(csv.reader(text), maxlen=0)
+    elif suffix in (".json", ".ndjson"):
+        with path.open("rb") as file:
+            deque(map(orjson.loads, file if suffix == ".ndjson" else [file.read()]), maxlen=0)
+
+
+def keep_reporting(ready: Any, stop: Any, results: Any) -> None:
+    """A clinician in another process, who saves a draft and signs it, again and again."""
+    django.setup()
+    from benchmarks.reporting import clinician_at_work
+
+    steps, waits = clinician_at_work(), {}
+    next(steps), next(steps)  # The first signature loads the vocabulary.
+    ready.set()
+    while not stop.wait(SECONDS_BETWEEN_SAVES):
+        step, seconds = next(steps)
+        waits.setdefault(step, []).append(seconds)
+    results.put(waits)
 
 
 def measure(path: Path) -> None:
+    from django.conf import settings
     from django.core.management import call_command
-    from django.db import connection
 
     from clinic_app.accounts.models import User
-    from clinic_app.patients.cohorts import load_records
-    from clinic_app.patients.formats import read_records
+    from clinic_app.patients.formats.side_reading import read_ahead
     from clinic_app.patients.importing import store
     from clinic_app.sources import unpacked
 
     call_command("migrate", verbosity=0)
-    operator, begun_at, holds = User.objects.operator(), [0.0], [0.0]
-
-    def watch_the_write_lock(execute: Callable, sql: str, *arguments: Any) -> Any:
-        if sql.startswith("BEGIN"):
-            begun_at[0] = time.process_time()
-        elif connection.in_atomic_block:
-            connection.on_commit(lambda: holds.append(time.process_time() - begun_at[0]))
-        return execute(sql, *arguments)
-
-    with unpacked([path]) as sources, connection.execute_wrapper(watch_the_write_lock):
-
-        def parse() -> None:
-            for source in (source for source in sources if source.suffix in (".json", ".ndjson")):
-                with source.path.open("rb") as file:
-                    deque(map(orjson.loads, file if source.suffix == ".ndjson" else [file.read()]), maxlen=0)
+    operator, spawning = User.objects.operator(), multiprocessing.get_context("spawn")
+    ready, stop, results = spawning.Event(), spawning.Event(), spawning.Queue()
+    spawning.Process(target=keep_reporting, args=(ready, stop, results), daemon=True).start()
+    with unpacked([path]) as sources:
 
         def run_import() -> Any:
-            return store(read_records(sources, today=date.today()), origin="", by=operator)
+            return store(read_ahead(sources, today=date.today(), data_dir=settings.DATA_DIR), origin="", by=operator)
 
-        timings = {"parse only (orjson)": timed(parse)[1]}
-        timings["read as facts"] = timed(lambda: deque(read_records(sources, today=date.today()), maxlen=0))[1]
+        assert ready.wait(40)
+        timings = {"parse only": timed(lambda: [parse(source.path, source.suffix) for source in sources])[1]}
         account, timings["import"] = timed(run_import)
-        timings["  of which, storing"] = timings["import"] - timings["read as facts"]
+        storing, reading = (resource.getrusage(who).ru_maxrss / 1e3 for who in PROCESSES)
+        stop.set()
         timings["import again"] = timed(run_import)[1]
         megabytes = sum(source.path.stat().st_size for source in sources) / 1e6
-    peak_megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    timings["load for screening"] = timed(load_records)[1]
 
-    print(f"{account.new_patients:,} patients, {account.facts.stored:,} facts, {megabytes:.0f} MB")
+    facts = account.facts.stored + account.facts.unchanged
+    print(f"{account.new_patients:,} patients, {facts:,} facts, {megabytes:.0f} MB")
     for step, seconds in timings.items():
-        ratio = seconds / timings["parse only (orjson)"]
-        print(f"{step:22}{seconds:7.2f} s{account.facts.stored / seconds:12,.0f} facts/s{ratio:7.1f} × parsing")
-    print(f"Longest write transaction {1000 * max(holds):.0f} ms; peak memory while importing {peak_megabytes:.0f} MB")
+        print(
+            f"{step:14}{seconds:7.2f} s{facts / seconds:12,.0f} facts/s{seconds / timings['parse only']:7.1f} × parsing"
+        )
+    for step, waits in results.get().items():
+        print(f"{step} meanwhile: at most {1000 * max(waits):.0f} ms, of {len(waits)}")
+    print(f"Peak memory {storing:.0f} MB to store, and {reading:.0f} MB to read")
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("path", nargs="?", type=Path)
+    parser.add_argument("--patients", type=int, default=1000)
+    options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         os.environ.update(COHORTSCRIBE_DATA=scratch, DJANGO_SETTINGS_MODULE="clinic_app.settings")
         django.setup()
-        measure(Path(sys.argv[1]) if sys.argv[1:] else write_export(Path(scratch)))
+        measure(options.path or write_export(Path(scratch), options.patients))

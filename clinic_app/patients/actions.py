@@ -11,6 +11,7 @@ from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.models import Job, State
 from clinic_app.patients import revisions, undoing
 from clinic_app.patients.fact_store import FactStore, Filing
+from clinic_app.patients.formats.packing import packed_fact
 from clinic_app.patients.formats.sheets.mapping import SheetMapping, layout_key
 from clinic_app.patients.models import Identifier, Patient, Revision, SheetLayout
 from clinic_app.patients.previews import samples_awaiting
@@ -100,9 +101,8 @@ def file_note(*, patient: Patient, source: str, text: str, written: date, by: Us
     """
     revision = Revision.objects.create(by=by)
     facts = FactStore(revision)
-    facts.put(
-        Filing(patient.pk), source, read_note(text, patient=str(patient.pk), written=written, source=source).facts
-    )
+    note = read_note(text, patient=str(patient.pk), written=written, source=source)
+    facts.put(Filing(patient.pk), source, list(map(packed_fact, note.facts)))
     facts.finish()
     revisions.publish(revision)
     audit.record(audit.Action.CHANGED, f"record, from {source}", by=by, patient_ids=[patient.pk])

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
+from itertools import chain
 from posixpath import dirname
 
 import orjson
@@ -12,14 +14,18 @@ from django.db.models import QuerySet
 
 from clinic_app.patients import models
 from clinic_app.patients.cohorts import chunks
-from clinic_app.patients.fact_rows import COLUMNS, Row, row_from
+from clinic_app.patients.fact_rows import COLUMNS, Row
+from clinic_app.patients.formats.packing import CELLS, PackedFact
 from clinic_app.patients.formats.text_notes import TEXT_NOTE
 from clinic_app.patients.revisions import log_changes
-from ml.records import Concept, Fact, Kind
+from ml.records import Concept, Kind
 
-FACTS_PER_TRANSACTION = 3000
+FACTS_PER_TRANSACTION = 4000
+ROWS_PER_STATEMENT = 50
+SEEN_SLOTS = 2**24
 WORDS_SHARED_BY_AN_EDIT = 0.6
 TABLE = models.Fact._meta.db_table
+QUOTE = CELLS.index("quote")
 QUOTED = [f'"{column}"' for column in COLUMNS]
 
 
@@ -43,22 +49,29 @@ class FactStore:
         self.counts = FactCounts()
         self.changed_patients: set[int] = set()
         self.repeated = bytearray()  # Has a 1 at the key of each fact that has come again.
+        self.new_patients: set[int] = set()
         self._revision = revision
         self._concept_ids = _ConceptIds()
-        self._waiting: dict[tuple[int, str], tuple[Filing, Sequence[Fact]]] = {}
+        self._waiting: dict[tuple[int, str], tuple[Filing, Sequence[PackedFact]]] = {}
         self._waiting_facts = 0
         self._text_notes: dict[int, dict[str, set[str]]] = defaultdict(dict)
         self._deleted: set[str] = set()
         self._revised: set[tuple[int, str]] = set()
 
-    def put(self, filing: Filing, source: str, facts: Sequence[Fact]) -> None:
+    @cached_property
+    def _seen(self) -> bytearray:
+        return bytearray(SEEN_SLOTS)
+
+    def put(self, filing: Filing, source: str, facts: Sequence[PackedFact]) -> None:
         """The record `source` now says exactly this, which may be nothing."""
         if self._waiting_facts >= FACTS_PER_TRANSACTION or (filing.patient_id, source) in self._waiting:
             self._flush()
         self._waiting[filing.patient_id, source] = filing, facts
         self._waiting_facts += len(facts) or 1
         if source.startswith(TEXT_NOTE):
-            self._text_notes[filing.patient_id][source] = _words(f.quote for f in facts if f.concept.kind == Kind.NOTE)
+            self._text_notes[filing.patient_id][source] = _words(
+                cells[QUOTE] for concept, cells in facts if concept.kind == Kind.NOTE
+            )
 
     def delete(self, source: str) -> None:
         self._deleted.add(source)
@@ -87,12 +100,16 @@ class FactStore:
         waiting, self._waiting, self._waiting_facts = self._waiting, {}, 0
         if not waiting:
             return
-        concept_ids = iter(self._concept_ids.of([fact.concept for _, facts in waiting.values() for fact in facts]))
-        held = self._held(list(waiting))
+        concept_ids = iter(self._concept_ids.of([fact[0] for _, facts in waiting.values() for fact in facts]))
+        held = self._held(self._perhaps_held(waiting))
+        added_in = self._revision.pk
         additions: list[Row] = []
         retirements: list[tuple[int, int]] = []
         for (patient_id, source), (filing, facts) in waiting.items():
-            rows = dict.fromkeys([row_from(fact, patient_id, next(concept_ids), source) for fact in facts])
+            if len(facts) == 1 and (patient_id, source) not in held:  # As nearly every record is.
+                additions.append((patient_id, next(concept_ids), *facts[0][1], source, filing.identifier_id, added_in))
+                continue
+            rows = dict.fromkeys([(patient_id, next(concept_ids), *cells, source) for _, cells in facts])
             if versions := held.get((patient_id, source)):
                 own = versions.get(filing.identifier_id, {})
                 same = [old for old in versions.values() if rows.keys() == set(old.values())]
@@ -103,13 +120,27 @@ class FactStore:
                     self._mark_repeated(pk for old in same for pk in old)
                     self.counts.unchanged += len(facts)
                     continue
-            additions += [(*row, filing.identifier_id, self._revision.pk) for row in rows]
+            additions += [(*row, filing.identifier_id, added_in) for row in rows]
             self.counts.unchanged += len(facts) - len(rows)
         self._write(additions, retirements)
+
+    def _perhaps_held(self, records: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+        """A new patient can only have the records that this import has sent, whose hashes are marked."""
+        if not self.new_patients:
+            return list(records)
+        seen, new, found = self._seen, self.new_patients, []
+        for record in records:
+            slot = hash(record) % SEEN_SLOTS
+            if seen[slot] or record[0] not in new:
+                found.append(record)
+            seen[slot] = 1
+        return found
 
     def _held(self, records: list[tuple[int, str]]) -> dict[tuple[int, str], dict[int | None, dict[int, Row]]]:
         """For each record, the rows that stand, by the identifier that they were filed under and then by key."""
         held: dict[tuple[int, str], dict[int | None, dict[int, Row]]] = {}
+        if not records:
+            return held
         places = ", ".join(["(%s, %s)"] * len(records))
         with connection.cursor() as cursor:
             cursor.execute(
@@ -126,10 +157,8 @@ class FactStore:
         if not (additions or retirements):
             return
         patient_ids = {row[0] for row in additions} | {patient_id for _, patient_id in retirements}
-        columns = [*QUOTED, "filed_under_id", "added_in_id"]
-        with transaction.atomic(), connection.cursor() as cursor:
-            places = ", ".join(["%s"] * len(columns))
-            cursor.executemany(f"INSERT INTO {TABLE} ({', '.join(columns)}) VALUES ({places})", additions)
+        with transaction.atomic():
+            _insert(additions)
             for ids in chunks(pk for pk, _ in retirements):
                 models.Fact.objects.filter(pk__in=ids).update(retired_in=self._revision)
             log_changes(self._revision, patient_ids - self.changed_patients)
@@ -206,6 +235,17 @@ class _ConceptIds:
         for digests in chunks(by_digest):
             for digest, pk in models.Concept.objects.filter(digest__in=digests).values_list("digest", "pk"):
                 self._known[by_digest[digest]] = pk
+
+
+def _insert(rows: list[Row]) -> None:
+    """Many rows to a statement, which takes a third less time than one each."""
+    columns = [*QUOTED, "filed_under_id", "added_in_id"]
+    insert, places = f"INSERT INTO {TABLE} ({', '.join(columns)}) VALUES ", f"({', '.join(['%s'] * len(columns))})"
+    whole = len(rows) - len(rows) % ROWS_PER_STATEMENT
+    groups = (list(chain.from_iterable(rows[n : n + ROWS_PER_STATEMENT])) for n in range(0, whole, ROWS_PER_STATEMENT))
+    with connection.cursor() as cursor:
+        cursor.executemany(insert + ", ".join([places] * ROWS_PER_STATEMENT), groups)
+        cursor.executemany(insert + places, rows[whole:])
 
 
 def _words(sentences: Iterable[str]) -> set[str]:

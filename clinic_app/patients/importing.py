@@ -1,6 +1,8 @@
 """Stores what a reader yields as one revision, and accounts for all of it."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from django.db import transaction
@@ -12,6 +14,8 @@ from clinic_app.patients import editions, revisions
 from clinic_app.patients.fact_store import FactCounts, FactStore, Filing
 from clinic_app.patients.formats.identity import merged
 from clinic_app.patients.formats.outcomes import Filed, Listing, RefusedPatient, Revised, Withdrawn
+from clinic_app.patients.formats.packing import PackedRecord, packed
+from clinic_app.patients.formats.side_reading import Item
 from clinic_app.patients.models import Change, Patient, Revision
 from clinic_app.patients.registry import DoubtfulIdentity, Registry, issued_by
 from clinic_app.sources import Skipped
@@ -36,7 +40,7 @@ class Account:
 
 
 def store(
-    items: Iterable[Person | Filed | Skipped],
+    items: Iterable[Item],
     *,
     origin: str,
     by: User,
@@ -47,11 +51,22 @@ def store(
 
     With `is_complete`, a table holds all there is of its kind about its patients, so what it lacks is retired.
     """
-    with revisions.staged(origin=origin, by=by, job=job) as revision:
+    with revisions.staged(origin=origin, by=by, job=job) as revision, _rare_collections():
         import_ = _Import(revision)
         for item in items:
-            import_.take(item)
+            import_.take(packed(item) if isinstance(item, Filed) else item)
         return import_.finish(is_complete=is_complete)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """An import makes millions of objects and no cycles, so looking for those as often as usual wastes time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class _Import:
@@ -61,19 +76,20 @@ class _Import:
         self._account = Account(facts=self._facts.counts)
         self._waiting: list[Person] = []
         self._filings: dict[str, Filing] = {}
-        self._new: set[int] = set()
+        self._new = self._facts.new_patients
         self._listings: list[Listing] = []
         self._described: set[int] = set()
         self._corrections: dict[int, Patient] = {}
 
-    def take(self, item: Person | Filed | Skipped) -> None:
+    def take(self, item: Person | PackedRecord | Skipped) -> None:
         if self._waiting and (len(self._waiting) == PEOPLE_PER_TRANSACTION or not isinstance(item, Person)):
             self._register_waiting()
-        if isinstance(item, Filed):
-            if filing := self._filings.get(item.facts[0].patient):
-                self._facts.put(filing, item.source, item.facts)
+        if isinstance(item, tuple):
+            patient, source, facts = item
+            if filing := self._filings.get(patient):
+                self._facts.put(filing, source, facts)
             else:
-                self._account.refused_facts += len(item.facts)
+                self._account.refused_facts += len(facts)
         elif isinstance(item, Person):
             self._waiting.append(item)
         elif isinstance(item, Listing):

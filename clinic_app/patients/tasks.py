@@ -1,14 +1,15 @@
 from dataclasses import asdict
 
+from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
 from clinic_app.jobs.kinds import NeedsAnswers, Outcome, Receipt, Run, job_kind
 from clinic_app.jobs.models import Job
 from clinic_app.patients import undoing
-from clinic_app.patients.formats import read_records
 from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally, Used
 from clinic_app.patients.formats.sheets.mapping import NeedsMapping
+from clinic_app.patients.formats.side_reading import read_ahead
 from clinic_app.patients.importing import Account, store
 from clinic_app.patients.models import Identifier, SheetLayout
 
@@ -25,7 +26,9 @@ def import_records(run: Run) -> Receipt:
 
     with run.sources() as sources:
         today, mappings = timezone.localdate(), SheetLayout.objects.mapping_for
-        items = read_records(sources, today=today, progress=run.report, is_known=is_known, mappings=mappings)
+        items = read_ahead(
+            sources, today=today, data_dir=settings.DATA_DIR, progress=run.report, is_known=is_known, mappings=mappings
+        )
         try:
             account = store(items, origin=origin, by=job.by, job=job, is_complete=job.arguments.get("complete", False))
         except NeedsMapping as need:

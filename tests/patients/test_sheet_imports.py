@@ -8,6 +8,7 @@ from django.core.management import CommandError, call_command
 from clinic_app.jobs.models import Job
 from clinic_app.patients import actions
 from clinic_app.patients.cohorts import load_records
+from clinic_app.patients.formats import side_reading
 from clinic_app.patients.formats.sheets.mapping import SheetMapping
 from clinic_app.patients.models import Patient, SheetLayout
 
@@ -96,6 +97,15 @@ def test_a_later_table_corrects_and_deletes_only_what_it_speaks_for(mapped, impo
     imported({"labs.csv": sheet(*ROWS)})
     imported({"later.csv": sheet(*rows)})
     assert results() == expected
+
+
+def test_reading_in_another_process_stores_asks_and_refuses_alike(imported, coordinator, monkeypatch, work):
+    monkeypatch.setattr(side_reading, "LEAST_BYTES", 0)
+    assert imported({"labs.csv": sheet(*ROWS)}).state == "waiting"
+    actions.map_columns(header=HEADER, mapping=SheetMapping.from_json({"columns": COLUMNS}), by=coordinator)
+    work()
+    assert results() == [1, 2, 3, 4, 5]
+    assert "day or month first" in imported({"labs.csv": sheet("A1,Urea,3,01/02/2026")}).error
 
 
 def test_a_table_said_to_be_whole_deletes_whatever_it_lacks(mapped, imported, folder_of, coordinator, work):

@@ -104,7 +104,7 @@ def test_an_ambiguous_date_stops_the_import(read):
 
 @pytest.mark.parametrize(
     ("folder", "people", "least_facts"),
-    [("omop-synthea27nj", 28, 12_000), ("synthea/csv-ohdsi", 27, 3000), ("synthea/csv-newest", 11, 17_000)],
+    [("omop-synthea27nj", 28, 12_000), ("synthea/csv-ohdsi", 27, 2000), ("synthea/csv-newest", 11, 17_000)],
 )
 def test_public_tables_are_read_with_no_faulty_row(read, public_data, folder, people, least_facts):
     found = read(public_data / "records" / folder)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from clinic_app.patients.formats.sheets.mapping import FLAGS, REPEATABLE, SUBJECTS, Role, Sample, SheetMapping
 from clinic_app.tables import column_key
@@ -30,6 +30,7 @@ def words(name: str) -> list[str]:
     return read_rules(PACKAGE, "words")[name]
 
 
+@lru_cache(maxsize=10_000)
 def is_known_heading(key: str) -> bool:
     presets = read_rules(PACKAGE, "presets").values()
     return _role_of(key) is not None or any(key in preset["columns"] for preset in presets)
@@ -93,7 +94,7 @@ def thing_asked(heading: str) -> str:
     return ASKING.sub("", heading.replace("_", " ").strip())
 
 
-@cache
+@lru_cache(maxsize=10_000)
 def _role_of(key: str) -> Role | None:
     roles = ((name, role) for group in read_rules(PACKAGE, "roles").values() for name, role in group.items())
     return next((Role(name) for name, role in roles if key and re.fullmatch(role.get("headings", ""), key)), None)

@@ -148,10 +148,11 @@ class Sample:
         return list(dict.fromkeys(cells[index] for _, cells in self.rows if cells[index]))
 
 
-class NeedsMapping(BadInput):
-    def __init__(self, samples: Sequence[Sample]) -> None:
-        super().__init__(f"Nobody has said what the columns of {', '.join(each.name for each in samples)} hold.")
-        self.samples = samples
+@dataclass(eq=False)
+class NeedsMapping(Exception):
+    """Nobody has said what the columns of these tables hold."""
+
+    samples: Sequence[Sample]
 
 
 Mappings = Callable[[Sequence[str]], SheetMapping | None]  # From a header, if its mapping is known.

@@ -102,6 +102,7 @@ class TableReader:
         placed = sorted((pair for pairs in self._tables.values() for pair in pairs), key=lambda pair: pair[1].stage)
         for number, (table, layout) in enumerate(placed):
             progress(number / len(placed))
+            used = 0
             for row in rows_of(table, layout.spelling, sample=self._samples.get(table)):
                 if fault := self._learn(layout, row):
                     self._pass_over(table, row, fault, is_problem=True)
@@ -109,7 +110,8 @@ class TableReader:
                     if layout.stage == 0 and layout.patient and not layout.facts and layout.patient(row):
                         self._roll.refuse(layout.patient(row), f"Row {row.number:,} of {table} cannot be read.")
                 elif not layout.facts:
-                    self._used[str(table)] += 1
+                    used += 1
+            self._used[str(table)] += used
         self._sheets.enrol()
 
     def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
