@@ -11,7 +11,7 @@ from ml.language.descriptions import qualifiers_of
 from ml.language.negation import Context, context_of
 from ml.language.resolving import route_in, specimen_in
 from ml.language.sentences import sentence_spans
-from ml.language.shorthand import dose_after, none_at_all, shorthand_values, with_shorthand
+from ml.language.shorthand import denied_by_normal, dose_after, none_at_all, shorthand_values, with_shorthand
 from ml.language.terminology import Mention, Term, terminology
 from ml.language.times import Time, before, times_in
 from ml.language.units import convert
@@ -104,6 +104,9 @@ class _Sentence:
                 yield from (result, *_shown_by(result, value.term), *self._pregnancy_shown_by(result, value.term))
         measured = {value.start for value in named}
         yield from (self._blanket_denial(term, found) for term, found in none_at_all(self.text))
+        for term, found in denied_by_normal(self.text):
+            if self._context(*found.span()) == Context():  # Not "was normal last year" or "no longer normal".
+                yield self._denial(term, found)
         denials = list(_DENIAL.finditer(self.text))
         for denial in denials:
             yield self._denial(terminology()[_WORDING["denials"][denial[0].lower()]], denial)

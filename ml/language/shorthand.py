@@ -12,6 +12,7 @@ from ml.records import Quantity
 _RULES = settings("shorthand")
 _TERMS = [(re.compile(pattern), ids) for pattern, ids in _RULES["terms"].items()]
 _VALUES = [(re.compile(pattern), ids) for pattern, ids in _RULES["values"].items()]
+_NORMAL = [(re.compile(pattern), ids) for pattern, ids in _RULES["normal"].items()]
 _NONE_AT_ALL = [(re.compile(pattern), term_id) for term_id, pattern in _RULES["none_at_all"].items()]
 _PAIR = re.compile(
     rf"\b({any_of(_RULES['pairs'])})(?::| of| was| were)? ([\d.]{{1,6}}) ?/ ?(\d{{1,4}}(?:\.\d+)?)", re.I
@@ -29,7 +30,8 @@ _DIGIT = re.compile(r"\d")
 
 def with_shorthand(sentence: str, mentions: Sequence[Mention]) -> list[Mention]:
     """The mentions, with shorthand in place of any that lie inside it. One span may name several terms."""
-    kept, spans = list(mentions), []
+    kept = list(mentions)
+    spans: list[tuple[int, int]] = []
     for pattern, term_ids in _TERMS:
         for found in pattern.finditer(sentence):
             start, end = found.span()
@@ -54,6 +56,13 @@ def shorthand_values(sentence: str) -> Iterator[Value]:
 def none_at_all(sentence: str) -> Iterator[tuple[Term, re.Match[str]]]:
     """Each heading that the sentence denies whole, as "takes no medications" does."""
     return ((terminology()[term_id], found) for pattern, term_id in _NONE_AT_ALL if (found := pattern.search(sentence)))
+
+
+def denied_by_normal(sentence: str) -> Iterator[tuple[Term, re.Match[str]]]:
+    """What a normal finding denies, as "the lungs are clear" does an opacity."""
+    for pattern, term_ids in _NORMAL:
+        if found := pattern.search(sentence):
+            yield from ((terminology()[term_id], found) for term_id in term_ids)
 
 
 def dose_after(sentence: str, position: int) -> Quantity | None:

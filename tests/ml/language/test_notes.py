@@ -41,6 +41,8 @@ def summary(fact):
         ("No medical history of gout.", ["absent gout"]),
         ("She takes no regular medications.", ["maybe absent any medication"]),
         ("No medication changes.", []),
+        ("The heart size is normal. Lungs are clear.", ["absent cardiomegaly", "absent lung opacity"]),
+        ("Lungs are clear to auscultation. Previously normal heart size.", []),
         ("PSH: none", ["absent surgery"]),
         ("DDx: gout, cellulitis.", ["maybe gout", "maybe cellulitis"]),
         ("Differential diagnosis:\n- gout\n- cellulitis", ["maybe gout", "maybe cellulitis"]),
