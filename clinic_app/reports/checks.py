@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
-from itertools import product
+from itertools import combinations, product
 
 from clinic_app.reports.sections import CLINICAL
 from ml.clara.findings import Claim, claims
-from ml.clara.words import words_of
+from ml.clara.words import Words, words_of
 from ml.datafiles import read_rules
 from ml.language.sentences import sentence_spans
 from ml.studies import Modality
@@ -17,7 +17,7 @@ from ml.studies import Modality
 # The editor's F2 uses this pattern too. Dictation systems and other editors leave underscores or stars.
 BLANK = re.compile(r"\[[^\[\]\n]*\]|_{3,}|\*{3,}")
 LEFT, RIGHT = frozenset({"left"}), frozenset({"right"})
-MAX_SENTENCES = 200  # Of a section. Each is compared with every other.
+MAX_SENTENCES, MAX_FINDINGS, MAX_CONCERNS = 300, 600, 20  # In a section, each is compared with every other.
 
 _CLAUSE_BREAK = re.compile(r"[;,:]|\b(?:and|with|but|while|whereas)\b")
 
@@ -51,6 +51,17 @@ class Concern:
 
 
 @dataclass(frozen=True)
+class _Finding:
+    place: Place
+    words: Words
+    claim: Claim
+
+    @property
+    def noun(self) -> str:
+        return self.words[self.claim.last].removesuffix("s")
+
+
+@dataclass(frozen=True)
 class _Statement:
     """A clause, with the sides that it names and the words for what lies there."""
 
@@ -61,14 +72,15 @@ class _Statement:
 
 def concerns(modality: Modality, sections: Mapping[str, str]) -> list[Concern]:
     findings, impression = (sentences_of(name, sections.get(name, ""))[:MAX_SENTENCES] for name in CLINICAL)
+    described, concluded = _findings_in(modality, findings), _findings_in(modality, impression)
     found = [
         *_unwritten(sections),
         *_misplaced_names(modality, findings + impression),
-        *_swapped_findings(modality, findings, impression),
+        *_swapped_findings(described, concluded),
         *_swapped_statements(findings, impression),
-        *_contradictions(modality, findings, impression),
+        *_contradictions(described, concluded),
     ]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(found))[:MAX_CONCERNS]
 
 
 def sentences_of(section: str, text: str) -> list[Place]:
@@ -97,20 +109,20 @@ def _misplaced_names(modality: Modality, sentences: Sequence[Place]) -> Iterator
                 yield Concern(Kind.SIDE, f"{name} is on the {side}, but the sentence says {other}.", (sentence,))
 
 
-def _swapped_findings(modality: Modality, findings: Sequence[Place], impression: Sequence[Place]) -> Iterator[Concern]:
+def _swapped_findings(described: Sequence[_Finding], concluded: Sequence[_Finding]) -> Iterator[Concern]:
     """A finding that has a rule is known under any of its names."""
-    described = [(place, claim) for place, claim in _claims(modality, findings) if claim.present and claim.sides]
-    for place, claim in _claims(modality, impression):
-        same = [(where, other) for where, other in described if other.finding == claim.finding]
-        if claim.present and same and all(claim.is_across_from(other) for _, other in same):
-            yield _swap(same[0][0], place)
+    for each in concluded:
+        same = [one for one in described if one.claim.finding == each.claim.finding and one.claim.present]
+        same = [one for one in same if one.claim.sides]
+        if each.claim.present and same and all(each.claim.is_across_from(one.claim) for one in same):
+            yield _swap(same[0].place, each.place)
 
 
 def _swapped_statements(findings: Sequence[Place], impression: Sequence[Place]) -> Iterator[Concern]:
     """Anything else, such as a catheter, is known by the words that both sections use for it."""
     described = list(_statements(findings))
     for concluded in _statements(impression):
-        same = [each for each in described if each.subject & concluded.subject] or described
+        same = [each for each in described if each.subject & concluded.subject or not concluded.subject]
         if same and all({each.sides, concluded.sides} == {LEFT, RIGHT} for each in same):
             yield _swap(same[0].place, concluded.place)
 
@@ -119,32 +131,43 @@ def _swap(described: Place, concluded: Place) -> Concern:
     return Concern(Kind.SIDE, "The findings and the impression name different sides.", (described, concluded))
 
 
-def _contradictions(modality: Modality, findings: Sequence[Place], impression: Sequence[Place]) -> Iterator[Concern]:
-    described, concluded = _claims(modality, findings), _claims(modality, impression)
-    for (where, first), (place, second) in product(described, concluded):
+def _contradictions(described: Sequence[_Finding], concluded: Sequence[_Finding]) -> Iterator[Concern]:
+    for first, second in product(described, concluded):
         if _clash(first, second):
-            yield Concern(Kind.CONTRADICTION, "The impression contradicts the findings.", (where, place))
+            yield Concern(Kind.CONTRADICTION, "The impression contradicts the findings.", (first.place, second.place))
     # A template's "no effusion" is easily left in when an effusion is added.
-    for (where, first), (place, second) in product(described, described):
-        if where.start < place.start and first.named and second.named and _clash(first, second):
-            yield Concern(Kind.CONTRADICTION, "The findings contradict each other.", (where, place))
+    firm = [each for each in described if each.claim.named and not each.claim.hedged]
+    for first, second in combinations(firm, 2):
+        if first.place != second.place and first.noun == second.noun and _clash(first, second):
+            yield Concern(Kind.CONTRADICTION, "The findings contradict each other.", (first.place, second.place))
 
 
-def _clash(first: Claim, second: Claim) -> bool:
-    asserted, denied = (first, second) if first.present else (second, first)
-    # "No acute disease" can stand beside a healed fracture or a doubtful shadow.
-    return first.contradicts(second) and not (asserted is first and asserted.hedged and not denied.named)
+def _clash(first: _Finding, second: _Finding) -> bool:
+    if not first.claim.contradicts(second.claim):
+        return False
+    asserted, denied = (first, second) if first.claim.present else (second, first)
+    if denied.claim.named:
+        before = denied.words[max(0, denied.claim.first - 2) : denied.claim.first]
+        return _listed("narrowing").intersection(before) <= set(asserted.words)
+    is_minor = asserted.claim.hedged or not _listed("lasting").isdisjoint(asserted.words)
+    return not (is_minor and asserted is first and "acute" in denied.words)
 
 
-def _claims(modality: Modality, sentences: Sequence[Place]) -> list[tuple[Place, Claim]]:
-    return [(each, claim) for each in sentences for claim in claims(modality, words_of(BLANK.sub(" ", each.text)))]
+def _findings_in(modality: Modality, sentences: Sequence[Place]) -> list[_Finding]:
+    read = ((sentence, words_of(BLANK.sub(" ", sentence.text))) for sentence in sentences)
+    return [
+        _Finding(sentence, words, claim)
+        for sentence, words in read
+        for claim in claims(modality, words)
+        if not claim.present or _listed("gone").isdisjoint(words)
+    ][:MAX_FINDINGS]
 
 
 def _statements(sentences: Sequence[Place]) -> Iterator[_Statement]:
     unspecific = _listed("filler") | _listed("left") | _listed("right") | _listed("both")
     for sentence in sentences:
         for clause in _CLAUSE_BREAK.split(sentence.text.lower()):
-            if sides := _sides(clause):
+            if (sides := _sides(clause)) and _listed("gone").isdisjoint(_words(clause)):
                 subject = {word.removesuffix("s") for word in _words(clause) - unspecific}
                 yield _Statement(sentence, sides, frozenset(subject))
 
@@ -164,4 +187,4 @@ def _listed(name: str) -> frozenset[str]:
 
 
 def _rules() -> dict:
-    return read_rules("clinic_app.reports", "sides")
+    return read_rules("clinic_app.reports", "checks")

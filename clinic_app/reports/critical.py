@@ -13,7 +13,7 @@ from ml.language.sentences import split_sentences
 Entry = Mapping[str, Any]  # As in data/critical.toml.
 MAX_ENTRIES, MAX_WORDINGS, MAX_WORDING_CHARACTERS = 200, 30, 100
 MAX_MINUTES = 30 * 24 * 60
-_FEW_WORDS = r"(?:\W+\w+){0,8}?"
+_FEW_WORDS = r"(?:\W+(?!(?:no|not|never|without)\b)\w+){0,8}?"
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,5 @@ def _pattern(wording: str) -> str:
 
 
 def _asserts(sentence: str, pattern: re.Pattern[str]) -> bool:
-    for match in pattern.finditer(sentence):
-        # A denial may stand before the wording or inside it, as in "seizures were not recorded".
-        last_word = match.start() + len(re.sub(r"\w+$", "", match[0]))
-        contexts = context_of(sentence, *match.span()), context_of(sentence, last_word, match.end())
-        if not any(context.negated or context.historical or context.ended for context in contexts):
-            return True
-    return False
+    contexts = (context_of(sentence, *match.span()) for match in pattern.finditer(sentence))
+    return any(not (context.negated or context.historical or context.ended) for context in contexts)

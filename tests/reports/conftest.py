@@ -48,10 +48,11 @@ def eeg(upload, tmp_path):
 def write(clinician):
     """`write(study, findings)` saves a draft, and with `sign=True` signs it."""
 
-    def save(study, findings="The lungs are clear.", *, sign=False, by=clinician):
+    def save(study, findings="The lungs are clear.", *, impression="No acute disease.", sign=False, by=clinician):
         study.refresh_from_db()
-        draft = {"findings": findings, "impression": "No acute disease.", "anchors": []}
+        draft = {"findings": findings, "impression": impression, "anchors": []}
         report = actions.save_draft(study=study, **draft, revision=study.report.revision, by=by)
-        return actions.sign(study=study, revision=report.revision, edition=study.edition, by=by) if sign else report
+        seen = {"revision": report.revision, "edition": study.edition, "despite_warnings": True}
+        return actions.sign(study=study, **seen, by=by) if sign else report
 
     return save

@@ -42,6 +42,30 @@ def test_nobody_signs_for_a_patient_or_view_they_have_not_seen(film, new_film, w
         actions.sign(study=film, revision=revision, edition=edition, by=clinician)
 
 
+def test_a_draft_typed_under_one_patient_is_not_saved_under_another(film, new_film, clinician):
+    seen = {"revision": 0, "edition": film.edition, "anchors": []}
+    actions.assign_patient(study=film, patient=new_film(PatientID="MRN-2").patient, by=clinician)
+    with pytest.raises(actions.Conflict, match="patient or views changed"):
+        actions.save_draft(study=film, history="Maren has a cough.", **seen, by=clinician)
+
+
+def test_a_moved_draft_loses_the_first_patients_history_and_warns_its_signer(film, new_film, clinician):
+    draft = {"history": "Asthma.", "comparison": "Last May.", "findings": "Clear lungs.", "impression": "Normal."}
+    actions.save_draft(study=film, **draft, anchors=[], revision=0, by=clinician)
+    actions.assign_patient(study=film, patient=new_film(PatientID="MRN-2", PatientName="O^Kay").patient, by=clinician)
+    assert [text for _, text in film.report.sections] == ["Clear lungs.", "Normal."]
+    with pytest.raises(actions.NotReady, match="another patient"):
+        actions.sign(study=film, revision=1, edition=film.edition, by=clinician)
+    report = actions.sign(study=film, revision=1, edition=film.edition, despite_warnings=True, by=clinician)
+    assert "Maren Quill" in report.precedent.private
+    assert AuditEvent.objects.get(action="signed").what.endswith("despite warnings (moved)")
+
+
+def test_a_blank_cannot_be_overruled(film, write):
+    with pytest.raises(actions.NotReady, match="A blank is still"):
+        write(film, "A nodule of [size].", sign=True)
+
+
 def test_a_blank_section_cannot_be_signed(film, write):
     with pytest.raises(BadInput, match="both the findings and the impression"):
         write(film, " \n", sign=True)

@@ -23,6 +23,22 @@ def test_a_script_goes_from_upload_to_a_signed_report(api, clinician, work, tmp_
     assert study["analysis"]["anchors"]["Fracture"] is None
 
 
+def test_a_script_is_told_of_warnings_and_can_overrule_them(api, clinician, film, write):
+    write(film, "Left effusion.", impression="Right effusion.")
+    client, url, seen = api(clinician), f"/api/studies/{film.pk}/", {"revision": 1, "edition": film.edition}
+    refusal = client.post(url + "sign/", seen)
+    assert (refusal.status_code, refusal.data["concerns"]) == (400, client.get(url + "checks/").data["concerns"])
+    assert [place["text"] for place in refusal.data["concerns"][0]["places"]] == ["Left effusion.", "Right effusion."]
+    assert client.post(url + "sign/", seen | {"despite_warnings": True}).status_code == 200
+
+
+def test_a_section_that_is_left_out_stays_and_another_modalitys_is_refused(api, clinician, film):
+    client, url = api(clinician), f"/api/studies/{film.pk}/draft/"
+    client.put(url, {"history": "Cough.", "revision": 0}, format="json")
+    assert client.put(url, DRAFT | {"revision": 1}, format="json").data["history"] == "Cough."
+    assert "no correlation" in client.put(url, {"correlation": "None.", "revision": 2}, format="json").data["detail"]
+
+
 def test_a_stale_draft_is_answered_with_how_the_report_stands(api, clinician, film, write):
     write(film, "A colleague's wording.")
     response = api(clinician).put(f"/api/studies/{film.pk}/draft/", DRAFT, format="json")

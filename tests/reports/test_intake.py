@@ -1,9 +1,12 @@
 import hashlib
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
+from pydicom import dcmread
 from pydicom.data import get_testdata_file
+from pydicom.fileset import FileSet
 
 from clinic_app.accounts.models import AuditEvent
 from clinic_app.patients.models import Patient
@@ -51,6 +54,60 @@ def test_uploading_again_brings_back_a_lost_original(upload, tmp_path):
     StudyFile.objects.get().path.unlink()
     upload(path)
     assert StudyFile.objects.get().path.read_bytes() == path.read_bytes()
+
+
+def test_a_film_exported_again_is_no_duplicate_but_another_under_its_uid_is_kept(upload, tmp_path):
+    film = dcmread(write_film(tmp_path / "first.dcm"))
+    film.file_meta.SourceApplicationEntityTitle = "ANOTHER_ARCHIVE"
+    film.save_as(tmp_path / "again.dcm")
+    film.PixelData = np.flip(film.pixel_array).tobytes()
+    film.save_as(tmp_path / "other.dcm")
+    counts = upload(*(tmp_path / f"{name}.dcm" for name in ("first", "again", "other"))).receipt["counts"]
+    assert (counts["new studies"], counts["already here"], counts["further views"]) == (1, 1, 1)
+    assert set(StudyFile.objects.first().path.parents[1].glob("*/*")) == {f.path for f in StudyFile.objects.all()}
+
+
+def test_changing_a_file_after_its_import_leaves_the_original_alone(upload, tmp_path):
+    before = (path := write_film(tmp_path / "film.dcm")).read_bytes()
+    upload(path)
+    path.write_bytes(b"overwritten")
+    assert StudyFile.objects.get().path.read_bytes() == before
+
+
+def test_a_discs_index_has_its_own_outcome_and_tells_of_missing_images(upload, tmp_path):
+    disc = FileSet()
+    for number in (1, 2):
+        tags = {"StudyID": "1", "StudyTime": "0900", "SeriesInstanceUID": UID + ".1", "SeriesNumber": 1}
+        disc.add(write_film(tmp_path / "film.dcm", **tags, StudyInstanceUID=UID, InstanceNumber=number))
+    disc.write(tmp_path / "disc")
+    with disc._stage["t"]:  # pydicom leaves its scratch folder to the garbage collector, which warns.
+        next((tmp_path / "disc").rglob("IM*")).unlink()
+    receipt = upload(tmp_path / "disc").receipt
+    assert (receipt["counts"]["new studies"], receipt["counts"]["manifests and indexes"]) == (1, 1)
+    assert receipt["outcomes"][0]["text"].startswith("An index of 2 images. 1 of them did not come")
+
+
+def write_brainvision(folder, seed):
+    folder.mkdir()
+    channels = "".join(f"Ch{number}={name},,0.1,µV\n" for number, name in enumerate(("C3", "C4", "O1", "O2"), 1))
+    (folder / "night.vhdr").write_text(
+        "Brain Vision Data Exchange Header File Version 1.0\n[Common Infos]\nCodepage=UTF-8\nDataFile=night.eeg\n"
+        "MarkerFile=night.vmrk\nDataFormat=BINARY\nDataOrientation=MULTIPLEXED\nNumberOfChannels=4\n"
+        f"SamplingInterval=5000\n[Binary Infos]\nBinaryFormat=INT_16\n[Channel Infos]\n{channels}",
+        encoding="utf-8",
+    )
+    (folder / "night.vmrk").write_text("Brain Vision Data Exchange Marker File, Version 1.0\n[Marker Infos]\n")
+    np.random.default_rng(seed).integers(-300, 300, (1000, 4)).astype("<i2").tofile(folder / "night.eeg")
+    return sorted(folder.iterdir())
+
+
+def test_a_recording_in_several_files_is_one_study_and_is_never_pieced_from_two(upload, tmp_path):
+    (tmp_path / "drive").mkdir()
+    loose = [*write_brainvision(tmp_path / "drive" / "a", 1), *write_brainvision(tmp_path / "drive" / "b", 2)]
+    assert upload(*loose).receipt["counts"]["refused"] == 6
+    counts = upload(tmp_path / "drive").receipt["counts"]
+    assert (counts["files"], counts["new studies"], counts["parts of recordings"]) == (6, 2, 4)
+    assert upload(tmp_path / "drive" / "a").receipt["counts"]["already here"] == 3
 
 
 def test_an_empty_folder_is_refused(upload, tmp_path):
@@ -110,8 +167,6 @@ def test_a_ct_slice_is_not_called_an_x_ray(new_film):
 
 
 def test_anchors_are_stored_for_the_frontal_view_whichever_comes_first(new_film, upload, tmp_path):
-    from pydicom import dcmread
-
     chest = dcmread(get_testdata_file("RG1_UNCR.dcm", download=False))
     same = ("StudyInstanceUID", "StudyDate", "PatientID", "PatientName", "PatientBirthDate", "PatientSex")
     study = new_film(ViewPosition="LL", **{tag: chest[tag].value for tag in same})

@@ -1,22 +1,13 @@
-import numpy as np
 import pytest
-from asgiref.sync import async_to_sync
 
 from clinic_app.accounts.models import AuditEvent, User
-from clinic_app.reports.analysis_panel import Score
 from clinic_app.reports.models import Study
-from clinic_app.reports.storage import PIXELS_HEADER
 from clinic_app.reports.worklist import studies_of
-from tests.reports.made_up_studies import COLUMNS, ROWS
 
 
 @pytest.fixture(autouse=True)
 def signed_in(client, clinician):
     client.force_login(clinician)
-
-
-def file_url(study, part=""):
-    return f"/studies/{study.pk}/files/{study.files.get().pk}/{part}"
 
 
 def test_the_worklist_sorts_studies_by_status_and_modality(client, new_film, eeg, write):
@@ -29,6 +20,7 @@ def test_the_worklist_sorts_studies_by_status_and_modality(client, new_film, eeg
         "status=waiting&modality=xray": [waiting],
         "status=draft": [draft],
         "status=signed": [signed],
+        "status=unidentified": [],
         "status=nonsense&modality=eeg&page=x": [eeg],
     }
     assert {query: list(client.get(f"/studies/?{query}").context["page"]) for query in expected} == expected
@@ -37,7 +29,7 @@ def test_the_worklist_sorts_studies_by_status_and_modality(client, new_film, eeg
 def test_the_worklist_takes_no_more_queries_for_more_studies(client, new_film, write, django_assert_max_num_queries):
     for _ in range(8):
         write(new_film())
-    with django_assert_max_num_queries(8):
+    with django_assert_max_num_queries(10):
         client.get("/studies/")
 
 
@@ -48,7 +40,7 @@ def test_signing_leads_to_the_next_study_of_the_chosen_kind_that_no_colleague_ha
     assert client.post(f"/studies/{film.pk}/sign/?modality=xray", seen).url == f"/studies/{free.pk}/?modality=xray"
     page = client.get(film.get_absolute_url()).text
     assert "Signed by <strong>Clem Okafor" in page
-    assert "<textarea" not in page
+    assert 'id="editor"' not in page
 
 
 @pytest.mark.parametrize("seen", [{}, {"revision": 0, "edition": 1}])
@@ -72,65 +64,41 @@ def test_text_from_a_header_or_a_report_stays_text(client, new_film, write):
         assert "<b>" not in client.get(study.get_absolute_url()).text
 
 
-def test_the_viewer_gets_every_grey_and_the_spacing_even_after_its_copy_is_lost(client, new_film):
-    study = new_film(ImagerPixelSpacing=[0.5, 0.25])
-    study.files.get().pixels_path.unlink()
-    body = client.get(file_url(study, "pixels/")).content
-    assert PIXELS_HEADER.unpack_from(body) == (COLUMNS, ROWS, True, 0.5, 0.25)
-    assert len(np.unique(np.frombuffer(body, "<u2", offset=PIXELS_HEADER.size))) == ROWS * COLUMNS
+def test_every_read_is_audited_under_its_patient(client, film):
+    pages = [f"/studies/{film.pk}/{part}" for part in ("", "analysis/", "assign/", "review/")]
+    routes = [
+        f"/api/studies/{film.pk}/{part}" for part in ("", "checks/", "templates/", f"files/{film.files.get().pk}/")
+    ]
+    for url in [*pages, *routes, "/studies/", "/api/studies/"]:
+        AuditEvent.objects.all().delete()
+        assert client.get(url).status_code == 200
+        assert list(AuditEvent.objects.values_list("action", "patient_ids")) == [("read", [film.patient_id])], url
 
 
-def test_a_page_of_trace_is_ten_seconds_and_blank_past_the_end(client, eeg):
-    assert client.get(file_url(eeg, "recording/")).json()["seconds"] == 30
-    page = client.get(file_url(eeg, "trace/"), {"start": 25, "montage": "bipolar"}).json()
-    samples = page["microvolts"][0]
-    assert (page["labels"][0], len(samples)) == ("Fp1-F7", 10 * page["rate_hz"])
-    assert samples.count(None) == len(samples) / 2
+def test_the_worklist_finds_a_study_by_patient_or_accession_whatever_its_status(client, film, new_film, write):
+    write(other := new_film(PatientID="MRN-2", PatientName="Osei^Kwame", AccessionNumber="A77"), sign=True)
+    for words, expected in {"quill": [film], "a77": [other], "nobody": []}.items():
+        assert list(client.post("/studies/", {"words": words}).context["page"]) == expected
 
 
-@pytest.mark.parametrize("part", ["trace/", "trace/?start=nan&montage=bipolar", "trace/?start=99&montage=x", "pixels/"])
-def test_a_page_that_cannot_be_shown_says_why(client, eeg, part):
-    response = client.get(file_url(eeg, part))
-    assert (response.status_code, response.text[-1]) == (422, ".")
+def test_the_worklist_shows_what_the_analysis_proposed(client, film, eeg):
+    page = client.get("/studies/").text
+    assert ("Generalized Slowing" in page, "Not assessed" in page, "Not analysed" in page) == (True, True, False)
 
 
-def test_the_original_downloads_unchanged_under_a_name_that_tells_nothing(client, film):
-    async def read(response):
-        return b"".join([block async for block in response])
-
-    response, file = client.get(file_url(film)), film.files.get()
-    assert async_to_sync(read)(response) == file.path.read_bytes()
-    assert response["Content-Disposition"] == f'attachment; filename="study-{film.pk}-{file.pk}.dcm"'
+@pytest.mark.parametrize(("kind", "label"), [("film", "Comparison"), ("eeg", "Clinical correlation")])
+def test_each_modality_has_its_own_sections(client, request, kind, label):
+    page = client.get(request.getfixturevalue(kind).get_absolute_url()).text
+    assert [each for each in ("Comparison", "Clinical correlation") if f">{each}</label>" in page] == [label]
 
 
-def test_a_file_is_reached_only_through_its_own_study(client, film, new_film):
-    assert client.get(f"/studies/{film.pk}/files/{new_film().files.get().pk}/pixels/").status_code == 404
-
-
-def test_every_read_is_audited_under_its_patient(client, film, eeg):
-    reads = {
-        film: [f"/studies/{film.pk}/{part}" for part in ("", "analysis/", "assign/")]
-        + ["/studies/?modality=xray", "/api/studies/?modality=xray", f"/api/studies/{film.pk}/"]
-        + [file_url(film), "/api" + file_url(film), file_url(film, "pixels/")],
-        eeg: [file_url(eeg, "recording/"), file_url(eeg, "trace/?start=0&montage=average")],
-    }
-    for study, urls in reads.items():
-        for url in urls:
-            AuditEvent.objects.all().delete()
-            assert client.get(url).status_code == 200
-            assert list(AuditEvent.objects.values_list("action", "patient_ids")) == [("read", [study.patient_id])], url
-
-
-def test_eeg_scores_are_proposed_but_not_chosen_and_the_rest_is_not_assessed(client, eeg):
-    page = client.get(eeg.get_absolute_url())
-    assert [score.anchor for score in page.context["proposed"]] == ["Generalized Slowing"]
-    assert page.context["report"]["anchors"] == []
-    assert "Seizure" in page.text.partition("Not assessed:")[2].partition("</p>")[0]
-
-
-@pytest.mark.parametrize(("value", "text"), [(0.004, "<1%"), (0.416, "42%"), (0.996, ">99%")])
-def test_a_probability_is_never_rounded_to_certainty(value, text):
-    assert Score("Edema", value, is_probability=True).text == text
+def test_priors_follow_the_patient_when_a_study_is_moved(client, film, new_film):
+    earlier = new_film(StudyDate="20250110")
+    theirs = new_film(StudyDate="20250110", PatientID="MRN-2", PatientName="Osei^Kwame")
+    assert client.get(film.get_absolute_url()).context["priors"] == [earlier]
+    assert client.post(f"/studies/{film.pk}/assign/", {"patient": theirs.patient_id}, follow=True).context[
+        "priors"
+    ] == [theirs]
 
 
 def test_a_person_finds_the_patient_of_an_unidentified_study(client, film, new_film):

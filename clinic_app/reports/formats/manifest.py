@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from pathlib import PurePosixPath
@@ -61,18 +61,21 @@ def read_manifest(source: Source) -> list[Listing]:
     return listings
 
 
-def link(listings: Iterable[Listing], names: Sequence[PurePosixPath]) -> tuple[dict[int, Listing], list[Listing]]:
+def link(listings: Sequence[Listing], names: Sequence[PurePosixPath]) -> tuple[dict[int, Listing], list[Listing]]:
     """The listing for each file that has one, by its place in `names`; and the listings whose file is missing."""
     places: dict[str, list[tuple[int, Parts]]] = defaultdict(list)
     for place, name in enumerate(names):
         parts = _parts(str(name))
         for ending in {parts[-1], PurePosixPath(parts[-1]).stem}:  # A spreadsheet often leaves out ".png".
             places[ending].append((place, (*parts[:-1], ending)))
+    homes = {listing.manifest: _parts(str(listing.manifest))[:-1] for listing in listings}
+    # A manifest speaks for its own folder, unless it is the only one and lies apart from the files.
+    is_apart = len(homes) == 1 and not any(name.is_relative_to(home.parent) for name in names for home in homes)
     linked: dict[int, Listing] = {}
     missing = []
     for listing in listings:
         wanted = _parts(listing.file)
-        fitting = list(_fitting(wanted, _parts(str(listing.manifest))[:-1], places[wanted[-1]]))
+        fitting = _fitting(wanted, () if is_apart else homes[listing.manifest], places[wanted[-1]])
         if not fitting:
             missing.append(listing)
         elif len(fitting) > 1:
@@ -88,10 +91,10 @@ def link(listings: Iterable[Listing], names: Sequence[PurePosixPath]) -> tuple[d
     return linked, missing
 
 
-def _fitting(wanted: Parts, folder: Parts, files: Sequence[tuple[int, Parts]]) -> Iterator[int]:
+def _fitting(wanted: Parts, folder: Parts, files: Sequence[tuple[int, Parts]]) -> list[int]:
     """A path is taken from the manifest's own folder. Failing that, either path may be the end of the other."""
     beside = [place for place, parts in files if parts == folder + wanted]
-    yield from beside or (place for place, parts in files if _ends_alike(wanted, parts))
+    return beside or [place for place, parts in files if parts[: len(folder)] == folder and _ends_alike(wanted, parts)]
 
 
 def _ends_alike(wanted: Parts, parts: Parts) -> bool:
@@ -101,7 +104,7 @@ def _ends_alike(wanted: Parts, parts: Parts) -> bool:
 
 def _parts(path: str) -> Parts:
     parts = re.split(r"[\\/]", normalize("NFC", path).casefold())
-    return tuple(part for part in parts if part not in ("", ".")) or ("",)
+    return tuple(part for part in parts if part not in ("", ".", "..")) or ("",)
 
 
 def _listing(source: Source, row: Row, columns: dict[str, str]) -> Listing:

@@ -7,6 +7,7 @@ import { patient } from "./edition.js";
 import { GhostField } from "./ghost.js";
 import { Macros } from "./macros.js";
 import { ProposalDialog } from "./proposal.js";
+import "./shortcuts.js";
 import { SigningDialog } from "./signing.js";
 import { SuggestionSocket } from "./socket.js";
 

@@ -1,5 +1,6 @@
 // The page of a report that cannot be edited. An unsigned correction is kept in this tab until it is signed.
 import "./edition.js";
+import "./shortcuts.js";
 
 const corrections = document.querySelector(".corrections");
 for (const textarea of corrections?.querySelectorAll("textarea") ?? []) {

@@ -102,7 +102,7 @@ def test_a_bad_line_is_reported_and_the_rest_are_kept(read):
         ("a.txt", "The lungs are clear.", "needs a heading"),
         ("a.txt", "FINDINGS: " + "a " * 30_000, "longer than"),
         ("a.csv", "one,two\n1,2", "no column named"),
-        ("a.csv", 'findings\nClear.\n"Unclosed\nClear.', "unclosed quote"),
+        ("a.csv", 'findings\nClear.\n"Unclosed\nClear.', "stray quote"),
         ("a.csv", "findings,impression\nClear, dry.,Normal.", "more cells"),
         ("a.csv", "findings,modality\nClear.,MR", "neither xray nor eeg"),
         ("a.json", "[" * 5000, "not valid JSON"),
