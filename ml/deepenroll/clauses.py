@@ -339,6 +339,10 @@ def clauses_in(node: Node) -> list[Clause]:
     return [found for found in nodes_in(node) if not isinstance(found, Branch)]
 
 
+def findings_in(node: Node) -> list[Finding]:
+    return [found for found in nodes_in(node) if isinstance(found, Finding)]
+
+
 def rewritten(node: Node, change: Callable[[Clause], Node]) -> Node:
     if isinstance(node, Branch):
         return replace(node, parts=tuple(rewritten(part, change) for part in node.parts))

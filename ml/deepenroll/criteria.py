@@ -102,6 +102,7 @@ class _Reader:
         self._text = trial.eligibility
         self._coined = coined_in(trial)
         self._context = Context()
+        self._said: dict[tuple[int, int], str] = {}
 
     def read(self, items: list[Item]) -> Iterator[tuple[Criterion, str]]:
         """Each criterion, with the name of its cohort."""
@@ -117,7 +118,9 @@ class _Reader:
                 self._context = before
 
     def _words(self, item: Item) -> str:
-        return spelled_out(plain_text(self._text[item.start : item.end]).strip("*#_ "), self._coined)
+        if (span := (item.start, item.end)) not in self._said:
+            self._said[span] = spelled_out(plain_text(self._text[slice(*span)]).strip("*#_ "), self._coined)
+        return self._said[span]
 
     def _is_empty(self, item: Item) -> bool:
         says_nothing = re.fullmatch(

@@ -1,6 +1,6 @@
 """The wording and clinical rules in data/, which a clinician can review without reading code."""
 
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from ml.datafiles import read_rules
@@ -32,6 +32,7 @@ def aged(limits: dict[str, Any]) -> Age:
     return Age(Range(*(Limit(limits[side], unit=unit) if side in limits else None for side in ("from", "to"))))
 
 
+@lru_cache(maxsize=50_000)
 def says(list_name: str, words: str) -> bool:
     """Whether the words are an entry of one of the `[lists]` in wording.toml."""
     return keys_in(words) in _entries(list_name)

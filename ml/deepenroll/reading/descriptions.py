@@ -41,7 +41,9 @@ def _begins_a_description(tokens: Tokens, at: int) -> bool:
     if not has(before, *_NAMES_SOMETHING) or (has(before, Role.TREATMENT) and token.text.lower().startswith("requir")):
         return False
     if token.role is Role.NOT and token.text.lower() == "not":  # "Not suitable for surgery".
-        return has(tokens[at + 1 : at + 2], Role.WORD, Role.RELATION, Role.DESCRIBING) and has(before, Role.TERM)
+        return has(tokens[at + 1 : at + 2], Role.WORD, Role.RELATION, Role.DESCRIBING) and not has(
+            before, Role.TREATMENT
+        )
     return token.role is Role.DESCRIBING
 
 
@@ -76,4 +78,4 @@ def _goes_on(tokens: Tokens, start: int, joint: int, *, is_vague: bool) -> bool:
         return are_treatments or (
             not is_a_comma and (is_vague or kinds[0] == kinds[1] or Kind.CONDITION not in kinds[1])
         )
-    return is_vague or not (is_a_comma or any(one.place.tags("Condition") for one in member))
+    return is_vague or not any(one.place.tags("Condition", "Drug", "Procedure") for one in member)

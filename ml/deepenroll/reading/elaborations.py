@@ -22,13 +22,14 @@ from ml.deepenroll.clauses import (
     ambiguous,
     any_of,
     clauses_in,
+    findings_in,
     rewritten,
 )
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.reading.quantities import tokens_of
 from ml.deepenroll.reading.tokens import Role, has, position_of, text_of, without
-from ml.deepenroll.rules import is_defined_by_a_value
+from ml.deepenroll.rules import is_a_study, is_defined_by_a_value
 from ml.language.terminology import allergy_to, terminology
 from ml.records import Kind
 
@@ -120,7 +121,11 @@ def under_a_heading(body: Node, heading: str) -> Node:
     tense = Tense.EVER if has(tokens, Role.EVER) else Tense.NOW if has(tokens, Role.NOW) else Tense.PLAIN
     if has(tokens, Role.ALLERGY):
         return inheriting(qualify(body, text_of(without(words, Role.ALLERGY))), tense, window, allergy=True)
-    if _REASON.search(heading):
+    if "contraindicat" in heading.lower():
+        # An illness among its examples is a contraindication, but a drug is what may be contraindicated.
+        is_illness = all(one.term.kind is not Kind.MEDICATION and not is_a_study(one.term) for one in findings_in(body))
+        words = [] if is_illness else words
+    elif _REASON.search(heading):
         described = position_of(words, Role.DESCRIBING)
         words = words[:described] if not has(words, Role.OPINION) else words
     return inheriting(qualify(body, text_of(words)), tense, window)
@@ -160,7 +165,7 @@ def _beyond_a_label(clause: Clause) -> str | None:
 def _with_instances(general: Finding, body: Node, examples: bool) -> Node:
     term = general.term
     body = inheriting(body, general.tense, general.window, allergy=term.kind is Kind.ALLERGY, family=general.family)
-    instances = [one for one in clauses_in(body) if isinstance(one, Finding)]
+    instances = findings_in(body)
     is_narrowed = has_values(body) or any(one.qualifiers or one.window != general.window for one in instances)
 
     def change(clause: Clause) -> Node:

@@ -19,6 +19,7 @@ from ml.deepenroll.clauses import (
     Unless,
     all_of,
     clauses_in,
+    findings_in,
     is_understood,
     negated,
     nodes_in,
@@ -68,7 +69,7 @@ def excepting(tree: Node, exception: Tokens, read_group: GroupReader) -> Node:
     tokens = without(_flattened(exception), Role.EXCEPT, Role.ALLOWED, Role.BUT, Role.COUNT, Role.COLON, Role.FOLLOWING)
     if waiver := _another_threshold(tree, tokens, read_group):
         return waived(tree, waiver)
-    named = [clause for clause in clauses_in(tree) if isinstance(clause, Finding)]
+    named = findings_in(tree)
     members = [] if has(tokens, Role.IF) else _members(tokens)
     subtypes = [_subtypes_in(member, named) for member in members]
     is_forbidden = any(isinstance(node, Not) for node in nodes_in(tree))

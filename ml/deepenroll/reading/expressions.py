@@ -36,6 +36,7 @@ from ml.deepenroll.reading.phrases import PEOPLE, SEXES, read_phrase
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
 from ml.deepenroll.rules import is_a_study
+from ml.language.terminology import terminology
 from ml.records import Kind
 
 # Reads one item of a nested list as a whole sentence; the flag says whether the list rules patients out.
@@ -248,6 +249,8 @@ class Expressions:
         end = position_of(right, *_dividers(against)) or len(right)
         if (not has(left, Role.TERM) and not has(right, *PEOPLE)) or _is_uniform(second) or has(right[:1], Role.NOT):
             end = len(right)
+        if start > 1 and left[start - 2].role is Role.TERM and not terminology().mentions(left[start - 2].text):
+            start = 0  # It shares its noun with the next, as in "liver or kidney disease with anaemia".
         if not has(left[start:], Role.TERM, Role.WORD, Role.LABEL, *SEXES) or not has(left[:start], Role.TERM, *SEXES):
             start = 0
         if (start, end) == (0, len(right)):
@@ -281,7 +284,7 @@ class Expressions:
             return self._or_unknown(inside, against)
         if not has(inside, Role.TERM, Role.AGE):
             is_abbreviation = (
-                len(inside) <= 2 and not has(inside, Role.RANGE) and sum(map(str.isupper, inside[0].text)) > 1
+                0 < len(inside) <= 2 and not has(inside, Role.RANGE) and sum(map(str.isupper, inside[0].text)) > 1
             )
             return (
                 head if examples or is_abbreviation or not without(inside, *SAYS_NOTHING) else qualify(head, aside.text)

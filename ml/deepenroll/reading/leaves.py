@@ -33,7 +33,6 @@ from ml.records import Kind, Sex
 
 _IN_THE_PAST = re.compile(r"\b(?:received|took|taken|had)\b", re.I)
 _ACUTE = re.compile(r"\b(?:acute|unstable|ACS|AMI)\b", re.I)
-_LONGEST_UNTAGGED_NAME = 3
 _LABORATORY_UNITS = ("/l", "/dl", "/ml", "/mm", "/mm3", "/min", "/mcl", "/ul", "hg", "ms", "msec", "%")
 
 
@@ -68,7 +67,7 @@ def clause_of(phrase: Phrase, *, against: bool) -> Node | None:
         return tested
     words += phrase.counted
     if not phrase.mentions:
-        return _unlisted(phrase, words)
+        return _nameless(phrase, words)
     found = _findings(phrase, words)
     is_denied = phrase.positive is False or phrase.is_denied or (not against and _is_tagged_as_denied(phrase))
     return negated(found) if is_denied else found
@@ -216,8 +215,12 @@ def _study_that_shows_it(phrase: Phrase) -> Mention | None:
 def _the_rest(phrase: Phrase, mention: Mention, words: Tokens) -> Tokens:
     """All that the phrase says besides one of its terms, which qualifies that term."""
     others = [token for token in phrase.tokens if token.role is Role.TERM and token.value is not mention]
+    if mention is not phrase.mentions[0]:
+        words = [token for token in words if token.role is not Role.DEGREE or token not in phrase.leading]
     said = [token for token in phrase.tokens if token in words or token in others]
-    return [token for token in words if token not in said] + [replace(one, role=Role.WORD) for one in said]
+    return [token for token in words if token not in said] + [
+        replace(one, role=Role.WORD) if one in others else one for one in said
+    ]
 
 
 def _finding(phrase: Phrase, mention: Mention, words: Tokens) -> Node:
@@ -261,18 +264,8 @@ def _goes_with_a_range(word: Token, words: Tokens) -> bool:
     return has(words, Role.RANGE) and (says("beside_a_count", word.text) or says("beside_a_dose", word.text))
 
 
-def _unlisted(phrase: Phrase, words: Tokens) -> Node | None:
-    """A few words in which the tagger finds no name can still be looked for in the record."""
-    name = [token for token in words if token.role in (Role.WORD, Role.LABEL, Role.ABNORMAL)]
+def _nameless(phrase: Phrase, words: Tokens) -> Node | None:
     if not words and not phrase.has(Role.ALLERGY, Role.WINDOW, Role.FAMILY, Role.POSITIVE, Role.NEGATIVE):
         return None
-    is_plain = not (phrase.ranges or phrase.positive is False or has(words, Role.NON, Role.NORMAL, Role.OTHER_PERSON))
-    if not has(name, Role.WORD) or has(words, Role.DESCRIBING) or not is_plain or len(name) > _LONGEST_UNTAGGED_NAME:
-        limits = [limit for span in phrase.ranges for limit in span.limits]
-        tested = any(limit.scale or limit.unit.lower().endswith(_LABORATORY_UNITS) for limit in limits)
-        return Unknown(phrase.text, needs_value=tested)
-    kind = Kind.ALLERGY if phrase.allergy else Kind.MEDICATION if phrase.has(Role.TREATMENT) else None
-    term = terminology().term_for_phrase(text_of(name), kind)
-    if term.kind is Kind.MEASUREMENT:
-        return Unknown(phrase.text)
-    return _as_finding(phrase, term, [token for token in without(words, Role.TREATMENT) if token not in name])
+    limits = [limit for span in phrase.ranges for limit in span.limits]
+    return Unknown(phrase.text, any(limit.scale or limit.unit.lower().endswith(_LABORATORY_UNITS) for limit in limits))

@@ -39,7 +39,7 @@ _ENTRY = ""  # The key under which a node of the phrase tree holds its role and 
 
 def words_of(text: str) -> Iterator[Token]:
     """Terms, listed wording, numbers, punctuation and unknown words, with a stop between sentences."""
-    text = _MARKER_WITH_A_STOP.sub(")", text)
+    text = _MARKER_WITH_A_STOP.sub(")", text).replace("`", "'").replace("´", "'")
     text = _TIMES.sub(r" \1 ", _NUMERAL_RANGE.sub(r"\1 - \2", _without_idioms(plain_text(text))))
     for number, (start, end) in enumerate(sentence_spans(text)):
         if number:

@@ -14,6 +14,7 @@ from ml.deepenroll.clauses import (
     ambiguous,
     any_of,
     clauses_in,
+    findings_in,
 )
 from ml.deepenroll.reading.leaves import clause_of, people_of
 from ml.deepenroll.reading.members import members_of
@@ -107,7 +108,7 @@ def _both_or_either(nodes: list[Node]) -> Node:
 
 def _are_alike(nodes: list[Node]) -> bool:
     """Nobody rules out only those with both of "pregnancy and lactation", or of "hepatitis B and C"."""
-    findings = [[one for one in clauses_in(node) if isinstance(one, Finding)] for node in nodes]
+    findings = [findings_in(node) for node in nodes]
     terms = [own[-1].term for own in findings if own]
     if len(terms) < len(nodes):
         return False

@@ -1,11 +1,12 @@
 """Cut a list into its members, so that each names one thing in full."""
 
+import re
 from dataclasses import replace
 
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
 from ml.deepenroll.reading.quantities import tokens_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
-from ml.deepenroll.reading.unlisted import with_tagged_name
+from ml.deepenroll.reading.unlisted import with_tagged_name, with_untagged_name
 from ml.deepenroll.rules import says
 
 JOINERS = (Role.COMMA, Role.AND, Role.OR, Role.SLASH)
@@ -13,6 +14,7 @@ TENSES = (Role.EVER, Role.LAST, Role.NOW)
 _MODIFIERS = (*TENSES, Role.DEGREE, Role.RECENT, Role.BEGAN, Role.TREATMENT, Role.ALLERGY, Role.PERSON, Role.WINDOW)
 _AFTERTHOUGHTS = (Role.DESCRIBING, Role.FOR, Role.WINDOW, Role.GROUP, Role.BEFORE)
 _ADJECTIVES = (Role.DEGREE, Role.RECENT, *TENSES)
+_ADJECTIVE = re.compile("(?:al|ic|ary|ory|ive|ous|ar|ine|ac)$")
 _STANDS_ALONE = (Role.TERM, Role.RANGE, Role.ASK, Role.AGE, Role.HEALTHY, Role.OTHER_PERSON, *PEOPLE)
 
 Member = tuple[Role, Tokens]  # With the word that joins it to the one before.
@@ -20,7 +22,8 @@ Member = tuple[Role, Tokens]  # With the word that joins it to the one before.
 
 def members_of(tokens: Tokens) -> list[Member]:
     members = _with_heads_repeated(_members(tokens))
-    return _with_fragments_attached([(joiner, with_tagged_name(run)) for joiner, run in members])
+    members = _with_fragments_attached([(joiner, with_tagged_name(run)) for joiner, run in members])
+    return [(joiner, with_untagged_name(run)) for joiner, run in members]
 
 
 def _members(tokens: Tokens) -> list[Member]:
@@ -50,10 +53,16 @@ def _starts_another_threshold(run: Tokens, token: Token, after: Tokens) -> bool:
 def _with_heads_repeated(members: list[Member]) -> list[Member]:
     """ "Severe or unstable angina" is two members, as is "metabolic, renal or hepatic disease" three."""
     whole, is_a_choice = members[-1:], False
+    noun = _general_noun(members[-1][1]) if members else []
     for joiner, run in reversed(members[:-1]):
         later_joiner, later = whole[0]
         is_a_choice = later_joiner in (Role.OR, Role.SLASH) or (later_joiner is Role.COMMA and is_a_choice)
-        head = _head_for(run, later, is_a_choice=is_a_choice)
+        is_short = len(without(run, *_MODIFIERS)) <= 2 and not has(run, Role.RANGE, Role.DESCRIBING)
+        is_an_adjective = (
+            has(run[-1:], Role.WORD, Role.LABEL) and _ADJECTIVE.search(run[-1].text) and not has(run, Role.TERM)
+        )
+        head = noun if noun and is_an_adjective else _head_for(run, later, is_a_choice=is_a_choice)
+        noun = _general_noun(run) or (noun if is_short else [])
         if numbered := _numbered_alike(run, later):
             run = numbered
         elif head and not has(run[-1:], *_ADJECTIVES):
@@ -63,6 +72,15 @@ def _with_heads_repeated(members: list[Member]) -> list[Member]:
             run = run + head
         whole.insert(0, (joiner, run))
     return whole
+
+
+def _general_noun(run: Tokens) -> Tokens:
+    """The "disorder" of "immune disorder that needs treatment"."""
+    names = [
+        token for token in run[: position_of(run, Role.DESCRIBING)] if token.role in (Role.TERM, Role.LABEL, Role.WORD)
+    ]
+    noun = names[-1].text.rpartition(" ")[2] if names else ""
+    return [replace(names[-1], role=Role.LABEL, text=noun, value=None, lead="")] if says("general_nouns", noun) else []
 
 
 def _numbered_alike(run: Tokens, later: Tokens) -> Tokens:
@@ -102,7 +120,7 @@ def _read_together(adjective: Tokens, head: Tokens) -> Tokens:
     together = tokens_of(text_of([*adjective, head[0]]))
     if len(together) == 1 and together[0].role is Role.TERM:
         return [replace(together[0], lead=adjective[0].lead, place=head[0].place), *head[1:]]
-    return adjective + head
+    return [replace(adjective[0], role=Role.WORD), *head]
 
 
 def _with_fragments_attached(members: list[Member]) -> list[Member]:

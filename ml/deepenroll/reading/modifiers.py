@@ -12,6 +12,7 @@ from ml.records import Kind
 
 _SEVERE = 3
 _MOST_TIMES = 20
+_TREATING = re.compile("regimen|line|course|therap|treat|drug|medica", re.I)
 _DAILY_MASS = re.compile(r"(mg|g|mcg|[uµμ]g)(?: ?(?:/|per) ?(?:day|d))?", re.I)
 
 
@@ -20,8 +21,11 @@ def refined(tree: Node) -> Node:
 
 
 def _refined(finding: Finding, wanted: bool) -> Node:
+    if not finding.qualifiers:
+        return finding
     items: list[str] = []
     times = None
+    is_about_treatment = finding.term.kind is Kind.CONDITION and bool(_TREATING.search(" ".join(finding.qualifiers)))
     for words in finding.qualifiers:
         tokens = [] if qualifier_named(words) else tokens_of(words)
         if len(tokens) == 1 and tokens[0].role is Role.GROUP:
@@ -37,7 +41,7 @@ def _refined(finding: Finding, wanted: bool) -> Node:
             continue
         if finding.term.kind is Kind.MEDICATION and not finding.dose and (dose := _dose(rest)):
             finding = replace(finding, dose=dose)
-        elif not times and (times := _times(rest)):
+        elif not times and not is_about_treatment and (times := _times(rest)):
             continue
         elif rest or not tokens:
             items.append(words if rest is tokens else text_of(rest))

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Scale, Window
 from ml.deepenroll.reading.lexing import words_of
@@ -25,6 +26,12 @@ _GRAMMAR: list[tuple[re.Pattern[str], Rewrite]] = []
 
 def tokens_of(text: str) -> Tokens:
     """The tokens that the parser reads: no filler, and brackets nested."""
+    return list(_tokens_of(text))
+
+
+@lru_cache(maxsize=1_024)
+def _tokens_of(text: str) -> Tokens:
+    """Headings and qualifiers come again and again."""
     return _grouped(list(words_of(text)))
 
 
@@ -74,7 +81,7 @@ def _rewritten(words: Tokens) -> Tokens:
     tokens = _without_filler(list(_counted(words)))
     letters = _letters(tokens)
     for pattern, rewrite in _GRAMMAR:
-        for found in reversed(list(pattern.finditer(letters))):
+        for found in reversed(list(pattern.finditer(letters))) if pattern.search(letters) else ():
             if (new := rewrite(tokens[found.start() : found.end()])) is not None:
                 tokens[found.start() : found.end()] = new
                 letters = letters[: found.start()] + _letters(new) + letters[found.end() :]

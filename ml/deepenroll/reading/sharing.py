@@ -16,19 +16,22 @@ from ml.records import Kind
 _RESULTS = (Role.POSITIVE, Role.NEGATIVE)
 _CAUSE = re.compile(r"\b(?:due to|caused by|secondary to|resulting from)\b", re.I)
 _PRIOR = re.compile(r"(?:prior|previous) (?!history)", re.I)
+_SITED = re.compile(r" (?:of|in|at|on) ")
 _PLACE = re.compile(r"\b(?:of|in|at)\b")
 # A modifier stops at its own member only where the tagger is this sure of it, since stopping makes `fails` easier.
-_OUT_OF_REACH = 0.1
+_OUT_OF_REACH, _DOUBTFUL = 0.1, 0.3
 
 
 def share(phrases: list[Phrase], joiners: list[Role], *, against: bool) -> None:
     _share_thresholds(phrases)
     neighbours = [
-        pair for pair, joiner in zip(pairwise(phrases), joiners[1:], strict=True) if against or joiner is not Role.AND
+        (*pair, joiner)
+        for pair, joiner in zip(pairwise(phrases), joiners[1:], strict=True)
+        if against or joiner is not Role.AND
     ]
-    for earlier, later in neighbours:
-        _share_forwards(earlier, later)
-    for earlier, later in reversed(neighbours):
+    for earlier, later, joiner in neighbours:
+        _share_forwards(earlier, later, is_apart=joiner is Role.COMMA and earlier is not phrases[0])
+    for earlier, later, _ in reversed(neighbours):
         _share_backwards(earlier, later)
     _share_sites(phrases)
     _share_nouns(phrases)
@@ -68,8 +71,11 @@ def _sharing_a_unit(*groups: tuple[Range, ...]) -> list[tuple[Range, ...]]:
     return [tuple(_changed(span, filled) for span in group) for group in groups]
 
 
-def _share_forwards(earlier: Phrase, later: Phrase) -> None:
-    """Where it is unclear how far a word reaches, it reaches far, which makes a finding harder to establish."""
+def _share_forwards(earlier: Phrase, later: Phrase, *, is_apart: bool) -> None:
+    """Where it is unclear how far a word reaches, it reaches far, which makes a finding harder to establish.
+
+    `is_apart` says that the earlier member stands between commas, so that its own words are likely its alone.
+    """
 
     def reaches(*roles: Role) -> bool:
         return earlier.leads_with(*roles) or not earlier.has(*roles)
@@ -109,17 +115,23 @@ def _share_forwards(earlier: Phrase, later: Phrase) -> None:
         )
         if later.has(Role.ALLERGY):
             shared = without(shared, Role.RELATION)  # "Contraindication or allergy to heparin".
-    shared = [token for token in shared if token not in later.leading and _reaches(token, later)]
+    shared = [
+        token
+        for token in shared
+        if token not in later.leading and _reaches(token, later, is_apart and token in earlier.tokens)
+    ]
     later.leading = (without(shared, Role.DEGREE) if has(later.leading, Role.DEGREE) else shared) + later.leading
 
 
-def _reaches(word: Token, later: Phrase) -> bool:
-    """ "Neovascular glaucoma or uveitis" is about any uveitis. Words of degree always reach."""
-    if word.role not in (Role.WORD, Role.LABEL) or not later.mentions or not word.place.tags("Modifier"):
+def _reaches(word: Token, later: Phrase, is_apart: bool) -> bool:
+    """ "Neovascular glaucoma or uveitis" is about any uveitis."""
+    names = [token.place for token in later.tokens if token.role is Role.TERM]
+    if not names or word.role not in (Role.WORD, Role.LABEL, Role.DEGREE) or not word.place.is_modifier:
         return True
-    name = next(token for token in later.tokens if token.role is Role.TERM or token is later.tokens[-1])
+    if word.role is Role.DEGREE:
+        return not is_apart or word.place.belongs_to(names[0]) > _DOUBTFUL
     has_its_own = has(later.leading[:1], Role.WORD, Role.LABEL) and later.leading[0].place.is_modifier
-    return not has_its_own and word.place.belongs_to(name.place) > _OUT_OF_REACH
+    return not has_its_own and word.place.belongs_to(names[0]) > (_DOUBTFUL if is_apart else _OUT_OF_REACH)
 
 
 def _share_backwards(earlier: Phrase, later: Phrase) -> None:
@@ -152,7 +164,10 @@ def _share_backwards(earlier: Phrase, later: Phrase) -> None:
 
 
 def _describes_both(earlier: Phrase, later: Phrase) -> bool:
-    """Words after a name are its alone where they name its place, and the earlier member has a place of its own."""
+    """Not in "stroke or surgery with a graft", nor in "skin cancer or pain in the knee"."""
+    kinds = [{one.term.kind for one in phrase.mentions} for phrase in (earlier, later)]
+    if kinds[0] == {Kind.CONDITION} and kinds[1] and Kind.CONDITION not in kinds[1]:
+        return any(re.match("that|which", token.text) for token in later.trailing)
     is_a_place = bool(later.trailing and _PLACE.match(later.trailing[0].lead)) and later.trailing[0].role is Role.WORD
     return not (is_a_place and any(" " in token.text for token in earlier.tokens if token.role is Role.TERM))
 
@@ -174,6 +189,10 @@ def _share_sites(phrases: list[Phrase]) -> None:
             continue
         rest = (token for later in phrases[number + 1 :] for token in later.leading[1:])
         after = [token for token in rest if _PLACE.search(token.lead) or token.text == "on"]
+        names = (token for later in phrases[number + 1 :] for token in later.tokens if token.role is Role.TERM)
+        after += [
+            replace(name, role=Role.WORD) for name in names if not name.value.term.known and _SITED.search(name.text)
+        ]
         phrase.trailing = after + ([] if phrase.has(*TENSES) else before)
 
 

@@ -28,13 +28,14 @@ _ENDS_A_DIGRESSION = (
 
 def tidied(tokens: Tokens) -> Tokens:
     tidy = _without_means(_without_digression(_opened(tokens)))
-    tidy = _with_health_closed_up([_as_tagged(token) for token in tidy])
+    tidy = _with_health_closed_up(tidy)
     tidy = [replace(token, role=Role.WORD) if _names_a_service(tidy, at) else token for at, token in enumerate(tidy)]
     gives_an_age = has(tidy, Role.AGE) or (has(tidy, Role.RANGE) and not has(tidy, Role.TERM))
     if gives_an_age or len({token.value for token in tidy if token.role is Role.AGE_GROUP}) > 1:
         tidy = [replace(token, role=Role.PERSON) if token.role is Role.AGE_GROUP else token for token in tidy]
     tidy = [_as_planned(tidy, at) for at in range(len(tidy))]
-    return with_descriptions_closed_up(_closed_up(_closed_up(tidy, Role.OTHER_PERSON), Role.ASK))
+    tidy = _closed_up(_closed_up(tidy, Role.OTHER_PERSON), Role.ASK)
+    return with_descriptions_closed_up(list(map(_as_tagged, tidy)) if has(tidy, Role.TERM) else tidy)
 
 
 def _opened(tokens: Tokens) -> Tokens:
@@ -59,6 +60,8 @@ def _opened(tokens: Tokens) -> Tokens:
             tidy += [token, Token(Role.EVER)]
         elif token.text.lower() == "off" and not has(tokens[at + 1 : at + 2], Role.TERM, Role.TREATMENT, Role.EVER):
             tidy.append(replace(token, role=Role.WORD))
+        elif token.role is Role.ALLOWED and has(tidy[-1:], Role.DESCRIBING):
+            tidy.append(replace(token, role=Role.WORD))  # "Surgery that may have needed a graft".
         elif token.role is Role.MUST and has(tidy[-1:], Role.WITH, Role.DESCRIBING):
             tidy.append(replace(token, role=Role.WORD))  # "Those who must take warfarin".
         elif token.role is Role.NAIVE and has(tidy[-1:], Role.TERM) and not has(tidy[-2:-1], *JOINERS):

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from ml.deepenroll.reading.phrases import names_a_value
 from ml.deepenroll.reading.quantities import is_period
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of
 from ml.deepenroll.tagging.tagger import Tag
 from ml.language.terminology import Mention, Term, terminology
+from ml.language.units import convert
 from ml.records import Kind
 
 _KINDS = {
@@ -26,6 +26,9 @@ _CLINICAL = ("Condition", "Drug", "Procedure", "chia:Condition", "chia:Drug", "c
 _SURE = 0.6
 _MEASURED = ("Observation", "chia:Measurement")
 _IN_A_NAME = (Role.WORD, Role.LABEL, Role.ABNORMAL, Role.NUMBER, Role.NON)
+_NOT_A_PLAIN_NAME = (Role.TERM, Role.RANGE, Role.AGE, Role.NEGATIVE, Role.NON, Role.NORMAL, Role.OTHER_PERSON)
+_NOT_A_PLAIN_NAME += (Role.ASK, Role.RELATION, Role.DESCRIBING, Role.HEALTHY)
+_LONGEST_UNTAGGED_NAME = 3
 _STALE_DAYS = 365
 
 
@@ -43,7 +46,11 @@ def with_tagged_name(run: Tokens) -> Tokens:
         return run
     terms = [token for token in run if token.role is Role.TERM]
     values = [token for token in run if token.role is Role.RANGE and not is_period(token)]
-    if values and not any(map(names_a_value, terms)) and (measured := _with_measured_name(run, values[0])):
+    if (
+        values
+        and not any(_can_have(token, values[0]) for token in terms)
+        and (measured := _with_measured_name(run, values[0]))
+    ):
         return measured
     tags = [] if terms else [tag for token in run if token.role is Role.WORD for tag in token.place.tags(*_KINDS)]
     tags = tags or [tag for token in run if token.role is Role.LABEL and not terms for tag in token.place.tags(*_KINDS)]
@@ -51,6 +58,16 @@ def with_tagged_name(run: Tokens) -> Tokens:
         return run
     likeliest = max(_at_first(tags), key=lambda tag: tag.chance)
     kind = Kind.MEDICATION if has(run, Role.ALLERGY) else _KINDS[likeliest.label]
+    return _named(run, name, terminology().term_for_phrase(text_of(run[name]), kind))
+
+
+def with_untagged_name(run: Tokens) -> Tokens:
+    """A word or two in which the tagger finds no name can still be looked for in the record."""
+    places = [at for at, token in enumerate(run) if token.role in (Role.WORD, Role.LABEL, Role.ABNORMAL)]
+    if not has(run, Role.WORD) or has(run, *_NOT_A_PLAIN_NAME) or places[-1] - places[0] >= _LONGEST_UNTAGGED_NAME:
+        return run
+    name = slice(places[0], places[-1] + 1)
+    kind = Kind.MEDICATION if has(run, Role.TREATMENT, Role.ALLERGY) else None
     return _named(run, name, terminology().term_for_phrase(text_of(run[name]), kind))
 
 
@@ -71,6 +88,16 @@ def _with_measured_name(run: Tokens, value: Token) -> Tokens | None:
     term = terminology().term_for_phrase(text_of(run[name]), Kind.MEASUREMENT)
     own = replace(term, unit=value.value[0].limits[0].unit, stale_days=_STALE_DAYS)
     return _named(run, name, term if term.known else own)
+
+
+def _can_have(name: Token, value: Token) -> bool:
+    """ "Diastolic" is no blood pressure in "end diastolic dimension over 55 mm"."""
+    if not (analyte := name.value.meaning(Kind.MEASUREMENT)):
+        return False
+    limit = value.value[0].limits[0]
+    if not limit.unit or convert(limit.value, limit.unit, analyte) is not None:
+        return True
+    return not any(tag.end > name.place.end or tag.start < name.place.start for tag in name.place.tags(*_MEASURED))
 
 
 def _at_first(tags: list[Tag]) -> list[Tag]:

@@ -8,7 +8,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from ml.deepenroll.encoder import text_encoder
+from ml.deepenroll.encoder import TextEncoder
 from ml.deepenroll.tagging.features import WORD, form_of
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -23,7 +23,7 @@ def lexicon_of(texts: Iterable[str]) -> tuple[list[str], Tensor]:
     forms = [form_of(word) for text in texts for word in WORD.findall(text)]
     words = ["", *(word for word, _ in Counter(forms).most_common(MOST_WORDS))]
     rows = {word: row for row, word in enumerate(words)}
-    meanings = text_encoder(ENCODER).encode(words).cpu()
+    meanings = TextEncoder(ENCODER).encode(words).cpu()
     company = _company(np.array([rows.get(form, 0) for form in forms]), len(words))
     vectors = torch.cat([_reduced(meanings - meanings.mean(0), MEANING_WIDTH), _reduced(company, COMPANY_WIDTH)], 1)
     vectors[0] = 0

@@ -1,5 +1,6 @@
 """Tags a sentence. It needs only numpy, because criteria are read in processes that never load torch."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -48,7 +49,7 @@ class Tagged:
         first, second = np.searchsorted(self._starts, (dependent, owner), "right") - 1
         distance = min(max(second - first, -FARTHEST_LINK), FARTHEST_LINK) + FARTHEST_LINK
         hidden = self._ends[first, 0] + self._ends[second, 1] + self._weights["distances"][distance]
-        return float(_sigmoid(_linear(self._weights, "link", np.maximum(hidden, 0)))[0])
+        return _sigmoid(_linear(self._weights, "link", np.maximum(hidden, 0))[0])
 
 
 class Tagger:
@@ -65,22 +66,24 @@ class Tagger:
         def both_ways(name: str) -> Floats:
             return np.stack([self._weights[f"lstm.{name}_l0{way}"] for way in ("", "_reverse")])
 
-        self._input = np.ascontiguousarray(both_ways("weight_ih").transpose(0, 2, 1))
-        self._recurrent = np.ascontiguousarray(both_ways("weight_hh").transpose(0, 2, 1))
-        self._bias = (both_ways("bias_ih") + both_ways("bias_hh"))[:, None]
+        # A sigmoid is a scaled tanh. With the scale folded into the weights, one call opens all four gates.
+        self._halves = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), len(self._weights["lstm.bias_ih_l0"]) // 4)
+        self._input = np.ascontiguousarray(both_ways("weight_ih").transpose(0, 2, 1) * self._halves)
+        self._recurrent = np.ascontiguousarray(both_ways("weight_hh").transpose(0, 2, 1) * self._halves)
+        self._bias = (both_ways("bias_ih") + both_ways("bias_hh"))[:, None] * self._halves
 
     def tag(self, sentence: str, mentions: Sequence[Mention]) -> Tagged:
         """`mentions` are the terminology's, in the same sentence."""
         words = list(WORD.finditer(sentence if sentence.strip() else "."))[:MOST_WORDS]
         states = self.states(features_of(words, mentions, self._rows))
         firsts, lasts = spans_of(len(words))
-        chances = _sigmoid(self.span_logits(states))
+        logits = self.span_logits(states)
         found = []
-        for span, number in zip(*np.nonzero(chances > LEAST_CHANCE), strict=True):
+        for span, number in np.argwhere(logits > math.log(LEAST_CHANCE / (1 - LEAST_CHANCE))).tolist():
             if (finer := self._details.get(label := self._labels[number])) is not None:
-                detail = self._labels[finer[chances[span, finer].argmax()]].partition("=")[2] if finer else ""
+                detail = self._labels[finer[logits[span, finer].argmax()]].partition("=")[2] if finer else ""
                 start, end = words[firsts[span]].start(), words[lasts[span]].end()
-                found.append(Tag(start, end, label, float(chances[span, number]), detail))
+                found.append(Tag(start, end, label, _sigmoid(logits[span, number]), detail))
         ends = _linear(self._weights, "ends", states).reshape(len(words), 2, -1)
         return Tagged(_likeliest(found), np.array([word.start() for word in words]), ends, self._weights)
 
@@ -102,19 +105,21 @@ class Tagger:
         return _linear(self._weights, "labels", np.maximum(hidden, 0))
 
     def _lstm(self, inputs: Floats) -> Floats:
-        """Both directions step together."""
-        given = np.stack([inputs, inputs[::-1]]) @ self._input + self._bias
-        width = self._recurrent.shape[1]
-        state = cell = np.zeros((2, 1, width), np.float32)
-        states = np.empty((2, len(inputs), width), np.float32)
-        for step in range(len(inputs)):
-            gates = given[:, step : step + 1] + state @ self._recurrent
-            opened = _sigmoid(gates)
-            cell = opened[..., width : 2 * width] * cell + opened[..., :width] * np.tanh(
-                gates[..., 2 * width : 3 * width]
-            )
-            states[:, step : step + 1] = state = opened[..., 3 * width :] * np.tanh(cell)
-        return np.hstack([states[0], states[1, ::-1]])
+        """One direction after the other, so that its weights stay in the processor's cache."""
+        width, shift = self._recurrent.shape[1], 1 - self._halves
+        states = np.empty((len(inputs), 2, width), np.float32)
+        gates = np.empty(4 * width, np.float32)
+        enter, keep, news, show = gates.reshape(4, width)
+        for way, recurrent in enumerate(self._recurrent):
+            given = inputs @ self._input[way] + self._bias[way]
+            state = cell = np.zeros(width, np.float32)
+            for step in reversed(range(len(inputs))) if way else range(len(inputs)):
+                np.tanh(state @ recurrent + given[step], out=gates)
+                gates *= self._halves
+                gates += shift
+                cell = keep * cell + enter * news
+                states[step, way] = state = show * np.tanh(cell)
+        return states.reshape(len(inputs), -1)
 
 
 @cache
@@ -142,5 +147,5 @@ def _linear(weights: Mapping[str, Floats], name: str, inputs: Floats) -> Floats:
     return inputs @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
 
 
-def _sigmoid(logits: Floats) -> Floats:
-    return np.tanh(logits * 0.5) * 0.5 + 0.5
+def _sigmoid(logit: float) -> float:
+    return math.tanh(logit / 2) / 2 + 0.5
