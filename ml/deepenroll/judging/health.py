@@ -5,18 +5,24 @@ import numpy as np
 from ml.deepenroll.judging.inference import present
 from ml.deepenroll.judging.verdicts import IMPRECISE, LIKELY, NOT_ON_RECORD, OPEN, Occasion, Verdict, once_per_occasion
 from ml.deepenroll.rules import rules
-from ml.language.terminology import terminology
+from ml.language.terminology import Term, terminology
 
 
 @once_per_occasion
-def judge_health(occasion: Occasion) -> Verdict:
-    """Only a serious illness rules it out. Sponsors differ on treated hypertension, so that leaves it unknown."""
-    verdict = occasion.verdict(LIKELY, NOT_ON_RECORD)
-    for name in rules("clinical")["doubtfully_healthy"]:
-        illness = present(occasion, terminology()[name])
+def judge_health(occasion: Occasion, studied: tuple[Term, ...]) -> Verdict:
+    """Only a serious illness rules it out. Sponsors differ on treated hypertension, so that leaves it unknown.
+
+    The illness that the trial studies does not count. The others may be its complications, so they are only presumed to.
+    """
+    terms, verdict = terminology(), occasion.verdict(LIKELY, NOT_ON_RECORD)
+
+    def illnesses(list_name: str) -> list[Verdict]:
+        listed = (terms[name] for name in rules("clinical")[list_name])
+        return [present(occasion, term, studied) for term in listed if not any(terms.is_a(term, s) for s in studied)]
+
+    for illness in illnesses("doubtfully_healthy"):
         verdict = verdict.overruled(illness.truth > OPEN, occasion.verdict(OPEN, IMPRECISE, illness.cite))
-    for name in rules("clinical")["not_healthy"]:
-        illness = present(occasion, terminology()[name])
-        against = occasion.verdict(np.negative(illness.truth), IMPRECISE, illness.cite)
+    for illness in illnesses("not_healthy"):
+        against = occasion.verdict(-np.sign(illness.truth) if studied else -illness.truth, IMPRECISE, illness.cite)
         verdict = verdict.overruled((illness.truth > OPEN) & (against.truth < verdict.truth), against)
     return verdict

@@ -60,9 +60,9 @@ def with_inferences(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occ
     return verdict
 
 
-def present(occasion: Occasion, term: Term, *, only_notes: bool = False) -> Verdict:
+def present(occasion: Occasion, term: Term, excepting: tuple[Term, ...] = (), *, only_notes: bool = False) -> Verdict:
     """True for those who surely have the term now, and `OPEN` for the rest."""
-    asked = asked_by(Finding(term))[0]
+    asked = asked_by(Finding(term, excepting=excepting))[0]
     if not (facts := relevant_to(occasion, asked)):
         return occasion.verdict(OPEN, NOT_ON_RECORD)
     timely = timeliness(occasion, asked, facts, None) * (facts.held & facts.certain & facts.traits.sure)

@@ -66,7 +66,7 @@ def readings(
     usable &= cohort.specimen.ask(facts, lambda specimen: specimen_fits(specimen, term)) > 0
     facts, rows, day, today = facts[usable], rows[usable], day[usable], today[usable]
 
-    keeps_days = (window and window.most_days) or (None if ever else term.stale_days) or np.inf
+    keeps_days = (window and window.most_days) or (None if ever else _stale_days(term)) or np.inf
     latest = occasion.highest(rows, day, -1)
     fresh = (latest >= 0) & (occasion.today - latest <= keeps_days)
     is_latest, instant = day == latest[rows], cohort.instant[facts]
@@ -112,7 +112,9 @@ def judge_measure(clause: Measure, occasion: Occasion) -> Verdict:
         return _of_any(found, truths, occasion)
     sure_days = rules("clinical")["changeable_days" if is_listed(term, "changeable") else "sure_value_days"]
     # As bytes they can be a key, so thresholds that every value is on the same side of are judged once.
-    return _of_latest(occasion, found, truths.tobytes(), sure_days if term.stale_days and not clause.window else np.inf)
+    return _of_latest(
+        occasion, found, truths.tobytes(), sure_days if _stale_days(term) and not clause.window else np.inf
+    )
 
 
 def judge_result(clause: Result, occasion: Occasion, *, wanted: bool) -> Verdict:
@@ -136,6 +138,10 @@ def status_in(result: str) -> Status | None:
     """What a result such as "non-reactive" or "Former smoker" says of the thing tested for."""
     patterns = rules("clinical")["results"].items()
     return next((Status(status) for status, pattern in patterns if re.search(pattern, result.strip(), re.I)), None)
+
+
+def _stale_days(term: Term) -> int | None:
+    return term.stale_days if term.known else rules("clinical")["changeable_days"]
 
 
 @lru_cache(maxsize=50_000)

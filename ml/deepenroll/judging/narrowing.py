@@ -105,6 +105,8 @@ def _graded(concept: Concept, term: Term, wanted: Grade) -> int:
     given = {grade for grade in grades_in(_UNSAID.sub("", concept.name)) if grade.scale is wanted.scale}
     if not given and wanted.scale is Ladder.SEVERITY and is_listed(own, "severe"):
         given = {Grade(Ladder.SEVERITY, _SEVERE, _SEVERE)}
+    if not given and wanted.scale is Ladder.STAGE and (stage := rules("clinical")["stages"].get(own.id)):
+        given = {Grade(Ladder.STAGE, stage, stage)}
     if not given and wanted.scale is Ladder.STAGE and "metastatic" in _words_in(concept):
         return LIKELY if _bounds(wanted)[1] >= 4 else UNLIKELY  # It may mean only nearby lymph nodes.
     if len(given) != 1:

@@ -31,6 +31,8 @@ class Traits(NamedTuple):
     denies: bool = False  # Lacking it means lacking the term.
     is_drug: bool = False
     is_event: bool = False
+    is_procedure: bool = False
+    is_tumor: bool = False
     is_routine: bool = False
     is_past: bool = False  # Its name says that it is over, as "old myocardial infarction" does.
     is_lifelong: bool = False
@@ -164,10 +166,10 @@ def _relevant(
         cohort.quoted[indexes],
         cohort.inpatient[indexes],
     )
-    return _with_later_endings(facts)
+    return _with_later_endings(facts, occasion)
 
 
-def _with_later_endings(facts: Relevant) -> Relevant:
+def _with_later_endings(facts: Relevant, occasion: Occasion) -> Relevant:
     """An illness or a drug that the record later ends is over, whatever an earlier note or billing code said."""
     is_ending = facts.are(Status.ENDED) & facts.traits.linked & facts.certain & ~facts.inpatient
     if not is_ending.any():
@@ -179,6 +181,10 @@ def _with_later_endings(facts: Relevant) -> Relevant:
     is_undated = facts.quoted & np.isnan(facts.ended_least) & np.isnan(facts.began_least)
     ended = np.where(is_undated, facts.recorded + 1, facts.ended_least)
     endings = facts.least_alike(is_ending & (ended >= 0), ended)
+    # That sentence may also be about a pleural effusion, though it does not say which effusion it means.
+    is_vague = is_ending & is_undated & ~facts.traits.sure & (ended >= 0)
+    vaguely = occasion.lowest(facts.rows[is_vague], ended[is_vague], np.inf)[facts.rows]
+    endings = np.where(facts.quoted & np.isfinite(facts.traits.lapse_days), np.fmin(endings, vaguely), endings)
     superseded = is_mention & (endings <= facts.last_seen)
     return replace(
         facts,
@@ -198,12 +204,15 @@ def _traits(concept: Concept, term: Term, excepting: tuple[Term, ...], is_chosen
     is_drug = concept.kind is Kind.MEDICATION
     is_procedure = concept.kind is Kind.PROCEDURE or own.kind is Kind.PROCEDURE
     is_plain = _is_named_outright(concept, term) and _route_fit(concept.name if is_drug else "", term) == 1
+    is_minor = term.broad and is_listed(own, "minor") and not is_listed(term, "minor")
     return Traits(
         linked=is_chosen or (linked is not Link.NO and excepted is not Link.YES),
-        sure=is_chosen or (linked is Link.YES and excepted is Link.NO and is_plain),
+        sure=is_chosen or (linked is Link.YES and excepted is Link.NO and is_plain and not is_minor),
         denies=is_chosen or rules_out(concept, term),
         is_drug=is_drug or own.kind is Kind.MEDICATION,
         is_event=is_procedure or is_listed(own, "events"),
+        is_procedure=is_procedure,
+        is_tumor="tumor" in terminology().lineage(own),
         is_routine=is_listed(own, "routine_in_hospital"),
         is_past=own.past,
         is_lifelong=is_listed(own, "lifelong"),

@@ -77,11 +77,13 @@ def _within(occasion: Occasion, facts: Relevant, days: int) -> Truths:
     is_old_note = facts.quoted & (facts.last_seen > days + rules("clinical")["denial_days"])
     goes_on = active & ~facts.over & ~facts.inpatient & ~(is_drug & is_old_note)
     may_have_gone_home = is_drug & facts.inpatient & traits.long_term & ~traits.is_routine
+    # A note calls a lasting illness active even when it says "history of", but not a tumour or a treatment.
+    is_going_on = is_drug | traits.is_tumor | (lapses & (traits.is_procedure | (undated & ~traits.is_event)))
     rows: _Rules = [
         (traits.is_past & ~(facts.dated > days), OPEN),
         (traits.is_past, UNLIKELY),
         (facts.began_most <= days, TRUE),
-        (active & facts.quoted & (facts.recorded <= days) & (is_drug | (is_brief & undated & ~traits.is_event)), TRUE),
+        (active & facts.quoted & (facts.recorded <= days) & is_going_on, TRUE),
         (facts.began_least <= days, OPEN),
         (facts.ended_least > days, np.where(may_have_gone_home, OPEN, UNLIKELY)),
         ((facts.ended_most <= days) & (~is_brief | facts.inpatient), np.where(is_drug | is_brief, TRUE, LIKELY)),

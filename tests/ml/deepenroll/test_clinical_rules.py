@@ -4,8 +4,17 @@ from ml.language.terminology import terminology
 CLINICAL, QUALIFIERS = (read_rules("ml.deepenroll", name) for name in ("clinical", "qualifiers"))
 LISTS = (
     *("events", "lifelong", "changeable", "may_mean_ever", "routine_in_hospital", "seldom_recorded", "recurring"),
-    *("severe", "usually_systemic", "unabsorbed", "seen_on_studies", "not_healthy", "doubtfully_healthy"),
-    *("presumed_at_age", "possible_at_age", "rivals", "shown_by", "shown_by_a_value", "dosed_as"),
+    *(
+        "severe",
+        "minor",
+        "defined_by_a_value",
+        "usually_systemic",
+        "unabsorbed",
+        "seen_on_studies",
+        "not_healthy",
+        "doubtfully_healthy",
+    ),
+    *("presumed_at_age", "possible_at_age", "rivals", "shown_by", "shown_by_a_value", "dosed_as", "stages"),
 )
 
 
