@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -43,7 +44,9 @@ def act_out_a_week(run: Run) -> Receipt:
     trial = Trial.objects.named(week["trial"]).first()
     if not by or not trial or trial.cases.exists():
         return Receipt()
-    _screened(trial, by)
+    eligible = _listed(_screened(trial, by), tier=Tier.ELIGIBLE)
+    for match, (days_ago, note) in zip(eligible[::-1], week["washouts"], strict=False):
+        _file(note, match, days_ago, by)
     protocol = trial.current.protocol()
     amended = replace(protocol, eligibility=protocol.eligibility.replace(*week["amendment"]))
     actions.edit_trial(trial=trial, protocol=amended, from_version=None, by=by)
@@ -62,7 +65,7 @@ def act_out_a_week(run: Run) -> Receipt:
         if question := story.get("question"):
             actions.ask_investigator(**about, text=question, to=actions.possible_investigators().first())
         if note := story.get("note"):
-            file_note(patient=match.patient, source="Note/clinic", text=note, written=timezone.localdate(), by=by)
+            _file(note, match, story.get("days_ago", 0), by)
     return Receipt(url=trial.get_absolute_url(), url_label="Open the trial")
 
 
@@ -76,6 +79,12 @@ def _screened(trial: Trial, by: User) -> Lists:
     trial.refresh_from_db()
     screen_trial(trial, Inputs.now())
     return Lists(results_of(trial), by)
+
+
+def _file(note: str, match: Match, days_ago: int, by: User) -> None:
+    today = timezone.localdate()
+    text = note.format(day=today - timedelta(days=days_ago))
+    file_note(patient=match.patient, source="Note/clinic", text=text, written=today, by=by)
 
 
 def _listed(lists: Lists, **filters: Any) -> list[Match]:

@@ -1,6 +1,6 @@
 """Lays a criterion's controls out for the editor and the what-if page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from django.db.models.functions import Length
@@ -14,10 +14,10 @@ from ml.deepenroll.planning.trees import ROOT, walk
 from ml.records import Kind
 
 MOST_NAMES_OFFERED = 20
-ALWAYS_SHOWN = ("join", "term", "range", "most_days", "positive", "sex")
+ALWAYS_SHOWN = ("term", "range", "most_days", "positive", "sex")
 BRANCH_TITLES = {
-    clauses.AllOf: "A list",
-    clauses.AnyOf: "A list",
+    clauses.AllOf: "All of these",
+    clauses.AnyOf: "Any of these",
     clauses.AtLeast: "At least some of",
     clauses.Not: "Not",
     clauses.IfThen: "If the first, then the second",
@@ -77,7 +77,12 @@ def limits_of(column: Column) -> list[Row]:
             numbers = [one for one in row.controls if one.kind == "number" and one.value and one.field != "count"]
             if numbers and len(row.controls) > 1:
                 sign, _, unit = row.controls
-                found.append(Row(f"{name} {sign.value}", [*numbers, unit]))
+                found.append(
+                    Row(
+                        f"{name} {sign.value}",
+                        [*numbers, replace(unit, value=f"{unit.value}s") if name == "Age" else unit],
+                    )
+                )
             elif numbers and numbers[0].field.endswith("_days"):
                 lead = "within" if numbers[0].field == "most_days" else "for at least"
                 found.append(Row(f"{name} {lead}", [*numbers, Control("", "", "text", "days")]))
@@ -122,6 +127,8 @@ def _is_basic(row: Row, node: Node) -> bool:
     first = row.controls[0]
     if first.field == "count" and not isinstance(node, Branch):
         return first.value != "1"
+    if first.field == "join":
+        return False
     return row.is_set or any(f".{name}" in first.name for name in ALWAYS_SHOWN)
 
 

@@ -13,6 +13,7 @@ from clinic_app.trials.freshness import Inputs
 from ml.deepenroll.cohort import Cohort
 
 FEW_PATIENTS_SHARE = 0.25
+MOST_LATER_PARTS = 6
 
 
 class Part(NamedTuple):
@@ -31,30 +32,35 @@ class Part(NamedTuple):
 
 
 class FollowedCohort:
-    """Everyone as they were when last loaded, and beside them the few who have changed since.
+    """Everyone as they were when last loaded, and after them a part for each batch of patients who have changed.
 
-    The large cohort is never altered, so its links and the network's reading of it stay cached.
+    No cohort is ever altered, so its links and the network's reading of it stay cached.
     """
 
     def __init__(self) -> None:
-        self._loaded_for: tuple[Path, str] | None = None
-        self._everyone: Part | None = None
+        self._clinic: tuple[Path, str] | None = None
         self._parts: list[Part] = []
-        self._loaded_version = self._version = 0
+        self._version = 0
 
     def parts(self, inputs: Inputs) -> list[Part]:
         """Each living patient is in just one part."""
-        clinic = settings.DATA_DIR, inputs.vocabulary
-        if self._everyone and self._loaded_for == clinic:
-            if self._version == inputs.records_version:
-                return self._parts
-            changed = changed_since(self._loaded_version)
-            if len(changed) <= FEW_PATIENTS_SHARE * len(self._everyone.rows):
-                self._parts = [self._everyone.among(changed, invert=True), Part.loaded(changed)]
-                self._version = inputs.records_version
-                return self._parts
-        self._everyone, self._parts = None, []  # First, so that two copies are never in memory at once.
-        self._everyone = Part.loaded(None)
-        self._parts, self._loaded_for = [self._everyone], clinic
-        self._loaded_version = self._version = inputs.records_version
+        if self._clinic != (clinic := (settings.DATA_DIR, inputs.vocabulary)):
+            self._parts = []
+        if self._parts and self._version != inputs.records_version:
+            self._parts = self._following(changed_since(self._version))
+        self._parts = self._parts or [Part.loaded(None)]
+        self._clinic, self._version = clinic, inputs.records_version
         return self._parts
+
+    def _following(self, changed: set[int]) -> list[Part]:
+        """Empty once so many have changed that it is time to load everyone again."""
+        first, *later = self._parts
+        if len(changed) + sum(len(part.cohort.people) for part in later) > FEW_PATIENTS_SHARE * len(
+            first.cohort.people
+        ):
+            return []
+        if len(later) == MOST_LATER_PARTS:
+            later.sort(key=lambda part: -len(part.rows))
+            later, small = later[: MOST_LATER_PARTS // 2], later[MOST_LATER_PARTS // 2 :]
+            changed = changed.union(*(part.patient_ids.tolist() for part in small))
+        return [*(part.among(changed, invert=True) for part in (first, *later)), Part.loaded(changed)]

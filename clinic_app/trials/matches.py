@@ -17,6 +17,7 @@ from clinic_app.patients.models import Patient
 from clinic_app.trials.models import Look, Override, Status
 from clinic_app.trials.results import Results
 from ml.deepenroll.planning import outlook
+from ml.deepenroll.planning.foresight import NEAR_SHARE
 from ml.deepenroll.planning.grid import RECHECK_DAYS, Flags
 from ml.deepenroll.standings import Standing, Tier
 
@@ -90,7 +91,7 @@ class Lists:
         return question.test or self.results.columns[question.columns[0]].code
 
     def places(self, selection: Selection) -> NDArray[np.intp]:
-        """Places in the ranking, from 0."""
+        """Places in the ranking, from 0. Those worth rechecking come closest first, unless another sort is asked."""
         grid, is_wanted = self.grid, self.flags[selection.list].copy()
         index = None if selection.criterion is None else self.results.column(selection.criterion).index
         if selection.tier is not None:
@@ -105,6 +106,8 @@ class Lists:
         if selection.patient_ids is not None:
             is_wanted &= grid.among(selection.patient_ids)
         places, keys = np.flatnonzero(is_wanted), self._sort_keys(selection.sort.lstrip("-"), index)
+        if selection.list is Listing.RECHECK and selection.sort == "rank":
+            return places[np.argsort(outlook.distances(grid, places), kind="stable")]
         return places[np.argsort((-keys if selection.sort.startswith("-") else keys)[places], kind="stable")]
 
     def matches(self, places: Sequence[int] | NDArray[np.intp]) -> list[Match]:
@@ -153,7 +156,8 @@ class Lists:
             if 0 < days <= RECHECK_DAYS:
                 steps.append(f"{column.code} passes from {date_format(self.results.day(days), 'j M')}")
             else:
-                steps.append(f"Repeat {column.tests[self.grid.tests[place, index] - 1]}")
+                closeness = f" (within {NEAR_SHARE:.0%})" if self.grid.near[place, index] else ""
+                steps.append(f"Repeat {column.tests[self.grid.tests[place, index] - 1]}{closeness}")
         return list(dict.fromkeys(steps))
 
     def _status_numbers(self) -> NDArray[np.int64]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from clinic_app.accounts.models import User
 from clinic_app.patients.models import Patient
 from clinic_app.trials.columns import Column
+from clinic_app.trials.evidence import Cell, cells_of
 from clinic_app.trials.matches import Lists, Match
 from clinic_app.trials.models import Comparison
 from clinic_app.trials.results import Results
@@ -38,6 +39,7 @@ class NextQuestion:
     criteria: list[Column]
     settles: int
     helps: int
+    settled_so_far: int
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,15 @@ def next_questions(lists: Lists) -> list[NextQuestion]:
             [lists.results.columns[index] for index in question.columns],
             int(question.settles.sum()),
             int(question.helps.sum()),
+            question.settled_so_far,
         )
         for question in lists.questions()
     ]
+
+
+def obstacles_of(results: Results, match: Match) -> list[Cell]:
+    columns = [column for column in results.columns if results.grid.obstacles[match.rank - 1, column.index]]
+    return cells_of(results, match.patient, columns)
 
 
 def events_of(results: Results) -> list[Event]:

@@ -49,18 +49,19 @@ def screen_trial(trial: Trial, inputs: Inputs) -> None:
             before = with_overrides(screener.brought_up_to_date(stored), stored.columns, overrides)
             comparison = Comparison(**_change_of_criteria(trial, stored, columns), **_compared(before, shown))
         criteria, packed = [asdict(replace(column, links=screener.links(column))) for column in columns], grid.packed()
+        versions = {"version_number": trial.current.number, "corrections": trial.corrections}
+        screening = Screening(trial=trial, finished_at=now, **versions, **asdict(inputs))
+        flags.refresh(Results(screening, columns, grid, shown))
         with transaction.atomic():
             as_it_was = Trial.objects.filter(pk=trial.pk, requested_at=trial.requested_at)
             if not as_it_was.update(attempted_on=str(inputs), error=""):
                 return
-            versions = {"version_number": trial.current.number, "corrections": trial.corrections}
-            (screening := Screening(trial=trial, finished_at=now, **versions, **asdict(inputs))).save()
+            screening.save()
             Cells(screening=screening, criteria=criteria, grid=packed).save()
             Alignment.objects.filter(trial=trial).delete()
-            summarise(results := Results(screening, columns, grid, with_overrides(grid, columns, overrides_of(trial))))
+            summarise(Results(screening, columns, grid, with_overrides(grid, columns, overrides_of(trial))))
             if comparison:
                 comparison.save()
-        flags.refresh(results)
 
 
 def answer_what_if(comparison: Comparison, inputs: Inputs) -> None:
@@ -130,8 +131,7 @@ class _Screener:
             grid.rows[name] = value
         grid.standings[:], grid.attention[:] = screened.standings, np.rint(100 * screened.attention)
         if look_ahead:
-            watched = grid.among(self.watched)
-            grid.tests[:], grid.turns[:] = foresee(criteria, grid.standings, part.cohort, part.rows, as_of, watched)
+            foresee(criteria, grid, part.cohort, part.rows, as_of, watched=grid.among(self.watched))
         return grid
 
 

@@ -2,7 +2,7 @@ from django.urls import path
 
 from clinic_app.trials.views import cases, criteria, protocols, screenings
 
-PATIENT = "<int:pk>/patients/<int:patient_pk>/"
+PATIENT = "<int:pk>/review/<int:patient_pk>/"
 
 app_name = "trials"
 urlpatterns = [

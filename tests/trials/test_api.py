@@ -1,12 +1,5 @@
-import pytest
-
 from clinic_app.accounts.models import AuditEvent
 from clinic_app.trials.models import Trial
-
-
-@pytest.fixture
-def rest(api, coordinator):
-    return api(coordinator)
 
 
 def test_a_trial_is_created_edited_and_deleted(rest):
@@ -59,9 +52,35 @@ def test_evidence_gives_the_value_and_says_if_the_record_has_moved_on(rest, tria
     assert (cited["value"], cited["unit"], cited["record"]) == (6.4, "%", "Observation/1")
 
 
-def test_there_is_no_evidence_for_the_dead_or_past_the_last_criterion(rest, trial, cast):
-    assert rest.get(f"/api/trials/{trial.pk}/evidence/{cast['dead'].pk}/0/").status_code == 404
+def test_there_is_no_evidence_past_the_last_criterion(rest, trial, cast):
     assert rest.get(f"/api/trials/{trial.pk}/evidence/{cast['eligible'].pk}/4/").status_code == 404
+
+
+def test_why_not_is_answered_for_the_dead_too(rest, trial, cast):
+    review = rest.get(f"/api/trials/{trial.pk}/patients/{cast['dead'].pk}/").json()
+    assert (review["dead"], review["match"]) == (True, None)
+    assert [cell["standing"] for cell in review["cells"][:2]] == ["passes", "passes"]
+
+
+def test_attention_by_visit_comes_from_the_worker(rest, trial, cast, work):
+    url = f"/api/trials/{trial.pk}/patients/{cast['eligible'].pk}/attention/"
+    assert rest.get(url).status_code == 202
+    work()
+    strongest = max(rest.get(url).data, key=lambda visit: visit["weights"][1])
+    assert "A1c" in strongest["text"]
+    cell = rest.get(f"/api/trials/{trial.pk}/evidence/{cast['eligible'].pk}/1/").data
+    assert cell["attended"][0]["text"] == strongest["text"]
+
+
+def test_matches_are_sorted_and_filtered_by_a_criterion(trial, ids, listed):
+    def names(**query):
+        return [name.split()[0] for name, _ in listed(trial, **query)]
+
+    assert names(sort="name") == ["Elke", "Ines", "Pia", "Una"]
+    assert names(sort="-name") == ["Una", "Pia", "Ines", "Elke"]
+    assert names(sort="standing", criterion=ids["I2"]) == ["Ines", "Pia", "Elke", "Una"]
+    assert names(standing="passes", criterion=ids["I2"]) == ["Elke", "Una"]
+    assert names(list="call") == ["Elke", "Pia"]
 
 
 def test_each_read_is_audited_with_the_patients_returned(rest, trial, cast, coordinator):

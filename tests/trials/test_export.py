@@ -1,11 +1,16 @@
 import csv
+from io import BytesIO, StringIO
+
+from openpyxl import load_workbook
 
 from clinic_app.accounts.models import AuditEvent
+from clinic_app.trials import actions, export
+from clinic_app.trials.models import Status
 
 
-def exported(pages, trial, **query):
-    text = pages.get(f"/trials/{trial.pk}/export/", query).content.decode("utf-8-sig")
-    return list(csv.DictReader(text.splitlines()))
+def exported(pages, trial, route="export", **query):
+    text = pages.get(f"/trials/{trial.pk}/{route}/", query).content.decode("utf-8-sig")
+    return list(csv.DictReader(StringIO(text)))
 
 
 def test_an_export_has_the_chosen_tier_with_its_standings_and_is_audited(pages, trial, cast):
@@ -28,3 +33,26 @@ def test_a_name_is_never_exported_as_a_formula(pages, add_trial, record, work):
 
 def test_a_number_too_large_for_the_database_is_no_trial(pages):
     assert pages.get(f"/trials/{10**30}/export/").status_code == 404
+
+
+def test_the_log_gives_the_outcome_and_what_stood_against_the_patient_then(pages, rest, trial, cast, coordinator):
+    patient, note = cast["ineligible"], '=HYPERLINK("x"), said "no"\x07\nthen left'
+    actions.log_outcome(trial=trial, patient=patient, status=Status.CONTACTED, by=coordinator)
+    actions.log_outcome(trial=trial, patient=patient, status=Status.SCREEN_FAILURE, note=note, by=coordinator)
+    (row,) = exported(pages, trial, "log/export")
+    assert (row["Status"], row["Status by"], row["Status note"]) == ("Screen failure", "Cora Diaz", f"'{note}")
+    assert (row["Tier then"], row["Obstacles then"]) == ("Ineligible", "I2 HbA1c above 7.5%")
+    assert "Contacted" in row["History"]
+
+    workbook = load_workbook(BytesIO(rest.get(f"/api/trials/{trial.pk}/log/export/", {"type": "xlsx"}).content))
+    *_, written = workbook["History"][3]
+    assert (written.value, written.data_type) == (note.replace("\x07", ""), "s")
+    assert AuditEvent.objects.first().patient_ids == [patient.pk]
+
+
+def test_a_list_too_long_for_excel_says_what_to_do(rest, trial, monkeypatch):
+    url = f"/api/trials/{trial.pk}/matches/export/"
+    monkeypatch.setattr(export, "MOST_EXCEL_ROWS", 2)
+    assert "export it as CSV" in rest.get(url, {"type": "xlsx"}).data["detail"]
+    sheet = load_workbook(BytesIO(rest.get(url, {"type": "xlsx", "list": "call"}).content)).active
+    assert [cell.value for cell in sheet["E"]] == ["Name", "Elke High", "Pia Untested"]

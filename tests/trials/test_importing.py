@@ -122,3 +122,12 @@ def test_the_command_imports_a_folder_and_prints_the_counts(tmp_path, data_dir):
     call_command("import_trials", folder, stdout=(printed := StringIO()))
     assert "2  added" in printed.getvalue()
     assert {trial.identifier for trial in Trial.objects.all()} == {"NCT00000001", "SITE-7"}
+
+
+def test_the_sites_table_gives_trials_that_say_they_have_no_criteria(imported):
+    table = 'NCT Number,Study Title,Conditions,Sex\nNCT00000005,"Gout, late",Gout|Tophi,MALE\n,Nameless,,\n'
+    kept, skipped = imported(upload(table, "ctg-studies.csv")).receipt["outcomes"]
+    assert "no criteria" in kept["text"]
+    assert (skipped["name"], skipped["is_problem"]) == ("ctg-studies.csv, row 3", True)
+    version = Trial.objects.get().version
+    assert (version.title, version.conditions, version.sex) == ("Gout, late", ["Gout", "Tophi"], "male")

@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from clinic_app.accounts.models import AuditEvent
 from clinic_app.jobs.models import Job
-from clinic_app.trials import actions, screening
+from clinic_app.trials import actions, followed_cohort, schedule
 from clinic_app.trials.models import Screening
-from clinic_app.trials.results import unpack
+from clinic_app.trials.results import results_of
 from ml.deepenroll import screening as model
 from ml.errors import BadInput
 
@@ -27,18 +27,18 @@ def screened(monkeypatch):
     """The identifiers of the trials that reach the model, in order. One named BROKEN raises a fault."""
     seen, real = [], model.screen
 
-    def screen(protocol, *arguments):
+    def screen(protocol, *arguments, **options):
         seen.append(protocol.id)
         if protocol.id == "BROKEN":
             raise ZeroDivisionError("Elke High")
-        return real(protocol, *arguments)
+        return real(protocol, *arguments, **options)
 
     monkeypatch.setattr(model, "screen", screen)
     return seen
 
 
 def test_living_patients_are_ranked_best_first(trial, cast):
-    ranked = unpack(stored(trial)).ranking["patient"].tolist()
+    ranked = results_of(trial).grid.rows["patient"].tolist()
     assert ranked == [cast[tier].pk for tier in ("eligible", "possible", "unlikely", "ineligible")]
     assert list(stored(trial).counts.values()) == [1, 1, 1, 1]
 
@@ -70,41 +70,78 @@ def test_results_follow_the_date(trial, work, monkeypatch):
     assert (stored(trial).as_of, stored(trial).eligible) == (years_on, 0)
 
 
-def test_the_trial_that_someone_has_open_goes_first(add_trial, pages, work, screened):
+def test_the_trial_that_someone_has_open_goes_first(add_trial, cast, pages, work, screened):
     trials = [add_trial(name) for name in "ABC"]
     pages.get(trials[2].get_absolute_url())
     work()
     assert screened == ["C", "A", "B"]
 
 
-def test_records_are_loaded_once_for_all_trials(add_trial, cast, work, monkeypatch):
-    loads, real = [], screening.load_records
-    monkeypatch.setattr(screening, "load_records", lambda ids: loads.append(ids) or real(ids))
+@pytest.fixture
+def loads(monkeypatch):
+    """The patients of each cohort that the worker loads. None is everyone."""
+    seen, real = [], followed_cohort.load_cohort
+    monkeypatch.setattr(followed_cohort, "load_cohort", lambda ids, **more: seen.append(ids) or real(ids, **more))
+    return seen
+
+
+def test_records_are_loaded_once_for_all_trials(add_trial, cast, work, loads):
     add_trial("A")
     work()
     add_trial("B")
     work()
-    assert (len(loads), Screening.objects.count()) == (1, 2)
+    assert (loads, Screening.objects.count()) == ([None], 2)
 
 
-@pytest.mark.parametrize("change", [{"hba1c": 9.4}, {"dead": True}])
-def test_screening_only_a_changed_patient_gives_what_screening_everyone_does(trial, record, work, monkeypatch, change):
-    loads, real = [], screening.load_records
-    monkeypatch.setattr(screening, "load_records", lambda ids: loads.append(ids) or real(ids))
-    patient = record("Pia Untested", **change)
-    work()
-    merged = unpack(stored(trial))
+def test_following_the_change_log_gives_what_loading_everyone_does(trial, record, work, loads, monkeypatch):
+    monkeypatch.setattr(followed_cohort, "FEW_PATIENTS_SHARE", 10)
+    monkeypatch.setattr(followed_cohort, "MOST_LATER_PARTS", 2)
+    changes = [
+        ("Pia Untested", {"hba1c": 9.4}),
+        ("Nora New", {}),
+        ("Elke High", {"dead": True}),
+        ("Nora New", {"hba1c": 5}),
+    ]
+    for name, change in changes:
+        patient = record(name, **change)
+        work()
+        assert patient.pk in loads[-1]
+        assert len(loads[-1]) <= 2
+    followed = results_of(trial).grid
+
+    monkeypatch.setattr("clinic_app.trials.screening._everyone", followed_cohort.FollowedCohort())
     actions.screen_again(trial=trial)
     work()
-    whole = unpack(stored(trial))
-    assert loads == [{patient.pk}, None]
-    assert merged.criteria == whole.criteria
-    assert merged.ranking[["patient", "tier"]].tolist() == whole.ranking[["patient", "tier"]].tolist()
-    assert merged.ranking["score"] == pytest.approx(whole.ranking["score"], abs=1e-3)
-    assert merged.cells["standing"].tolist() == whole.cells["standing"].tolist()
+    whole = results_of(trial).grid
+    assert loads[-1] is None
+    assert followed.rows[["patient", "tier"]].tolist() == whole.rows[["patient", "tier"]].tolist()
+    assert followed.rows["score"] == pytest.approx(whole.rows["score"], abs=1e-3)
+    for plane in ("standings", "tests", "turns", "near"):
+        assert getattr(followed, plane).tolist() == getattr(whole, plane).tolist()
 
 
-def test_a_failing_trial_is_tried_once_shows_its_error_and_stops_no_other(add_trial, work, screened, pages):
+def test_a_patient_is_new_until_marked_seen_or_the_next_sitting(trial, record, work, pages, rest, listed, monkeypatch):
+    pages.get(trial.get_absolute_url())
+    assert listed(trial, list="new") == []
+    record("Pia Untested", hba1c=9.4)
+    work()
+    seen = rest.get(f"/api/trials/{trial.pk}/").data
+    record("Nora New")
+    work()
+    pages.get(trial.get_absolute_url())
+    assert listed(trial, list="new") == [("Pia Untested", "eligible"), ("Nora New", "possible")]
+
+    rest.post(f"/api/trials/{trial.pk}/seen/", {"up_to": seen["screening"]["stamp"]})
+    assert listed(trial, list="new") == [("Nora New", "possible")]
+    assert "1 new" in pages.get("/trials/").text
+
+    pages.get(trial.get_absolute_url())
+    later = timezone.now() + timedelta(hours=2)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    assert listed(trial, list="new") == []
+
+
+def test_a_failing_trial_is_tried_once_shows_its_error_and_stops_no_other(add_trial, cast, work, screened, pages):
     broken, sound = add_trial("BROKEN"), add_trial("SOUND")
     work()
     assert screened == ["BROKEN", "SOUND"]
@@ -124,11 +161,11 @@ def test_a_job_that_fails_as_a_whole_is_not_repeated_and_keeps_the_old_results(t
 
     record("Nora New")
     with monkeypatch.context() as patch:
-        patch.setattr(screening, "_next_in_line", refuse)
+        patch.setattr(schedule, "_next_in_line", refuse)
         work()
-    assert Job.objects.get(kind=screening.SCREEN_JOB).state == "failed"
+    assert Job.objects.get(kind=schedule.SCREEN_JOB).state == "failed"
     page = pages.get(trial.get_absolute_url()).text
-    assert "There is too little memory. The list below is out of date." in page
+    assert "There is too little memory. The results below are out of date." in page
     assert "Elke High" in page
 
     actions.screen_again(trial=trial)
@@ -136,16 +173,16 @@ def test_a_job_that_fails_as_a_whole_is_not_repeated_and_keeps_the_old_results(t
     assert stored(trial).total == 5
 
 
-def test_results_for_criteria_that_were_edited_meanwhile_are_not_kept(add_trial, coordinator, work, monkeypatch):
+def test_results_for_criteria_that_were_edited_meanwhile_are_not_kept(add_trial, cast, coordinator, work, monkeypatch):
     trial, real = add_trial(), model.screen
 
-    def screen_during_an_edit(*arguments):
+    def screen_during_an_edit(*arguments, **options):
         amend(trial, coordinator, "Inclusion criteria:\n- Gout")
-        return real(*arguments)
+        return real(*arguments, **options)
 
     monkeypatch.setattr(model, "screen", screen_during_an_edit)
     work()
-    assert [criterion["text"] for criterion in stored(trial).criteria] == ["Gout"]
+    assert [column.text for column in results_of(trial).columns] == ["Gout"]
 
 
 def test_screenings_flood_neither_the_job_list_nor_the_audit_trail(trial, add_trial, record, work):
@@ -153,5 +190,5 @@ def test_screenings_flood_neither_the_job_list_nor_the_audit_trail(trial, add_tr
     for name in ("Nora New", "Olga Other"):
         record(name)
         work()
-    assert Job.objects.get(kind=screening.SCREEN_JOB).receipt["counts"]["screened"] == 2
+    assert Job.objects.get(kind=schedule.SCREEN_JOB).receipt["counts"]["screened"] == 2
     assert AuditEvent.objects.filter(what__contains="to screen").count() == 3

@@ -21,9 +21,16 @@ LONGEST_TEXT = 4000
 
 
 @transaction.atomic
-def log_outcome(*, trial: Trial, patient: Patient, status: Status | None, note: str = "", by: User) -> Case:
-    """Set a status, add a note, or both. Giving a flagged status again confirms it."""
+def log_outcome(
+    *, trial: Trial, patient: Patient, status: Status | None, note: str = "", was: Status | None = None, by: User
+) -> Case:
+    """Set a status, add a note, or both. Giving a flagged status again confirms it.
+
+    `was` is the status that they were shown, so that a stale page cannot put someone who declined back on the list.
+    """
     results, case = results_of(trial), _case(trial, patient)
+    if was not in (None, case.status):
+        raise BadInput(f"Someone has just set the status to “{case.get_status_display()}”. Open the patient again.")
     if status is None or (status == case.status and not case.flag):
         _enter(case, Entry.Kind.NOTE, text=_text(note, "Choose another status, or write a note."), by=by)
         return case

@@ -36,6 +36,7 @@ class NewsSerializer(serializers.Serializer):
     new = IntegerField(help_text="Patients on the call list who are new since you last looked.")
     flagged = IntegerField()
     unanswered = IntegerField()
+    answered = IntegerField(help_text="Patients whose latest entry is an answer from someone else.")
     enrolled = IntegerField()
 
 
@@ -170,6 +171,7 @@ class NextQuestionSerializer(serializers.Serializer):
     criteria = CriterionSerializer(many=True)
     settles = IntegerField(help_text="Possible patients for whom nothing else is open.")
     helps = IntegerField(help_text="Possible patients for whom it is open.")
+    settled_so_far = IntegerField(help_text="By this and the questions before it together.")
 
 
 class AppointmentSerializer(serializers.Serializer):

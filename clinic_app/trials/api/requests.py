@@ -100,6 +100,7 @@ class Seen(serializers.Serializer):
 class Outcome(serializers.Serializer):
     status = StatusField(default=None, help_text="Leave it out to add only a note.")
     note = serializers.CharField(default="", allow_blank=True)
+    was = StatusField(default=None, help_text="The status that was shown. If it has changed, this is refused.")
 
 
 class NewOverride(serializers.Serializer):

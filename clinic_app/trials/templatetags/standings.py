@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 from django import template
@@ -41,6 +42,12 @@ def standing_named(name: str) -> Standing:
 @register.filter
 def in_words(name: str) -> str:
     return name.replace("_", " ")
+
+
+@register.filter
+def log_share(count: int, total: int) -> int:
+    """In per cent. On a linear scale, a funnel from 100,000 to 200 would be one bar and then nothing."""
+    return round(100 * math.log1p(count) / math.log1p(max(total, 1)))
 
 
 @register.filter

@@ -60,15 +60,14 @@ def review(request: SignedInRequest, pk: int, patient_pk: int) -> HttpResponse:
     trial, patient = trial_of(request, pk), patient_of(request, patient_pk)
     results = results_of(trial)
     cells, context = evidence.cells_of(results, patient, results.columns), _about(request, results, patient)
-    counted = [cell for cell in cells if not cell.criterion.ask_at_visit]
     context |= {
         "results": results,
         "groups": [
             (group.title, [cells[c.index] for c in group.criteria]) for group in heatmap.groups_of(results.columns)
         ],
-        "against": [cell for cell in counted if cell.standing < Standing.UNKNOWN],
-        "unsettled": [cell for cell in counted if cell.standing == Standing.UNKNOWN],
-        "refused_at_visit": [cell for cell in cells if cell.criterion.ask_at_visit and cell.standing == Standing.FAILS],
+        "against": [cell for cell in cells if cell.standing < Standing.UNKNOWN],
+        "overridden": [cell for cell in cells if cell.override],
+        "unsettled": [cell for cell in cells if cell.standing == Standing.UNKNOWN and not cell.criterion.ask_at_visit],
         "investigators": actions.possible_investigators(),
         "last_asked": Question.objects.filter(case__trial=trial).order_by("pk").last(),
     }

@@ -26,7 +26,7 @@ from clinic_app.trials.wording import LOOKS
 from ml.deepenroll.planning.foresight import HORIZON_DAYS
 from ml.deepenroll.planning.outlook import Turn
 
-ROWS_PER_CARD = 8
+ROWS_PER_CARD = 6
 MOST_DEAD_SHOWN = 10
 
 
@@ -94,7 +94,7 @@ def plan(request: SignedInRequest, pk: int) -> HttpResponse:
     context = {
         "results": results,
         "questions": plans.next_questions(lists)[:ROWS_PER_CARD],
-        "rechecks": rechecks,
+        "rechecks": [(match, plans.obstacles_of(results, match)) for match in rechecks],
         "recheck_count": lists.counts[Listing.RECHECK],
         "weeks": [tomorrow + timedelta(weeks=week) for week in weeks],
         "turns": {turn: [counts[week, turn] for week in weeks] for turn in Turn} if events else {},

@@ -4,19 +4,22 @@ Both are found by asking the clause check, so they follow every rule that it has
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ml.deepenroll.check import REASONS, check
-from ml.deepenroll.clauses import Measure, Result, Tense, clauses_in
+from ml.deepenroll.clauses import Clause, Measure, Range, Result, Tense, clauses_in, rewritten
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion
+from ml.deepenroll.planning.grid import Flags, Grid
 from ml.deepenroll.standings import Reason, Standing
 
 HORIZON_DAYS = 91
-MOST_OTHER_OBSTACLES = 2  # Past this, nobody is waiting for the day on which a washout ends.
+NEAR_SHARE = 0.1
 
 Rows = NDArray[np.intp]
 
@@ -33,42 +36,37 @@ def tests_of(criterion: Criterion) -> dict[str, list[Measure | Result]]:
     return tests
 
 
-def foresee(
-    criteria: Sequence[Criterion],
-    standings: NDArray[np.int8],
-    cohort: Cohort,
-    rows: Rows,
-    as_of: date,
-    watched: NDArray[np.bool_],
-) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """Two [P, C] arrays for the `standings` of `rows`. Both are 0 where they have nothing to say.
+def foresee(criteria: Sequence[Criterion], grid: Grid, cohort: Cohort, rows: Rows, as_of: date, watched: Flags) -> None:
+    """Fills in three planes of the grid, whose patients are `rows`. Each is 0 where it has nothing to say.
 
-    The first counts from 1 through `tests_of`: the test that would settle an unknown, that could lift an obstacle if
-    repeated, or that is about to go stale. The second has the days until an obstacle ends or a pass stops holding.
-    Passes are followed only for patients who could be candidates, or are `watched` ([P]).
+    - `tests` counts from 1 through `tests_of`: the test that would settle an unknown, that could lift an obstacle if
+      repeated, or that is about to go stale.
+    - `turns` has the days until an obstacle ends or a pass stops holding.
+    - `near` is 1 where a value misses its limit by no more than `NEAR_SHARE`.
+
+    The last two are worked out only for those whose every obstacle could lift, and those `watched` ([P]).
     """
-    tests, will_turn = np.zeros(standings.shape, np.uint8), np.zeros(standings.shape, bool)
-    counted = np.array([not criterion.ask_at_visit for criterion in criteria], bool)
-    for column in np.flatnonzero(counted):
-        criterion, now = criteria[column], standings[:, column]
+    will_turn = np.zeros(grid.standings.shape, bool)
+    for column in np.flatnonzero(grid.counted):
+        criterion, now = criteria[column], grid.standings[:, column]
         later = check(criterion, cohort, as_of, days_ahead=HORIZON_DAYS)
         will_turn[:, column] = _has_turned(now, later.standings[rows])
-        if will_turn[:, column].any():  # Where the standing is the network's, the clauses differ from it already.
-            will_turn[:, column] &= ~_has_turned(now, check(criterion, cohort, as_of).standings[rows])
-        tests[:, column] = _deciding_test(criterion, now, cohort, rows, as_of)
+        grid.tests[:, column] = _deciding_test(criterion, now, cohort, rows, as_of)
         is_stale = (later.reasons[rows] == REASONS.index(Reason.STALE)) & will_turn[:, column]
-        tests[is_stale & (now > Standing.UNKNOWN), column] = len(tests_of(criterion))
+        grid.tests[is_stale & (now > Standing.UNKNOWN), column] = len(tests_of(criterion))
 
-    obstacles = (standings < Standing.UNKNOWN) & counted
-    lasting = (obstacles & ~will_turn).sum(axis=1, keepdims=True) * ~watched[:, None]
-    will_turn &= lasting <= np.where(obstacles, MOST_OTHER_OBSTACLES, 0)
-    turns = np.zeros(standings.shape, np.uint8)
-    if len(places := np.flatnonzero(will_turn.any(axis=1))):
-        few = cohort.only(rows[places])
-        for column in np.flatnonzero(will_turn.any(axis=0)):
-            days = _days_until_turn(criteria[column], standings[places, column], few, as_of)
-            turns[places, column] = days * will_turn[places, column]
-    return tests, turns
+    repeatable = grid.obstacles & (grid.tests > 0)
+    is_hopeful = watched | ~(grid.obstacles & ~will_turn & ~repeatable).any(axis=1)
+    if not len(places := np.flatnonzero(is_hopeful & (will_turn | repeatable).any(axis=1))):
+        return
+    few = cohort.only(rows[places])
+    for column, criterion in enumerate(criteria):
+        if (turning := will_turn[places, column]).any():
+            grid.turns[places, column] = turning * _days_until_turn(
+                criterion, grid.standings[places, column], few, as_of
+            )
+        if (missing := repeatable[places, column]).any():
+            grid.near[places, column] = missing & _nearly_passes(criterion, few, as_of)
 
 
 def _has_turned(now: NDArray[np.int8], later: NDArray[np.int8]) -> NDArray[np.bool_]:
@@ -93,10 +91,27 @@ def _deciding_test(criterion: Criterion, now: NDArray[np.int8], cohort: Cohort, 
 
 
 def _days_until_turn(criterion: Criterion, now: NDArray[np.int8], cohort: Cohort, as_of: date) -> NDArray[np.int64]:
-    """Bisects for every patient at once, since each can be judged on a day of their own."""
-    before, after = np.zeros(len(now), np.int64), np.full(len(now), HORIZON_DAYS)
+    """Bisects for every patient at once, since each can be judged on a day of their own.
+
+    It gives 0 where the clauses differ from `now` today already, as they do where the standing is the network's.
+    """
+    before, after = np.full(len(now), -1), np.full(len(now), HORIZON_DAYS)
     for _ in range(HORIZON_DAYS.bit_length()):
         middle = (before + after + 1) // 2
         has_turned = _has_turned(now, check(criterion, cohort, as_of, days_ahead=middle).standings)
         before, after = np.where(has_turned, before, middle), np.where(has_turned, middle, after)
     return after
+
+
+def _nearly_passes(criterion: Criterion, cohort: Cohort, as_of: date) -> Flags:
+    """Ranges are both widened and narrowed, since an exclusion's is eased by narrowing it."""
+    eased = (rewritten(criterion.tree, partial(_widened, share=share)) for share in (NEAR_SHARE, -NEAR_SHARE))
+    return np.max([check(replace(criterion, tree=tree), cohort, as_of).standings for tree in eased], axis=0) > 0
+
+
+def _widened(clause: Clause, share: float) -> Clause:
+    if not isinstance(clause, Measure):
+        return clause
+    sides = (clause.range.low, -share), (clause.range.high, share)
+    low, high = (limit and replace(limit, value=limit.value + by * abs(limit.value)) for limit, by in sides)
+    return replace(clause, range=Range(low, high))

@@ -24,14 +24,14 @@ ROW = np.dtype(
     ]
 )
 MOVE = np.dtype([("patient", "<u4"), ("before", "i1"), ("after", "i1")])
-_PLANES = ("standings", "attention", "tests", "turns")
+_PLANES = ("standings", "attention", "tests", "turns", "near")
 
 Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """P living patients by C criteria. `foresight.py` explains `tests` and `turns`."""
+    """P living patients by C criteria. `foresight.py` explains `tests`, `turns` and `near`."""
 
     counted: Flags  # [C] False for what is asked at the visit.
     rows: NDArray[np.void]  # [P] of ROW.
@@ -39,11 +39,12 @@ class Grid:
     attention: NDArray[np.uint8]  # [P, C] per cent.
     tests: NDArray[np.uint8]  # [P, C]
     turns: NDArray[np.uint8]  # [P, C]
+    near: NDArray[np.uint8]  # [P, C]
 
     @classmethod
     def blank(cls, counted: Flags, patients: int) -> "Grid":
         shape = patients, len(counted)
-        return cls(counted, np.zeros(patients, ROW), np.zeros(shape, np.int8), *np.zeros((3, *shape), np.uint8))
+        return cls(counted, np.zeros(patients, ROW), np.zeros(shape, np.int8), *np.zeros((4, *shape), np.uint8))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -73,11 +74,16 @@ class Grid:
         """[P, C] What rules a patient out, or is presumed to."""
         return (self.standings < Standing.UNKNOWN) & self.counted
 
+    @property
+    def is_held_up(self) -> Flags:
+        """[P] those who would be candidates but for their obstacles."""
+        return self.obstacles.any(axis=1) & (self.rows["ceiling"] >= Tier.POSSIBLE)
+
     @cached_property
     def worth_rechecking(self) -> Flags:
         """[P] those whose every obstacle is a measurement that can be repeated, or ends within `RECHECK_DAYS`."""
         passing = (self.tests > 0) | ((self.turns > 0) & (self.turns <= RECHECK_DAYS))
-        return self.obstacles.any(axis=1) & ~(self.obstacles & ~passing).any(axis=1)
+        return self.is_held_up & ~(self.obstacles & ~passing).any(axis=1)
 
     @cached_property
     def tallies(self) -> list[dict[str, int]]:
@@ -96,7 +102,10 @@ class Grid:
         return {tier.name.lower(): int(counts[tier]) for tier in reversed(Tier)}
 
     def overridden(self, overrides: Iterable[tuple[int, int, int]]) -> "Grid":
-        """Ranked anew, with each (patient, column, standing) in place of what the record says."""
+        """Ranked anew, with each (patient, column, standing) in place of what the record says.
+
+        What is asked at the visit counts for nothing, unless a person says that the patient fails it.
+        """
         patients, columns, given = np.array(list(overrides), np.int64).reshape(-1, 3).T
         places = self.places_of(patients)
         places, columns, given = (each[places >= 0] for each in (places, columns, given))
@@ -107,6 +116,7 @@ class Grid:
         # The ceiling guards against a silent record, and a person who overrules a presumed failure has spoken.
         vouched = places[(given == Standing.PASSES) & (self.standings[places, columns] == Standing.PRESUMED_FAIL)]
         rows["ceiling"][vouched] = Tier.ELIGIBLE
+        rows["ceiling"][places[(given == Standing.FAILS) & ~self.counted[columns]]] = Tier.INELIGIBLE
         worst = standings[places][:, self.counted].min(axis=1, initial=Standing.PASSES)
         tiers = tiers_of(worst, rows["ceiling"][places])
         rows["score"][places] = rescored(rows["score"][places], rows["tier"][places], tiers)

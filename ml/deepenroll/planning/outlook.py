@@ -31,6 +31,7 @@ class Question:
     columns: tuple[int, ...]
     settles: Flags  # [P] those for whom nothing else is open.
     helps: Flags  # [P] those for whom it is open, whatever else is.
+    settled_so_far: int  # By this and the better questions together.
 
 
 class Turn(StrEnum):
@@ -88,19 +89,29 @@ def questions(grid: Grid, tests: Tests, among: Flags) -> list[Question]:
             columns, flags = asked.setdefault(key, ([], np.zeros(len(grid), bool)))
             columns.append(column)
             flags[places[is_open[:, column] & (numbers == number)]] = True
-    is_last = (sum(flags for _, flags in asked.values()) == 1) & (grid.rows["ceiling"] == Tier.ELIGIBLE)
-    found = [
-        Question(key if isinstance(key, str) else "", tuple(columns), flags & is_last, flags)
-        for key, (columns, flags) in asked.items()
-    ]
-    return sorted(found, key=lambda one: (-one.settles.sum(), -one.helps.sum()))
+    still_open = sum((flags for _, flags in asked.values()), np.zeros(len(grid), np.int64))
+    can_settle, found = (still_open > 0) & (grid.rows["ceiling"] == Tier.ELIGIBLE), []
+    is_last = can_settle & (still_open == 1)
+    for key, (columns, flags) in sorted(
+        asked.items(), key=lambda one: (-(one[1][1] & is_last).sum(), -one[1][1].sum())
+    ):
+        still_open -= flags
+        so_far = int((can_settle & (still_open == 0)).sum())
+        found.append(Question(key if isinstance(key, str) else "", tuple(columns), flags & is_last, flags, so_far))
+    return found
+
+
+def distances(grid: Grid, places: NDArray[np.intp]) -> NDArray[np.int64]:
+    """How far from passing each patient is. A missed limit weighs three times a near miss or a washout."""
+    is_close = (grid.near[places] > 0) | (grid.turns[places] > 0)
+    return (grid.obstacles[places] * (3 - 2 * is_close)).sum(axis=1)
 
 
 def calendar(grid: Grid, among: Flags) -> list[Event]:
     """Soonest first: each day on which a patient's last obstacle ends, or a candidate's criterion stops passing."""
     places = np.flatnonzero(among & grid.turns.any(axis=1))
     turns, obstacles = grid.turns[places], grid.obstacles[places]
-    opens = obstacles.any(axis=1) & ~(obstacles & (turns == 0)).any(axis=1)
+    opens = grid.is_held_up[places] & ~(obstacles & (turns == 0)).any(axis=1)
     waits = turns * obstacles
     events = [
         Event(int(waits[n].max()), Turn.OPENS, int(places[n]), int(waits[n].argmax())) for n in opens.nonzero()[0]

@@ -14,6 +14,19 @@ export function redrawFrom(url) {
   return htmx.ajax("GET", url, { target: results(), select: "#results", swap: "outerHTML" });
 }
 
+function isUntouched(control) {
+  if (control.type === "checkbox") return control.checked === control.defaultChecked;
+  if (control.options) return control.selectedIndex === Math.max(0, [...control.options].findIndex((o) => o.defaultSelected));
+  return control.value === control.defaultValue;
+}
+
+// A long criterion has more controls than the server takes fields, and it keeps those that are not sent.
+document.addEventListener("htmx:configRequest", ({ target, detail }) => {
+  if (!target.matches("[data-sends-changes]")) return;
+  for (const control of target.querySelectorAll("select, input:not([type=hidden])")) {
+    if (isUntouched(control)) detail.formData.delete(control.name);
+  }
+});
 document.addEventListener("input", ({ target }) => (hasTyped ||= !target.closest(".toolbar")));
 document.addEventListener("decided", () => page.redraw());
 document.addEventListener("click", ({ target }) => target.closest("#newer-results") && page.showNewerResults());

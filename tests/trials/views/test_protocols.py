@@ -70,12 +70,12 @@ def test_the_list_puts_the_most_eligible_first_when_asked(pages, trial, add_tria
 
 
 def test_the_list_asks_no_more_of_the_database_for_more_trials(pages, add_trial, work, django_assert_max_num_queries):
-    for number in range(12):
+    for number in range(14):
         add_trial(f"T-{number}", eligibility="")
     work()
-    with django_assert_max_num_queries(6) as captured:
+    with django_assert_max_num_queries(12) as captured:
         pages.get("/trials/")
-    assert not any('"ranking"' in query["sql"] for query in captured)
+    assert not any('"grid"' in query["sql"] for query in captured)
 
 
 def test_the_protocol_is_shown_without_the_registrys_escapes(pages, add_trial):

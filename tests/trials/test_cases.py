@@ -1,0 +1,132 @@
+import pytest
+
+from clinic_app.accounts.models import AuditEvent
+from clinic_app.trials.decisions import decided
+from clinic_app.trials.models import Case, Screening
+from ml.deepenroll.standings import Standing
+
+ELSEWHERE = {"standing": "passes", "reason": "8.3% at another hospital"}
+
+
+@pytest.fixture
+def about(trial):
+    return lambda patient: f"/api/trials/{trial.pk}/patients/{patient.pk}/"
+
+
+def test_an_override_changes_tier_and_order_at_once_and_can_be_removed(rest, trial, cast, ids, about, listed):
+    url = about(cast["ineligible"]) + f"overrides/{ids['I2']}/"
+    assert rest.put(url, ELSEWHERE).data["evidence"][0].startswith("Hemoglobin A1c 6.1 %")
+    assert ("Ines Low", "eligible") in listed(trial)[:2]
+    assert (Screening.objects.get().eligible, Screening.objects.get().to_call) == (2, 3)
+    assert AuditEvent.objects.filter(action="changed", patient_ids=[cast["ineligible"].pk]).exists()
+    (decision,) = decided()
+    assert (decision.patient_id, decision.overrides) == (cast["ineligible"].pk, {1: Standing.PASSES})
+
+    rest.delete(url)
+    assert listed(trial)[-1] == ("Ines Low", "ineligible")
+    history = rest.get(about(cast["ineligible"])).data["case"]["history"]
+    assert [entry["kind"] for entry in history] == ["withdrawal", "override"]
+
+
+def test_an_override_needs_a_reason_a_firm_standing_and_the_evidence_that_was_seen(rest, cast, ids, about, record):
+    url = about(cast["ineligible"]) + f"overrides/{ids['I2']}/"
+    seen = rest.get(about(cast["ineligible"])).data["cells"][1]["fingerprint"]
+    record("Ines Low", hba1c=5.0)
+    for wrong in ({"reason": " "}, {"reason": "x" * 5000}, {"standing": "presumed_pass"}, {"seen": seen}):
+        assert rest.put(url, ELSEWHERE | wrong).status_code == 400
+    assert not Case.objects.exists()
+
+
+def test_an_override_survives_imports_and_is_flagged_only_when_its_evidence_changes(
+    rest, trial, cast, ids, about, record, work, listed
+):
+    url = about(cast["ineligible"]) + f"overrides/{ids['I2']}/"
+    rest.put(url, ELSEWHERE)
+    record("Ines Low", hba1c=6.1)
+    record("Nora New")
+    work()
+    assert listed(trial, list="flagged") == []
+
+    record("Ines Low", hba1c=5.2)
+    assert "evidence has changed" in rest.get(about(cast["ineligible"])).data["cells"][1]["flag"]
+    work()
+    assert listed(trial, list="flagged") == [("Ines Low", "eligible")]
+    assert next(decided()).overrides == {}
+    rest.put(url, ELSEWHERE)
+    assert listed(trial, list="flagged") == []
+
+
+def test_an_override_follows_its_criterion_through_amendments(rest, trial, cast, ids, about, amend, listed):
+    rest.put(about(cast["ineligible"]) + f"overrides/{ids['I2']}/", ELSEWHERE)
+    amend(trial, "- Type 2", "- Age 18 or over\n- Type 2")
+    assert ("Ines Low", "eligible") in listed(trial)
+    assert listed(trial, list="flagged") == []
+    amend(trial, "7.5%", "8.5%")
+    assert listed(trial, list="flagged") == [("Ines Low", "eligible")]
+
+
+def test_failing_something_asked_at_the_visit_rules_a_patient_out(rest, trial, cast, ids, about, listed):
+    rest.put(about(cast["eligible"]) + f"overrides/{ids['V1']}/", {"standing": "fails", "reason": "Lacks capacity"})
+    assert ("Elke High", "ineligible") in listed(trial)
+
+
+def test_closed_statuses_leave_the_call_list_and_survive_imports(rest, trial, cast, about, record, work, listed):
+    url = about(cast["eligible"]) + "outcome/"
+    for status in ("contacted", "declined", "consented", "enrolled", "to_review", "screen_failure"):
+        rest.post(url, {"status": status})
+        is_listed = ("Elke High", "eligible") in listed(trial, list="call")
+        assert is_listed == (status in ("contacted", "consented", "to_review"))
+    record("Elke High", hba1c=8.8)
+    work()
+    assert listed(trial, list="call") == [("Pia Untested", "possible")]
+    assert listed(trial, status="screen_failure") == [("Elke High", "eligible")]
+
+
+def test_a_stale_page_cannot_undo_a_colleagues_status(rest, cast, about):
+    url = about(cast["eligible"]) + "outcome/"
+    rest.post(url, {"status": "declined"})
+    assert rest.post(url, {"status": "to_review", "was": "to_review", "note": "Ring"}).status_code == 400
+    case = rest.post(url, {"note": "Ring"}).data
+    assert (case["status"], [entry["kind"] for entry in case["history"]]) == ("declined", ["note", "status"])
+
+
+@pytest.mark.parametrize(
+    ("change", "flag"), [({"hba1c": 6}, "stands against them on I2"), ({"dead": True}, "has died")]
+)
+def test_a_status_is_flagged_when_the_record_turns(rest, trial, cast, about, record, work, change, flag):
+    rest.post(about(cast["eligible"]) + "outcome/", {"status": "consented"})
+    record("Elke High", **change)
+    work()
+    (case,) = rest.get(f"/api/trials/{trial.pk}/log/", {"flagged": True}).data["results"]
+    assert flag in case["flags"][0]
+    assert rest.post(about(cast["eligible"]) + "outcome/", {"status": "consented"}).data["flags"] == []
+
+
+def test_the_dead_cannot_be_marked_contacted(rest, cast, about):
+    assert "has died" in rest.post(about(cast["dead"]) + "outcome/", {"status": "contacted"}).data["detail"]
+
+
+def test_only_the_team_and_the_investigator_asked_see_a_question(
+    rest, api, client, trial, cast, ids, about, clinician, outsider
+):
+    question = {"text": "Is <b>6.1</b> close enough?", "criterion": ids["I2"], "to": "clem"}
+    asked = rest.post(about(cast["ineligible"]) + "questions/", question).data
+    rest.post(about(cast["eligible"]) + "questions/", {"text": "Asked by telephone"})
+    answer = f"/api/trials/questions/{asked['id']}/answer/"
+    assert api(outsider).get("/api/trials/questions/").data["count"] == 0
+    assert api(outsider).post(answer, {"answer": "Yes"}).status_code == 404
+
+    client.force_login(clinician)
+    page = client.get("/trials/questions/").text
+    assert all(words in page for words in ("Is &lt;b&gt;6.1", "Hemoglobin A1c 6.1 %", "HbA1c above 7.5%"))
+    assert "telephone" not in page
+    assert api(clinician).post(answer, {"answer": "No."}).data["answered_by"] == "Clem Okafor"
+    assert rest.post(answer, {"answer": "Yes"}).status_code == 400
+    news = rest.get(f"/api/trials/{trial.pk}/").data["news"]
+    assert (news["answered"], news["unanswered"]) == (1, 1)
+
+
+def test_only_an_administrator_deletes_a_trial_that_has_a_log(rest, api, trial, cast, about, administrator):
+    rest.post(about(cast["eligible"]) + "outcome/", {"status": "enrolled"})
+    assert rest.delete(f"/api/trials/{trial.pk}/").status_code == 400
+    assert api(administrator).delete(f"/api/trials/{trial.pk}/").status_code == 204
