@@ -46,6 +46,7 @@ class NextQuestion:
 class Appointment:
     day: date
     turn: Turn
+    tier: Tier
     match: Match
     criterion: Column
     test: str
@@ -98,7 +99,8 @@ def appointments(lists: Lists, events: Sequence[Event]) -> list[Appointment]:
     def appointment(event: Event) -> Appointment:
         column, number = results.columns[event.column], results.grid.tests[event.place, event.column]
         test = column.tests[number - 1] if event.turn is Turn.STALE else ""
-        return Appointment(results.day(event.days_ahead), event.turn, matches[event.place], column, test)
+        day, tier = results.day(event.days_ahead), outlook.tier_after(results.grid, event)
+        return Appointment(day, event.turn, tier, matches[event.place], column, test)
 
     return [appointment(event) for event in events if event.place in matches]
 

@@ -59,7 +59,10 @@ class TrialSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Trial
-        fields = ["id", "identifier", "title", "has_criteria", "screening", "freshness", "news"]
+        fields = [
+            *("id", "identifier", "title", "has_criteria", "screening", "freshness", "news"),
+            *("registry_status", "registry_checked_at"),
+        ]
 
     @classmethod
     def of(cls, trials: list[Trial], user: Any) -> Any:
@@ -177,6 +180,7 @@ class NextQuestionSerializer(serializers.Serializer):
 class AppointmentSerializer(serializers.Serializer):
     date = DateField(source="day")
     turn = CharField(help_text="opens, stale or closes.")
+    tier = TierField(help_text="From that day, if the records stay as they are.")
     patient = IntegerField(source="match.patient.pk")
     name = CharField(source="match.patient")
     criterion = CriterionSerializer()

@@ -461,5 +461,13 @@ class Migration(migrations.Migration):
                 name="answer_has_an_author",
             ),
         ),
+        migrations.AddField(
+            model_name="trial",
+            name="registry_status",
+            field=models.CharField(
+                blank=True, help_text="As ClinicalTrials.gov last gave it, such as Recruiting.", max_length=60
+            ),
+        ),
+        migrations.AddField(model_name="trial", name="registry_checked_at", field=models.DateTimeField(null=True)),
         migrations.RunPython(carry_over),
     ]

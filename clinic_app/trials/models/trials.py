@@ -48,6 +48,10 @@ class Trial(models.Model):
     identifier = models.CharField(max_length=MAX_IDENTIFIER_LENGTH, help_text="An NCT number, or the site's own.")
     version = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     team = models.ManyToManyField(User, related_name="+")
+    registry_status = models.CharField(
+        max_length=60, blank=True, help_text="As ClinicalTrials.gov last gave it, such as Recruiting."
+    )
+    registry_checked_at = models.DateTimeField(null=True)
     corrections = models.PositiveIntegerField(default=0, help_text="How often a criterion has been corrected.")
     opened_at = models.DateTimeField(null=True, help_text="When someone last waited for its results.")
     requested_at = models.DateTimeField(default=timezone.now, help_text="When it last changed, or a retry was asked.")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ml.deepenroll.planning.grid import Flags, Grid
 from ml.deepenroll.standings import Standing, Tier
+from ml.deepenroll.tiers import tiers_of
 
 Tests = Sequence[Sequence[str]]  # For each criterion, the names that `Grid.tests` counts from 1.
 
@@ -105,6 +106,14 @@ def distances(grid: Grid, places: NDArray[np.intp]) -> NDArray[np.int64]:
     """How far from passing each patient is. A missed limit weighs three times a near miss or a washout."""
     is_close = (grid.near[places] > 0) | (grid.turns[places] > 0)
     return (grid.obstacles[places] * (3 - 2 * is_close)).sum(axis=1)
+
+
+def tier_after(grid: Grid, event: Event) -> Tier:
+    """On the event's day, counting everything else that will have turned by then."""
+    now, turns = grid.standings[event.place], grid.turns[event.place]
+    lapsed = np.where(grid.tests[event.place] > 0, Standing.UNKNOWN, Standing.PRESUMED_FAIL)
+    later = np.where((turns > 0) & (turns <= event.days_ahead), np.where(now < 0, Standing.PRESUMED_PASS, lapsed), now)
+    return Tier(int(tiers_of(later[grid.counted].min(), grid.rows["ceiling"][event.place])))
 
 
 def calendar(grid: Grid, among: Flags) -> list[Event]:
