@@ -2,12 +2,23 @@
 
 import os
 import sys
+import tempfile
 
 from django.core.management import execute_from_command_line
 
 from clinic_app import data_folder
 
-LEAVE_THE_DATA_FOLDER_ALONE = {"match", "complete", "analyse", "train", "help", "version", "--version", "check"}
+LEAVE_THE_DATA_FOLDER_ALONE = {
+    "match",
+    "complete",
+    "analyse",
+    "train",
+    "evaluate",
+    "help",
+    "version",
+    "--version",
+    "check",
+}
 
 
 def main() -> None:
@@ -21,4 +32,5 @@ def main() -> None:
             data_folder.claim(data_folder.of_clinic(), by_command=command)
         except (OSError, data_folder.WrongFolder) as error:
             sys.exit(f"Cannot use the data folder: {error}")
+        tempfile.tempdir = str(data_folder.of_clinic() / "scratch")  # So that no library leaves patient data elsewhere.
     execute_from_command_line()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
+from ml.language.resolving import resolve
 from ml.records import Days, Fact, Kind, Status, Subject
 
 TREND_POINTS = 12
@@ -111,6 +112,11 @@ def summarise(facts: Iterable[Fact], today: date) -> Summary:
     )
 
 
+def is_a_test(fact: Fact) -> bool:
+    """Records file the answers to questionnaires, down to the address, among their results."""
+    return bool(flag_of(fact) or resolve(fact.concept).terms)
+
+
 def flag_of(fact: Fact) -> str:
     """How a value stands against the laboratory's own range."""
     value = fact.quantity
@@ -137,10 +143,10 @@ def _section(facts: Sequence[Fact], *, can_end: bool = True) -> Section:
 
 
 def _values(facts: Sequence[Fact]) -> list[Entry]:
-    """A note that quotes the day's result adds nothing to it."""
+    """A note that quotes the day's result adds nothing to it. Tests come before questionnaires."""
     coded = {(_day(fact), fact.quantity.low) for fact in facts if fact.quantity and not fact.quote}
     distinct = [f for f in facts if not (f.quote and f.quantity and (_day(f), f.quantity.low) in coded)]
-    return sorted(_entries(distinct), key=lambda entry: _day(entry.latest), reverse=True)
+    return sorted(_entries(distinct), key=lambda entry: (is_a_test(entry.latest), _day(entry.latest)), reverse=True)
 
 
 def _entries(facts: Sequence[Fact]) -> list[Entry]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from clinic_app.chart.summary import flag_of
+from clinic_app.chart.summary import flag_of, is_a_test
 from ml.records import Days, Fact, Kind, Status, Subject
 
 BEGINNINGS = {
@@ -23,6 +23,7 @@ ORDER = (
     "Noted",
     "Allergy",
     "Started",
+    "Renewed",
     "Given",
     "Planned",
     "Results",
@@ -54,7 +55,7 @@ def timeline(facts: Iterable[Fact], today: date, others: Iterable[Dated] = ()) -
     """What a note says is left in the note, and what is denied or a relative's is left out."""
     days: dict[Days, dict[str, dict[Event, None]]] = defaultdict(lambda: defaultdict(dict))
     noted: set[str] = set()
-    for fact in facts:
+    for fact in sorted(facts, key=lambda fact: fact.concept.kind == Kind.MEASUREMENT and not is_a_test(fact)):
         if fact.concept.kind == Kind.NOTE and fact.recorded and fact.source not in noted:
             noted.add(fact.source)
             days[Days.on(fact.recorded)]["Note"][Event(fact.quote)] = None
@@ -63,15 +64,22 @@ def timeline(facts: Iterable[Fact], today: date, others: Iterable[Dated] = ()) -
                 days[when][label][event] = None
     for when, label, event in others:
         days[when][label][event] = None
+    for events in days.values():
+        for renewed in events.get("Started", {}).keys() & events.get("Stopped", {}).keys():
+            events["Renewed"][renewed] = None
+            del events["Started"][renewed], events["Stopped"][renewed]
     latest_first = sorted(days, key=lambda when: (when.earliest, when.latest), reverse=True)
     return [
-        Day(when, {label: list(days[when][label]) for label in ORDER if label in days[when]}) for when in latest_first
+        Day(when, {label: list(days[when][label]) for label in ORDER if days[when][label]}) for when in latest_first
     ]
 
 
 def _events(fact: Fact, today: date) -> Iterator[Dated]:
     kind, value = fact.concept.kind, fact.quantity or fact.result
-    event = Event(f"{fact.concept.name} {value}".strip(), flag_of(fact) or "Unconfirmed" * (not fact.certain))
+    event = Event(
+        f"{fact.concept.name}: {value}" if value else fact.concept.name,
+        flag_of(fact) or "Unconfirmed" * (not fact.certain),
+    )
     is_one_off = kind == Kind.MEDICATION and (fact.inpatient or fact.start == fact.end)
     if fact.status == Status.PLANNED and (when := fact.start or (fact.recorded and Days.on(fact.recorded))):
         yield when, "Planned", event

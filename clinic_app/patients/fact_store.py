@@ -244,7 +244,7 @@ def _insert(rows: list[Row]) -> None:
     whole = len(rows) - len(rows) % ROWS_PER_STATEMENT
     groups = (list(chain.from_iterable(rows[n : n + ROWS_PER_STATEMENT])) for n in range(0, whole, ROWS_PER_STATEMENT))
     with connection.cursor() as cursor:
-        cursor.executemany(insert + ", ".join([places] * ROWS_PER_STATEMENT), groups)
+        cursor.executemany(insert + ", ".join([places] * ROWS_PER_STATEMENT), list(groups))
         cursor.executemany(insert + places, rows[whole:])
 
 

@@ -24,7 +24,7 @@ class SearchForm(forms.Form):
 
 def _either(label: str, yes: str, no: str) -> forms.NullBooleanField:
     choices = [("", "As the table shows"), ("true", yes), ("false", no)]
-    return forms.NullBooleanField(label=label, widget=forms.Select(choices=choices))
+    return forms.NullBooleanField(label=label, required=False, widget=forms.Select(choices=choices))
 
 
 @dataclass(frozen=True)

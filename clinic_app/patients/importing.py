@@ -120,7 +120,7 @@ class _Import:
         with transaction.atomic():
             audit.record(audit.Action.IMPORTED, f"records, {revision}", by=revision.by, patient_ids=changed)
             if changed:
-                Patient.objects.save_details(self._corrections.values())
+                Patient.save_details(self._corrections.values())
                 account.has_changes = True
                 revisions.publish(revision)
         return account

@@ -65,9 +65,6 @@ class PatientQuerySet(models.QuerySet["Patient"]):
     def visible_to(self, user: User) -> "PatientQuerySet":
         return self.published() if user.can(Ability.READ_RECORDS) else self.none()
 
-    def save_details(self, patients: Iterable["Patient"]) -> None:
-        self.bulk_create(patients, update_conflicts=True, update_fields=Patient.DETAILS, unique_fields=["id"])
-
     def matching(self, words: str) -> "PatientQuerySet":
         """Each word is part of the name, or begins an identifier or the birth date."""
         found = self
@@ -124,6 +121,10 @@ class Patient(models.Model):
             identifiers,
             self.estimated,
         )
+
+    @classmethod
+    def save_details(cls, patients: Iterable["Patient"]) -> None:
+        cls.objects.bulk_create(patients, update_conflicts=True, update_fields=cls.DETAILS, unique_fields=["id"])
 
     def details(self) -> dict[str, str | bool | None]:
         """As JSON, for `with_details`."""

@@ -7,7 +7,7 @@ from django.utils import timezone
 from clinic_app.jobs.kinds import NeedsAnswers, Outcome, Receipt, Run, job_kind
 from clinic_app.jobs.models import Job
 from clinic_app.patients import undoing
-from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally, Used
+from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally, Unused, Used
 from clinic_app.patients.formats.sheets.mapping import NeedsMapping
 from clinic_app.patients.formats.side_reading import read_ahead
 from clinic_app.patients.importing import Account, store
@@ -72,7 +72,7 @@ def _receipt(job: Job, account: Account, file_names: list[str]) -> Receipt:
         "facts refused": account.refused_facts,
         "facts retired": account.facts.retired,
     }
-    outcomes = [Outcome(item.name, item.why, is_problem=True) for item in others]
+    outcomes = [Outcome(item.name, item.why, is_problem=not isinstance(item, Unused)) for item in others]
     outcomes += [Outcome(f"{account.kept_facts:,} × earlier fact", KEPT)] if account.kept_facts else []
     outcomes += [Outcome(f"{each.count:,} × {each.name}", each.why, is_problem=each.is_problem) for each in tallies]
     outcomes += [Outcome(f"{each.count:,} × {each.name}", each.why) for each in used if each.count]

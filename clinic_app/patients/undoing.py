@@ -77,4 +77,4 @@ def _in_use(patients: QuerySet[Patient], revision: Revision) -> QuerySet[Patient
 
 def _restore_details(revision: Revision) -> None:
     changes = revision.changes.filter(before__isnull=False).select_related("patient")
-    Patient.objects.save_details(change.patient.with_details(change.before) for change in changes)
+    Patient.save_details(change.patient.with_details(change.before or {}) for change in changes)

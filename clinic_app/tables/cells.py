@@ -18,6 +18,7 @@ SIGNS_WEIGHED = 500
 LONGEST_NUMBER = 40
 NUMBER = re.compile(r"[-+]?(\d{1,3}([ '’\xa0\u202f]\d{3})+|[\d.,]*\d)([.,]\d*)?(e[-+]?\d+)?", re.IGNORECASE)
 PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d\d?|\.\d{4,20})?")
+PLAIN_SIGNS = str.maketrans("−－．，０１２３４５６７８９", "--.,0123456789")
 DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 PLAINLY_DECIMAL = re.compile(r"[-+<>=≤≥ ]*(?:\d+([.,])(?:\d\d?|\d{4,})|(?:0|\d{4,})([.,])\d+)(?![\d.,/-])")
@@ -114,7 +115,7 @@ class Row(dict[str, str]):
             return None
         if PLAIN_NUMBER.fullmatch(text):
             return float(text)
-        text = text.replace("−", "-")
+        text = text.translate(PLAIN_SIGNS)
         if len(text) > LONGEST_NUMBER or not NUMBER.fullmatch(text):
             return None
         if DECIMAL_OR_THOUSANDS.fullmatch(text):

@@ -78,12 +78,15 @@ class Table:
     def _text_rows(self, report: Report) -> Iterator[list[str]]:
         with self.source.path.open("rb") as raw, TextIOWrapper(raw, self.encoding, newline="") as file:
             lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")
-            quoting = csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE
             number = 0
             try:
                 text = chain([next(lines, "").removeprefix("\ufeff")], lines)
                 reader = csv.reader(
-                    text, delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=bool(self.header)
+                    text,
+                    delimiter=self.separator,
+                    quoting=csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE,
+                    skipinitialspace=True,
+                    strict=bool(self.header),
                 )
                 for number, cells in enumerate(reader, 1):
                     yield list(map(str.strip, cells))

@@ -23,7 +23,7 @@ def test_a_coordinator_maps_a_sheet_reads_the_chart_and_undoes_the_import(clinic
 
     page.get_by_role("link", name="Open the patient list").click()
     page.get_by_role("link", name="Nora Quist").click()
-    expect(page.locator(".timeline")).to_contain_text("Zucker 8.1")
+    expect(page.locator(".timeline")).to_contain_text("Zucker: 8.1")
     expect(page.locator("#plot circle")).to_have_count(2)
 
     page.goto(receipt)

@@ -115,7 +115,7 @@ def test_the_timeline_has_each_days_events_latest_first(api, coordinator, nora):
     days = api(coordinator).get(f"/api/charts/{nora.pk}/timeline/").json()["results"]
     assert [day["when"]["earliest"][:4] for day in days] == ["2024", "2023", "2022", "2021"]
     assert days[0]["events"] == {
-        "Results": [{"text": "Urate 9 mg/dL", "flag": "High", "url": ""}],
+        "Results": [{"text": "Urate: 9 mg/dL", "flag": "High", "url": ""}],
         "Stopped": [{"text": "Allopurinol", "flag": "", "url": ""}],
     }
     assert "Stroke" not in str(days)

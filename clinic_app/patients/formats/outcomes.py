@@ -68,3 +68,8 @@ class Listing(Skipped):
 
     first: date | None
     last: date | None
+
+
+@dataclass(frozen=True)
+class Unused(Skipped):
+    """A table that is known to hold nothing for us, so that nobody need check it."""

@@ -31,12 +31,12 @@ def test_a_row_for_each_result_keeps_signs_ranges_and_words(read):
     sheet = (
         "Patient ID;Test;Result;Units;Ref range;Collected;Status\n"
         "A1;ALT;61,5 H;U/L;7 - 56;2026-01-05;final\nA1;HIV antibody;Negative;;;2026-01-05;\n"
-        "A1;Sodium;190;mmol/L;;2026-01-05;Cancelled\n;Urea;4;;;2026-01-05;\n"
+        "A1;Sodium;190;mmol/L;;2026-01-05;Cancelled\n;Urea;4;;;2026-01-05;\nTotal;;255;;;;\n"
     )
     found = read({"labs.csv": sheet})
     assert said(found.facts) == {("ALT", "61.5 U/L"), ("HIV antibody", "Negative")}
     assert found.facts[0].quantity.normal_high == 56
-    assert any(item.why.endswith("See row 5.") for item in found.skipped)
+    assert any(item.why.endswith("See row 5, 6.") for item in found.skipped)
 
 
 @pytest.mark.parametrize(

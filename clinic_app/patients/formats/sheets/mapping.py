@@ -100,7 +100,7 @@ class SheetMapping:
             plain = cls(**stored)
             columns = {column_key(heading): Role(role) for heading, role in plain.columns.items()}
             names = {column_key(heading): str(name) for heading, name in plain.names.items()}
-            texts = {name: str(getattr(plain, name)) for name in ("code_system", "path_separator")}
+            texts: dict[str, Any] = {name: str(getattr(plain, name)) for name in ("code_system", "path_separator")}
             blanks, path_from = tuple(map(str, plain.blanks)), int(plain.path_from)
             return replace(plain, columns=columns, names=names, blanks=blanks, path_from=path_from, **texts)
         except (AttributeError, TypeError, ValueError) as error:

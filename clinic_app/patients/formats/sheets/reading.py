@@ -65,6 +65,7 @@ class _Sheet:
         self.columns = {role: mapping.column(role) for role in Role}
         roles = set(mapping.columns.values())
         self._subject = next((role for role in SUBJECTS if role in roles), None)
+        self._not_ids = NO_VALUE | set(words("summaries"))
         self._has_patient, self._describes = Role.PATIENT in roles, bool(roles & DETAILS)
         self._counts_minutes = bool(roles & MINUTES) or not self._has_patient
         self._has_period = bool(roles & {Role.START, Role.END, Role.START_MINUTES, Role.END_MINUTES})
@@ -78,7 +79,9 @@ class _Sheet:
 
     def patient(self, row: Row) -> str:
         if self._has_patient:
-            return "" if row[self.columns[Role.PATIENT]].lower() in NO_VALUE else row[self.columns[Role.PATIENT]]
+            own_id = row[self.columns[Role.PATIENT]]
+            is_a_footnote = sum(map(bool, row.values())) == 1
+            return "" if is_a_footnote or own_id.lower().rstrip(":") in self._not_ids else own_id
         visit = self._visits.get(row[self.columns[Role.VISIT]])
         return visit.patient if visit else ""
 

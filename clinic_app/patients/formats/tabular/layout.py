@@ -1,11 +1,9 @@
 """What a reader knows about one kind of table."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Protocol
 
-from clinic_app.patients.formats.roll import Roll
 from clinic_app.tables import Row, Spelling, Table, column_key
 from ml.records import Fact
 
@@ -38,9 +36,7 @@ class Dialect(Protocol):
     """A family of tables that refer to each other."""
 
     name: str
-    layouts: Sequence[Layout]
+    layouts: list[Layout]
     other_tables: str  # The names of those that we do not read.
-
-    def __init__(self, roll: Roll, today: date) -> None: ...
 
     def cautions(self) -> Iterable[tuple[str, str]]: ...

@@ -36,7 +36,7 @@ class Mimic:
         hcpcsevents ingredientevents inputevents outputevents pharmacy poe poedetail procedureevents provider services
         transfers dischargedetail radiologydetail"""
 
-    def __init__(self, roll: Roll, today: date) -> None:
+    def __init__(self, roll: Roll) -> None:
         self._roll = roll
         self._discharges: dict[str, Days | None] = {}
         self._titles: dict[Kind, dict[tuple[str, str], str]] = {Kind.CONDITION: {}, Kind.PROCEDURE: {}}

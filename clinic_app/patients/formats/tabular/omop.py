@@ -4,7 +4,7 @@ import calendar
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from clinic_app.patients.formats.values import (
     unless_nothing_known,
 )
 from clinic_app.tables import Row
+from ml.language import site_vocabulary
 from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Person, Sex, Status, Subject
 
@@ -63,6 +64,7 @@ class Omop:
         self._discharges: dict[str, Days | None] = {}
         self._concepts: dict[tuple[str, ...], Concept] = {}
         self._nameless: set[str] = set()
+        self._from_the_site = cache(_site_entry)
         patient = itemgetter("personid")
         self.layouts = [
             Layout("person", "personid genderconceptid yearofbirth", patient, self._enrol, stage=0),
@@ -121,7 +123,9 @@ class Omop:
             self._entries[row["conceptid"]] = entry
 
     def _entry(self, row: Row, stem: str) -> Entry:
-        return self._entries.get(row[f"{stem}conceptid"], NO_ENTRY)
+        concept_id = row[f"{stem}conceptid"]
+        entry = self._entries.get(concept_id, NO_ENTRY)
+        return entry if entry.name or concept_id in UNMAPPED else self._from_the_site(concept_id)
 
     def _concept(self, row: Row, stem: str, kind: Kind) -> Concept:
         key = kind, row[f"{stem}conceptid"], row[f"{stem}sourceconceptid"], row[f"{stem}sourcevalue"]
@@ -222,6 +226,13 @@ class Omop:
             raise Unusable("They have no date.")
         visit = row["visitoccurrenceid"]
         return read_note(row["notetext"], patient=patient, written=written.earliest, source="", visit=visit).facts
+
+
+def _site_entry(concept_id: str) -> Entry:
+    """From the vocabulary that `load_vocabulary` stored, since many exports leave theirs out."""
+    vocabulary = site_vocabulary.loaded()
+    found = vocabulary.concept(int(concept_id)) if vocabulary and concept_id.isdigit() else None
+    return Entry(found.name, found.vocabulary, found.code, found.concept_class) if found else NO_ENTRY
 
 
 def _dated(row: Row, patient: str, concept: Concept, status: Status, start: str, end: str) -> Fact:

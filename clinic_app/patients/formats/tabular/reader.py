@@ -8,7 +8,7 @@ from hashlib import blake2b
 
 import orjson
 
-from clinic_app.patients.formats.outcomes import Caution, Filed, Listing, Tally, Used, Withdrawn
+from clinic_app.patients.formats.outcomes import Caution, Filed, Listing, Tally, Unused, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.guessing import described, guessed, is_known_heading, names_patients, preset_for
 from clinic_app.patients.formats.sheets.mapping import Mappings, NeedsMapping, Sample, SheetMapping
@@ -32,7 +32,7 @@ IMPOSSIBLE = "They hold a date or number that cannot be."
 class TableReader:
     def __init__(self, roll: Roll, today: date, mappings: Mappings | None) -> None:
         self._roll, self._mappings, self._sheets = roll, mappings, Sheets(roll, today)
-        self._dialects: list[Dialect] = [dialect(roll, today) for dialect in (Synthea, Omop, Mimic)]
+        self._dialects: list[Dialect] = [Synthea(roll, today), Omop(roll, today), Mimic(roll)]
         self._known = {key for each in self._dialects for layout in each.layouts for key in layout.columns.split()}
         self._tables: dict[Source, list[tuple[Table, Layout]]] = defaultdict(list)
         self._strangers: list[Table] = []
@@ -67,15 +67,16 @@ class TableReader:
 
         One with no column for a patient's id is taken for paperwork, unless such tables `are_alone`.
         """
-        remarks, unmapped, are_alone = [], [], are_alone and not self._tables
+        remarks: list[Skipped] = []
+        unmapped, are_alone = [], are_alone and not self._tables
         for table in self._strangers:
             mapping = (self._mappings and self._mappings(table.header)) or preset_for(table.header)
             if column_key(table.sheet or table.source.name.name.partition(".")[0]) in self._unused_names:
-                remarks.append(Skipped(str(table), "This table is not used."))
+                remarks.append(Unused(str(table), "This table is not used."))
             elif mapping and mapping.columns:
                 self._tables[table.source].append((table, self._sheets.layout_for(table, mapping)))
             elif mapping:
-                remarks.append(Skipped(str(table), "It was marked to be left out."))
+                remarks.append(Unused(str(table), "It was marked to be left out."))
             elif not (names_patients(table.header) or (are_alone and len(table.header) > 1)):
                 remarks.append(Skipped(str(table), "No column names a patient; head one “Patient ID” if it does."))
             elif self._mappings:

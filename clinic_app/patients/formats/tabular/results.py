@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from clinic_app.patients.formats.values import NothingSaid, bounds, concept_from
+from clinic_app.patients.formats.values import NothingSaid, Unusable, bounds, concept_from
 from clinic_app.tables import Row
 from clinic_app.tables.cells import NO_VALUE
 from ml.records import Concept, Fact, Kind, Quantity
@@ -49,6 +49,8 @@ def measurements(
         return [fact(quantity=Quantity(number, number, unit, *normal))]
     if text.lower() in NO_RESULT or not text.strip("_"):
         raise NothingSaid("They hold no value.")
+    if text.startswith("#"):
+        raise Unusable("Their result is a spreadsheet's error, or a column too narrow to show it.")
     if (pressures := PRESSURES.fullmatch(text)) and BLOOD_PRESSURE.search(fact.keywords["concept"].name):
         paired = zip(PRESSURE_CONCEPTS, map(float, pressures.groups()), strict=True)
         return [fact(concept=concept, quantity=Quantity(mmhg, mmhg, "mm[Hg]")) for concept, mmhg in paired]
