@@ -29,7 +29,7 @@ DAY = date(2026, 6, 1)  # Of no effect: these patients' dates are shifted, so ea
 Cell = tuple[Trial, Criterion, int, Assessment]
 
 
-def audit(setup: Setup) -> Iterator[Table]:
+def tables(setup: Setup) -> Iterator[Table]:
     with unpacked([setup.data / "records" / "mimic-iv-demo-csv"]) as sources:
         people, facts, _ = gather(read_records(sources, today=DAY))
     cohort = Cohort(sorted(people, key=lambda person: person.id), facts)

@@ -28,9 +28,10 @@ from ml.deepenroll.judging.verdicts import (
 )
 from ml.deepenroll.rules import is_listed, rules
 from ml.deepenroll.standings import Evidence
+from ml.language.terminology import Term
 from ml.records import Kind, Status
 
-_LONG_AGO = 1e6
+_LONG_AGO = 1_000_000
 
 
 def judge_finding(clause: Finding, occasion: Occasion, *, wanted: bool) -> Verdict:
@@ -121,7 +122,7 @@ def _with_denials(asked: Asked, verdict: Verdict, facts: Relevant, deciding: Fla
         return occasion.lowest(facts.rows[flags], np.nan_to_num(facts.last_seen[flags], nan=undated), np.inf)
 
     denied_ago, seen_ago = days_since(denials, 0), days_since(deciding, _LONG_AGO)
-    is_fresh = (denied_ago <= rules("clinical")["denial_days"]) & asked.is_understood
+    is_fresh = (denied_ago <= _denial_days(asked.term)) & asked.is_understood
     refuted = anyone(denials & ~facts.quoted & ~facts.traits.is_event & ~facts.traits.is_drug)
     never = anyone(denials & facts.quoted & np.isnan(facts.began_least))
     contradicted = (verdict.truth > OPEN) & (denied_ago <= seen_ago) & (refuted | never | asked.is_about_now)
@@ -138,3 +139,8 @@ def _with_denials(asked: Asked, verdict: Verdict, facts: Relevant, deciding: Fla
         yield from occasion.cite(facts.indexes[denials], row) if truth[row] <= OPEN else ()
 
     return occasion.verdict(truth, reason, cite)
+
+
+def _denial_days(term: Term) -> int:
+    clinical = rules("clinical")
+    return min(clinical["denial_days"], clinical["soon_begun"].get(term.id) or term.lapse_days or _LONG_AGO)

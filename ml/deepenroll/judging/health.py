@@ -12,7 +12,7 @@ from ml.language.terminology import Term, terminology
 def judge_health(occasion: Occasion, studied: tuple[Term, ...]) -> Verdict:
     """Only a serious illness rules it out. Sponsors differ on treated hypertension, so that leaves it unknown.
 
-    The illness that the trial studies does not count. The others may be its complications, so they are only presumed to.
+    The illness that a trial studies does not count. Others may be its complications, so they are only presumed to.
     """
     terms, verdict = terminology(), occasion.verdict(LIKELY, NOT_ON_RECORD)
 

@@ -36,6 +36,7 @@ class Traits(NamedTuple):
     is_routine: bool = False
     is_past: bool = False  # Its name says that it is over, as "old myocardial infarction" does.
     is_lifelong: bool = False
+    often_passes: bool = False
     recurs: bool = False
     long_term: bool = False
     lapse_days: float = np.inf
@@ -204,10 +205,10 @@ def _traits(concept: Concept, term: Term, excepting: tuple[Term, ...], is_chosen
     is_drug = concept.kind is Kind.MEDICATION
     is_procedure = concept.kind is Kind.PROCEDURE or own.kind is Kind.PROCEDURE
     is_plain = _is_named_outright(concept, term) and _route_fit(concept.name if is_drug else "", term) == 1
-    is_minor = term.broad and is_listed(own, "minor") and not is_listed(term, "minor")
     return Traits(
         linked=is_chosen or (linked is not Link.NO and excepted is not Link.YES),
-        sure=is_chosen or (linked is Link.YES and excepted is Link.NO and is_plain and not is_minor),
+        sure=is_chosen
+        or (linked is Link.YES and excepted is Link.NO and is_plain and not _is_too_slight(concept, term)),
         denies=is_chosen or rules_out(concept, term),
         is_drug=is_drug or own.kind is Kind.MEDICATION,
         is_event=is_procedure or is_listed(own, "events"),
@@ -216,11 +217,22 @@ def _traits(concept: Concept, term: Term, excepting: tuple[Term, ...], is_chosen
         is_routine=is_listed(own, "routine_in_hospital"),
         is_past=own.past,
         is_lifelong=is_listed(own, "lifelong"),
+        often_passes=is_listed(own, "often_passing") and not is_listed(own, "lifelong"),
         recurs=is_listed(own, "recurring"),
         long_term=own.long_term,
         lapse_days=own.lapse_days or np.inf,
         own=own.id,
     )
+
+
+def _is_too_slight(concept: Concept, term: Term) -> bool:
+    """Whoever excludes "gastrointestinal disease" seldom means constipation, though ICD files it there."""
+
+    def is_slight(one: Term) -> bool:
+        return one.symptom or is_listed(one, "minor")
+
+    named = [one for one in resolve(concept).terms if not one.broad]
+    return term.broad and not is_slight(term) and bool(named) and all(map(is_slight, named))
 
 
 def _is_named_outright(concept: Concept, term: Term) -> bool:

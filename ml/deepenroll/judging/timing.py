@@ -63,6 +63,7 @@ def _now(occasion: Occasion, facts: Relevant, once: int, is_stressed: bool, is_n
         (lapses & (facts.dated > traits.lapse_days), LIKELY),
         (lapses & (mentioned | np.isnan(facts.dated)), LIKELY),
         (mentioned & (is_drug | is_stressed), np.where(is_recent, LIKELY, OPEN)),
+        (mentioned & traits.often_passes & is_old_note, LIKELY),
         (mentioned & ~is_recent & (~traits.is_lifelong | is_narrowed), LIKELY),
     ]
     return _first_that_applies(rows, TRUE)

@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ml.deepenroll.check import assess, check
+from ml.deepenroll.check import assess, check, check_clause, judge, matched, touches
+from ml.deepenroll.clauses import Measure, clauses_in
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import read_criteria, read_criterion
+from ml.deepenroll.judging.verdicts import Occasion
 from ml.deepenroll.standings import Reason, Standing
 from ml.deepenroll.trial import Trial
 from ml.language.notes import read_note
@@ -209,3 +211,47 @@ def test_one_cohorts_criterion_rules_out_only_those_whom_the_other_cohorts_rule_
     young = read_criteria(Trial("T", "", text))[0]
     standings = check(young, cohort_of("age 30", "age 50", "age 70"), TODAY).standings
     assert standings.tolist() == [Standing.PASSES, Standing.FAILS, Standing.PRESUMED_PASS]
+
+
+def test_moving_the_day_ends_a_washout_for_each_patient_in_their_own_time():
+    cohort = cohort_of(*["takes Prednisone, 30d, ended 10d"] * 2)
+    checked = check(criterion_of("ex: Prednisone within 4 weeks"), cohort, TODAY, days_ahead=[18, 19])
+    assert checked.standings.tolist() == [Standing.FAILS, Standing.PRESUMED_PASS]
+
+
+def test_an_assumed_clause_takes_that_truth_and_the_others_are_still_judged():
+    criterion, cohort = criterion_of("in: Gout and HbA1c > 7%"), cohort_of("has Gout", "-")
+    measure = next(clause for clause in clauses_in(criterion.tree) if isinstance(clause, Measure))
+    assert check_clause(measure, cohort, TODAY).standings.tolist() == [Standing.UNKNOWN] * 2
+    assumed = check(criterion, cohort, TODAY, assume={measure: Standing.PASSES})
+    assert assumed.standings.tolist() == [Standing.PASSES, Standing.PRESUMED_FAIL]
+
+
+def test_a_coordinators_links_decide_which_recorded_names_count():
+    cohort = cohort_of("has Gout; has Gout, 9d", "has Gout", "has Sore toe", "has Gouty arthritis")
+    (gout,) = clauses_in(criterion_of("in: Gout").tree)
+    assert [(one.name, one.patients) for one in matched(gout, cohort)] == [("Gout", 2), ("Gouty arthritis", 1)]
+    corrected = replace(gout, also=("Sore toe",), never=("Gout",))
+    assert check_clause(corrected, cohort, TODAY).standings.tolist() == [-1, -1, 2, 2]
+    assert [one.name for one in matched(corrected, cohort, rows=[0, 2])] == ["Sore toe"]
+
+
+def test_a_linked_name_counts_as_the_analyte():
+    cohort = cohort_of("Sugar over three months = 9 %")
+    (measure,) = clauses_in(criterion_of("in: HbA1c > 7%").tree)
+    assert check_clause(replace(measure, also=("Sugar over three months",)), cohort, TODAY).standings == Standing.PASSES
+
+
+@settings(max_examples=4)
+@given(st.randoms(use_true_random=False))
+def test_clauses_judged_on_one_occasion_agree_with_each_judged_afresh_and_untouched_ones_with_a_blank_record(random):
+    cohort, blank = cohort_of("; ".join(random.choices(RECORD_PARTS, k=25))), Cohort([Person("")], [])
+    shared = Occasion(cohort, TODAY)
+    for clause in dict.fromkeys(clause for line in CRITERIA for clause in clauses_in(criterion_of(line).tree)):
+        wanted = random.random() < 0.5
+        is_untouched = hasattr(clause, "term") and not touches(clause.term, cohort)
+        alone, together = (
+            check_clause(clause, blank if is_untouched else cohort, TODAY, wanted=wanted),
+            judge(clause, shared, wanted=wanted),
+        )
+        assert (together.truth, together.reason) == (alone.standings, alone.reasons), clause
