@@ -131,7 +131,7 @@ def judge(node: Node, occasion: Occasion, *, wanted: bool) -> Verdict:
         case clauses.Result():
             return judge_result(node, occasion, wanted=wanted)
         case clauses.Healthy():
-            return judge_health(occasion, getattr(node, "excepting", ()))
+            return judge_health(occasion, node.excepting)
         case clauses.Age():
             return judge_age(node, occasion, wanted=wanted)
         case clauses.IsSex():

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date
-from itertools import count, islice
+from itertools import chain, count, islice
 from math import isnan, nan
 from typing import Any, Generic, TypeVar
 
@@ -15,7 +15,7 @@ from ml.records import Concept, Days, Fact, Quantity, Status, Subject
 
 STATUS_CODES = {status: code for code, status in enumerate(Status)}
 STATUSES = tuple(Status)
-FACTS_PER_BATCH = 20_000
+FACTS_PER_BATCH = 2_000
 
 # The cells of one fact, in the order that `Columns.of_rows` takes them.
 TEXTS = ("unit", "result", "specimen", "route", "visit", "quote", "source")
@@ -92,7 +92,9 @@ class Columns:
         }
         pieces: dict[str, list[NDArray]] = defaultdict(list)
         for batch in batches:
-            for name, cells in zip(CELLS, zip(*batch, strict=True), strict=True):
+            flat = list(chain.from_iterable(batch))
+            for place, name in enumerate(CELLS):
+                cells = flat[place :: len(CELLS)]
                 if name == "patient" or name in numbered:
                     codes = map(numbered.get(name, rows).__getitem__, cells)
                     pieces[name].append(np.fromiter(codes, np.int32, len(cells)))

@@ -89,7 +89,9 @@ def _derived(occasion: Occasion, term_id: str, window: Window | None) -> tuple[C
         found = readings(occasion, Sought(term), None if name == "body height" else window)
         values = np.nan_to_num(converted(occasion, term, found)[:, :2], nan=0, posinf=1e9, neginf=0)
         low, high = occasion.lowest(found.rows, values[:, 0], 1e9), occasion.highest(found.rows, values[:, 1], 0)
-        usable = found.fresh & (low > 0) & (high <= low * _SAME_DAY_SPREAD)
+        usable = (
+            found.fresh & ~occasion.anyone(found.rows[found.is_worded]) & (low > 0) & (high <= low * _SAME_DAY_SPREAD)
+        )
         inputs.append(np.where(usable, (low + high) / 2, np.nan) / (convert(1, unit, term) or np.nan))
         used.append(found)
     years, sex = ages(occasion, "year").mean(axis=1), occasion.cohort.sex

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.deepenroll.clauses import Limit, Measure, Range, Result, Scale, Tense, Window
+from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.columns import STATUSES, Flags, Indexes
 from ml.deepenroll.judging.demographics import judge_sex
 from ml.deepenroll.judging.links import Sought
@@ -44,6 +45,7 @@ class Readings:
 
     facts: Indexes
     rows: NDArray[np.int32]
+    is_worded: Flags
     fresh: Flags
     found: Flags
     days_old: NDArray[np.float32]
@@ -58,6 +60,7 @@ def readings(
     facts = cohort.facts_about(list(sought.links(cohort)))[0]
     if numeric:
         has_value = ~np.isnan(cohort.values[facts, 0])
+        has_value[~has_value] = ~np.isnan(_worded_values(cohort, term, facts[~has_value])[:, 0])
     else:
         has_value = cohort.result.ask(facts, lambda text: bool(status_in(text))) > 0
     rows, start = cohort.row[facts], cohort.start[facts, 0]
@@ -72,7 +75,10 @@ def readings(
     is_latest, instant = day == latest[rows], cohort.instant[facts]
     last = occasion.highest(rows[is_latest], np.fmax(instant[is_latest], -np.inf), -np.inf)
     counts = (is_latest & ~(instant < last[rows])) | (ever & (today - day <= keeps_days))
-    return Readings(facts[counts], rows[counts], fresh, latest >= 0, occasion.today - latest)
+    is_worded = np.isnan(cohort.values[facts, 0])
+    if numeric and is_worded.any():  # "ALT is raised" adds nothing to a number of the same day.
+        counts &= ~(is_worded & occasion.anyone(rows[counts & ~is_worded])[rows])
+    return Readings(facts[counts], rows[counts], is_worded[counts], fresh, latest >= 0, occasion.today - latest)
 
 
 @once_per_occasion
@@ -87,7 +93,9 @@ def converted(occasion: Occasion, term: Term, found: Readings) -> NDArray[np.flo
         distinct, places = np.unique(values[bare], return_inverse=True)
         result[bare] = np.array([_converted(value, "", term) for value in distinct.tolist()])[places].reshape(-1, 4)
     # An unconverted value is kept exact, since "> 60" differs from 60 only in its last bit.
-    return np.where(np.isclose(result, values, rtol=1e-12, atol=0), values, result.round(_DECIMALS))
+    result = np.where(np.isclose(result, values, rtol=1e-12, atol=0), values, result.round(_DECIMALS))
+    result[found.is_worded, :2] = _worded_values(cohort, term, facts[found.is_worded])
+    return result
 
 
 def compare(span: Range, term: Term, values: NDArray[np.float64]) -> Truths:
@@ -108,6 +116,8 @@ def judge_measure(clause: Measure, occasion: Occasion) -> Verdict:
     if not len(found.facts):
         return occasion.verdict(OPEN, MISSING)
     truths = compare(clause.range, term, converted(occasion, term, found))
+    if found.is_worded.any():  # Laboratories differ on what is normal.
+        truths[found.is_worded] //= 2
     if ever:
         return _of_any(found, truths, occasion)
     sure_days = rules("clinical")["changeable_days" if is_listed(term, "changeable") else "sure_value_days"]
@@ -140,6 +150,22 @@ def status_in(result: str) -> Status | None:
     return next((Status(status) for status, pattern in patterns if re.search(pattern, result.strip(), re.I)), None)
 
 
+def _worded_values(cohort: Cohort, term: Term, facts: Indexes) -> NDArray[np.float64]:
+    """[facts, 2] the range that "normal", "raised" or "low" stands for; NaN for any other result."""
+    low, high = term.normal_low or np.nan, term.normal_high or np.nan
+    usual = (term.normal_low or 0, term.normal_high or np.inf) if term.normal_low or term.normal_high else (low, high)
+    ranges = {"normal": usual, "high": (high, high * np.inf), "low": (low * 0, low), "": (np.nan, np.nan)}
+    return np.array(list(ranges.values()))[
+        cohort.result.ask(facts, lambda text: list(ranges).index(_level_in(text))).astype(int)
+    ]
+
+
+@lru_cache(maxsize=4_096)
+def _level_in(result: str) -> str:
+    levels = rules("clinical")["levels"].items()
+    return next((level for level, pattern in levels if re.fullmatch(pattern, result.strip(), re.I)), "")
+
+
 def _stale_days(term: Term) -> int | None:
     return term.stale_days if term.known else rules("clinical")["changeable_days"]
 
@@ -170,7 +196,9 @@ def _of_latest(occasion: Occasion, found: Readings, each: bytes, sure_days: floa
     is_dated = (found.days_old > sure_days) & (abs(truth) == TRUE)
     reasons = {MISSING: ~found.found, STALE: ~found.fresh | is_dated, CONFLICTING: lowest * highest < 0}
     reason = np.select(list(reasons.values()), list(reasons), IMPRECISE)
-    return occasion.verdict(np.where(is_dated, truth // 2, truth), reason, lambda row: occasion.cite(found.facts, row))
+    return occasion.verdict(
+        np.where(is_dated, np.sign(truth), truth), reason, lambda row: occasion.cite(found.facts, row)
+    )
 
 
 def _of_any(found: Readings, truths: Truths, occasion: Occasion) -> Verdict:

@@ -255,3 +255,10 @@ def test_clauses_judged_on_one_occasion_agree_with_each_judged_afresh_and_untouc
             judge(clause, shared, wanted=wanted),
         )
         assert (together.truth, together.reason) == (alone.standings, alone.reasons), clause
+
+
+def test_the_illness_that_a_trial_studies_does_not_count_against_good_health():
+    text = "Inclusion Criteria:\n* Type 2 diabetes\n* In good general health"
+    healthy = read_criteria(Trial("T", "", text))[1]
+    cohort = cohort_of("has Type 2 diabetes", "has Type 2 diabetes; has Heart failure")
+    assert check(healthy, cohort, TODAY).standings.tolist() == [Standing.PRESUMED_PASS, Standing.PRESUMED_FAIL]
