@@ -3,22 +3,22 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from channels.db import database_sync_to_async
 from django.http import Http404
-from rest_framework.exceptions import ValidationError
 
 from clinic_app.accounts.roles import Ability
-from clinic_app.accounts.sockets import CLOSE_MALFORMED, GuardedSocket
+from clinic_app.accounts.sockets import CLOSE_MALFORMED, CLOSE_TOO_FAST, GuardedSocket
 from clinic_app.reports import suggesting
+from clinic_app.reports.editor_messages import is_well_formed, request_from
 from clinic_app.reports.models import Study
-from clinic_app.reports.serializers import KeyPressSerializer
 from clinic_app.reports.worklist import open_study
 from ml.clara.candidates import Candidates, Query
 from ml.clara.prototypes import IndexUnavailable
-from ml.clara.reports import Request
+from ml.clara.reports import Drafted, Request
 from ml.errors import BadInput
 from ml.studies import Modality
 
@@ -26,11 +26,13 @@ if TYPE_CHECKING:
     from ml.clara.completion import Session
 
 CLOSE_FAULT = 4500
+PAUSE_SECONDS = 0.35  # Alternatives cost as much again, and nobody reads them between keys.
+MAX_WAITING_DRAFTS = 5
 logger = logging.getLogger(__name__)
 
 
 class EditorSocket(GuardedSocket):
-    """docs/clinicians.md describes the messages. Whatever arrives during a suggestion, only the latest is answered."""
+    """docs/completion.md describes the messages. Of keys that arrive during a suggestion, the latest is answered."""
 
     ability = Ability.WRITE_REPORTS
     study: Study
@@ -38,11 +40,13 @@ class EditorSocket(GuardedSocket):
     def __init__(self) -> None:
         super().__init__()
         self._typed: dict[str, Any] = {}
+        self._has_paused = False
+        self._pause: asyncio.TimerHandle | None = None
         self._query: Query | None = None
         self._candidates: Candidates | None = None
         self._needs_answer, self._needs_search = asyncio.Event(), asyncio.Event()
+        self._asks: asyncio.Queue[dict[str, Any]] = asyncio.Queue(MAX_WAITING_DRAFTS)
         self._tasks: list[asyncio.Task[None]] = []
-        self._key_press = KeyPressSerializer()
 
     async def admit(self) -> bool:
         try:
@@ -55,9 +59,8 @@ class EditorSocket(GuardedSocket):
 
     async def accept(self, *arguments: Any, **options: Any) -> None:
         await super().accept(*arguments, **options)
-        self._tasks = [
-            asyncio.create_task(self._or_hang_up(loop)) for loop in (self._keep_answering, self._keep_searching)
-        ]
+        loops = (self._keep_answering, self._keep_searching, self._keep_drafting)
+        self._tasks = [asyncio.create_task(self._or_hang_up(loop)) for loop in loops]
 
     async def close(self, *arguments: Any, **options: Any) -> None:
         self._stop()  # Nothing more may be sent, least of all to someone who has signed out.
@@ -67,11 +70,25 @@ class EditorSocket(GuardedSocket):
         self._stop()
 
     async def receive_json(self, content: dict[str, Any], **options: Any) -> None:
-        try:
-            self._typed = self._key_press.run_validation(content)
-        except ValidationError:
-            return await self.close(CLOSE_MALFORMED)
-        return self._needs_answer.set()
+        if not is_well_formed(content):
+            await self.close(CLOSE_MALFORMED)
+        elif "ask" not in content:
+            self._take_key(content)
+        elif self._asks.full():
+            await self.close(CLOSE_TOO_FAST)
+        else:
+            self._asks.put_nowait(content)
+
+    def _take_key(self, typed: dict[str, Any]) -> None:
+        self._typed, self._has_paused = typed, typed.get("alternatives", False)
+        self._needs_answer.set()
+        if self._pause:
+            self._pause.cancel()
+        self._pause = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._note_pause)
+
+    def _note_pause(self) -> None:
+        self._has_paused = True
+        self._needs_answer.set()
 
     async def _keep_answering(self) -> None:
         session = await self._start_session()
@@ -79,18 +96,27 @@ class EditorSocket(GuardedSocket):
         answered = None
         while await self._needs_answer.wait():
             self._needs_answer.clear()
-            if self.study.awaits_analysis:
+            if self.study.awaits_analysis and self._has_paused:
                 await self.study.arefresh_from_db(fields=["encoded", "analysis_error"])
-                session = await self._start_session() if self.study.encoded else session
+                if self.study.encoded:
+                    session, self._query = await self._start_session(), None
             typed, candidates, self._candidates = self._typed, self._candidates, None
-            request = suggesting.request_from(typed, self.study.analysis)
-            suggestion, query = await _on_model_thread(_respond, session, request, candidates)
+            offered, query = await _on_model_thread(
+                _respond, session, request_from(typed), candidates, self._has_paused
+            )
             if query and query != self._query:
                 self._query = query
                 self._needs_search.set()
-            answer = {"study": self.study.pk, "id": typed["id"], **suggestion}
+            first = offered[0] if offered else {"text": "", "source": ""}
+            answer = {
+                "id": typed["id"],
+                "suggestion": first["text"],
+                "source": first["source"],
+                "alternatives": offered,
+            }
             if typed is self._typed and answer != answered:
-                await self.send_json(answered := answer)
+                answered = answer
+                await self.send_json({"study": self.study.pk, **answer})
 
     async def _keep_searching(self) -> None:
         prepare = partial(database_sync_to_async(suggesting.prepare_index, thread_sensitive=False), self.modality)
@@ -106,8 +132,21 @@ class EditorSocket(GuardedSocket):
                 self._candidates = await asyncio.wrap_future(suggesting.search(self.modality, query))
             self._needs_answer.set()
 
+    async def _keep_drafting(self) -> None:
+        draft = database_sync_to_async(self._draft, thread_sensitive=False)
+        while typed := await self._asks.get():
+            try:
+                answer: dict[str, Any] = {"draft": asdict(await draft(typed))}
+            except BadInput as error:
+                answer = {"error": str(error)}
+            await self.send_json({"study": self.study.pk, "id": typed["id"], **answer})
+
+    def _draft(self, typed: dict[str, Any]) -> Drafted:
+        study = Study.objects.visible_to(self.user).get(pk=self.study.pk)  # It may have been analysed since.
+        return suggesting.draft_once(study, typed, self.user.username)
+
     def _start_session(self) -> Awaitable["Session"]:
-        return _on_model_thread(suggesting.start_session, self.modality, self.study.analysis, self.user.username)
+        return _on_model_thread(suggesting.start_session, self.study, self.user.username)
 
     async def _or_hang_up(self, loop: Callable[[], Awaitable[None]]) -> None:
         """The page reconnects, and goes on saving meanwhile."""
@@ -124,15 +163,15 @@ class EditorSocket(GuardedSocket):
 
 
 def _respond(
-    session: "Session", request: Request, candidates: Candidates | None
-) -> tuple[dict[str, str], Query | None]:
+    session: "Session", request: Request, candidates: Candidates | None, wants_all: bool
+) -> tuple[list[dict[str, str]], Query | None]:
     if candidates:
         session.receive(candidates)
     try:
-        suggestion = session.suggest(request)
+        offered = session.alternatives(request) if wants_all else session.alternatives(request, most=1)
     except BadInput:  # The draft is longer than completion reads.
-        return {"suggestion": "", "source": ""}, None
-    return {"suggestion": suggestion.text, "source": suggestion.source}, session.query_for(request)
+        return [], None
+    return [{"text": one.text, "source": one.source} for one in offered], session.query_for(request)
 
 
 def _on_model_thread(function: Callable[..., Any], *arguments: Any) -> Awaitable[Any]:

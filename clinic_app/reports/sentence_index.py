@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
 from filelock import FileLock, Timeout
 
 from clinic_app.reports.index_calls import on_index
@@ -26,6 +27,11 @@ def index_folder() -> Path:
     return settings.DATA_DIR / "index"
 
 
+def withdraw(precedents: QuerySet[Precedent]) -> None:
+    """Their sentences leave the index with the next `add_signed`. The rows stay, so that it knows which to take out."""
+    precedents.update(findings="", impression="", anchors=[], is_indexed=False)
+
+
 @dataclass(frozen=True)
 class SentenceIndex:
     """`run(function, *arguments)` does Whoosh's part. The server passes one that does it in another process."""
@@ -34,7 +40,9 @@ class SentenceIndex:
     run: Callable[..., Any] = operator.call
 
     def add_signed(self) -> None:
-        self._add(self._unindexed().exclude(report=None), lambda added: None)
+        """Also takes out what was withdrawn. An archive is left to the job that imports it."""
+        urgent = Q(report__isnull=False) | Q(findings="", impression="")
+        self._add(self._unindexed().filter(urgent), lambda added: None)
 
     def add_all(self, progress: Callable[[float], None]) -> None:
         total = self._unindexed().count()
@@ -73,9 +81,13 @@ class SentenceIndex:
 
     def _write(self, method: Callable[..., int], precedents: list[Precedent]) -> None:
         self.run(on_index, index_folder(), self.modality, method, [each.as_past_report() for each in precedents])
-        written = [each.pk for each in precedents if not each.is_indexed]
-        for start in range(0, len(written), REPORTS_PER_COMMIT):
-            Precedent.objects.filter(pk__in=written[start : start + REPORTS_PER_COMMIT]).update(is_indexed=True)
+        waiting = [each for each in precedents if not each.is_indexed]
+        for start in range(0, len(waiting), REPORTS_PER_COMMIT):
+            written = {each.pk: each.as_past_report() for each in waiting[start : start + REPORTS_PER_COMMIT]}
+            with transaction.atomic():  # One that was amended or withdrawn meanwhile must be written again.
+                now = Precedent.objects.select_for_update().filter(pk__in=written)
+                unchanged = [each.pk for each in now if each.as_past_report() == written[each.pk]]
+                Precedent.objects.filter(pk__in=unchanged).update(is_indexed=True)
 
     def _needs_rebuild(self, query: Query) -> bool:
         return self.run(on_index, index_folder(), self.modality, PrototypeIndex.needs_rebuild, query)

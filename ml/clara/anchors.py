@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from ml.clara.datafiles import rules
 from ml.clara.findings import Claim, abnormal_findings, claims, implied_by, normal_anchor
@@ -45,6 +45,12 @@ def free_phrases(modality: Modality, anchors: Iterable[str]) -> list[Words]:
     return [words for anchor in anchors if anchor.strip().lower() not in own and (words := words_of(anchor))]
 
 
+def anchors_read(modality: Modality, sentences: Iterable[Words]) -> tuple[str, ...]:
+    """The modality's anchors that these sentences assert, now and without doubt."""
+    found = {one.finding for words in sentences for one in claims(modality, words) if one.present and not one.hedged}
+    return tuple(anchor for anchor in ANCHORS[modality] if anchor in found)
+
+
 def anchor_claims(modality: Modality, anchors: tuple[str, ...]) -> list[Claim]:
     phrased = [claim for words in free_phrases(modality, anchors) for claim in claims(modality, words) if claim.named]
     named = named_anchors(modality, anchors)
@@ -56,6 +62,7 @@ def anchor_claims(modality: Modality, anchors: tuple[str, ...]) -> list[Claim]:
     return found
 
 
+@lru_cache(maxsize=1024)
 def _meant_by(modality: Modality, anchor: str) -> list[str]:
     exact = [name for name, synonym in _names(modality) if synonym.lower() == anchor.strip().lower()]
     return exact or [claim.finding for claim in claims(modality, words_of(anchor)) if claim.present]

@@ -1,6 +1,5 @@
 """What an editor asks the prototype index (the paper's M3), and the sentences that come back."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -29,6 +28,7 @@ class Query:
     previous: tuple[str, ...] = ()
     anchors: tuple[str, ...] = ()
     author: str = ""
+    wants_reports: bool = False  # Whole ones with these anchors, to draft from.
 
 
 class Prototype(NamedTuple):
@@ -41,14 +41,20 @@ class Prototype(NamedTuple):
     follows: float = 0  # and in them, straight after the sentence just written.
 
 
+class SimilarReport(NamedTuple):
+    sentences: tuple[Words, ...]  # Of the section that was asked for.
+    weight: float
+
+
 @dataclass(frozen=True)
 class Candidates:
     query: Query
     prototypes: tuple[Prototype, ...] = ()
+    reports: tuple[SimilarReport, ...] = ()
 
     def continuations(self, words: Words, said: Collection[Words]) -> Iterator[tuple[Prototype, str, int]]:
         """Each prototype not `said` yet that could go on from `words`, its next word, and how well it matches."""
-        for prototype, place in self._places.get(words[-1] if words else "", ()):
+        for prototype, place in self._places_after(words[-1] if words else ""):
             if prototype.words not in said:
                 yield prototype, prototype.words[place], matching(prototype.words, place, words)
 
@@ -59,23 +65,30 @@ class Candidates:
 
     def has_run(self, run: Words) -> bool:
         """Whether some sentence has these two or more words in a row. An empty first word stands for its start."""
-        places = self._places.get(run[-2], ())
+        places = self._places_after(run[-2])
         return any(("", *one.words)[max(0, place + 2 - len(run)) : place + 2] == run for one, place in places)
 
     @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset().union(*(prototype.words for prototype in self.prototypes))
+
+    @cached_property
     def spellings(self) -> dict[str, str]:
-        """Every word in these sentences, and how it is written."""
-        spellings = {word: word for word in self._places if word}
-        return spellings | {word.lower(): word for prototype in self.prototypes for word in prototype.capitalised}
+        """How the abbreviations and eponyms in these sentences are written."""
+        return {word.lower(): word for prototype in self.prototypes for word in prototype.capitalised}
+
+    def _places_after(self, word: str) -> list[tuple[Prototype, int]]:
+        """The empty word comes before each sentence."""
+        if word not in self._places:
+            having = [one for one in self.prototypes if word in one.words]
+            self._places[word] = [
+                (one, place) for one in having for place, before in enumerate(one.words[:-1], 1) if before == word
+            ]
+        return self._places[word]
 
     @cached_property
     def _places(self) -> dict[str, list[tuple[Prototype, int]]]:
-        """Where each word is followed by another. The empty word comes before each sentence."""
-        places = defaultdict(list)
-        for prototype in self.prototypes:
-            for place, before in enumerate(("", *prototype.words[:-1])):
-                places[before].append((prototype, place))
-        return places
+        return {"": [(prototype, 0) for prototype in self.prototypes]}
 
 
 def best_prototype(continuations: Collection[tuple[Prototype, str, int]]) -> Words:

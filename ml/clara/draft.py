@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ml.clara.reports import Request, Section
-from ml.clara.words import Words, finished, plain, words_of, written_words
+from ml.clara.words import NUMBER, Words, finished, plain, words_of, written_words
 from ml.errors import BadInput
 from ml.language.sentences import sentence_spans, split_sentences
 
@@ -13,6 +13,7 @@ MAX_CHARACTERS = 20_000
 MAX_ANCHORS, MAX_ANCHOR_CHARACTERS = 50, 200
 
 _UNFINISHED_WORD = re.compile(r"[^\W_]+[-/]?\Z")
+_SAME_SENTENCE = re.compile(r"\w| *\[?[a-z\d,;.)]")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Draft:
     later: tuple[Sentence, ...]
     words: Words
     letters: str
+    is_inside: bool = False  # The sentence goes on after the caret.
 
     @classmethod
     def of(cls, request: Request) -> "Draft":
@@ -45,12 +47,16 @@ class Draft:
         if written and _UNFINISHED_WORD.search(typed[-50:]):
             parts = 2 if written[-1] in "-/" else 1
             written, letters = written[:-parts], "".join(written[-parts:])
-        earlier, previous, later = map(_sentences, (request.earlier, text[:start].rstrip(), request.later))
-        return cls(request.section, earlier, previous, later, tuple(map(plain, written)), letters.lower())
+        earlier, previous, later = map(sentences_of, (request.earlier, text[:start].rstrip(), request.later))
+        words, letters = tuple(map(plain, written)), letters.lower()
+        if letters and plain(letters) == NUMBER:
+            words, letters = (*words, NUMBER), ""
+        is_inside = bool(_SAME_SENTENCE.match(request.later)) or "[" in words
+        return cls(request.section, earlier, previous, later, words, letters, is_inside)
 
 
 @lru_cache(maxsize=256)
-def _sentences(text: str) -> tuple[Sentence, ...]:
+def sentences_of(text: str) -> tuple[Sentence, ...]:
     return tuple(
         Sentence(words, tuple((place, word) for place, word in enumerate(written_words(one)) if word[0].isdigit()))
         for one in split_sentences(text)
@@ -61,6 +67,5 @@ def _sentences(text: str) -> tuple[Sentence, ...]:
 def _check_limits(request: Request) -> None:
     if len(request.earlier) + len(request.text) + len(request.later) > MAX_CHARACTERS:
         raise BadInput(f"Completion reads drafts of up to {MAX_CHARACTERS:,} characters; this one is longer.")
-    anchors = request.anchors + request.predicted
-    if len(anchors) > MAX_ANCHORS or any(len(anchor) > MAX_ANCHOR_CHARACTERS for anchor in anchors):
+    if len(request.anchors) > MAX_ANCHORS or any(len(anchor) > MAX_ANCHOR_CHARACTERS for anchor in request.anchors):
         raise BadInput(f"Give up to {MAX_ANCHORS} anchors, each of up to {MAX_ANCHOR_CHARACTERS} characters.")

@@ -1,75 +1,91 @@
-"""What is known about a study: from its anchors, its measurements and the draft."""
+"""What is known about a study: from its anchors, its analysis and the draft."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
+from typing import NamedTuple
 
 from ml.clara.anchors import anchor_claims, free_phrases
-from ml.clara.datafiles import listed, rules
+from ml.clara.datafiles import rules
 from ml.clara.draft import Sentence
-from ml.clara.findings import Claim, claims, clause_around, left_to_author, word_claims
-from ml.clara.words import NUMBER, Words, parts
-from ml.studies import Modality
+from ml.clara.findings import (
+    Claim,
+    abnormal_findings,
+    claims,
+    clause_around,
+    is_denied,
+    left_to_author,
+    normal_anchor,
+    routine_findings,
+    word_claims,
+)
+from ml.clara.wording import Kind, is_qualifier, kind_of, only_qualifies
+from ml.clara.words import NUMBER, Words, parts, words_of, written_words
+from ml.studies import Analysis, Modality
+
+ABSENT_BELOW = 0.1  # An encoder's score for an anchor that may be denied.
+
+
+class Amount(NamedTuple):
+    unit: str
+    value: str
+    after: frozenset[str] = frozenset()  # One of these must lead to it, as "lasts" does to a duration.
 
 
 @dataclass(frozen=True)
 class Description:
-    """What one mention says of a finding. `numbers` pairs a unit with its value."""
+    """What one mention says of a finding. With no `findings`, it is of something that no rule knows."""
 
     findings: frozenset[str]
-    qualifiers: frozenset[str]
-    numbers: frozenset[tuple[str, str]] = frozenset()
+    details: frozenset[str]
+    amounts: frozenset[Amount] = frozenset()
 
 
 @dataclass(frozen=True)
 class Facts:
-    """`held` may not be contradicted. `predicted` may be asserted; only the author may begin to deny `unsettled`."""
-
-    held: tuple[Claim, ...]
-    predicted: frozenset[str]
-    unsettled: frozenset[str]
+    held: tuple[Claim, ...]  # Said by the author, and not to be contradicted.
+    predicted: frozenset[str]  # May be asserted.
+    cleared: frozenset[str]  # May be denied: the author or the encoder has looked, and not found it.
+    unsettled: frozenset[str]  # Only the author may begin to deny it.
     described: tuple[Description, ...]
     terms: frozenset[str]  # What the free anchors name, where no rule knows it.
 
     @classmethod
     def of(
         cls,
-        modality: Modality,
+        analysis: Analysis,
         sentences: tuple[Sentence, ...],
         anchors: tuple[str, ...],
-        predicted: tuple[str, ...],
-        measurements: Mapping[str, float],
+        *,
+        rest_is_normal: bool = False,
     ) -> "Facts":
-        chosen = anchor_claims(modality, anchors)
+        modality = analysis.modality
+        chosen = anchor_claims(modality, (*anchors, normal_anchor(modality)) if rest_is_normal else anchors)
         unruled = [words for words in free_phrases(modality, anchors) if not claims(modality, words)]
-        terms = frozenset(words[-1] for words in unruled if not is_qualifier(words[-1]))
+        terms = frozenset(words[-1] for words in unruled if not only_qualifies(words[-1:]))
         held = (
             *chosen,
+            *(Claim(name, True) for name in analysis.procedures),
             *(claim for sentence in sentences for claim in claims(modality, sentence.words)),
             *(claim for words in (*unruled, *(one.words for one in sentences)) for claim in word_claims(words, terms)),
         )
-        denied = {claim.finding for claim in held if not claim.present}
-        trusted = tuple(name for name in predicted if name not in left_to_author(modality))
-        expected = {claim.finding for claim in anchor_claims(modality, trusted) if claim.present} - denied
-        written = [description for sentence in sentences for description in _descriptions(modality, sentence)]
-        described = (*written, *_from_anchors(modality, anchors, chosen), *_measured(modality, measurements))
-        return cls(held, frozenset(expected), (left_to_author(modality) - denied) | expected, described, terms)
+        asserted, denied = ({claim.finding for claim in held if claim.present == it} for it in (True, False))
+        seen, unseen = _assessed(analysis)
+        expected = seen - denied
+        described = (
+            *(description for sentence in sentences for description in _descriptions(modality, sentence)),
+            *_from_anchors(modality, anchors, chosen),
+            *(Description(frozenset({name}), frozenset({*name.split(), "performed"})) for name in analysis.procedures),
+            *_measured(analysis, asserted | expected | routine_findings(modality)),
+        )
+        unsettled = (left_to_author(modality) - denied) | expected
+        return cls(held, expected, frozenset(denied | (unseen - expected)), unsettled, described, terms)
 
     def supports(self, claim: Claim) -> bool:
         """A finding on one side is no ground for asserting it on the other, nor a doubt for a certainty."""
         if stated := [one for one in self.held if one.present and one.finding == claim.finding]:
             return any(not claim.is_across_from(one) and (claim.hedged or not one.hedged) for one in stated)
-        return claim.finding in self.predicted or any(claim.finding in one.findings for one in self.described)
-
-
-def is_qualifier(part: str) -> bool:
-    """A side, region, severity or number. A word with digits is a vertebra or an electrode."""
-    return part in _qualifiers() or any(map(str.isdigit, part))
-
-
-def only_qualifies(words: Words) -> bool:
-    """Whether a phrase names no finding, as "right lower lobe" does not."""
-    return all(is_qualifier(word) or word in listed("guards", "wording", "places") for word in words)
+        return claim.finding in self.predicted
 
 
 def described_at(modality: Modality, words: Words, place: int) -> tuple[frozenset[str], range]:
@@ -84,47 +100,63 @@ def described_at(modality: Modality, words: Words, place: int) -> tuple[frozense
     return frozenset(claim.finding for claim in near if claim.present and distance(claim) == nearest), clause
 
 
+def _assessed(analysis: Analysis) -> tuple[frozenset[str], frozenset[str]]:
+    """The findings that the encoder saw, and the abnormalities that it looked for and did not see."""
+    modality, untrusted = analysis.modality, left_to_author(analysis.modality)
+    suggested = tuple(name for name in analysis.suggested if name not in untrusted)
+    seen = {claim.finding for claim in anchor_claims(modality, suggested) if claim.present}
+    scores = ((name, analysis.anchors.get(name)) for name in abnormal_findings(modality))
+    unseen = {name for name, score in scores if score is not None and score < ABSENT_BELOW}
+    for name, rule in rules(f"{modality}_findings")["finding"].items():
+        if (sign := rule.get("sign")) and sign["key"] in analysis.words:
+            (seen if analysis.words[sign["key"]] == sign["present"] else unseen).add(name)
+    return frozenset(seen), frozenset(unseen - untrusted - set(analysis.candidates))
+
+
 @lru_cache(maxsize=1024)
 def _descriptions(modality: Modality, sentence: Sentence) -> list[Description]:
     words = sentence.words
     places: dict[tuple[frozenset[str], range], list[int]] = {}
-    for place in range(len(words)):
-        places.setdefault(described_at(modality, words, place), []).append(place)
+    for place, word in enumerate(words):
+        if word == NUMBER or (kind_of(word) is not Kind.PLAIN and not is_denied(words, place)):
+            places.setdefault(described_at(modality, words, place), []).append(place)
     return [
         Description(
             findings,
-            frozenset(part for place in its for part in parts(words[place]) if is_qualifier(part)),
-            frozenset((words[place + 1], text) for place, text in sentence.numbers if place in its),
+            frozenset(part for place in its for part in parts(words[place])),
+            frozenset(Amount(words[at + 1], text) for at, text in sentence.numbers if at in its and words[at + 1 :]),
         )
         for (findings, _), its in places.items()
-        if findings
     ]
 
 
 def _from_anchors(modality: Modality, anchors: tuple[str, ...], chosen: list[Claim]) -> Iterator[Description]:
     """A qualifier that stands alone ("left") belongs to a finding only if there is just one."""
-    phrases = [words for words in free_phrases(modality, anchors) if NUMBER not in words]
-    for words in phrases:
-        yield from _descriptions(modality, Sentence(words))
+    phrases = free_phrases(modality, anchors)
+    for anchor in anchors:
+        if (words := words_of(anchor)) in phrases:
+            numbers = tuple((place, word) for place, word in enumerate(written_words(anchor)) if word[0].isdigit())
+            yield from _descriptions(modality, Sentence(words, numbers))
     table = rules(f"{modality}_findings")["finding"]
-    present = {claim.finding for claim in chosen if claim.present}
+    present = {claim.finding for claim in chosen if claim.present} - {normal_anchor(modality)}
     others = [words for words in phrases if not claims(modality, words) and not only_qualifies(words)]
     if len(present - {table[name].get("kind_of") for name in present}) == 1 and not others:
         qualifiers = {word for words in phrases for word in words if is_qualifier(word)}
         yield Description(frozenset(present), frozenset(qualifiers))
 
 
-def _measured(modality: Modality, measurements: Mapping[str, float]) -> Iterator[Description]:
-    for name, rule in rules(f"{modality}_findings")["finding"].items():
-        numbers = {
-            (one["unit"], f"{round(measurements[key] / one['step']) * one['step']:g}")
+def _measured(analysis: Analysis, findings: set[str]) -> Iterator[Description]:
+    """A candidate's side and numbers count only once its finding is among `findings`."""
+    for name, rule in rules(f"{analysis.modality}_findings")["finding"].items():
+        amounts = {
+            Amount(
+                one["unit"],
+                f"{round(analysis.measurements[key] / one['step']) * one['step']:g}",
+                frozenset(one.get("after", "").split()),
+            )
             for key, one in rule.get("measured", {}).items()
-            if key in measurements
+            if key in analysis.measurements
         }
-        if numbers:
-            yield Description(frozenset({name}), frozenset(), frozenset(numbers))
-
-
-@cache
-def _qualifiers() -> frozenset[str]:
-    return frozenset(" ".join(rules("guards")["qualifiers"].values()).split())
+        details = {analysis.words[key].lower() for key in rule.get("worded", ()) if key in analysis.words}
+        if name in findings and (amounts or details):
+            yield Description(frozenset({name, rule.get("kind_of", name)}), frozenset(details), frozenset(amounts))

@@ -71,14 +71,14 @@ def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
     return (finding, broader) if broader else (finding,)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
     """`words` are plain, and may be the start of a sentence."""
-    text = " ".join(words) + " "
+    text = f" {' '.join(words)} "
     found = []
     for rule in _rules(modality):
-        for match in rule.pattern.finditer(text):
-            first, last = text.count(" ", 0, match.start()), text.count(" ", 0, match.end())
+        for match in rule.pattern.finditer(text) if rule.pattern.search(text) else ():
+            first, last = text.count(" ", 1, match.start() + 1), text.count(" ", 1, match.end())
             turned = "not" in words[max(0, first - 1) : last]  # As in "the heart is not enlarged".
             if turned and not rule.names_them:
                 continue
@@ -93,17 +93,22 @@ def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
     return tuple(found)
 
 
+@lru_cache(maxsize=16_384)
 def word_claims(words: Words, terms: frozenset[str]) -> list[Claim]:
     """Claims about findings that have no rule: `terms`, and words that end like the name of a disease."""
-    text, endings = " ".join(words), tuple(listed("guards", "wording", "finding_endings"))
+    endings = tuple(listed("guards", "wording", "finding_endings"))
     found = []
     for place, word in enumerate(words):
         if word in terms or word.endswith(endings):
-            end = len(" ".join(words[: place + 1]))
-            present = not context_of(text, end - len(word), end).negated
+            present = not is_denied(words, place)
             sides = sides_in(words, clause_around(words, place))
             found.append(Claim(f'"{word}"', present, place, place, False, sides, _is_partial(words, by_name=True)))
     return found
+
+
+def is_denied(words: Words, place: int) -> bool:
+    end = len(" ".join(words[: place + 1])) + 1
+    return context_of(f" {' '.join(words)} ", end - len(words[place]), end).negated
 
 
 def clause_around(words: Words, place: int) -> range:
@@ -123,7 +128,7 @@ def _is_partial(words: Words, *, by_name: bool) -> bool:
 @cache
 def _rules(modality: Modality) -> list[_Rule]:
     def compiled(pattern: str) -> re.Pattern[str]:
-        return re.compile(rf"(?<![^ /])(?:{pattern.replace(' ~ ', _FEW_WORDS)})(?=[ /])")
+        return re.compile(rf"[ /](?:{pattern.replace(' ~ ', _FEW_WORDS)})(?=[ /])")
 
     table = rules(f"{modality}_findings")
     return [

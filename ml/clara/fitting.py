@@ -43,7 +43,7 @@ def fit_network(
     steps = plan.epochs * len(_batches(training, random))
     optimizer = torch.optim.AdamW(network.parameters(), plan.learning_rate, (0.9, 0.98), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / 60, 1, 1.6 * (1 - step / steps))
+        optimizer, lambda step: min((step + 1) / min(60, steps / 4), 1, 1.6 * (1 - step / steps))
     )
     mean_words = sum(len(example.words) for example in training) / len(training)
     with tqdm(total=steps, desc=f"Edit network, {vocabulary.modality}", mininterval=1) as bar:

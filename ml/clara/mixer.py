@@ -52,9 +52,12 @@ def tally(
 
 def features(counts: np.ndarray, chances: np.ndarray, known: np.ndarray, best_chance: float) -> np.ndarray:
     """[words, FEATURES], from the tallies and from what the network makes of the same words."""
-    totals = np.broadcast_to(counts.sum(0), counts.shape)
-    network = [np.log(chances + 1e-6) / 4, known, np.full(len(counts), best_chance)]
-    return np.column_stack([*network, counts / (totals + 1e-6), np.log1p(counts), np.log1p(totals) / 2]).astype("f4")
+    rows, totals = np.empty((len(counts), FEATURES), np.float32), counts.sum(0)
+    rows[:, 0], rows[:, 1], rows[:, 2] = np.log(chances + 1e-6) / 4, known, best_chance
+    rows[:, 3 : 3 + TALLIES] = counts / (totals + 1e-6)
+    rows[:, 3 + TALLIES : -TALLIES] = np.log1p(counts)
+    rows[:, -TALLIES:] = np.log1p(totals) / 2
+    return rows
 
 
 class Mixer(nn.Module):

@@ -1,9 +1,7 @@
 """Fit the mixer on reports that the network has not seen, retrieving for each word as an editor would."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +14,7 @@ from ml.clara.fitting import WITH_FREE_WORD
 from ml.clara.mixer import Mixer
 from ml.clara.model import EditModel
 from ml.clara.prediction import Predictor
-from ml.clara.prototypes import PrototypeIndex
+from ml.clara.prototypes import temporary_index
 from ml.clara.reports import PastReport, Section
 from ml.clara.words import GAP
 from ml.runtime import device
@@ -36,9 +34,7 @@ class Choice(NamedTuple):
 def choices(model: EditModel, archive: Iterable[PastReport], studies: Sequence[Study]) -> Iterator[Choice]:
     """Each word of `studies`, as it would be met at a clinic that holds `archive`."""
     random = Random(0)
-    with TemporaryDirectory() as folder:
-        index = PrototypeIndex(Path(folder), model.vocabulary.modality)
-        index.add(archive)
+    with temporary_index(model.vocabulary.modality, archive) as index:
         for study, sentences in zip(tqdm(studies, "Mixer", mininterval=1), plain_sentences(studies), strict=True):
             long_words = [word for _, words in sentences for word in words if len(word) > 6]
             free = (random.choice(long_words),) if long_words and random.random() < WITH_FREE_WORD else ()
@@ -55,7 +51,6 @@ def choices(model: EditModel, archive: Iterable[PastReport], studies: Sequence[S
                     right = next(iter(np.flatnonzero(found.tallied == number)), -1) if number else -1
                     yield Choice(found.features, found.chances[found.tallied], int(right), found.chances[number])
                 written[section] += (Sentence(words),)
-        index.close()
 
 
 def fit_mixer(mixer: Mixer, examples: Sequence[Choice]) -> None:

@@ -1,17 +1,18 @@
 """The trained parts of completion for one modality, and their checkpoint."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
-import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 
+from ml.clara.inference import Inference
 from ml.clara.mixer import Mixer
 from ml.clara.network import EditNetwork
 from ml.clara.vocabulary import Vocabulary
 from ml.clara.words import Words, fingerprint
-from ml.runtime import device, load_checkpoint, save_checkpoint
+from ml.runtime import load_checkpoint, save_checkpoint
 from ml.studies import Modality
 
 
@@ -23,6 +24,11 @@ class EditModel:
     network: EditNetwork
     mixer: Mixer
     one_offs: frozenset[str] = frozenset()
+
+    @cached_property
+    def inference(self) -> Inference:
+        """The weights as they are on first use."""
+        return Inference({name: values.cpu().numpy().copy() for name, values in self.modules().state_dict().items()})
 
     def would_recite(self, sentence: Words) -> bool:
         return fingerprint(sentence) in self.one_offs
@@ -41,9 +47,10 @@ class EditModel:
 
 @cache
 def edit_model(modality: Modality) -> EditModel:
+    threadpool_limits(1, "blas")  # One word's arithmetic is too small to share between threads.
     tensors, settings = load_checkpoint(f"edit-{modality}")
     network = EditNetwork(len(settings["words"]), settings["embedding_size"])
     model = EditModel(Vocabulary(modality, settings["words"]), network, Mixer(), frozenset(settings["one_offs"]))
     model.modules().load_state_dict(tensors)
-    model.modules().to(device(), torch.float32).eval().requires_grad_(False)
+    model.modules().eval()
     return model

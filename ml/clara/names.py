@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from ml.clara.datafiles import listed, rules
 from ml.clara.reports import PastReport, Section
 from ml.clara.starters import starters
+from ml.clara.wording import Kind, denies, kind_of
 from ml.clara.words import GAP, NUMBER, Words, finished, plain, written_words
 from ml.language.sentences import split_sentences
 from ml.studies import Modality
@@ -24,13 +25,20 @@ def anonymous_sentences(reports: Iterable[PastReport], is_known: Callable[[str],
     Words are in lower case, except abbreviations and eponyms. `is_known` vouches for words of earlier reports.
     """
     written = [(report, _written_sentences(report)) for report in reports]
-    lower_case = {word for _, sentences in written for _, words in sentences for word in words if word.islower()}
 
     @cache
-    def is_ordinary(word: str) -> bool:
+    def is_familiar(word: str) -> bool:
         clinical = len(word) > 7 and word.endswith(tuple(listed("names", "clinical_endings")))
         shipped = word in spellings() or word in listed("names", "openings")
-        return clinical or shipped or word in lower_case or is_known(word)
+        if len(its_parts := _parts(word)) > 1 and all(map(is_familiar, its_parts)):
+            return True
+        return clinical or shipped or kind_of(word) not in (Kind.UNLISTED, Kind.NEVER_UNPROMPTED) or is_known(word)
+
+    distinct = {words for _, sentences in written for _, words in sentences}
+    vouched_for = {word for words in distinct for word in _not_where_a_name_stands(words, is_familiar)}
+
+    def is_ordinary(word: str) -> bool:
+        return word in vouched_for or is_familiar(word)
 
     return [_anonymous(report, sentences, is_ordinary) for report, sentences in written]
 
@@ -64,10 +72,12 @@ def _anonymous(report: PastReport, sentences: Sentences, is_ordinary: Callable[[
             return GAP
         if form in listed("names", "blanked") or _has_no_capitals(word):
             return GAP
-        if form in spellings() or (not word.isalpha() and word == form):
+        if form in spellings() or not word[0].isalpha():
             return spellings().get(form, form)
-        if word == form or any(map(str.isdigit, word)):
+        if any(map(str.isdigit, word)):
             return word
+        if word == form:
+            return word if is_ordinary(word) else GAP
         opens_a_name = place == 0 and _looks_like_a_name(words, 1)
         return form if not opens_a_name and (is_ordinary(form) or all(map(is_ordinary, _parts(form)))) else GAP
 
@@ -95,6 +105,25 @@ def _introduced(words: Words) -> Iterator[str]:
             yield word[:-2]
         if cue.search(" ".join(lower[max(0, place - 3) : place])):
             yield from takewhile(lambda one: one[0].isalpha() and one not in spellings(), lower[place : place + 3])
+
+
+def _not_where_a_name_stands(words: Words, is_familiar: Callable[[str], bool]) -> Iterator[str]:
+    """The strange lower-case words that this sentence uses as only a common word is used."""
+    lower = ("", "", *map(str.lower, words), "")
+    for is_strange, run in groupby(range(2, len(lower) - 1), lambda place: not is_familiar(lower[place])):
+        places = list(run)
+        start, after = places[0], lower[places[-1] + 1]
+        is_bare = start == 2 or lower[start - 1] in listed("names", "bare_after")
+        leads_a_noun = len(places) == 1 and after.isalpha() and after not in _never_nouns()
+        names_a_finding = lower[start - 2] in listed("names", "before_a_finding")
+        is_listed = len(places) == 1 and lower[start - 1] in (",", "and") and denies(lower[:start])
+        if is_strange and (not is_bare or leads_a_noun or names_a_finding or is_listed):
+            yield from (words[place - 2] for place in places if words[place - 2].islower())
+
+
+@cache
+def _never_nouns() -> frozenset[str]:
+    return listed("guards", "plain", "grammar") | listed("guards", "plain", "reporting")
 
 
 def _has_no_capitals(word: str) -> bool:

@@ -12,8 +12,7 @@ from ml.clara.words import WHOLE_PREFIX, Words, matching
 
 WORD_SIZE, STUDY_SIZE, STATE_SIZE, PROTOTYPE_SIZE = 160, 48, 352, 64
 PROTOTYPE_WORDS = 28
-
-State = tuple[Tensor, Tensor]
+WORD_SCALE = 3  # The word vectors also score the output, which keeps them too small for an input.
 
 
 class Prediction(NamedTuple):
@@ -59,19 +58,14 @@ class EditNetwork(nn.Module):
         """The decoder's output after each word of [reports, words], all at once."""
         kept = self._dropped(study.new_ones((*drafts.shape, 1)), 0.08)
         words = self._dropped(self.words(drafts) * kept, 0.25)
-        inputs = torch.cat([words * 3, study.unsqueeze(1).expand(-1, drafts.shape[1], -1)], -1)
+        inputs = torch.cat([words * WORD_SCALE, study.unsqueeze(1).expand(-1, drafts.shape[1], -1)], -1)
         # Dropping recurrent weights is what keeps a small corpus from being learnt by heart.
         thinned = {"weight_hh_l0": self._dropped(self.decoder.weight_hh_l0, 0.3)}  # type: ignore[arg-type]
         return functional_call(self.decoder, thinned, (inputs,))[0]
 
-    def step(self, word: int, study: Tensor, state: State | None) -> State:
-        """`read` for one more word of one report; a cell is several times faster than the layer."""
-        inputs = torch.cat([self.words.weight[word : word + 1] * 3, study], -1)
-        empty = study.new_zeros(1, STATE_SIZE)
-        return torch.lstm_cell(inputs, state or (empty, empty), *self.decoder.all_weights[0])
-
     def encode(self, prototypes: Tensor, lengths: Tensor) -> Tensor:
-        packed = pack_padded_sequence(self.words(prototypes) * 3, lengths.cpu(), batch_first=True, enforce_sorted=False)
+        words = self.words(prototypes) * WORD_SCALE
+        packed = pack_padded_sequence(words, lengths.cpu(), batch_first=True, enforce_sorted=False)
         return pad_packed_sequence(self.encoder(packed)[0], batch_first=True)[0]
 
     def predict(self, outputs: Tensor, encoded: Tensor, alignments: Tensor) -> Prediction:

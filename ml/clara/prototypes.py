@@ -4,17 +4,18 @@ import pickle
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock
 from whoosh import index
 from whoosh.reading import IndexReader
 
-from ml.clara.anchors import named_anchors
+from ml.clara.anchors import anchors_read, named_anchors
 from ml.clara.candidates import Candidates, Query
 from ml.clara.names import anonymous_sentences, spellings
 from ml.clara.reports import PastReport, Section
@@ -69,7 +70,10 @@ class PrototypeIndex:
         return self._search(query)
 
     def add(self, reports: Iterable[PastReport]) -> int:
-        """How many were new or changed. A report replaces an earlier one with its id; a new index gets the starters."""
+        """How many were new or changed. A new index gets the starters.
+
+        A report replaces an earlier one with its id, so one with no text takes that one out.
+        """
         with self._lock:
             if not self.folder.exists():
                 return self.rebuild(reports)
@@ -78,11 +82,6 @@ class PrototypeIndex:
                 with self._changing() as change:
                     added += change.add(batch)
             return added
-
-    def remove(self, report_ids: Iterable[str]) -> None:
-        with self._lock, self._changing() as change:
-            for report_id in report_ids:
-                change.replace(report_key(report_id), None)
 
     def rebuild(self, reports: Iterable[PastReport]) -> int:
         with self._lock:
@@ -136,6 +135,13 @@ class PrototypeIndex:
             raise IndexUnavailable(f"The {self.modality} sentence index cannot be used; rebuild it.") from error
 
 
+@contextmanager
+def temporary_index(modality: Modality, reports: Iterable[PastReport] = ()) -> Iterator[PrototypeIndex]:
+    with TemporaryDirectory() as folder, closing(PrototypeIndex(Path(folder), modality)) as index:
+        index.add(reports)
+        yield index
+
+
 def search(folder: Path, modality: Modality, query: Query) -> Candidates:
     """`PrototypeIndex.search` for a process pool, which keeps the index open between calls."""
     return _kept_open(folder, modality).search(query)
@@ -157,9 +163,12 @@ class _Change:
         added = 0
         anonymous = anonymous_sentences(reports, is_known=lambda word: ("sentence", word) in self.reader)
         for report, sentences in zip(reports, anonymous, strict=True):
-            keys = tuple((section.value, fingerprint(self.sentence(words).words)) for section, words in sentences)
-            indexed = IndexedReport(keys, named_anchors(self.modality, report.anchors), author_key(report.author))
-            added += self.replace(report_key(report.id), indexed)
+            plain = [(section.value, self.sentence(words).words) for section, words in sentences]
+            keys = tuple((section, fingerprint(words)) for section, words in plain)
+            anchors = named_anchors(self.modality, report.anchors)
+            anchors = anchors or anchors_read(self.modality, (words for _, words in plain))
+            indexed = IndexedReport(keys, anchors, author_key(report.author))
+            added += self.replace(report_key(report.id), indexed if keys else None)
         return added
 
     def replace(self, key: str, report: IndexedReport | None) -> bool:

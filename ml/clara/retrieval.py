@@ -12,7 +12,7 @@ from whoosh.index import FileIndex
 from whoosh.reading import SegmentReader
 
 from ml.clara.anchors import free_phrases, named_anchors
-from ml.clara.candidates import Candidates, Prototype, Query, Source
+from ml.clara.candidates import Candidates, Prototype, Query, SimilarReport, Source
 from ml.clara.reports import Section
 from ml.clara.starters import ANCHOR_SHARE
 from ml.clara.terms import (
@@ -22,16 +22,18 @@ from ml.clara.terms import (
     OPENING_WORDS,
     PAIR,
     RANK,
+    SECTION,
     SENTENCE,
     IndexedReport,
     IndexedSentence,
     author_key,
     term,
 )
-from ml.studies import Modality
+from ml.clara.words import Words
+from ml.studies import ANCHORS, Modality
 
 BY_OPENING, BY_ENDING, BY_ANCHOR, BY_LETTERS = 48, 24, 16, 8
-SIMILAR_REPORTS = 32
+SIMILAR_REPORTS, REPORTS_TO_DRAFT_FROM = 32, 500
 OWN_WEIGHT = 4  # An author's own use of a sentence, against a colleague's.
 
 _NOTHING = np.empty(0, np.int32)
@@ -80,7 +82,7 @@ class Retriever:
             if source == Source.STARTER and relevance[number]:
                 frequency /= ANCHOR_SHARE
             prototypes.append(Prototype(sentence.words, sentence.capitalised, source, frequency, *weights))
-        return Candidates(query, tuple(prototypes))
+        return Candidates(query, tuple(prototypes), self._with_anchors(query, author) if query.wants_reports else ())
 
     def close(self) -> None:
         for segment in self._segments.values():
@@ -91,7 +93,8 @@ class Retriever:
         for words in {query.words, query.words[:-1]}:
             opening = self._matches("sentence", term(OPENING, *words[:OPENING_WORDS]))
             for pair in pairwise(words[OPENING_WORDS - 1 :][-4:]):
-                opening = np.intersect1d(opening, self._matches("sentence", term(PAIR, *pair)), assume_unique=True)
+                if len(opening):
+                    opening = opening[np.isin(opening, self._matches("sentence", term(PAIR, *pair)), kind="table")]
             yield opening, BY_OPENING
         if not query.words:
             return
@@ -107,6 +110,26 @@ class Retriever:
                 np.unique(np.concatenate([_NOTHING, *(self._matches("sentence", text) for text in texts)])),
                 BY_LETTERS,
             )
+
+    def _with_anchors(self, query: Query, author: str) -> tuple[SimilarReport, ...]:
+        """The reports whose anchors differ least from the query's, and of those the author's own and the latest."""
+        wanted = named_anchors(self._modality, query.anchors)
+        likeness = np.zeros(len(self._live))
+        for anchor in ANCHORS[self._modality]:
+            likeness[self._matches("report", term(FINDING, anchor))] += 2 if anchor in wanted else -1
+        if author:
+            likeness[self._matches("report", term(AUTHOR, author))] += log(OWN_WEIGHT)
+        written = self._matches("report", term(SECTION, query.section))
+        chosen = np.sort(_best(written, likeness[written], REPORTS_TO_DRAFT_FROM))
+        weights = np.exp(likeness[chosen] - likeness[chosen].max(initial=-np.inf))
+        return tuple(
+            SimilarReport(self._sentences_of(number, query.section), weight)
+            for number, weight in zip(chosen.tolist(), weights.tolist(), strict=True)
+        )
+
+    def _sentences_of(self, report: int, section: Section) -> tuple[Words, ...]:
+        keys = (key for its_section, key in self._record(report)["sentences"] if its_section == section)
+        return tuple(self._record(number)["words"] for key in keys for number in self._matches("key", key).tolist())
 
     def _anchor_terms(self, anchors: tuple[str, ...]) -> list[str]:
         words = {word for phrase in free_phrases(self._modality, anchors) for word in phrase}
@@ -127,8 +150,9 @@ class Retriever:
         kinship: defaultdict[int, float] = defaultdict(float)
         follows: defaultdict[int, float] = defaultdict(float)
         similar = np.flatnonzero(similarity)
+        greatest = similarity.max()
         for number in _best(similar, similarity[similar], SIMILAR_REPORTS).tolist():
-            weight = float(np.exp((similarity[number] - similarity[similar].max()) / 3))
+            weight = float(np.exp((similarity[number] - greatest) / 3))
             for (_, before), (its_section, key) in pairwise(
                 [("", ""), *IndexedReport(**self._record(number)).sentences]
             ):

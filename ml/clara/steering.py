@@ -7,9 +7,9 @@ from ml.clara.anchors import free_phrases, named_anchors
 from ml.clara.candidates import Prototype
 from ml.clara.datafiles import listed
 from ml.clara.draft import Draft
-from ml.clara.facts import only_qualifies
 from ml.clara.findings import claims
 from ml.clara.guards import Guard
+from ml.clara.wording import only_qualifies, with_articles_agreeing
 from ml.clara.words import STOP, Words, is_closing, words_of
 from ml.studies import Modality
 
@@ -76,12 +76,11 @@ class Steering:
             is_typed = self._draft.words[place : place + 1] == (word,)
             if before in self._connecting and names_it and not self._is_given(word) and not is_typed:
                 del kept[place]
-                if before in _ARTICLES:
-                    kept[place - 1] = _ARTICLES[after[0] in "aeiou"]
-        return tuple(kept)
+        return with_articles_agreeing(tuple(kept)) if len(kept) < len(words) else words
 
     def _is_given(self, word: str) -> bool:
         return word in self._given or word in self._connecting or is_closing(word)
 
     def _safe(self, words: Words) -> Words:
+        """The words as proposed, since their numbers are filled in only when they are written out."""
         return words[: len(self._guard.admit(words))]

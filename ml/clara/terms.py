@@ -13,12 +13,12 @@ from ml.clara.reports import Section
 from ml.clara.words import Words, fingerprint
 from ml.studies import Modality
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 INDEX_NAME = f"prototypes{SCHEMA_VERSION}"
 OPENING_WORDS = 3
 
 # Terms of different kinds share a field and differ in their first sign. A lone word has none.
-RANK, OPENING, PAIR, FINDING, AUTHOR, SENTENCE = "%", "^", "+", "!", "@", "="
+RANK, OPENING, PAIR, FINDING, AUTHOR, SENTENCE, SECTION = "%", "^", "+", "!", "@", "=", "$"
 
 
 def schema() -> Schema:
@@ -78,4 +78,5 @@ class IndexedReport:
     def document(self, key: str) -> dict[str, Any]:
         terms = {term(SENTENCE, sentence) for _, sentence in self.sentences}
         terms |= {term(FINDING, anchor) for anchor in self.anchors} | {term(AUTHOR, self.author)}
+        terms |= {term(SECTION, section) for section, _ in self.sentences}
         return {"key": key, "report": sorted(terms), "record": vars(self)}

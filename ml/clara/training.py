@@ -9,7 +9,7 @@ from random import Random
 import torch
 from torch.optim.swa_utils import AveragedModel
 
-from ml.clara.examples import Archive, Study, plain_sentences
+from ml.clara.examples import Archive, Example, Study, plain_sentences
 from ml.clara.fitting import Round, fit_network
 from ml.clara.mixer import Mixer
 from ml.clara.mixing import Choice, choices, fit_mixer
@@ -24,6 +24,7 @@ from ml.runtime import device
 from ml.studies import Modality
 
 OTHER_CLINIC_REPORTS, OTHER_CLINIC_ARCHIVE = 100, 800
+EMBEDDING_SIZE = 64
 
 
 def train_edit_model(
@@ -33,18 +34,37 @@ def train_edit_model(
     torch.manual_seed(0)
     reports = plain_sentences(training)
     vocabulary = Vocabulary.of(modality, ({word for _, words in report for word in words} for report in reports))
-    network = EditNetwork(len(vocabulary.words), max(1, *(len(study.embedding) for study in training))).to(device())
-    archive = Archive(reports)
-    seen = archive.examples(training, reports, vocabulary, indexed=True)
-    unseen = archive.examples(validation, plain_sentences(validation), vocabulary, indexed=False)
+    network = EditNetwork(len(vocabulary.words), EMBEDDING_SIZE).to(device())
+    seen, unseen = _examples(training, reports, validation, vocabulary)
     averaged = AveragedModel(network)  # The mean of the rounds' weights does better on new text than any one of them.
     for plan in rounds:
         fit_network(network, seen, unseen, vocabulary, plan)
         averaged.update_parameters(network)
     network.load_state_dict(averaged.module.state_dict())
-    model = EditModel(vocabulary, network, Mixer(), one_offs(modality, reports))
-    fit_mixer(model.mixer, at_three_clinics(model, training, validation))
-    return model
+    mixer = Mixer()
+    fit_mixer(mixer, at_three_clinics(EditModel(vocabulary, network, mixer), training, validation))
+    return EditModel(vocabulary, network, mixer, one_offs(modality, reports))
+
+
+def continue_training(old: EditModel, training: Sequence[Study], validation: Sequence[Study], plan: Round) -> EditModel:
+    """The vocabulary grows by the new reports' words. The mixer stays, since it knows nothing of any wording."""
+    torch.manual_seed(0)
+    modality, reports = old.vocabulary.modality, plain_sentences(training)
+    theirs = Vocabulary.of(modality, ({word for _, words in report for word in words} for report in reports))
+    vocabulary = Vocabulary(modality, list(dict.fromkeys(old.vocabulary.words + theirs.words)))
+    network = EditNetwork(len(vocabulary.words), old.network.embedding.in_features)
+    for name, values in old.network.state_dict().items():
+        network.state_dict()[name][: len(values)] = values
+    fit_network(network.to(device()), *_examples(training, reports, validation, vocabulary), vocabulary, plan)
+    return EditModel(vocabulary, network, old.mixer, old.one_offs | one_offs(modality, reports))
+
+
+def _examples(
+    training: Sequence[Study], reports: Sequence[Sentences], validation: Sequence[Study], vocabulary: Vocabulary
+) -> tuple[list[Example], list[Example]]:
+    archive = Archive(reports)
+    seen = archive.examples(training, reports, vocabulary, indexed=True)
+    return seen, archive.examples(validation, plain_sentences(validation), vocabulary, indexed=False)
 
 
 def one_offs(modality: Modality, reports: Sequence[Sentences]) -> frozenset[str]:

@@ -1,11 +1,13 @@
 """The words that the edit network can write without copying."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ml.clara.anchors import free_phrases, named_anchors
 from ml.clara.reports import Section
-from ml.clara.words import GAP
+from ml.clara.starters import starters
+from ml.clara.words import GAP, is_closing, words_of
 from ml.studies import ANCHORS, Modality
 
 FEWEST_REPORTS = 3  # A rarer word could point to one patient.
@@ -21,12 +23,20 @@ class Vocabulary:
     def __init__(self, modality: Modality, words: Sequence[str]) -> None:
         self.modality, self.words = modality, tuple(words)
         self.ids = {word: number for number, word in enumerate(words)}
+        self.closing = [number for word, number in self.ids.items() if is_closing(word)]
+        self.sections = self.encode(map(mark, Section))
+        self._in_order = sorted(words)
 
     @classmethod
     def of(cls, modality: Modality, reports: Iterable[set[str]]) -> "Vocabulary":
         counts = Counter(word for words in reports for word in words)
-        common = sorted(word for word, count in counts.items() if count >= FEWEST_REPORTS and word != GAP)
-        return cls(modality, [GAP, *map(mark, (*Section, *ANCHORS[modality])), *common])
+        common = {word for word, count in counts.items() if count >= FEWEST_REPORTS and word != GAP}
+        common.update(word for starter in starters(modality) for word in words_of(starter.text))
+        return cls(modality, [GAP, *map(mark, (*Section, *ANCHORS[modality])), *sorted(common)])
+
+    def beginning(self, letters: str) -> list[str]:
+        start, end = (bisect_left(self._in_order, letters + last) for last in ("", "\U0010ffff"))
+        return self._in_order[start:end]
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self.ids.get(word, UNKNOWN) for word in words]

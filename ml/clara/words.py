@@ -6,12 +6,15 @@ from hashlib import blake2b
 
 Words = tuple[str, ...]
 
-GAP = "_"  # Stands where a name, an identifier or a de-identification mark was. Never suggested.
+GAP = "_"  # Stands where a name, an identifier, a de-identification mark or a blank was. Never suggested.
 NUMBER = "#"  # Stands for any number, so that one report's values never reach another.
 STOP = "."
 WHOLE_PREFIX = 4
 
-_WORD = re.compile(r"\w+(?:(?:[-'’/]|(?<=\d)[.,:](?=\d))\w+)*|\S")
+BLANK = re.compile(r"\[[^\[\]\n]{0,200}\]")  # Left for the author to fill. What it says states nothing.
+
+_WORD = re.compile(rf"\w+(?:(?:[-'’/]|(?<=\d)[.,:](?=\d))\w+)*|{BLANK.pattern}|\S")
+_JOINT = re.compile(r"[-/]")
 _ITEM_MARK = re.compile(r"\s*(?:\(?\d{1,2}[.)](?!\d)|[-*•])\s*")
 _DEIDENTIFIED = re.compile(r"xxx|_", re.IGNORECASE)
 # Vertebrae, electrodes, sleep stages and the electrode system are words, although they hold digits.
@@ -29,7 +32,7 @@ def plain(word: str) -> str:
     """The form in which the index and the network know a word."""
     if word.isalpha() and "xxx" not in (lower := word.lower()):
         return lower
-    if _DEIDENTIFIED.search(word) or not word.isprintable():
+    if _DEIDENTIFIED.search(word) or not word.isprintable() or BLANK.match(word):
         return GAP
     if any(map(str.isnumeric, word)) and not _WORD_WITH_DIGITS.fullmatch(word):
         return NUMBER
@@ -49,7 +52,7 @@ def finished(words: Sequence[str]) -> Words:
 
 
 def parts(word: str) -> list[str]:
-    return re.split(r"[-/]", word)
+    return _JOINT.split(word)
 
 
 def is_closing(word: str) -> bool:

@@ -1,24 +1,37 @@
 import json
 import sys
 from argparse import ArgumentParser
-from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.core.management import BaseCommand, CommandError
 
 from clinic_app.reports.formats import read_archive
 from clinic_app.sources import Skipped, unpacked
-from ml.clara.reports import PastReport, Request, Section
+from ml.clara.reports import Ask, Drafted, PastReport, Section
 from ml.errors import BadInput
 from ml.studies import Modality
 
+if TYPE_CHECKING:
+    from ml.clara.completion import Session
+    from ml.clara.prototypes import PrototypeIndex
+
 SKIPS_SHOWN = 5
+NOTHING: dict[str, Any] = {"suggestion": "", "source": None}
+DEFAULTS: dict[str, Any] = {
+    "text": "",
+    "section": Section.FINDINGS.value,
+    "anchors": [],
+    "earlier": "",
+    "alternatives": False,
+    "ask": "",
+    "rest_is_normal": False,
+}
 
 
 class Command(BaseCommand):
-    help = "Answer each JSON line of standard input (section, anchors, text) with the editor's first suggestion."
+    help = "Answer each JSON line of standard input (section, anchors, text) with the editor's suggestion or draft."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -26,25 +39,18 @@ class Command(BaseCommand):
         parser.add_argument("--corpus", type=Path, help="an archive of past reports, as a file or a folder")
 
     def handle(self, *, modality: Modality, corpus: Path | None, **options: Any) -> None:
-        import torch
-
         from ml.clara.completion import Session
-        from ml.clara.prototypes import PrototypeIndex
+        from ml.clara.prototypes import temporary_index
 
-        torch.set_num_threads(1)
-        with TemporaryDirectory() as folder, closing(PrototypeIndex(Path(folder), modality)) as index:
-            try:
-                index.add(self._past_reports(corpus, modality) if corpus else ())
-            except BadInput as error:
-                raise CommandError(error) from error
+        try:
+            reports = self._past_reports(corpus, modality) if corpus else []
+        except BadInput as error:
+            raise CommandError(error) from error
+        with temporary_index(modality, reports) as index:
             session = Session(modality)
             for line in sys.stdin.buffer:
                 try:
-                    request = _request(line)
-                    if query := session.query_for(request):
-                        session.receive(index.search(query))
-                    suggestion = session.suggest(request)
-                    answer = {"suggestion": suggestion.text, "source": suggestion.source if suggestion.text else None}
+                    answer = _answer(line, session, index)
                 except BadInput as error:
                     answer = {"suggestion": "", "error": str(error)}
                 self.stdout.write(json.dumps(answer))
@@ -63,16 +69,35 @@ class Command(BaseCommand):
         return reports
 
 
-def _request(line: bytes) -> Request:
+def _answer(line: bytes, session: "Session", index: "PrototypeIndex") -> dict[str, Any]:
+    from ml.clara.drafting import draft
+
+    fields = _fields(line)
+    section, text = Section(fields["section"]), fields["text"]
+    sections = Drafted(text) if section is Section.FINDINGS else Drafted(fields["earlier"], text)
+    request = sections.request(section, None, tuple(fields["anchors"]), rest_is_normal=fields["rest_is_normal"])
+    if fields["ask"]:
+        return asdict(draft(session, Ask(fields["ask"]), request, sections, index.search))
+    session.fetch(request, index.search)
+    offered = session.alternatives(request) if fields["alternatives"] else session.alternatives(request, most=1)
+    answer = {"suggestion": offered[0].text, "source": offered[0].source} if offered else NOTHING
+    return answer | ({"alternatives": list(map(asdict, offered))} if fields["alternatives"] else {})
+
+
+def _fields(line: bytes) -> dict[str, Any]:
     try:
-        fields = json.loads(line)
+        given = json.loads(line)
     except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict) or not isinstance(fields.get("text"), str):
-        raise BadInput('Each line must be a JSON object with a string "text".')
-    anchors, earlier = fields.get("anchors") or [], fields.get("earlier") or ""
-    if not isinstance(anchors, list) or not all(isinstance(one, str) for one in (*anchors, earlier)):
-        raise BadInput('"anchors" must be a list of strings, and "earlier" a string.')
-    if (section := str(fields.get("section") or Section.FINDINGS).lower()) not in list(Section):
-        raise BadInput('"section" must be "findings" or "impression".')
-    return Request(Section(section), fields["text"], tuple(anchors), earlier=earlier)
+        given = None
+    if not isinstance(given, dict) or not (isinstance(given.get("text"), str) or given.get("ask")):
+        raise BadInput('Each line must be a JSON object with a string "text", or an "ask".')
+    fields = {name: given.get(name) or default for name, default in DEFAULTS.items()}
+    if wrong := [name for name, default in DEFAULTS.items() if not isinstance(fields[name], type(default))]:
+        raise BadInput(f'"{wrong[0]}" must be like {json.dumps(DEFAULTS[wrong[0]])}.')
+    if not all(isinstance(anchor, str) for anchor in fields["anchors"]):
+        raise BadInput('"anchors" must be a list of strings.')
+    for name, choices in (("section", Section), ("ask", Ask)):
+        fields[name] = fields[name].lower()
+        if fields[name] not in ("", *choices):
+            raise BadInput(f'"{name}" must be one of {", ".join(choices)}.')
+    return fields

@@ -1,0 +1,1 @@
+"""The tables of `manage.py evaluate completion`."""
