@@ -77,9 +77,11 @@ class Analysis:
     view: int = 0  # Which of the study's files was analysed.
     spectrogram: str = ""  # A PNG in base64; `ml.eeg.spectrogram` gives its layout.
 
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"events": [vars(event) for event in self.events]}
+
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Analysis":
-        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
         fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
         fields["modality"] = Modality(stored["modality"])
         fields["events"] = tuple(Event(**e | {"channels": tuple(e["channels"])}) for e in stored.get("events", ()))

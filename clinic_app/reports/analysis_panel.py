@@ -6,7 +6,7 @@ from typing import Any
 from clinic_app.jobs.models import Job
 from clinic_app.reports.actions import ANALYSIS_JOB, STUDIES_JOB
 from clinic_app.reports.models import Study
-from ml.eeg.labels import MEASUREMENTS
+from ml.eeg.labels import measurement_lines
 from ml.studies import Modality
 
 
@@ -35,12 +35,9 @@ def analysis_context(study: Study) -> dict[str, Any]:
     scores = [Score(name, value, is_probability) for name, value in analysis.anchors.items() if value is not None]
     scores.sort(key=lambda score: -score.value)
     return {
+        "analysis": analysis,
         "assessed": scores,
         "proposed": [score for score in scores if score.anchor in analysis.suggested],
         "not_assessed": [name for name, value in analysis.anchors.items() if value is None],
-        "measurements": [
-            (label, analysis.measurements[key], unit, key.endswith("_start_seconds"))
-            for key, (label, unit) in MEASUREMENTS.items()
-            if key in analysis.measurements
-        ],
+        "measurements": measurement_lines(analysis),
     }

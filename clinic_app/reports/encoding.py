@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from threading import Lock
 
 from django.db import transaction
@@ -63,7 +63,7 @@ def _analyse(files: Mapping[Study, Sequence[StudyFile]], decoded: Mapping[str, F
 
 def _store(outcomes: Mapping[Study, Analysis | str], files: Mapping[Study, Sequence[StudyFile]]) -> None:
     rows = {
-        study: (None, outcome) if isinstance(outcome, str) else (asdict(outcome), "")
+        study: (None, outcome) if isinstance(outcome, str) else (outcome.to_json(), "")
         for study, outcome in outcomes.items()
     }
     with transaction.atomic():

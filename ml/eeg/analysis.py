@@ -6,15 +6,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ml.eeg.epochs import MIN_SECONDS
-from ml.eeg.findings import Findings
+from ml.eeg.findings import ABNORMAL, Findings
 from ml.eeg.measuring import measure
 from ml.eeg.montages import nearest_average
 from ml.eeg.reading import read_recording
 from ml.eeg.recording import Recording
-from ml.studies import ANCHORS, Analysis, Modality
+from ml.eeg.refits import NAMES, site_scores
+from ml.studies import Analysis, Modality
 
 MIN_RATE_HZ = 50
-NAMES = ANCHORS[Modality.EEG]
 # No real labels have borne these detectors out, so what they find is shown but never proposed.
 CANDIDATES_ONLY = ("Focal Slowing", "Epileptiform Discharges", "Drowsiness", "Vertex Waves")
 PROCEDURES = {
@@ -30,8 +30,11 @@ def analyse_recording(path: Path) -> Analysis:
         return analyse(read_recording(path, Path(scratch, "copy")))
 
 
-def analyse(recording: Recording) -> Analysis:
-    """Scores run from 0 to 1 and pass 0.5 at a clinical threshold; they are not probabilities."""
+def analyse(recording: Recording, *, with_site: bool = True) -> Analysis:
+    """Scores run from 0 to 1 and pass 0.5 at a clinical threshold; they are not probabilities.
+
+    `with_site` lets the classifiers that a site has fitted, if any, replace the scores of their anchors.
+    """
     recorded_seconds = recording.seconds - sum(end - start for start, end in recording.gaps)
     notes = [note.text for note in recording.annotations if not NOT_DONE.search(note.text)]
     bare = Analysis(
@@ -50,13 +53,20 @@ def analyse(recording: Recording) -> Analysis:
 
     born, taken = recording.header.born, recording.header.taken
     findings = Findings(measured, (taken.date() - born).days / 365.25 if born and taken else None)
-    found = [name for name in NAMES if findings.scores.get(name, 0) > 0.5]
+    embedding = tuple(measured.embedding.tolist())
+    learnt = site_scores(findings.scores, embedding) if with_site else {}
+    scores = findings.scores | learnt
+    found = [name for name in NAMES if max(scores.get(name, 0), findings.scores.get(name, 0)) > 0.5]
+    if not set(ABNORMAL).isdisjoint(found):
+        found = [name for name in found if name != "Normality"]
+    # What a detector found stays on show even where the site's classifier doubts it.
+    proposed = [name for name in found if scores[name] > 0.5 and (name in learnt or name not in CANDIDATES_ONLY)]
     return replace(
         bare,
-        anchors={name: findings.scores.get(name) for name in NAMES},
-        suggested=tuple(name for name in found if name not in CANDIDATES_ONLY),
-        candidates=tuple(name for name in found if name in CANDIDATES_ONLY),
-        embedding=tuple(measured.embedding.tolist()),
+        anchors={name: scores.get(name) for name in NAMES},
+        suggested=tuple(proposed),
+        candidates=tuple(name for name in found if name not in proposed),
+        embedding=embedding,
         measurements={**bare.measurements, "electrodes": len(measured.electrodes), **findings.numbers},
         words=findings.words,
         events=tuple(sorted(findings.events, key=lambda event: event.start_seconds)),

@@ -178,6 +178,3 @@ def _number(field: bytes) -> float:
     if not abs(number) < 1e12:
         raise BadInput(DAMAGED)
     return number
-
-
-read_recording = read_edf

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from ml.auroc import auroc
 from ml.eeg import slowing
-from ml.eeg.analysis import analyse_recording
+from ml.eeg.analysis import CANDIDATES_ONLY, analyse_recording
 from ml.eeg.edf import read_edf
 from ml.eeg.findings import ABNORMAL
 from ml.eeg.measuring import INTERVAL_SECONDS, measure
+from ml.eeg.simulation import simulate_recording
 from ml.eeg.sleep import State, states_of
 from ml.figures import Setup, Table
 from ml.studies import Analysis
@@ -36,6 +37,7 @@ GROUPS = {
     "Sleep, one channel": "dreams/*.edf",
 }
 EXCERPTS = {"1 to 4 (set the thresholds)": range(1, 5), "5 to 8 (held out)": range(5, 9)}
+SIMULATIONS, FIRST_SEED = 20, 100
 WAKE, STAGE_ONE, SECONDS_A_STAGE = 5, 3, 5
 
 
@@ -57,6 +59,7 @@ def anchors(setup: Setup) -> Iterator[Table]:
         yield _network_table(sorted(folder.glob(ALZHEIMERS))[: setup.limit], sorted(folder.glob(HEALTHY)))
         header = ["DREAMS excerpts", "Spindle precision", "Recall", "F1", "Sleep or wake right", "Drowsiness F1"]
         yield Table("Sleep", header, [[name, *_sleep_row([excerpts[n] for n in e])] for name, e in EXCERPTS.items()])
+    yield _simulation_table(setup.limit or SIMULATIONS)
 
 
 @contextmanager
@@ -123,6 +126,21 @@ def _network_table(patients: list[Path], controls: list[Path]) -> Table:
     }
     rows: list[list[str | float]] = [[name, auroc(ill, values)] for name, values in scores.items()]
     return Table("Alzheimer's against controls, eyes closed", ["Slowing score", "AUROC"], rows)
+
+
+def _simulation_table(count: int) -> Table:
+    found = {}
+    with TemporaryDirectory() as folder:
+        for anchor in CANDIDATES_ONLY:
+            paths = [Path(folder, f"{anchor} {number}") for number in range(count)]
+            for seed, path in enumerate(
+                paths, FIRST_SEED
+            ):  # Vertex waves are looked for only in sleep, which has them.
+                simulate_recording(path, seed=seed, findings=["Sleep" if anchor == "Vertex Waves" else anchor])
+            found[anchor] = sum(anchor in analyse_recording(path).candidates for path in paths)
+    return Table(
+        "Simulated recordings", ["Candidate", "Recordings", "Found"], [[a, count, n] for a, n in found.items()]
+    )
 
 
 def _sleep_row(excerpts: Sequence[Excerpt]) -> list[float]:

@@ -79,7 +79,7 @@ def montages_of(recording: Recording) -> list[Montage]:
     """Those that the recording's signals allow, best first."""
     channels = {montage: len(derive(recording, montage).labels) for montage in Montage}
     # A stray channel or two of a montage would hide the rest of the head.
-    enough = max(1, len(scalp_electrodes(recording)) / 2)
+    enough = max(1, len(scalp_electrodes(recording)) * 2 / 3)
     return [montage for montage, count in channels.items() if count >= enough or montage is Montage.AS_RECORDED]
 
 

@@ -14,7 +14,7 @@ from ml.eeg.measuring import Interval
 
 SPINDLES_THAT_MEAN_SLEEP, WITHIN_SECONDS = 4, 180
 # Theta outgrows beta as one falls asleep. Recorders differ, so it is also held against this patient's own sleep.
-MIN_THETA_TO_BETA, SHARE_OF_OWN_SLEEP = 3.5, 0.35
+MIN_THETA_TO_BETA, SHARE_OF_OWN_SLEEP = 3.5, 0.3
 DROWSY_TIMES_OWN_WAKING = 1.5
 SLOWEST_WAKING_HZ = 8.0
 

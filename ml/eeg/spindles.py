@@ -19,7 +19,7 @@ SIGMA = butter(4, BAND_HZ, "bandpass", fs=RATE_HZ, output="sos")
 BROAD = butter(4, (4.5, 30), "bandpass", fs=RATE_HZ, output="sos")
 SECONDS = (0.5, 3.0)
 MIN_RMS_MICROVOLTS = 5.0
-EDGE_TIMES_BACKGROUND, PEAK_TIMES_BACKGROUND = 1.7, 2.6
+EDGE_TIMES_BACKGROUND, PEAK_TIMES_BACKGROUND = 1.9, 2.6
 MIN_SIGMA_SHARE = 0.45
 # Waking alpha and mu also come in bursts. Asleep, slow activity outweighs them and muscle falls quiet.
 MIN_SLOW_TO_ALPHA, MIN_SLOW_TO_FAST = 2.5, 8.0

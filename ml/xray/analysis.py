@@ -17,7 +17,7 @@ from ml.xray.integers import IntegerLowerLayers
 from ml.xray.network import NAMES, SIDE_PIXELS, LowerLayers, Outputs, TrainedLayers, prepared, pretrained_layers
 
 NORMAL = "No Finding"
-FULL_HEAT_LOGITS = 0.5  # A map with no cell this strong is drawn fainter.
+FULL_HEAT_LOGITS = 0.1  # A map with no cell this strong is drawn fainter.
 SUGGEST_FINDING_FROM, SUGGEST_NORMAL_FROM = 0.4, 0.5
 BATCH_FILMS = {"cpu": 16, "cuda": 64}
 MIN_SIDE_PIXELS = SIDE_PIXELS // 2
@@ -27,7 +27,7 @@ SIDE_VIEW = re.compile(r"LL|RL|[LR][LAP]O|.*(LAT|OBL).*")
 
 
 @cache
-def trained_network(exact: bool = False) -> tuple[nn.Sequential, dict[str, Any]]:
+def trained_network(*, exact: bool = False) -> tuple[nn.Sequential, dict[str, Any]]:
     """Prepared films to `Outputs`, and the checkpoint's settings. Unless `exact`, an x86 CPU works in integers."""
     layers = pretrained_layers()
     trained, (tensors, settings) = TrainedLayers(layers), load_checkpoint("xray")
@@ -56,9 +56,9 @@ def suggested_by(anchors: Mapping[str, float | None]) -> tuple[str, ...]:
 
 @torch.inference_mode()
 def _analyse_batch(films: list[Film], exact: bool) -> list[Analysis]:
-    analyses = {number: _unassessed(film, why) for number, film in enumerate(films) if (why := _objection(film))}
+    analyses = {number: _unassessed(film, why) for number, film in enumerate(films) if (why := objection(film))}
     if wanted := [number for number in range(len(films)) if number not in analyses]:
-        network, settings = trained_network(exact)
+        network, settings = trained_network(exact=True) if exact else trained_network()
         outputs = network(torch.stack([prepared(films[number].shrunk().image()) for number in wanted]).to(device()))
         for row, number in enumerate(wanted):
             if outputs.chest_likeness[row] < settings["min_chest_likeness"]:
@@ -69,7 +69,7 @@ def _analyse_batch(films: list[Film], exact: bool) -> list[Analysis]:
     return [analyses[number] for number in range(len(films))]
 
 
-def _objection(film: Film) -> str:
+def objection(film: Film) -> str:
     """Why the network need not look. Body Part Examined is too often blank or wrong to count."""
     if film.header.equipment not in RADIOGRAPHY:
         return "The file says that this is not a radiograph."

@@ -75,6 +75,8 @@ class FilmReader:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "ml.xray.decoder"],
                 cwd=Path(__file__).parents[2],
+                # glibc then keeps its memory between films. Faulting it in afresh took as long as decoding.
+                env=os.environ | {"MALLOC_TOP_PAD_": str(2**26), "OMP_NUM_THREADS": "1"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,  # Decoders' warnings quote header values.
@@ -93,8 +95,15 @@ def _film(reply: dict[str, Any], stream: IO[bytes]) -> Film:
 # Last in, first out: a second process starts only when two films are wanted at once.
 _idle = LifoQueue[FilmReader]()
 for _ in range(DECODERS):
-    _idle.put(_reader := FilmReader())
-    atexit.register(_reader.close)
+    _idle.put(FilmReader())
+
+
+@atexit.register
+def close_decoders() -> None:
+    """Those that are idle. They start again when next needed."""
+    with _idle.mutex:
+        for reader in _idle.queue:
+            reader.close()
 
 
 def read_film(path: Path, *, shrunk: bool = False) -> Film:

@@ -10,12 +10,12 @@ from torch import Tensor, nn
 from tqdm import trange
 
 from ml.auroc import auroc
+from ml.linear import fit_logistic, fit_ridge
 from ml.runtime import device, save_checkpoint
 from ml.xray.corpus import Example, Role, read_examples
 from ml.xray.distortions import jittered, spoiled
 from ml.xray.fine_tuning import anchor_labels, fine_tune
 from ml.xray.integers import measure_ranges
-from ml.xray.linear import fit_logistic, fit_ridge
 from ml.xray.network import NAMES, LowerLayers, TrainedLayers, prepared, pretrained_layers, regions
 
 EPOCHS = 5

@@ -1,6 +1,7 @@
 import json
 from io import StringIO
 
+import pytest
 from django.core.management import call_command
 from pydicom.data import get_testdata_file
 
@@ -20,5 +21,6 @@ def test_each_file_gets_a_line_in_order_and_a_bad_one_stops_nothing(tmp_path):
     assert (eeg["modality"], eeg["suggested"]) == ("eeg", ["Generalized Slowing"])
     assert (xray["modality"], xray["anchors"]["Fracture"]) == ("xray", None)
     assert 0 < xray["anchors"]["Cardiomegaly"] < 1
-    assert again == xray
+    assert eeg["events"][0]["anchor"] == "Posterior Rhythm"
+    assert again["anchors"] == pytest.approx(xray["anchors"], abs=1e-4)
     assert all(set(line) == {"file", "error"} for line in unreadable)

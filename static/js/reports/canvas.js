@@ -1,4 +1,4 @@
-// What the film and trace viewers share: a sharp canvas that fills its stage, and a message over it.
+// A sharp canvas that fills its stage, and a message over it.
 
 export class Stage {
   #frame = 0;
@@ -8,8 +8,6 @@ export class Stage {
     Object.assign(this, { root, paint, canvas: root.querySelector("canvas") });
     new ResizeObserver(() => this.redraw()).observe(root);
     document.addEventListener("themechange", () => this.redraw());
-    // Using the mouse leaves the caret in the report, so that the next words typed go there.
-    root.parentElement.addEventListener("mousedown", (event) => event.target.closest("button, .film") && event.preventDefault());
   }
 
   redraw() {

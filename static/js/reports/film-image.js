@@ -1,20 +1,23 @@
-// One view of a study: its 16-bit greys, and how it is being looked at.
+// One view of a study: every level that its file stored, and how it is being looked at.
+import { clamp } from "./viewer.js";
 
-const LEVELS = 65536;
-const HEADER_BYTES = 20;
+const HEADER_BYTES = 24;
 const ZOOM_RANGE = [0.5, 20];
-
-const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 export class Film {
   #windowedAs = "";
 
-  /** `bytes` is what storage.py's `keep_pixels` wrote. */
+  /** `bytes` is what viewing_copies.py's `pixels_of` wrote. */
   constructor(bytes) {
-    [this.columns, this.rows, this.isAtDetector] = new Uint32Array(bytes, 0, 3);
-    [this.mmDown, this.mmAcross] = new Float32Array(bytes, 12, 2);
+    const [columns, rows, points, isAtDetector] = new Uint32Array(bytes, 0, 4);
+    Object.assign(this, { columns, rows, isAtDetector });
+    [this.mmDown, this.mmAcross] = new Float32Array(bytes, 16, 2);
     this.aspect = this.mmDown / this.mmAcross || 1;
-    this.pixels = new Uint16Array(bytes, HEADER_BYTES);
+    this.curve = new Float32Array(bytes, HEADER_BYTES, points);
+    this.pixels = new Uint16Array(bytes, HEADER_BYTES + 4 * points);
+    // The curve runs past black and white where the file's own window clips, and the window can follow it there.
+    this.darkest = this.curve.reduce((least, value) => Math.min(least, value), 0);
+    this.brightest = this.curve.reduce((most, value) => Math.max(most, value), 1);
     this.canvas = new OffscreenCanvas(this.columns, this.rows);
     this.image = new ImageData(this.columns, this.rows);
     this.reset();
@@ -26,8 +29,8 @@ export class Film {
   }
 
   window(wider, higher) {
-    this.width = clamp(this.width * Math.exp(wider), 0.01, 4);
-    this.level = clamp(this.level + higher * this.width, -0.25, 1.25);
+    this.width = clamp(this.width * Math.exp(wider), 0.001, 4 * (this.brightest - this.darkest));
+    this.level = clamp(this.level + higher * this.width, this.darkest - 0.25, this.brightest + 0.25);
   }
 
   /** The point at (x, y) from the stage's centre stays where it is. */
@@ -55,8 +58,8 @@ export class Film {
     const { level, width, inverted, pixels } = this;
     if (this.#windowedAs === `${level} ${width} ${inverted}`) return this.canvas;
     this.#windowedAs = `${level} ${width} ${inverted}`;
-    const colours = new Uint32Array(LEVELS).map((_, value) => {
-      const grey = Math.round(255 * clamp((value / (LEVELS - 1) - level) / width + 0.5, 0, 1));
+    const colours = Uint32Array.from(this.curve, (brightness) => {
+      const grey = Math.round(255 * clamp((brightness - level) / width + 0.5, 0, 1));
       return 0xff000000 | (0x010101 * (inverted ? 255 - grey : grey));
     });
     const shown = new Uint32Array(this.image.data.buffer);

@@ -1,113 +1,92 @@
-// The film viewer: window and level, zoom, pan, invert and a ruler, for each view of a study.
-import { Stage } from "./canvas.js";
-import { Film } from "./film-image.js";
+// The film viewer's controls: which views its two panes show, the tools, and the model's overlay.
+import { Pane } from "./film-pane.js";
+import { choose, onClickOf, onFocusKey, onMarks, onPageKey, onStageKey, part, viewer } from "./viewer.js";
 
 const ZOOM_STEP = 1.25;
-const RULER_COLOUR = "#ffd65c";
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const VIEWS_KEPT = 4;
 
-const viewer = document.getElementById("viewer");
-const stage = new Stage(viewer.querySelector(".stage"), paint);
-const part = (name) => viewer.querySelector(`[data-${name}]`);
-const views = [...viewer.querySelectorAll("[data-pixels-url]")];
-const films = new Map();
-let film = null;
-let tool = "pan";
-let dragStart = null;
+const views = [...viewer.querySelectorAll("button[data-pixels-url]")];
+const shared = { tool: "pan", heat: null, changed: () => (part("invert").ariaPressed = Boolean(active.film?.inverted)) };
+const panes = [...viewer.querySelectorAll(".stage")].map((root) => new Pane(root, shared));
+const [main, beside] = panes;
+let active = main;
+let marks = {};
 
-function paint(context, width, height) {
-  part("readout").textContent = "";
-  if (!film) return;
-  const { left, top, across, down } = film.placed(width, height);
-  context.imageSmoothingQuality = "high";
-  context.drawImage(film.windowed(), left, top, across * film.columns, down * film.rows);
-  if (film.ruler) paintRuler(context, film.ruler.map(({ column, row }) => [left + column * across, top + row * down]));
-  const percent = (fraction) => `${Math.round(100 * fraction)}%`;
-  const lines = [film.inverted && "Inverted", `W ${percent(film.width)}`, `L ${percent(film.level)}`, `Zoom ${percent(across)}`];
-  part("readout").textContent = lines.filter(Boolean).join("\n");
-  part("invert").ariaPressed = film.inverted;
-  part("length").textContent = film.ruler ? film.rulerLength : "";
+function activate(pane) {
+  active = pane;
+  for (const each of panes) each.root.toggleAttribute("data-is-active", each === pane);
+  shared.changed();
 }
 
-function paintRuler(context, [from, to]) {
-  Object.assign(context, { strokeStyle: RULER_COLOUR, fillStyle: RULER_COLOUR, lineWidth: 1.5, shadowColor: "#000", shadowBlur: 3 });
-  context.stroke(new Path2D(`M ${from} L ${to}`));
-  for (const [x, y] of [from, to]) context.fillRect(x - 2.5, y - 2.5, 5, 5);
-  Object.assign(part("length").style, { left: `${Math.max(from[0], to[0]) + 10}px`, top: `${(from[1] + to[1]) / 2 - 9}px` });
-}
-
-async function show(view) {
+function showView(view) {
   for (const other of views) other.ariaPressed = other === view;
-  part("view-name").textContent = view.dataset.caption;
-  part("length").textContent = "";
-  film = null;
-  stage.redraw();
-  const loaded = await stage.load(view.dataset.pixelsUrl, async (response) => new Film(await response.arrayBuffer()), films.get(view));
-  if (!loaded) return;
-  films.set(view, (film = loaded));
-  if (films.size > VIEWS_KEPT) films.delete(films.keys().next().value);
-  stage.redraw();
+  main.show(view);
 }
 
-/** A listener that changes the film on show, if there is one. */
-const changing = (change) => (event) => {
-  if (!film) return;
-  change(event);
-  stage.redraw();
-};
-
-function pointOf(event) {
-  const { x, y } = stage.root.getBoundingClientRect();
-  const { left, top, across, down } = film.placed(stage.root.clientWidth, stage.root.clientHeight);
-  return { column: (event.clientX - x - left) / across, row: (event.clientY - y - top) / down };
+function showBeside() {
+  const [option] = part("beside").selectedOptions;
+  beside.root.hidden = !option.dataset.pixelsUrl;
+  // One of this study's own views is known by its button, so that the overlay can follow it there.
+  if (!beside.root.hidden) beside.show(views.find((view) => view.dataset.pixelsUrl === option.dataset.pixelsUrl) ?? option);
+  if (document.activeElement === beside.root || beside.root.hidden) activate(main);
 }
 
-const toolFor = (event) => (event.buttons & 2 || event.shiftKey ? "window" : tool);
-
-function move(event, x, y) {
-  if (toolFor(event) === "window") film.window(x / 300, y / 600);
-  else Object.assign(film, { x: film.x + x, y: film.y + y });
+/** Steps to the next option that passes `wanted`, and after the last of them back to a single pane. */
+function stepBeside(wanted) {
+  const select = part("beside");
+  const from = wanted(select.selectedOptions[0]) ? select.selectedIndex : 0;
+  choose(select, [...select.options].find((option) => option.index > from && wanted(option))?.index ?? 0);
 }
 
-function onPointerDown(event) {
-  stage.root.setPointerCapture(event.pointerId);
-  dragStart = pointOf(event);
-  if (toolFor(event) === "ruler") film.ruler = null;
+function listOverlays(loaded) {
+  marks = loaded;
+  const anchors = Object.keys(marks.heat ?? {}).sort((one, other) => marks.anchors[other] - marks.anchors[one]);
+  part("overlay").replaceChildren(part("overlay").options[0], ...anchors.map((anchor) => new Option(anchor)));
+  part("overlay").hidden = !anchors.length;
 }
 
-function onDrag(event) {
-  if (toolFor(event) === "ruler") film.ruler = [dragStart, pointOf(event)];
-  else move(event, event.movementX, event.movementY);
+function showOverlay() {
+  const anchor = part("overlay").value;
+  const chance = `${Math.min(99, Math.max(1, Math.round(100 * marks.anchors?.[anchor])))}%`;
+  const caption = `${anchor}, ${chance}\nWhere the model looked`;
+  shared.heat = anchor ? { source: views[marks.view], grid: marks.heat[anchor], caption } : null;
+  if (anchor && !panes.some((pane) => !pane.root.hidden && pane.source === shared.heat.source)) showView(shared.heat.source);
+  for (const pane of panes) pane.stage.redraw();
 }
 
-function onWheel(event) {
-  event.preventDefault();
-  const { left, top, width, height } = stage.root.getBoundingClientRect();
-  film.zoomBy(Math.exp(-event.deltaY / 500), event.clientX - left - width / 2, event.clientY - top - height / 2);
-}
-
-function onKey(event) {
-  if (!(event.key in ARROWS) || event.altKey) return;
-  event.preventDefault();
-  move(event, ...ARROWS[event.key].map((direction) => 30 * direction));
-}
-
-for (const view of views) view.addEventListener("click", () => show(view));
+for (const view of views) view.addEventListener("click", () => showView(view));
+for (const pane of panes) for (const type of ["pointerdown", "focus"]) pane.root.addEventListener(type, () => activate(pane));
 for (const button of viewer.querySelectorAll("[data-tool]")) {
   button.addEventListener("click", () => {
-    stage.root.dataset.mode = tool = button.dataset.tool;
+    viewer.dataset.mode = shared.tool = button.dataset.tool;
     for (const other of button.parentElement.children) other.ariaPressed = other === button;
   });
 }
-part("zoom-in").addEventListener("click", changing(() => film.zoomBy(ZOOM_STEP)));
-part("zoom-out").addEventListener("click", changing(() => film.zoomBy(1 / ZOOM_STEP)));
-part("invert").addEventListener("click", changing(() => (film.inverted = !film.inverted)));
-part("reset").addEventListener("click", changing(() => film.reset()));
-stage.root.addEventListener("pointerdown", changing(onPointerDown));
-stage.root.addEventListener("pointermove", (event) => stage.root.hasPointerCapture(event.pointerId) && changing(onDrag)(event));
-stage.root.addEventListener("wheel", changing(onWheel), { passive: false });
-stage.root.addEventListener("keydown", changing(onKey));
-stage.root.addEventListener("contextmenu", (event) => event.preventDefault());
-
-show(views[0]);
+const CHANGES = {
+  "zoom-in": (film) => film.zoomBy(ZOOM_STEP),
+  "zoom-out": (film) => film.zoomBy(1 / ZOOM_STEP),
+  invert: (film) => (film.inverted = !film.inverted),
+  reset: (film) => film.reset(),
+};
+for (const [name, change] of Object.entries(CHANGES)) part(name).addEventListener("click", () => active.change(change));
+part("beside").addEventListener("change", showBeside);
+part("overlay").addEventListener("change", showOverlay);
+part("both")?.addEventListener("click", () =>
+  stepBeside(({ dataset }) => dataset.pixelsUrl && !("prior" in dataset) && dataset.pixelsUrl !== main.source.dataset.pixelsUrl),
+);
+part("compare")?.addEventListener("click", () => stepBeside(({ dataset }) => "prior" in dataset));
+part("other-pane").addEventListener("click", () => (active === main && !beside.root.hidden ? beside : main).root.focus());
+onClickOf("show-heat", (anchor) => {
+  part("overlay").value = part("overlay").value === anchor ? "" : anchor;
+  showOverlay();
+});
+onStageKey((event) => {
+  if (event.key === "Enter" && active.film?.ruler) active.change((film) => film.ruler.reverse());
+  else if (event.key in ARROWS) active.change(() => active.nudge(event, ...ARROWS[event.key]));
+  else return false;
+});
+if (views.length > 1) onPageKey((step) => showView(views.at((views.indexOf(main.source) + step) % views.length)));
+onFocusKey(() => active.root);
+onMarks(listOverlays);
+activate(main);
+showView(views[0]);

@@ -6,6 +6,8 @@ const PIXELS_PER_MM = 96 / 25.4;
 const MARGIN = { top: 22, right: 34, bottom: 24 };
 const SCALE_BARS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000]; // µV
 const FONT = "11px Inter, system-ui, sans-serif";
+const CHAINED = ["bipolar", "transverse"];
+const BRIEF_SECONDS = 4;
 const HEART = /E[CK]G/i;
 
 export function clock(seconds) {
@@ -24,6 +26,7 @@ export function paintPage(context, width, height, page) {
   plot.pixelsPerSecond = (plot.right - left) / page.recording.page_seconds;
   plot.x = (seconds) => Math.max(left, Math.min(plot.right, left + (seconds - page.start) * plot.pixelsPerSecond));
   paintTime(context, plot, page);
+  paintEvents(context, plot, page, channels);
   paintChannels(context, plot, page, channels);
   paintAnnotations(context, plot, page);
   paintScaleBar(context, plot, page);
@@ -45,7 +48,7 @@ function channelsOf({ labels, microvolts, calibrated, montage, firstChannel }) {
   let row = 0;
   return labels.slice(firstChannel, firstChannel + CHANNELS_AT_ONCE).map((name, place) => {
     const number = firstChannel + place;
-    const startsChain = montage === "bipolar" && place && name.split("-")[0] !== labels[number - 1].split("-")[1];
+    const startsChain = CHAINED.includes(montage) && place && name.split("-")[0] !== labels[number - 1].split("-")[1];
     const isHeart = HEART.test(name);
     const note = calibrated[number] ? "" : " (uncalibrated)";
     row += startsChain ? 1.45 : 1;
@@ -97,16 +100,34 @@ function paintChannels(context, plot, { rate_hz, sensitivity }, channels) {
   }
 }
 
-function paintAnnotations(context, { x, top, bottom }, { annotations }) {
-  const accent = colour("accent");
+/** What the analysis found is shaded behind its channels, or behind them all if it is brief and has none on show. */
+function paintEvents(context, { x, top, bottom }, { events }, channels) {
+  const rowHeight = rowHeightIn(bottom - top, channels);
+  context.fillStyle = colour("warn-soft");
+  for (const { start_seconds: from, seconds, channels: electrodes } of events) {
+    const own = channels.filter(({ label }) => electrodes.some((name) => new RegExp(`\\b${name}\\b`, "i").test(label)));
+    const bands = own.map(({ row }) => [top + (row - 0.5) * rowHeight, rowHeight]);
+    if (!own.length && seconds < BRIEF_SECONDS) bands.push([top, bottom - top]);
+    for (const [y, height] of bands) context.fillRect(x(from), y, x(from + seconds) - x(from), height);
+  }
+}
+
+/** The recording's own notes, and in another colour the analysis's, each event named once a page. */
+function paintAnnotations(context, { x, top, bottom }, { annotations, events }) {
+  const [accent, warn] = ["accent", "warn"].map(colour);
+  const firsts = new Set(Object.values(Object.groupBy(events, ({ anchor }) => anchor)).map(([first]) => first));
+  const notes = [
+    ...annotations.map((note) => [note.onset_seconds, note.duration_seconds, note.text, accent]),
+    ...events.map((event) => [event.start_seconds, event.seconds, firsts.has(event) ? event.label : "", warn]),
+  ];
   let clearFrom = 0;
-  context.fillStyle = accent;
-  for (const { onset_seconds: onset, duration_seconds: duration, text } of annotations) {
-    line(context, accent, [x(onset), top - 16], [x(onset), bottom]);
+  for (const [onset, duration, text, ink] of notes.sort(([one], [other]) => one - other)) {
+    context.fillStyle = ink;
+    if (ink === accent) line(context, ink, [x(onset), top - 16], [x(onset), bottom]);
     context.fillRect(x(onset), top - 2, x(onset + duration) - x(onset), 2);
     const from = Math.max(x(onset) + 5, clearFrom);
     context.fillText(text, from, top - 10);
-    clearFrom = from + context.measureText(text).width + 10;
+    if (text) clearFrom = from + context.measureText(text).width + 10;
   }
 }
 

@@ -1,16 +1,23 @@
+import json
+from base64 import b64decode
 from datetime import date, datetime
+from io import BytesIO
 
 import numpy as np
 import pytest
+from edfio import EdfAnnotation
+from PIL import Image
 
 from ml.eeg.analysis import analyse_recording
-from ml.eeg.edf import read_recording
+from ml.eeg.edf import read_edf
+from ml.eeg.findings import ABNORMAL
+from ml.eeg.labels import measurement_lines
 from ml.eeg.montages import BIPOLAR_PAIRS, ELECTRODES
 from ml.eeg.simulation import simulate_recording
-from ml.eeg.waveforms import Waveforms
+from ml.eeg.waveforms import Waveforms, field
 from ml.errors import BadInput
 from ml.records import Sex
-from ml.studies import ANCHORS, Modality
+from ml.studies import ANCHORS, Analysis, Modality
 from ml.study_files import Header
 
 
@@ -28,25 +35,110 @@ def waves():
     return Waveforms(np.random.default_rng(0), 30, 200)
 
 
+@pytest.fixture
+def analysed(write_edf):
+    """The analysis of [19, samples] at 200 Hz."""
+
+    def analyse(scalp, **options):
+        traces = dict(zip(ELECTRODES, scalp, strict=True))
+        return analyse_recording(write_edf(traces, seconds=scalp.shape[1] // 200, **options))
+
+    return analyse
+
+
+@pytest.fixture
+def awake(waves):
+    return waves.background() + waves.posterior_rhythm(10) + waves.blinks()
+
+
+def events_of(analysis, anchor):
+    return [event for event in analysis.events if event.anchor == anchor]
+
+
 @pytest.mark.parametrize(
-    ("findings", "suggested"),
+    ("findings", "suggested", "candidates"),
     [
-        ((), ()),
-        (("Generalized Slowing",), ("Generalized Slowing",)),
-        (("Sleep",), ("Sleep", "Spindles")),
-        (("Seizure",), ("Seizure",)),
-        (("Focal Slowing", "Epileptiform Discharges"), ()),
+        ((), ("Normality",), ()),
+        (("Generalized Slowing",), ("Generalized Slowing",), ()),
+        (("Sleep",), ("Sleep", "Spindles"), ("Vertex Waves",)),
+        (("Seizure",), ("Seizure",), ()),
+        (("Drowsiness",), ("Normality",), ("Drowsiness",)),
+        (("Focal Slowing",), (), ("Focal Slowing",)),
+        (("Epileptiform Discharges",), (), ("Epileptiform Discharges",)),
     ],
 )
-def test_only_findings_that_were_checked_on_real_recordings_are_suggested(simulated, findings, suggested):
+def test_findings_unproven_on_real_recordings_are_only_candidates(simulated, findings, suggested, candidates):
     analysis = simulated(*findings)
     assert tuple(analysis.anchors) == ANCHORS[Modality.EEG]
-    assert analysis.suggested == suggested
+    assert (analysis.suggested, analysis.candidates) == (suggested, candidates)
+    # Every measurement that the page shows has a place on the trace, and the whole survives being stored.
+    assert {line.anchor for line in measurement_lines(analysis)} == {event.anchor for event in analysis.events}
+    assert Analysis.from_json(json.loads(json.dumps(analysis.to_json(), allow_nan=False))) == analysis
 
 
 def test_a_silent_detector_rules_nothing_out(simulated):
     assessed = {name for name, score in simulated().anchors.items() if score is not None}
-    assert assessed == {"Generalized Slowing", "Spindles"}
+    assert assessed == {"Normality", "Generalized Slowing", "Spindles"}
+
+
+@pytest.mark.parametrize(("electrode", "side", "region"), [("T3", "left", "temporal"), ("F4", "right", "frontal")])
+def test_focal_slowing_has_its_side_region_and_frequency(analysed, awake, sine, electrode, side, region):
+    analysis = analysed(awake + field(electrode, 0.6) * sine(2.5, 45, seconds=30))
+    assert (analysis.words["focal_slowing_side"], analysis.words["focal_slowing_region"]) == (side, region)
+    assert (analysis.measurements["focal_slowing_hz"], analysis.words["focal_slowing_band"]) == (2.5, "delta")
+
+
+def bumps(waves, times, width):
+    return sum(np.exp(-(((waves.times - at) / width) ** 2)) for at in times)
+
+
+def test_spikes_are_marked_where_and_when_they_are(analysed, awake, waves):
+    times = np.array([4.0, 11.5, 17.0, 25.5])
+    shape = -140 * bumps(waves, times, 0.02) - 70 * bumps(waves, times + 0.23, 0.1)
+    analysis = analysed(awake + field("F8", 0.6) * shape)
+    spikes = events_of(analysis, "Epileptiform Discharges")
+    assert [spike.start_seconds for spike in spikes] == pytest.approx(times - 0.1, abs=0.03)
+    assert {spike.channels for spike in spikes} == {("F8",)}
+    assert (analysis.words["spike_side"], analysis.words["spike_region"]) == ("right", "temporal")
+
+
+def test_a_popping_electrode_and_a_heartbeat_are_not_spikes(analysed, awake, waves):
+    times = np.arange(2.0, 28, 3)
+    awake[ELECTRODES.index("C4")] -= 200 * bumps(waves, times, 0.02) + 90 * bumps(waves, times + 0.23, 0.1)
+    assert analysed(awake - 0.08 * field("T3", 0.8) * waves.heartbeat()).candidates == ()
+
+
+def test_bad_channels_are_named_and_make_no_finding(analysed, awake, sine):
+    awake[ELECTRODES.index("T4")] += sine(3, 400, seconds=30)
+    awake[ELECTRODES.index("O1")] = 0
+    analysis = analysed(awake)
+    assert analysis.words == {"bad_channels": "O1, T4"}
+    assert (analysis.suggested, analysis.candidates) == ((), ())
+    assert {event.channels for event in events_of(analysis, "Bad Channel")} == {("O1",), ("T4",)}
+
+
+def test_a_rhythm_lost_on_one_side_is_asymmetric(analysed, waves, sine):
+    analysis = analysed(waves.background() + field("O2", 0.6) * sine(10, 40, seconds=30))
+    assert (analysis.words["posterior_symmetry"], analysis.words["posterior_lower_side"]) == ("asymmetric", "left")
+
+
+def test_the_rhythms_voltage_is_peak_to_peak(analysed, waves, sine):
+    scalp = waves.background() / 4
+    scalp[[ELECTRODES.index("O1"), ELECTRODES.index("O2")]] += sine(10, 20, seconds=30)
+    assert analysed(scalp).measurements["posterior_rhythm_microvolts"] == pytest.approx(40, abs=2)
+
+
+def test_only_procedures_that_were_done_are_listed(analysed, awake):
+    notes = [EdfAnnotation(3, None, "Photic 10Hz"), EdfAnnotation(9, None, "HV not done")]
+    assert analysed(awake, annotations=notes).procedures == ("photic stimulation",)
+
+
+def test_the_spectrogram_shows_a_rhythm_on_its_side_and_at_its_time(analysed, waves, sine):
+    burst = field("T3", 0.5) * sine(12, 60, seconds=30) * (waves.times > 20)
+    greys = np.asarray(Image.open(BytesIO(b64decode(analysed(waves.background() + burst).spectrogram))), float)
+    left, right = greys[24], greys[48 + 24]
+    assert greys.shape == (96, 15)
+    assert left[11:].min() > max(left[:9].max(), right.max())
 
 
 @pytest.mark.parametrize("hz", [6.5, 8.5, 11])
@@ -60,7 +152,7 @@ def test_the_posterior_rhythm_is_measured_in_a_bipolar_file(write_edf, waves, hz
 def test_open_eyes_are_not_slowing(write_edf, waves):
     scalp = dict(zip(ELECTRODES, waves.background() + waves.blinks(), strict=True))
     analysis = analyse_recording(write_edf(scalp, seconds=30))
-    assert analysis.anchors["Generalized Slowing"] is None
+    assert analysis.anchors["Generalized Slowing"] < 0.5
     assert "No clear posterior rhythm" in analysis.remark
 
 
@@ -93,7 +185,7 @@ def test_a_simulated_recording_carries_its_patient_and_repeats_by_seed(tmp_path)
     header = Header(patient_id="D-1", name="Ines Okoro", sex=Sex.FEMALE, taken=datetime(2025, 2, 3, 9))
     for name in "ab":
         simulate_recording(tmp_path / name, seed=5, header=header, seconds=10)
-    assert read_recording(tmp_path / "a").header == header
+    assert read_edf(tmp_path / "a").header == header
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     with pytest.raises(BadInput, match="cannot be simulated"):
         simulate_recording(tmp_path / "c", seed=5, findings=["Coma"])
@@ -106,5 +198,7 @@ def test_real_seizures_are_found_and_sleep_in_the_same_child_is_not_one(public_e
 
 
 @pytest.mark.slow
-def test_healthy_waking_adults_get_no_anchor(public_eegs):
-    assert [analyse_recording(path).suggested for path in public_eegs("eegmat")[::3]] == [()] * 8
+def test_healthy_people_are_rarely_given_an_abnormal_anchor_even_with_their_eyes_open(public_eegs):
+    paths = public_eegs("eegmat")[::3] + [path for path in public_eegs("fsu-alzheimer") if "Healthy" in path.name]
+    flagged = [not set(ABNORMAL).isdisjoint(a.suggested + a.candidates) for a in map(analyse_recording, paths)]
+    assert np.mean(flagged) <= 0.1

@@ -5,9 +5,10 @@ import torch
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from ml.eeg.network import EpochEncoder
+from ml.eeg.network import EpochEncoder, with_head
 from ml.eeg.simulation import simulate_recording
 from ml.eeg.training import train
+from ml.eeg.waveforms import EVENTS
 
 
 @torch.inference_mode()
@@ -27,6 +28,6 @@ def test_training_writes_a_checkpoint_that_the_encoder_loads(tmp_path):
             simulate_recording(tmp_path / "person.edf", seed=seed, seconds=60)
             packed.add(tmp_path / "person.edf", f"{seed}.edf")
     train(tmp_path, tmp_path, steps=2, examples=2)
-    encoder = EpochEncoder()
-    encoder.load_state_dict(load_file(tmp_path / "eeg.safetensors"))
-    assert encoder.blocks[0].num_batches_tracked == 2
+    network = with_head(len(EVENTS))
+    network.load_state_dict(load_file(tmp_path / "eeg.safetensors"))
+    assert network[0].blocks[0].num_batches_tracked == 2

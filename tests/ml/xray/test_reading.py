@@ -17,8 +17,7 @@ from pydicom.uid import ComputedRadiographyImageStorage, ExplicitVRLittleEndian,
 
 from ml.errors import BadInput
 from ml.records import Sex
-from ml.xray.display import dicom_greys
-from ml.xray.film import WHITE
+from ml.xray.display import dicom_film
 from ml.xray.reading import FilmReader, read_film
 
 RAMP = np.arange(4096, dtype=np.uint16).reshape(64, 64)
@@ -42,6 +41,10 @@ def table_of(outputs, first=0, bits=16):
     return [table]
 
 
+def greys_of(film):
+    return film.curve.clip(0, 1)[film.levels]
+
+
 @pytest.fixture
 def saved(tmp_path):
     def save(dataset, name="film"):
@@ -53,7 +56,7 @@ def saved(tmp_path):
 
 @pytest.fixture
 def shown(saved):
-    return lambda *args, **elements: read_film(saved(dataset_of(*args, **elements))).pixels.ravel() / WHITE
+    return lambda *args, **elements: greys_of(read_film(saved(dataset_of(*args, **elements)))).ravel()
 
 
 @given(st.integers(0, 4095), st.integers(2, 5000), st.sampled_from(["LINEAR", "LINEAR_EXACT", "SIGMOID"]))
@@ -61,13 +64,50 @@ def test_windows_agree_with_pydicom(centre, width, function):
     dataset = dataset_of(WindowCenter=centre, WindowWidth=width, VOILUTFunction=function)
     with np.errstate(over="ignore"):
         expected = apply_windowing(RAMP, dataset) / 4095
-    assert np.allclose(dicom_greys(RAMP, dataset) / WHITE, expected, atol=1e-4)
+    assert np.allclose(greys_of(dicom_film(RAMP, dataset)), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [{}, {"PresentationLUTShape": "INVERSE"}])
 def test_monochrome1_is_inverted_once_after_its_window(shown, shape):
     window = {"WindowCenter": 1000, "WindowWidth": 500}
     assert np.allclose(shown(RAMP, "MONOCHROME1", **window, **shape), 1 - shown(**window), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "curve", [{"WindowCenter": 2000, "WindowWidth": 100}, {"VOILUTSequence": table_of([0, 99, 255], 2000, 8)}, {}]
+)
+@pytest.mark.parametrize("photometric", ["MONOCHROME1", "MONOCHROME2"])
+def test_levels_that_the_files_own_curve_clips_can_still_be_told_apart(saved, curve, photometric):
+    film = read_film(saved(dataset_of(RAMP, photometric, **curve)))
+    assert len(np.unique(film.curve[film.levels])) == RAMP.size
+
+
+@pytest.mark.parametrize("curve", [{"VOILUTSequence": table_of([0, 200, 255], 99, 8)}, {"VOILUTFunction": "SIGMOID"}])
+def test_monochrome1_is_inverted_after_a_table_or_a_sigmoid(shown, curve):
+    elements = {"WindowCenter": 1000, "WindowWidth": 500} | curve
+    assert np.allclose(shown(RAMP, "MONOCHROME1", **elements), 1 - shown(**elements), atol=1e-4)
+
+
+def test_a_modality_table_comes_before_the_window(shown):
+    greys = shown(ModalityLUTSequence=table_of([900, 100, 500], first=5), WindowCenter=500.5, WindowWidth=801)
+    assert greys[[0, 5, 6, 7, 4000]] == pytest.approx([1, 1, 0, 0.5, 0.5])
+
+
+def test_bits_above_those_stored_are_ignored(saved, shown):
+    overlaid = dataset_of(**FULL_WINDOW)
+    overlaid.PixelData = (RAMP | 0x8000).astype("<u2").tobytes()
+    assert np.array_equal(greys_of(read_film(saved(overlaid))).ravel(), shown(**FULL_WINDOW))
+
+
+def test_raw_detector_output_is_said_to_be_unfit_for_reading(saved):
+    assert "raw detector" in read_film(saved(dataset_of(PresentationIntentType="FOR PROCESSING"))).remark
+
+
+def test_shrinking_averages_blocks_of_levels(saved):
+    levels = np.random.default_rng(0).integers(0, 4096, (901, 1400)).astype(np.uint16)
+    path = saved(dataset_of(levels))
+    naive = levels[:900].reshape(450, 2, 700, 2).mean(axis=(1, 3))
+    assert abs(read_film(path, shrunk=True).levels - naive).max() <= 0.5
 
 
 def test_the_window_applies_to_rescaled_values(shown):
@@ -99,9 +139,9 @@ def test_compressed_and_bare_files_give_the_same_picture(saved, tmp_path):
     packed.compress(RLELossless)
     del bare.file_meta
     bare.save_as(tmp_path / "bare", implicit_vr=True)
-    expected = read_film(saved(plain)).pixels
-    assert np.array_equal(read_film(saved(packed)).pixels, expected)
-    assert np.array_equal(read_film(tmp_path / "bare").pixels, expected)
+    expected = read_film(saved(plain)).levels
+    assert np.array_equal(read_film(saved(packed)).levels, expected)
+    assert np.array_equal(read_film(tmp_path / "bare").levels, expected)
 
 
 @pytest.mark.parametrize(("charset", "name"), [("ISO_IR 100", "Søren"), ("ISO_IR 144", "Ольга"), ("GB18030", "明")])
@@ -133,9 +173,9 @@ def test_frames_that_are_not_shown_are_mentioned(saved):
 
 def test_a_16_bit_png_is_windowed_not_clipped(tmp_path):
     Image.fromarray(RAMP + 300).save(tmp_path / "deep.png")
-    pixels = read_film(tmp_path / "deep.png").pixels
+    pixels = greys_of(read_film(tmp_path / "deep.png"))
     assert len(np.unique(pixels)) > 4000
-    assert np.median(pixels) == pytest.approx(WHITE / 2, rel=0.01)
+    assert np.median(pixels) == pytest.approx(0.5, rel=0.01)
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "P", "RGB", "RGBA"])
@@ -151,7 +191,7 @@ def test_a_photographed_film_is_turned_upright(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.new("L", (30, 20)).save(tmp_path / "film.jpg", exif=exif)
-    assert read_film(tmp_path / "film.jpg").pixels.shape == (30, 20)
+    assert read_film(tmp_path / "film.jpg").levels.shape == (30, 20)
 
 
 def test_huge_images_are_refused_before_they_are_decoded(saved, tmp_path):
@@ -179,10 +219,10 @@ def test_the_reader_outlives_a_decoder_that_dies_or_runs_out_of_time(saved):
     with pytest.raises(BadInput, match="damaged"):
         reader.read(Path(get_testdata_file("RG1_J2KI.dcm", download=False)))
     reader.time_limit_seconds = 60
-    expected = reader.read(path).pixels
+    expected = reader.read(path).levels
     reader.process.kill()
     reader.process.wait()
-    assert np.array_equal(reader.read(path).pixels, expected)
+    assert np.array_equal(reader.read(path).levels, expected)
     reader.close()
 
 
@@ -195,6 +235,6 @@ def test_threads_each_get_their_own_patients_film(saved):
 
 def test_every_public_image_is_read(public_data):
     for path in (*public_data.glob("xray/dicom/chest/*"), *public_data.glob("xray/dicom/other/*")):
-        assert read_film(path).pixels.std() > WHITE / 20, path.name
+        assert greys_of(read_film(path)).std() > 0.05, path.name
     with pytest.raises(BadInput, match="only lists images"):
         read_film(public_data / "xray/dicom/dicomdir/DICOMDIR")

@@ -7,8 +7,8 @@ from PIL import Image
 from safetensors import safe_open
 
 from ml.errors import BadInput
+from ml.linear import fit_logistic, fit_ridge
 from ml.xray.corpus import Role, read_examples
-from ml.xray.linear import fit_logistic, fit_ridge
 from ml.xray.network import TrainedLayers, pretrained_layers
 from ml.xray.training import is_useful, train
 

@@ -1,6 +1,5 @@
 import json
 from argparse import ArgumentParser
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -31,5 +30,5 @@ class Command(BaseCommand):
 def _fields(outcome: Analysis | BadInput) -> dict[str, Any]:
     if isinstance(outcome, BadInput):
         return {"error": str(outcome)}
-    anchors, fields = {name: score and round(score, 5) for name, score in outcome.anchors.items()}, asdict(outcome)
+    anchors, fields = {name: score and round(score, 5) for name, score in outcome.anchors.items()}, outcome.to_json()
     return {"modality": outcome.modality, "anchors": anchors} | {name: fields[name] for name in PRINTED}

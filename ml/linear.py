@@ -16,6 +16,18 @@ class Ridge:
     left_out: Tensor
 
 
+@dataclass(frozen=True)
+class Refit:
+    """A classifier that builds on an older one's logit."""
+
+    old_weight: float
+    weight: Tensor
+    bias: float
+
+    def logit(self, old: Tensor, features: Tensor) -> Tensor:
+        return self.old_weight * old + features @ self.weight + self.bias
+
+
 def fit_ridge(features: Tensor, targets: Tensor, penalty: float) -> Ridge:
     mean, spread = features.mean(dim=0), features.std(dim=0)
     scale = spread + spread.mean() / 2  # A feature that hardly varies is mostly noise.
