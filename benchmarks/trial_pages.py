@@ -1,52 +1,78 @@
-"""Times the coordinator's pages in a large clinic, against a page with nothing on it.
+"""Times the coordinator's pages in a large clinic against a page with nothing on it, and the worker's look ahead.
 
-Pages only read stored results, so the results here are random arrays of the right size.
-Run it as `python -m benchmarks.trial_pages`.
+python -m benchmarks.trial_pages [--patients N] [--trials N]
+
+Standings are the clause check's, on invented patients with 100 facts each. One in ten is then made a candidate, and
+scores and attention are random. Pages read only one patient's facts, so only the first few patients have any stored.
 """
 
 import os
 import statistics
 import tempfile
-import time
 from argparse import ArgumentParser
+from dataclasses import asdict
 from pathlib import Path
-from types import SimpleNamespace
+from time import process_time
 
 import django
 import numpy as np
 
-CRITERIA = 25
+from benchmarks.criteria import ELIGIBILITY, TODAY, invented_cohort, timed
+from ml.deepenroll.check import check
+from ml.deepenroll.criteria import read_criteria
+from ml.deepenroll.planning.foresight import foresee
+from ml.deepenroll.planning.grid import Grid
+from ml.deepenroll.standings import Standing, Tier
+from ml.deepenroll.tiers import tiers_of
+from ml.deepenroll.trial import Trial as Protocol
+
+WITH_RECORDS = 50
+OVERRIDES = 200
 
 
-def fill(trial_count: int, patient_count: int) -> None:
+def invented_grid(count: int) -> Grid:
+    criteria, cohort = read_criteria(Protocol("", "", ELIGIBILITY)), invented_cohort(count)
+    grid, random = Grid.blank(np.array([not one.ask_at_visit for one in criteria]), count), np.random.default_rng(0)
+    grid.standings[:] = np.stack([check(criterion, cohort, TODAY).standings for criterion in criteria], axis=1)
+    checking = timed(lambda: [check(criterion, cohort, TODAY) for criterion in criteria])
+    grid.standings[::10] = np.maximum(grid.standings[::10], Standing.UNKNOWN)
+    grid.attention[:] = random.integers(0, 101, grid.attention.shape)
+    grid.rows["patient"], grid.rows["ceiling"] = np.arange(1, count + 1), Tier.ELIGIBLE
+    grid.rows["tier"] = tiers_of(grid.standings[:, grid.counted].min(axis=1), Tier.ELIGIBLE)
+    grid.rows["score"], grid.rows["age_days"] = random.random(count), random.random(count)
+    looking = timed(lambda: foresee(criteria, grid, cohort, np.arange(count), TODAY, np.zeros(count, bool)))
+    print(f"Worker: looking ahead takes {looking:.2f} s CPU, {looking / checking:.1f} × the clause check")
+    print(f"Worker: packing takes {timed(grid.packed):.2f} s CPU, for {len(grid.packed()) / 1e6:.1f} MB a trial")
+    return grid.ranked()
+
+
+def fill(trial_count: int, grid: Grid) -> None:
     from django.utils import timezone
 
     from clinic_app.accounts.models import User
+    from clinic_app.demo import patients
     from clinic_app.patients.models import Patient, Revision
     from clinic_app.trials import actions
+    from clinic_app.trials.columns import current_columns
     from clinic_app.trials.freshness import Inputs
-    from clinic_app.trials.models import Screening, Trial
-    from clinic_app.trials.results import pack
-    from ml.deepenroll.criteria import read_criteria
-    from ml.deepenroll.trial import Trial as Protocol
+    from clinic_app.trials.models import Case, Cells, Override, Screening, Trial
+    from clinic_app.trials.results import results_of, summarise
 
-    by = User.objects.operator()
-    revision = Revision.objects.create(version=1, by=by)
-    Patient.objects.bulk_create(Patient(name=f"Patient {n}", added_in=revision) for n in range(patient_count))
-    text = "Inclusion criteria:\n" + "".join(f"- Hemoglobin above {n} g/dL\n" for n in range(CRITERIA))
-    random, shape, inputs = np.random.default_rng(0), (patient_count, CRITERIA), Inputs.now()
-    screened = SimpleNamespace(
-        criteria=read_criteria(Protocol("", "", text)),
-        standings=random.integers(-2, 3, shape, np.int8),
-        attention=random.random(shape),
-        tiers=random.choice(4, patient_count, p=[0.5, 0.4, 0.07, 0.03]),
-        scores=random.random(patient_count),
-    )
-    packed = pack(screened, range(1, patient_count + 1)) | vars(inputs) | {"finished_at": timezone.now()}
+    by = User.objects.create(username="timer", role="coordinator")
+    patients.fill(by=by, today=timezone.localdate(), count=WITH_RECORDS)
+    revision, names = Revision.objects.get(), (f"patient {n}" for n in range(len(grid) - WITH_RECORDS))
+    Patient.objects.bulk_create(Patient(name=name, search_name=name, added_in=revision) for name in names)
+    packed, inputs = grid.packed(), Inputs.now()
     for number in range(trial_count):
-        trial = actions.add_trial(protocol=Protocol(f"T-{number}", f"Study {number} of anaemia", text), by=by)
-        Screening.objects.create(trial=trial, version_number=1, **packed)
+        trial = actions.add_trial(protocol=Protocol(f"T-{number}", f"Study {number} of diabetes", ELIGIBILITY), by=by)
+        screening = Screening.objects.create(
+            trial=trial, version_number=1, finished_at=timezone.now(), **asdict(inputs)
+        )
+        Cells.objects.create(screening=screening, criteria=list(map(asdict, current_columns(trial))), grid=packed)
+        summarise(results_of(trial))
     Trial.objects.update(attempted_on=str(inputs))
+    for case in Case.objects.bulk_create(Case(trial_id=1, patient_id=pk) for pk in range(1, OVERRIDES + 1)):
+        Override.objects.create(case=case, criterion_id=3, standing=Standing.PASSES, reason="Seen", evidence=[], by=by)
 
 
 def time_pages(patient_count: int) -> None:
@@ -55,33 +81,41 @@ def time_pages(patient_count: int) -> None:
     from clinic_app.accounts.models import User
 
     client = Client(SERVER_NAME="localhost")
-    client.force_login(User.objects.create(username="timer", role="coordinator"))
+    client.force_login(User.objects.get(username="timer"))
 
-    def milliseconds(url: str) -> float:
-        assert client.get(url).status_code == 200
-        times = []
-        for _ in range(9):
-            start = time.process_time()
-            client.get(url)
-            times.append(1000 * (time.process_time() - start))
-        return statistics.median(times)
+    def milliseconds(request: str) -> float:
+        url, _, form = request.partition(" ")
+        started = process_time()
+        response = client.post(url, form, "application/x-www-form-urlencoded") if form else client.get(url)
+        assert response.status_code < 400
+        return 1000 * (process_time() - started)
 
-    baseline = milliseconds("/jobs/")
     pages = {
         "An empty page": "/jobs/",
-        "Trials, searched and sorted": "/trials/?q=anaemia&order=eligible",
-        "A trial's heatmap": f"/trials/1/?patient={patient_count}",
+        "Trials, searched and sorted": "/trials/?q=diabetes&order=eligible",
+        "Heatmap, call list": "/trials/1/",
+        "Heatmap, at the last patient": f"/trials/1/?list=all&patient={patient_count}",
+        "Heatmap, everyone by name": "/trials/1/?list=all&sort=name&page=20",
+        "Heatmap, worth rechecking": "/trials/1/?list=recheck",
+        "Finding a patient": "/trials/1/ find=patient+1234",
+        "A cell's evidence": "/trials/1/evidence/1/3/",
+        "Review of one patient": "/trials/1/review/1/",
+        "Saving an override": "/trials/1/review/2/overrides/4/ standing=passes&reason=Seen",
+        "Next steps": "/trials/1/plan/",
+        "Funnel": "/trials/1/criteria/",
         "Trials for one patient": "/trials/for-patient/1/",
     }
-    for name, url in pages.items():
-        taken = milliseconds(url)
-        print(f"{name:<30}{taken:6.0f} ms CPU {taken / baseline:6.1f} × the empty page")
+    times = {name: [milliseconds(request) for _ in range(6)] for name, request in pages.items()}
+    baseline = statistics.median(times["An empty page"][1:])
+    print(f"\n{'ms CPU':<32}{'first':>6}{'median':>8}{'× empty':>9}")
+    for name, (first, *later) in times.items():
+        print(f"{name:<32}{first:6.0f}{statistics.median(later):8.0f}{statistics.median(later) / baseline:9.1f}")
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=700)
-    parser.add_argument("--patients", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--patients", type=int, default=100_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(COHORTSCRIBE_DATA=folder, DJANGO_SETTINGS_MODULE="clinic_app.settings")
@@ -92,7 +126,7 @@ def main() -> None:
         data_folder.claim(Path(folder), by_command="serve")
         django.setup()
         call_command("migrate", verbosity=0)
-        fill(options.trials, options.patients)
+        fill(options.trials, invented_grid(options.patients))
         time_pages(options.patients)
 
 

@@ -24,7 +24,6 @@ def photograph_matching(page: Page) -> None:
     for key in [*["ArrowDown"] * 4, *["ArrowRight"] * 2, "Enter"]:
         page.keyboard.press(key)
     page.wait_for_selector(".verdict")
-    page.wait_for_selector("[data-awaits-network]", state="detached")
     page.screenshot(path=IMAGES / "matching.png")
 
 

@@ -1,7 +1,11 @@
 from clinic_app.jobs.kinds import chore, job_kind
 from clinic_app.trials import actions, alignments, importing, schedule
+from clinic_app.trials.registry import actions as registry
+from clinic_app.trials.registry import fetching
 
 job_kind(actions.IMPORT_JOB)(importing.import_trials)
 job_kind(alignments.ALIGN_JOB)(alignments.align)
 job_kind(schedule.SCREEN_JOB)(schedule.screen_due_trials)
+job_kind(registry.IMPORT_JOB)(fetching.import_trials)
+job_kind(registry.REFRESH_JOB)(fetching.refresh_trials)
 chore(schedule.submit_if_due)

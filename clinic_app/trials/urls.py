@@ -1,5 +1,6 @@
 from django.urls import path
 
+from clinic_app.trials.registry import views as registry
 from clinic_app.trials.views import cases, criteria, protocols, screenings
 
 PATIENT = "<int:pk>/review/<int:patient_pk>/"
@@ -8,6 +9,7 @@ app_name = "trials"
 urlpatterns = [
     path("", protocols.trial_list, name="list"),
     path("import/", protocols.import_trials, name="import"),
+    *registry.urlpatterns,
     path("paste/", protocols.write_trial, name="paste"),
     path("teams/", protocols.join_teams, name="join-teams"),
     path("for-patient/<int:pk>/", cases.trials_for_patient, name="for-patient"),

@@ -42,7 +42,7 @@ REASONS = {
     Reason.NOT_ON_RECORD: "It is not on record, which does not prove its absence.",
     Reason.MODEL_ONLY: "Only the network says so. Check the chart.",
 }
-TURNS = {"opens": "Becomes eligible", "stale": "Result goes stale", "closes": "Window closes"}
+TURNS = {"opens": "Washout ends", "stale": "Result goes stale", "closes": "Window closes"}
 # A column's label has room for a few words, and these openings would use them all.
 _OPENING = re.compile(
     r"^(?:(?:the |all |any )?(?:patients?|subjects?|participants?|individuals?|people)"

@@ -1,7 +1,10 @@
-"""The coordinator's job, from uploading files to reading a cell's evidence."""
+"""The coordinator's day, from refreshing the records to exporting the log."""
 
+import csv
 import json
+import re
 from datetime import date, timedelta
+from io import StringIO
 
 import pytest
 from playwright.sync_api import expect
@@ -55,51 +58,99 @@ def write_records(path, *patients):
     return path
 
 
-def test_a_coordinator_goes_from_files_to_evidence(clinic, page, tmp_path):
+def import_records(clinic, page, path, *patients):
+    page.goto(clinic.url + "/patients/import/")
+    clinic.upload(page, write_records(path, *patients))
+
+
+def test_a_coordinators_whole_day(clinic, page, tmp_path):
     clinic.sign_in(page, "coordinator")
     expect(page.get_by_text("No trials yet")).to_be_visible()
-
     patients = resources("Low", 6.2), resources("High", 8.4), resources("Late", 9.1, deceasedBoolean=True)
-    page.goto(clinic.url + "/patients/import/")
-    clinic.upload(page, write_records(tmp_path / "records.ndjson", *patients))
+    import_records(clinic, page, tmp_path / "monday.ndjson", *patients)
     (tmp_path / "study.json").write_text(json.dumps(STUDY))
     page.goto(clinic.url + "/trials/import/")
     clinic.upload(page, tmp_path / "study.json")
     page.get_by_role("link", name="Open the trial").click()
+    names, glyphs = page.locator(".sheet tbody th a"), page.locator(".plot .textpoint text")
+    expect(names).to_have_text(["<i>Ann</i> High"])
 
-    names = page.locator(".sheet tbody th")
-    expect(names).to_have_text(["<i>Ann</i> High", "<i>Ann</i> Low"])
-    glyphs = page.locator(".plot .textpoint text")
-    expect(glyphs).to_have_count(8)
-    expect(page.get_by_role("region", name="Criteria")).to_contain_text("Willing to keep a food diary")
+    # Refresh the records, and see who is new.
+    import_records(clinic, page, tmp_path / "tuesday.ndjson", resources("High", 8.4), resources("Fresh", 9.3))
+    page.goto(clinic.url + "/trials/")
+    page.get_by_role("link", name="1 new").click()
+    expect(names).to_have_text(["<i>Ann</i> Fresh"])
 
-    # The second patient's HbA1c lies in line with her name.
-    cell, row = glyphs.nth(5).bounding_box(), names.nth(1).bounding_box()
+    # Review the chart, and what the network made of it.
+    names.click()
+    expect(page.get_by_role("group", name="I2", exact=True)).to_contain_text("9.3 %")
+    expect(page.get_by_role("region", name="Attention, criteria by visits")).to_contain_text("A1c")
+    page.get_by_role("link", name="Open the chart").click()
+    expect(page.locator(".fits")).to_contain_text("NCT00000042")
+    page.locator(".fits a").click()
+    page.get_by_role("link", name="Matches").click()
+
+    # The heatmap: a cell lies in line with its patient, and users' text stays text.
+    expect(names).to_have_count(2)
+    page.keyboard.press("0")
+    expect(glyphs).to_have_count(12)
+    cell, row = glyphs.nth(9).bounding_box(), names.nth(2).bounding_box()
     assert cell["y"] + cell["height"] / 2 == pytest.approx(row["y"] + row["height"] / 2, abs=2)
-    expect(glyphs.nth(5)).to_have_text("✕")
+    last = glyphs.nth(11).bounding_box()
+    page.mouse.move(last["x"] + 2, last["y"] + 4)
+    expect(page.locator(".hovertext")).to_contain_text("<i>Ann</i> Low")
+    expect(page.locator(".hovertext")).to_contain_text("<b>above</b>")
+
+    # Override with a reason.
     page.mouse.click(cell["x"] + 2, cell["y"] + 4)
     evidence = page.get_by_role("region", name="Evidence")
     expect(evidence.locator(".verdict h2")).to_have_text("Fails")
-    expect(evidence.locator(".fact")).to_contain_text("6.2 %")
-    expect(evidence.locator(".fact")).to_contain_text("Observation/a1c-Low")
-    expect(evidence.get_by_text("in all")).to_be_visible()
+    expect(evidence.locator(".fact")).to_contain_text(re.compile("6.2 %.*Observation/a1c-Low", re.S))
+    page.keyboard.press("v")
+    expect(evidence.get_by_label("Reason")).to_be_focused()
+    page.keyboard.type("8.1% at the county hospital\n")
+    expect(evidence.locator(".override")).to_contain_text("county hospital")
+    expect(page.locator("tr.is-current")).to_contain_text(re.compile("Low.*Possible", re.S))
 
-    page.keyboard.press("ArrowUp")
-    expect(evidence.locator(".fact")).to_contain_text("8.4 %")
-    page.keyboard.press("Escape")
-    expect(evidence).to_be_hidden()
+    # Ask the investigator, who answers.
+    page.keyboard.press("q")
+    expect(page.get_by_label("Question", exact=True)).to_be_focused()
+    review = page.url
+    page.keyboard.type("Will an outside HbA1c do?")
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.get_by_text("Waiting for Test Clinician")).to_be_visible()
+    clinic.sign_in(page, "clinician")
+    page.get_by_role("link", name="Questions").click()
+    expect(page.get_by_role("region", name="Question")).to_contain_text("6.2 %")
+    page.get_by_label("Answer", exact=True).fill("Yes, if it is repeated at screening.")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Answered")).to_be_visible()
 
-    last = glyphs.nth(3).bounding_box()
-    page.mouse.move(last["x"] + 2, last["y"] + 4)
-    expect(page.locator(".hovertext")).to_contain_text("<i>Ann</i> High")
-    expect(page.locator(".hovertext")).to_contain_text("<b>above</b>")
+    # Log the outcome. Whoever enrols leaves the call list.
+    clinic.sign_in(page, "coordinator")
+    expect(page.get_by_role("link", name="1 answered")).to_be_visible()
+    page.goto(review)
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("Choose another status")
+    page.get_by_label("Status", exact=True).select_option("Enrolled")
+    page.get_by_label("Note", exact=True).fill("=Randomised today")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("region", name="History")).to_contain_text("Enrolled")
+    page.keyboard.press("m")
+    expect(names).to_have_count(3)
+    page.keyboard.press("1")
+    expect(names).to_have_count(2)
 
-    page.keyboard.press("a")
-    expect(glyphs.nth(5)).not_to_have_text("✕")
-    page.keyboard.press("4")
-    expect(names).to_have_text(["<i>Ann</i> Low"])
-    expect(page.get_by_role("button", name="Attention")).to_have_attribute("aria-pressed", "true")
+    # Correct a criterion, and see the counts change.
+    page.get_by_role("region", name="Criteria").get_by_role("link", name="HbA1c").click()
+    page.get_by_label("Lower limit", exact=True).fill("9")
+    page.get_by_role("button", name="Save correction").click()
+    expect(page.get_by_role("region", name="Who changes")).to_contain_text("0 gained, 1 lost")
 
-    # A corrected result reaches the open page by itself.
-    clinic.manage("import_records", write_records(tmp_path / "later.ndjson", resources("Low", 7.9)))
-    expect(page.get_by_text("Nobody is in this tier")).to_be_visible()
+    # Export the log.
+    page.get_by_role("link", name="Log", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    (line,) = csv.DictReader(StringIO(download.value.path().read_text(encoding="utf-8-sig")))
+    assert (line["Name"], line["Status"], line["Status note"]) == ("<i>Ann</i> Low", "Enrolled", "'=Randomised today")
+    assert all(words in line["History"] for words in ("county hospital", "outside HbA1c", "repeated at screening"))

@@ -49,11 +49,13 @@ def test_a_plan_names_the_next_question_the_rechecks_the_calendar_and_the_funnel
         "Soon Clear": [f"E1 passes from {in_days(28).day} {in_days(28):%b}"],
     }
 
-    calendar = [(one["date"], one["turn"], one["name"]) for one in rest.get(planned + "calendar/").data["results"]]
+    calendar = [
+        (one["date"], one["turn"], one["name"], one["tier"]) for one in rest.get(planned + "calendar/").data["results"]
+    ]
     assert calendar == [
-        (str(in_days(11)), "stale", "Going Stale"),
-        (str(in_days(28)), "opens", "Soon Clear"),
-        (str(in_days(29)), "opens", "Late Clear"),
+        (str(in_days(11)), "stale", "Going Stale", "possible"),
+        (str(in_days(28)), "opens", "Soon Clear", "eligible"),
+        (str(in_days(29)), "opens", "Late Clear", "eligible"),
     ]
     assert rest.get(planned + "calendar/", {"week": 4}).data["count"] == 1
     assert [(step["lost"], step["left"]) for step in rest.get(planned + "funnel/").data] == [(1, 7), (2, 5), (2, 3)]

@@ -1,12 +1,11 @@
 """Adding, amending and removing trials, and their teams."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
 
-from django.core.files import File
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -34,7 +33,7 @@ class Change(StrEnum):
 def import_trials(
     *,
     by: User,
-    files: Sequence[File] = (),
+    files: jobs.Files = (),
     paths: Iterable[Path] = (),
     team: Iterable[User] = (),
     enqueue: bool = True,

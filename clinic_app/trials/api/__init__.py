@@ -7,6 +7,7 @@ from clinic_app.trials.api.cases import CaseRoutes, Questions
 from clinic_app.trials.api.criteria import CriteriaRoutes
 from clinic_app.trials.api.protocols import ProtocolRoutes
 from clinic_app.trials.api.screenings import ScreeningRoutes
+from clinic_app.trials.registry.api import RegistryRoutes
 
 
 class Trials(ProtocolRoutes, ScreeningRoutes, CriteriaRoutes, CaseRoutes):
@@ -27,4 +28,5 @@ class Trials(ProtocolRoutes, ScreeningRoutes, CriteriaRoutes, CaseRoutes):
 
 router = routers.SimpleRouter()
 router.register("trials/questions", Questions, basename="question")
+router.register("trials/registry", RegistryRoutes, basename="registry")
 router.register("trials", Trials, basename="trial")

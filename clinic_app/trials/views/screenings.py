@@ -113,9 +113,10 @@ def _ranking(request: SignedInRequest, lists: Lists) -> dict[str, Any]:
     if selection.criterion not in {column.id for column in results.columns}:
         selection = replace(selection, criterion=None)
     if words:
-        found = Patient.objects.visible_to(request.user).matching(words)
-        selection = Selection(patient_ids=list(found.order_by().values_list("pk", flat=True)))
-        dead = list(found.filter(dead=True)[:MOST_DEAD_SHOWN])
+        patients = Patient.objects.visible_to(request.user)
+        found = dict(patients.matching(words).order_by().values_list("pk", "dead"))
+        selection = Selection(patient_ids=found.keys())
+        dead = list(patients.filter(pk__in=[pk for pk, is_dead in found.items() if is_dead][:MOST_DEAD_SHOWN]))
     elif not request.GET.keys() & {"list", "tier", "status", "standing"}:
         is_on_call_list = results.grid.is_candidate.any() if place is None else results.to_call[place]
         selection = replace(selection, list=Listing.CALL if is_on_call_list else Listing.ALL)
