@@ -176,10 +176,13 @@ class Result:
 
 @dataclass(frozen=True)
 class Healthy:
-    """As in "healthy volunteers" and "in good general health"."""
+    """As in "healthy volunteers" and "in good general health", apart from what the trial studies."""
+
+    excepting: tuple[Term, ...] = ()
 
     def __str__(self) -> str:
-        return "good general health"
+        names = ", ".join(term.name for term in self.excepting)
+        return _noted("good general health", names and f"other than {names}")
 
 
 @dataclass(frozen=True)

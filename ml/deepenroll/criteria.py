@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from ml.deepenroll.clauses import (
     Age,
@@ -26,13 +26,13 @@ from ml.deepenroll.clauses import (
     nodes_in,
 )
 from ml.deepenroll.reading.abbreviations import coined_in, spelled_out
+from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.headings import Context, Line, Section, read_heading
 from ml.deepenroll.reading.modifiers import refined
 from ml.deepenroll.reading.parsing import read_requirement
-from ml.deepenroll.reading.quantities import tokens_of
 from ml.deepenroll.reading.registry_limits import reconciled, registry_limits
 from ml.deepenroll.reading.splitting import Item, layout_pattern, outline
-from ml.deepenroll.reading.studied import apart_from, studied_in
+from ml.deepenroll.reading.studied import apart_from, subject_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, plain_text, without
 from ml.deepenroll.rules import says
 from ml.deepenroll.trial import Trial
@@ -82,9 +82,9 @@ def read_criteria(trial: Trial) -> tuple[Criterion, ...]:
         raise BadInput(f"The criteria are longer than {LONGEST_TEXT:,} characters. Give the eligibility section only.")
     limits = [Criterion("inclusion", text, None, tree) for text, tree in registry_limits(trial)]
     found = list(_Reader(trial).read(outline(trial.eligibility)))
-    studied = studied_in(trial, (criterion.tree for criterion, _ in found if criterion.kind == "inclusion"))
+    subject = subject_of(trial, (criterion.tree for criterion, _ in found if criterion.kind == "inclusion"))
     criteria = list(
-        _with_cohorts([(replace(one, tree=refined(apart_from(studied, one.tree))), cohort) for one, cohort in found])
+        _with_cohorts([(replace(one, tree=refined(apart_from(subject, one.tree))), cohort) for one, cohort in found])
     )
     trees = reconciled([one.tree for one in criteria], [one.tree for one in limits])
     return (*limits, *(replace(one, tree=tree) for one, tree in zip(criteria, trees, strict=True)))
@@ -146,7 +146,7 @@ class _Reader:
         context, item, own = self._context, line.item, line.tokens
         start, end = item.start, (alternatives or [item])[-1].span[1]
         text, cohort = self._text[start:end], context.cohort
-        if named := re.match(rf"(?:for |in )?{layout_pattern('cohorts')}s?\b[^:.]{{0,30}}:", line.words, re.I):
+        if named := re.match(_cohort_label(), line.words, re.I):
             cohort, own = named[0].rstrip(":"), tokens_of(line.words[named.end() :])
         members = [
             self._tokens(item, own),
@@ -158,7 +158,8 @@ class _Reader:
             has(own, Role.FORBIDDEN) and any(isinstance(node, Not) for node in nodes_in(tree))
         )
 
-        if context.doubt and context.may_end and not context.against and _stands_by_itself(tree):
+        has_a_verdict = context.against and has(own, Role.FORBIDDEN)
+        if context.doubt and context.may_end and (has_a_verdict or (not context.against and _stands_by_itself(tree))):
             self._context = context = replace(context, doubt="")
         has_lost_its_list = line.words.endswith(":") and not item.children and not alternatives
         doubt = (
@@ -185,6 +186,12 @@ class _Reader:
         )
         children = [tokens for child in kept if without(tokens := self._tokens(child), Role.STOP)]
         return [*own, Token(Role.ITEMS, "", children)] if children else own
+
+
+@cache
+def _cohort_label() -> str:
+    """As in "Cohort A: ..." and "Asthma group: ..."."""
+    return rf"(?:(?:for |in )?{layout_pattern('cohorts')}s?\b[^:.]{{0,30}}|[\w -]{{1,40}} (?:group|cohort|arm)):"
 
 
 def _tree(tokens: Tokens, text: str, *, against: bool) -> Node:

@@ -22,6 +22,9 @@ def with_descriptions_closed_up(tokens: Tokens) -> Tokens:
         elif _begins_a_description(tokens, at):
             end = _end_of_description(tokens, at)
             said = tokens[at:end]
+            if token.text.lower() in ("that", "which") and not without(said[1:], Role.WINDOW, Role.EVER, Role.BEGAN):
+                at += 1  # "Gout that has been diagnosed for a year".
+                continue
             if any(map(names_a_value, said)) and has(said, Role.RANGE):
                 end = at + 1
             else:
@@ -53,7 +56,7 @@ def _end_of_description(tokens: Tokens, start: int) -> int:
     is_vague = bool(subject) and not has(subject, Role.TERM)
     for at in range(start + 1, len(tokens)):
         token = tokens[at]
-        is_its_examples = token.role is Role.GROUP and has(token.value[:1], Role.EXAMPLES) and is_vague
+        is_its_examples = token.role is Role.GROUP and has(token.value, Role.TERM)
         if token.role in (*_ENDS, Role.EXAMPLES) or is_its_examples:
             return at - has(tokens[at - 1 : at], *JOINERS)
         if token.role in JOINERS and not _goes_on(tokens, start, at, is_vague=is_vague):

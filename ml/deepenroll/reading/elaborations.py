@@ -25,11 +25,11 @@ from ml.deepenroll.clauses import (
     findings_in,
     rewritten,
 )
+from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import OTHER
-from ml.deepenroll.reading.quantities import tokens_of
 from ml.deepenroll.reading.tokens import Role, has, position_of, text_of, without
-from ml.deepenroll.rules import is_a_study, is_defined_by_a_value
+from ml.deepenroll.rules import is_a_study, is_defined_by_a_value, says
 from ml.language.terminology import allergy_to, terminology
 from ml.records import Kind
 
@@ -173,7 +173,12 @@ def _with_instances(general: Finding, body: Node, examples: bool) -> Node:
             return clause
         if term.known and clause.term.known and term.kind is not clause.term.kind:
             return qualify(clause, term.name)  # "Hypertension (on diuretics)".
-        if not term.known and clause.term.kind is not Kind.MEDICATION and (not examples or _PLACE.search(term.name)):
+        are_examples = examples or says("general_nouns", term.name.rpartition(" ")[2])
+        if (
+            not term.known
+            and clause.term.kind is not Kind.MEDICATION
+            and (not are_examples or _PLACE.search(term.name))
+        ):
             return qualify(clause, term.name)
         if term != clause.term and term.known and terminology().is_a(term, clause.term):
             return qualify(clause, term.name)  # "Coronary intervention (such as angioplasty)" is no leg's.

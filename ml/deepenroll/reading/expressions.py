@@ -32,11 +32,10 @@ from ml.deepenroll.reading.elaborations import (
 )
 from ml.deepenroll.reading.lists import read_list
 from ml.deepenroll.reading.members import JOINERS
-from ml.deepenroll.reading.phrases import PEOPLE, SEXES, read_phrase
+from ml.deepenroll.reading.phrases import PEOPLE, SEXES, borrows_a_word, names_a_value, read_phrase
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
-from ml.deepenroll.rules import is_a_study
-from ml.language.terminology import terminology
+from ml.deepenroll.rules import is_a_study, says
 from ml.records import Kind
 
 # Reads one item of a nested list as a whole sentence; the flag says whether the list rules patients out.
@@ -210,6 +209,8 @@ class Expressions:
             return None
         if not is_checkable(tokens) and (against or has(tokens, Role.ASK)):
             return Ask(text_of(tokens), is_presumed=True) if has(tokens, Role.ASK) else Unknown(text_of(tokens))
+        if has(tokens[1:2], Role.DEGREE) and says("changes", tokens[1].text) and not against:
+            return Unknown(text_of(tokens), needs_value=True)  # Silence does not show that a dose stayed the same.
         return negated(rewritten(self._or_unknown(tokens[1:], True), _clear_for))
 
     def _examples(self, tokens: Tokens, against: bool) -> Node | None:
@@ -249,7 +250,7 @@ class Expressions:
         end = position_of(right, *_dividers(against)) or len(right)
         if (not has(left, Role.TERM) and not has(right, *PEOPLE)) or _is_uniform(second) or has(right[:1], Role.NOT):
             end = len(right)
-        if start > 1 and left[start - 2].role is Role.TERM and not terminology().mentions(left[start - 2].text):
+        if start > 1 and borrows_a_word(left[start - 2]):
             start = 0  # It shares its noun with the next, as in "liver or kidney disease with anaemia".
         if not has(left[start:], Role.TERM, Role.WORD, Role.LABEL, *SEXES) or not has(left[:start], Role.TERM, *SEXES):
             start = 0
@@ -260,7 +261,7 @@ class Expressions:
         is_parallel = (
             has(right[end:], Role.WITH)
             or has(left[-2:], Role.FOR)
-            or (against and has(left[:start], Role.COMMA) and end == len(right))
+            or (against and has(left[:start], Role.COMMA) and end == len(right) and not has_values(second))
         )
         return alternatives if is_parallel else ambiguous(together, alternatives)
 
@@ -282,6 +283,8 @@ class Expressions:
         inside = aside.value[1:] if has(aside.value[:1], Role.EXAMPLES, Role.DEFINED) else aside.value
         if head is None:
             return self._or_unknown(inside, against)
+        if isinstance(head, Measure) and _restates_a_value(inside):
+            return head
         if not has(inside, Role.TERM, Role.AGE):
             is_abbreviation = (
                 0 < len(inside) <= 2 and not has(inside, Role.RANGE) and sum(map(str.isupper, inside[0].text)) > 1
@@ -289,13 +292,17 @@ class Expressions:
             return (
                 head if examples or is_abbreviation or not without(inside, *SAYS_NOTHING) else qualify(head, aside.text)
             )
-        if isinstance(head, Measure) and [one.role is Role.TERM and one.value.term for one in inside] == [head.term]:
-            return head  # Another name for the test.
         if not has(inside, Role.RANGE):
             inside = [
                 replace(token, role=Role.OR) if token.role in (Role.AND, Role.COMMA) else token for token in inside
             ]
         return elaborated(head, self._or_unknown(inside, against or examples), examples=examples)
+
+
+def _restates_a_value(aside: Tokens) -> bool:
+    """Another name for the test, or for what its value means: "(BP)", "(severe anaemia)"."""
+    is_only_a_name = not without(aside, Role.TERM, Role.WORD, Role.LABEL, Role.DEGREE)
+    return is_only_a_name and (has(aside[:1], Role.DEGREE) or (len(aside) == 1 and names_a_value(aside[0])))
 
 
 def _dividers(against: bool) -> tuple[Role, ...]:

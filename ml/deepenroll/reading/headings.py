@@ -14,7 +14,8 @@ Section = Literal["inclusion", "exclusion"]
 _SECTION = re.compile(r"(?<!\w)(in|ex|non.?in)clusions?(?:ary)?\b", re.I)
 _SECTION_WORDS = re.compile(r"\b(?:in|ex)clusion\b|\bcriteria\b|\bfor\b", re.I)
 _NUMBERED = re.compile(r"\w+ (?:[A-Z]|I+|\d\w?)")
-_HEADING_WORDS = (*SAYS_NOTHING, Role.MUST, Role.MUST_NOT, Role.NOT, Role.FORBIDDEN, Role.ALLOWED, Role.IF)
+_RULINGS = (Role.MUST, Role.MUST_NOT, Role.NOT, Role.FORBIDDEN, Role.ALLOWED, Role.IF)
+_HEADING_WORDS = (*SAYS_NOTHING, *_RULINGS)
 _LONGEST_HEADING_WORDS = 14
 _MOST_UNLISTED_WORDS = 2
 
@@ -46,6 +47,12 @@ class Line:
         return self.words.endswith(":") or bool(self.item.children)
 
     @property
+    def is_a_banner(self) -> bool:
+        """A few capitals and a colon, with no list under them: "ASTHMATICS:" may be for some participants only."""
+        is_plain = not self.says_nothing and not has(self.tokens, *_RULINGS, Role.EXCEPT) and not self.item.children
+        return is_plain and bool(re.fullmatch(r"[A-Z]{4,}(?: [A-Z]+){0,3}:", self.words))
+
+    @property
     def is_short(self) -> bool:
         return len(self.words.split()) <= _LONGEST_HEADING_WORDS
 
@@ -67,8 +74,10 @@ class Line:
     def leads_to_separate_criteria(self, *, against: bool) -> bool:
         """Whether each item after it is a criterion as it stands, as after "adequate organ function:"."""
         words = without(self.tokens, *_HEADING_WORDS, Role.MEANS, Role.NORMAL)
-        if self.offers_a_choice(against=against) or has(self.tokens, Role.ALLOWED, Role.IF):
+        if self.offers_a_choice(against=against) or has(self.tokens, Role.ALLOWED):
             return False
+        if has(self.tokens, Role.IF):  # "They cannot be randomised if any of the following is true:".
+            return against and has(self.tokens, Role.COUNT) and not without(words, Role.WORD, Role.ASK)
         if against:
             return has(self.tokens, Role.EXAMPLES) and not without(words, Role.TERM, Role.DEGREE, Role.WORD)
         return has(self.tokens, Role.LABEL) and not without(words, Role.WINDOW) and "function" in self.words
@@ -86,6 +95,8 @@ def read_heading(line: Line, context: Context) -> tuple[Context, bool]:
     is_title = line.leads_in or not line.item.marker
     if is_title and re.fullmatch(layout_pattern("topics"), line.name, re.I):
         return replace(context, against=context.section == "exclusion", doubt=""), True
+    if line.is_a_banner:
+        return replace(context, cohort=line.name, doubt=""), True
     names_a_cohort = line.cohort and (line.leads_in or (is_title and _NUMBERED.fullmatch(line.name)))
     if names_a_cohort and not has(line.tokens, Role.COUNT, Role.ALLOWED, Role.MUST, Role.FORBIDDEN):
         # "Group 1: women with gout" is a criterion as well as a heading.

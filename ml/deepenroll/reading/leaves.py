@@ -68,6 +68,9 @@ def clause_of(phrase: Phrase, *, against: bool) -> Node | None:
     words += phrase.counted
     if not phrase.mentions:
         return _nameless(phrase, words)
+    if phrase.positive is False and not any(mention.term.known for mention in phrase.mentions):
+        test = terminology().term_for_phrase(phrase.mentions[0].term.name, Kind.MEASUREMENT)
+        return _qualified(Result(test, False, phrase.window), words)  # Silence is no negative result.
     found = _findings(phrase, words)
     is_denied = phrase.positive is False or phrase.is_denied or (not against and _is_tagged_as_denied(phrase))
     return negated(found) if is_denied else found
@@ -98,6 +101,7 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
         # In "QTc > 480 ms on the ECG" the value is proof enough of the study.
         others = [one for one in others if not is_a_study(one.term)]
         words = without(words, Role.ABNORMAL, Role.TO, *([Role.DEGREE] if others else []))
+        words = [] if text_of(words) == "on" else words
         named = [_finding(phrase, one, []) for one in others if not is_defined_by_a_value(one.term)]
         value = _in_range(phrase, analyte, against != phrase.has(Role.OUTSIDE))
         if phrase.has(Role.OUTSIDE):
@@ -229,13 +233,13 @@ def _finding(phrase: Phrase, mention: Mention, words: Tokens) -> Node:
     term = next((term for term in meanings if term and term.kind is not Kind.MEASUREMENT), None)
     if not term:
         return Unknown(phrase.text)
-    if term.kind is not Kind.CONDITION or term.id in rules("clinical")["habits"]:
+    if term.kind is not Kind.CONDITION or term.id in rules("clinical")["habits"] or term.id.endswith(" use"):
         is_also_local = says("often_local", term.id) and not term.route
         words = [
             one for one in words if one.role is not Role.TREATMENT or (is_also_local and "systemic" in one.text.lower())
         ]
-    if term.kind is Kind.PROCEDURE:
-        words = [token for token in words if not says("beside_a_procedure", token.text)]
+    if term.kind in (Kind.CONDITION, Kind.PROCEDURE, Kind.MEDICATION):
+        words = [one for one in words if one not in phrase.trailing[:1] or not says(f"after_a_{term.kind}", one.text)]
     if term.sex:  # "Postmenopausal women and men".
         words = words + [token for token in phrase.tokens if token.role is Role.PERSON and " " in token.text]
     if opposite := rules("clinical")["opposites"].get(term.id):
@@ -256,7 +260,9 @@ def _as_finding(phrase: Phrase, term: Term, words: Tokens) -> Finding:
     counted = [token for token in words if token.role in (Role.RANGE, Role.TIMES) or _goes_with_a_range(token, words)]
     before = [token for token in words if token not in counted and token not in phrase.trailing]
     runs = (before, [token for token in words if token not in counted + before], counted)
-    qualifiers = tuple(text_of(run) for run in runs if run) + ((OTHER,) if phrase.is_other and term.known else ())
+    qualifiers = tuple(text_of(run) for run in runs if run) + (
+        (OTHER,) if phrase.is_other and term.known and not says("always_other", term.id) else ()
+    )
     return Finding(term, tense, phrase.window, qualifiers, family=phrase.family, is_acute=is_acute)
 
 
@@ -268,4 +274,7 @@ def _nameless(phrase: Phrase, words: Tokens) -> Node | None:
     if not words and not phrase.has(Role.ALLERGY, Role.WINDOW, Role.FAMILY, Role.POSITIVE, Role.NEGATIVE):
         return None
     limits = [limit for span in phrase.ranges for limit in span.limits]
-    return Unknown(phrase.text, any(limit.scale or limit.unit.lower().endswith(_LABORATORY_UNITS) for limit in limits))
+    return Unknown(
+        text_of(words) if phrase.age else phrase.text,
+        any(limit.scale or limit.unit.lower().endswith(_LABORATORY_UNITS) for limit in limits),
+    )

@@ -34,17 +34,30 @@ _NUMERALS = {"I": 1, "II": 2, "III": 3, "IV": 4}
 _PUNCTUATION = {",": Role.COMMA, "/": Role.SLASH, ":": Role.COLON, ";": Role.SEMICOLON, "•": Role.SEMICOLON}
 _PUNCTUATION |= dict.fromkeys("([{", Role.OPEN) | dict.fromkeys(")]}", Role.CLOSE) | {".": Role.FILLER}
 _NEAR_A_SCORE = 28  # Characters between "NYHA" and its "class III".
+_INITIALS = re.compile(r" \([A-Z]{2,6}\)(?= [a-z])")
+_LONGEST_NAME = 50
+# Full-width forms come with text typed on Chinese and Japanese keyboards.
+_PLAIN_FORMS = {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)} | {
+    ord(form[0]): form[1:] for form in ("`'", "´'", "、,", "。.", "℃°C", "˚°")
+}
 _ENTRY = ""  # The key under which a node of the phrase tree holds its role and value.
 
 
 def words_of(text: str) -> Iterator[Token]:
     """Terms, listed wording, numbers, punctuation and unknown words, with a stop between sentences."""
-    text = _MARKER_WITH_A_STOP.sub(")", text).replace("`", "'").replace("´", "'")
+    text = _MARKER_WITH_A_STOP.sub(")", text).translate(_PLAIN_FORMS)
     text = _TIMES.sub(r" \1 ", _NUMERAL_RANGE.sub(r"\1 - \2", _without_idioms(plain_text(text))))
     for number, (start, end) in enumerate(sentence_spans(text)):
         if number:
             yield Token(Role.STOP, ".")
-        yield from _sentence_words(text[start:end])
+        yield from _sentence_words(_INITIALS.sub(_unless_inside_a_name, text[start:end]))
+
+
+def _unless_inside_a_name(initials: re.Match[str]) -> str:
+    """They would cut "central nervous system (CNS) metastases" in two."""
+    before = initials.string[max(0, initials.start() - _LONGEST_NAME) : initials.start()]
+    names = terminology().mentions(before + initials.string[initials.end() : initials.end() + _LONGEST_NAME])
+    return "" if any(name.start < len(before) < name.end for name in names) else initials[0]
 
 
 def _without_idioms(text: str) -> str:

@@ -58,6 +58,8 @@ def read_list(tokens: Tokens, read_aside: AsideReader, *, against: bool) -> Node
 
 
 def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None:
+    if phrase.has(Role.MALE) and phrase.has(Role.FEMALE):
+        return Unknown(phrase.text)
     people, clause = people_of(phrase), clause_of(phrase, against=against)
     # "Haemoglobin over 12 in men" asks nothing of women, but "pregnant women" does ask for a woman.
     is_scoped = bool(phrase.ranges and phrase.analytes and (phrase.sex or not phrase.leads_with(*PEOPLE)))

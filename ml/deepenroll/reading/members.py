@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
+from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
-from ml.deepenroll.reading.quantities import tokens_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
 from ml.deepenroll.reading.unlisted import with_tagged_name, with_untagged_name
 from ml.deepenroll.rules import says
@@ -63,7 +63,7 @@ def _with_heads_repeated(members: list[Member]) -> list[Member]:
         )
         head = noun if noun and is_an_adjective else _head_for(run, later, is_a_choice=is_a_choice)
         noun = _general_noun(run) or (noun if is_short else [])
-        if numbered := _numbered_alike(run, later):
+        if numbered := _numbered_alike(run, later) or _named_alike(run, later):
             run = numbered
         elif head and not has(run[-1:], *_ADJECTIVES):
             own = len(run) - 1
@@ -89,6 +89,13 @@ def _numbered_alike(run: Tokens, later: Tokens) -> Tokens:
         return []
     name = tokens_of(" ".join([text_of(run[-2:]), *later[0].text.replace("-", " ").split()[2:]]))
     return [*run[:-2], *name] if roles_of(name) == [Role.TERM] else []
+
+
+def _named_alike(run: Tokens, later: Tokens) -> Tokens:
+    """ "Bleeding", before "or clotting disorder", is a bleeding disorder."""
+    noun = _general_noun(later[:1]) if has(run[-1:], Role.TERM) and " " not in run[-1].text else []
+    name = _read_together(run[-1:], noun) if noun and noun[0].text.startswith(("disorder", "disease")) else []
+    return [*run[:-1], *name] if len(name) == 1 else []
 
 
 def _head_for(run: Tokens, later: Tokens, *, is_a_choice: bool) -> Tokens:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ml.deepenroll.clauses import Finding, Grade, Ladder, Limit, Node, Range, all_of, negated, with_findings
 from ml.deepenroll.qualifiers import qualifier_named
-from ml.deepenroll.reading.quantities import tokens_of
+from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, text_of, without
 from ml.deepenroll.rules import says
 from ml.records import Kind

@@ -27,7 +27,7 @@ from ml.deepenroll.reading.expressions import Expressions
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
 from ml.deepenroll.reading.tidying import tidied
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
 
 MOST_EXCEPTIONS = 8
 _VERDICTS = (Role.MUST, Role.MUST_NOT, Role.FORBIDDEN)
@@ -78,8 +78,9 @@ def _sentence(tokens: Tokens, against: bool) -> Node:
     text = text_of(tokens)
     if tokens and not against and not without(tokens, Role.PERSON, *JOINERS, Role.COLON, Role.SEMICOLON):
         return Remark(text)  # "Men and women".
+    is_an_opinion = has(tokens, Role.OPINION)
     tokens, exceptions = hoisted(tidied(tokens))
-    if has(tokens, Role.OPINION) and not has(tokens, Role.TERM, Role.ITEMS, Role.HEALTHY):
+    if is_an_opinion and not has(tokens, Role.TERM, Role.ITEMS, Role.HEALTHY, Role.AGE):
         return Ask(text, is_presumed=against)
     if has(tokens, Role.SEMICOLON) and not has(tokens[: position_of(tokens, Role.SEMICOLON)], *_LISTS, Role.EXAMPLES):
         tree = _at_semicolons(tokens, against)
@@ -93,7 +94,11 @@ def _sentence(tokens: Tokens, against: bool) -> Node:
 
 
 def _at_semicolons(tokens: Tokens, against: bool) -> Node:
-    if against and not has(tokens, *_VERDICTS, Role.IF, Role.RANGE, Role.NOT, Role.ALLOWED):
+    if (
+        against
+        and not has(tokens, *_VERDICTS, Role.IF, Role.RANGE, Role.NOT, Role.ALLOWED)
+        and not has(without(tokens, Role.PERSON)[1:], Role.WITH)
+    ):
         # A plain list, in which a window or qualifier may be shared.
         return _statement([replace(t, role=Role.COMMA) if t.role is Role.SEMICOLON else t for t in tokens], against)
     claim = _EXPRESSIONS.joined(split_at(tokens, Role.SEMICOLON), [], against=against)
@@ -148,7 +153,8 @@ def _statement(tokens: Tokens, against: bool) -> Node:
         return negated(all_of([subject, claim]) if subject else claim)
     if not subject:
         return claim
-    leads_a_list = has(said, Role.ITEMS) and has(whom, Role.TERM)
+    leads_a_list = has(tokens, Role.ITEMS, Role.COLON) and has(whom, Role.TERM, Role.WORD) and not has(whom, Role.FOR)
+    leads_a_list &= has(said, Role.ITEMS) or has(whom, Role.WITH, Role.WORD)
     is_vague = not is_understood(subject) and not has(whom, Role.WITH, Role.CHILDBEARING, Role.OTHER_PERSON, *SEXES)
     if (leads_a_list or is_vague) and not has(tokens, Role.IF, Role.FOR):
         return ambiguous(IfThen((subject, claim)), all_of([subject, claim]))  # It may be the trial's whole population.
@@ -168,6 +174,8 @@ def _if_clause(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
     """Whom it is about and what it says of them, in "B if A", "if A, B" and "for A, B"."""
     at, must = position_of(tokens, Role.IF), position_of(tokens, Role.MUST, Role.MUST_NOT)
     if at is not None and without(tokens[:at], *SAYS_NOTHING, Role.MUST) and not (must and at < must):
+        if roles_of(tokens[at + 1 :]) == [Role.WINDOW]:
+            return [], tokens[:at] + tokens[-1:]  # "Stroke, if within a year".
         return ([], tokens) if has(tokens[:at], *_LISTS) else (tokens[at + 1 :], tokens[:at])
     is_about_some = has(tokens[:1], *PEOPLE) and tokens[0].lead == "In" and has(tokens, Role.COMMA)
     if at is None and not has(tokens[:1], Role.FOR) and not is_about_some:

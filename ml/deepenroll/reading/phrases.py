@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field, replace
 
 from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Tense, Window
-from ml.deepenroll.reading.quantities import days_of, is_period, range_of
+from ml.deepenroll.reading.grammar.limits import days_of, is_period, range_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
 from ml.deepenroll.rules import is_listed
-from ml.language.terminology import Mention, Term
+from ml.language.terminology import Mention, Term, terminology
 from ml.records import Kind, Sex
 
 SEXES = {Role.MALE: Sex.MALE, Role.FEMALE: Sex.FEMALE}
@@ -95,10 +95,14 @@ def read_phrase(tokens: Tokens) -> Phrase:
         _take_score(phrase)
     elif phrase.mentions and not phrase.window:
         _take_period(phrase)
-    if phrase.window and phrase.has(Role.BEGAN, Role.DURATION):
+    if phrase.window and (phrase.has(Role.BEGAN, Role.DURATION) or _is_new(phrase)):
         phrase.window = replace(phrase.window, onset=True)
         phrase.leading, phrase.trailing = (without(run, Role.DURATION) for run in (phrase.leading, phrase.trailing))
     return phrase
+
+
+def _is_new(phrase: Phrase) -> bool:
+    return any(token.role is Role.RECENT and token.text.lower().startswith("new") for token in phrase.tokens)
 
 
 def in_years(span: Range) -> Range:
@@ -107,6 +111,13 @@ def in_years(span: Range) -> Range:
 
 def names_a_value(token: Token) -> bool:
     return token.role is Role.AGE or (token.role is Role.TERM and bool(token.value.meaning(Kind.MEASUREMENT)))
+
+
+def borrows_a_word(token: Token) -> bool:
+    """As the first term of "liver or kidney disease" does, and the second of "skin rash or ulcers"."""
+    if token.role is not Role.TERM or not token.value.term.known:
+        return False
+    return all(mention.term != token.value.term for mention in terminology().mentions(token.text))
 
 
 def _takes(phrase: Phrase, token: Token) -> bool:

@@ -8,12 +8,14 @@ from itertools import pairwise
 
 from ml.deepenroll.clauses import Limit, Range, Tense
 from ml.deepenroll.reading.members import TENSES
-from ml.deepenroll.reading.phrases import Phrase, in_years
+from ml.deepenroll.reading.phrases import Phrase, borrows_a_word, in_years
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, text_of, without
 from ml.deepenroll.rules import is_listed, rules
+from ml.language.terminology import Term
 from ml.records import Kind
 
 _RESULTS = (Role.POSITIVE, Role.NEGATIVE)
+_PREPOSITIONS = (Role.FOR, Role.BEFORE, Role.SINCE)
 _CAUSE = re.compile(r"\b(?:due to|caused by|secondary to|resulting from)\b", re.I)
 _PRIOR = re.compile(r"(?:prior|previous) (?!history)", re.I)
 _SITED = re.compile(r" (?:of|in|at|on) ")
@@ -30,7 +32,7 @@ def share(phrases: list[Phrase], joiners: list[Role], *, against: bool) -> None:
         if against or joiner is not Role.AND
     ]
     for earlier, later, joiner in neighbours:
-        _share_forwards(earlier, later, is_apart=joiner is Role.COMMA and earlier is not phrases[0])
+        _share_forwards(earlier, later, first=phrases[0].tokens if joiner is Role.COMMA else None)
     for earlier, later, _ in reversed(neighbours):
         _share_backwards(earlier, later)
     _share_sites(phrases)
@@ -71,10 +73,10 @@ def _sharing_a_unit(*groups: tuple[Range, ...]) -> list[tuple[Range, ...]]:
     return [tuple(_changed(span, filled) for span in group) for group in groups]
 
 
-def _share_forwards(earlier: Phrase, later: Phrase, *, is_apart: bool) -> None:
+def _share_forwards(earlier: Phrase, later: Phrase, *, first: Tokens | None) -> None:
     """Where it is unclear how far a word reaches, it reaches far, which makes a finding harder to establish.
 
-    `is_apart` says that the earlier member stands between commas, so that its own words are likely its alone.
+    `first` is given past a comma. Only the first member's words are then likely to be meant for the whole list.
     """
 
     def reaches(*roles: Role) -> bool:
@@ -85,6 +87,7 @@ def _share_forwards(earlier: Phrase, later: Phrase, *, is_apart: bool) -> None:
     is_only_people = not later.mentions and not later.leading
     # "Pain due to injury or prior surgery" goes on listing causes.
     is_a_cause = _CAUSE.search(text_of(earlier.leading + earlier.trailing)) and _PRIOR.match(text_of(later.tokens))
+    is_a_cause = is_a_cause or has(earlier.tokens[-1:], *_PREPOSITIONS)
     if (later.has(*TENSES, Role.PERSON) and not is_a_cause) or later.ranges or is_only_people:
         return
     later.tense = later.tense or earlier.tense
@@ -100,7 +103,7 @@ def _share_forwards(earlier: Phrase, later: Phrase, *, is_apart: bool) -> None:
         shared = [Token(Role.DESCRIBING, text_of(earlier.tokens))]  # "Surgery for colitis or ulcers".
     elif earlier.mentions:
         # "Treatment for gout or asthma", and "antibiotics for cellulitis or pneumonia".
-        shared = earlier.leading + [token for token in earlier.trailing if token.role is Role.FOR]
+        shared = earlier.leading + [token for token in earlier.trailing if token.role in _PREPOSITIONS]
         shared += [token for token in earlier.trailing if _CAUSE.match(token.text)]
     else:
         shared = without(
@@ -118,18 +121,24 @@ def _share_forwards(earlier: Phrase, later: Phrase, *, is_apart: bool) -> None:
     shared = [
         token
         for token in shared
-        if token not in later.leading and _reaches(token, later, is_apart and token in earlier.tokens)
+        if token not in later.leading and _reaches(token, earlier, later, bool(first and token not in first))
     ]
     later.leading = (without(shared, Role.DEGREE) if has(later.leading, Role.DEGREE) else shared) + later.leading
 
 
-def _reaches(word: Token, later: Phrase, is_apart: bool) -> bool:
+def _reaches(word: Token, earlier: Phrase, later: Phrase, is_apart: bool) -> bool:
     """ "Neovascular glaucoma or uveitis" is about any uveitis."""
     names = [token.place for token in later.tokens if token.role is Role.TERM]
-    if not names or word.role not in (Role.WORD, Role.LABEL, Role.DEGREE) or not word.place.is_modifier:
+    if any(map(borrows_a_word, earlier.tokens + later.tokens)):
+        return True
+    if not names or word.role not in (Role.WORD, Role.LABEL, Role.DEGREE):
         return True
     if word.role is Role.DEGREE:
         return not is_apart or word.place.belongs_to(names[0]) > _DOUBTFUL
+    if not word.place.is_modifier:
+        return True
+    if not any(mention.term.kind is one.term.kind for mention in later.mentions for one in earlier.mentions):
+        return not earlier.mentions
     has_its_own = has(later.leading[:1], Role.WORD, Role.LABEL) and later.leading[0].place.is_modifier
     return not has_its_own and word.place.belongs_to(names[0]) > (_DOUBTFUL if is_apart else _OUT_OF_REACH)
 
@@ -148,8 +157,16 @@ def _share_backwards(earlier: Phrase, later: Phrase) -> None:
         earlier.allergy |= later.allergy and not earlier.has(Role.TREATMENT)
     if later.allergy and any(is_listed(mention.term, "reactions") for mention in earlier.mentions):
         earlier.trailing += without(later.tokens, Role.ALLERGY)  # "Anaphylaxis or allergy to iron".
+    if (
+        len(earlier.tokens) == 1
+        and has(later.tokens[1:2], Role.RELATION)
+        and has(later.tokens[:1], Role.LABEL, Role.WORD)
+    ):
+        earlier.trailing += later.tokens[1:2]  # "Psychiatric or medical contraindication".
     if earlier.positive is None and not later.leads_with(*_RESULTS):
         earlier.positive = later.positive
+    if earlier.ranges and later.ranges and _are_pressures(earlier.analytes + later.analytes):
+        earlier.trailing = earlier.trailing or later.trailing  # As "despite treatment" is said of both.
     if not (earlier.ranges or earlier.has(Role.WINDOW) or (later.ranges and later.analytes)):
         described = [token for token in later.leading if token.role is Role.DESCRIBING and token in later.tokens]
         if later.has(Role.ASK) and not has(later.tokens[:1], Role.ASK):
@@ -161,6 +178,10 @@ def _share_backwards(earlier: Phrase, later: Phrase) -> None:
         trailing = later.trailing if _describes_both(earlier, later) else []
         if not earlier.trailing and (shared := described + trailing + periods):
             earlier.trailing = shared if earlier.mentions else [Token(Role.DESCRIBING, text_of(shared))]
+
+
+def _are_pressures(analytes: list[Term]) -> bool:
+    return {term.id for term in analytes} == set(rules("clinical")["panels"]["blood pressure"])
 
 
 def _describes_both(earlier: Phrase, later: Phrase) -> bool:
@@ -193,7 +214,12 @@ def _share_sites(phrases: list[Phrase]) -> None:
         after += [
             replace(name, role=Role.WORD) for name in names if not name.value.term.known and _SITED.search(name.text)
         ]
-        phrase.trailing = after + ([] if phrase.has(*TENSES) else before)
+        beside = (
+            token for other in phrases[max(0, number - 1) : number + 2] for token in other.leading + other.trailing
+        )
+        phrase.trailing = after + ([] if phrase.has(*TENSES) else before) or [
+            one for one in beside if one.role is Role.WORD
+        ]
 
 
 def _share_nouns(phrases: list[Phrase]) -> None:

@@ -21,6 +21,7 @@ _MARKER = re.compile(
 )
 _SECTION = r"(?:(?:key|main|major|general) )?(?:in|ex|non-in)clusion(?:ary)?"
 _INLINE_HEADING = re.compile(rf"(?:^|(?<=[.;:] )|(?<=[.;])|(?<= )- )[*#_ ]*{_SECTION}(?: criteria)? ?:[*_]*", re.I)
+_DASHED_HEADING = re.compile(r"--[A-Z][A-Za-z /]{5,40}--")
 _INLINE_BULLET = re.compile(r"(?<=[a-z.:)])- (?=[A-Z])| [•●] ?")
 _FOLDED_MARKERS = {
     "number": re.compile(r"(?<!\S)(\d{1,2})\.\s+(?=[A-Za-z<>≤≥])"),
@@ -105,7 +106,12 @@ def _cut(text: str, item: Item, cuts: list[int]) -> list[Item]:
 
 def _at_headings(text: str, block: Item) -> Iterator[Item]:
     words = text[block.start : block.end]
-    cuts = [edge for found in _INLINE_HEADING.finditer(words) for edge in found.span()]
+    cuts = [
+        edge
+        for pattern in (_INLINE_HEADING, _DASHED_HEADING)
+        for found in pattern.finditer(words)
+        for edge in found.span()
+    ]
     bullets = [] if block.marker else list(_INLINE_BULLET.finditer(words))
     for part in _cut(text, block, cuts + [found.start() for found in bullets if len(bullets) > 1]):
         if (marker := _MARKER.match(text, part.start, part.end)) and not part.marker:

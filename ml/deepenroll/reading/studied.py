@@ -1,9 +1,9 @@
 """A trial's own subject is no reason to exclude: in a breast cancer trial, "no other cancer" is about the others."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ml.deepenroll.clauses import Finding, Node, with_findings
+from ml.deepenroll.clauses import Clause, Finding, Healthy, Node, Unknown, Unless, rewritten, with_findings
 from ml.deepenroll.reading.elaborations import qualify
 from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.rules import rules
@@ -14,21 +14,31 @@ from ml.records import Kind
 _BESIDES = (OTHER, "second", "second primary", "additional")
 
 
-def studied_in(trial: Trial, trees: Iterable[Node]) -> list[Term]:
-    """The conditions that the trial is named for, and whatever its criteria need a patient to have."""
+@dataclass(frozen=True)
+class Subject:
+    """`terms` are the conditions that the trial is named for, and whatever its criteria need a patient to have."""
+
+    terms: tuple[Term, ...]
+    needs_an_illness: bool
+
+
+def subject_of(trial: Trial, trees: Iterable[Node]) -> Subject:
     named = (mention.term for text in (trial.title, *trial.conditions) for mention in terminology().mentions(text))
-    terms = [term for term in named if term.kind is Kind.CONDITION]
+    needed: list[Term] = []
 
     def note(finding: Finding, wanted: bool) -> Node:
-        terms.extend([finding.term] if wanted and finding.term.known else [])
+        needed.extend([finding.term] if wanted and finding.term.known else [])
         return finding
 
     for tree in trees:
         with_findings(tree, note)
-    return list(dict.fromkeys(terms))
+    terms = dict.fromkeys([*(term for term in named if term.kind is Kind.CONDITION), *needed])
+    return Subject(tuple(terms), any(term.kind is Kind.CONDITION and not term.sex for term in needed))
 
 
-def apart_from(studied: list[Term], tree: Node) -> Node:
+def apart_from(subject: Subject, tree: Node) -> Node:
+    studied = subject.terms
+
     def change(finding: Finding, wanted: bool) -> Node:
         general = finding.term
         if wanted or finding.family or not general.known:
@@ -46,4 +56,14 @@ def apart_from(studied: list[Term], tree: Node) -> Node:
             finding, excepting=excepting, qualifiers=tuple(w for w in finding.qualifiers if w.lower() not in _BESIDES)
         )
 
-    return with_findings(tree, change)
+    def spare(clause: Clause) -> Node:
+        if not isinstance(clause, Healthy):
+            return clause
+        # The healthy may then be a second group, and the first need not be.
+        return (
+            Unless((Healthy(studied), Unknown("the trial also takes patients")))
+            if subject.needs_an_illness
+            else Healthy(studied)
+        )
+
+    return rewritten(with_findings(tree, change), spare)

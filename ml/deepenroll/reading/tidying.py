@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 
 from ml.deepenroll.reading.descriptions import with_descriptions_closed_up
+from ml.deepenroll.reading.means import without_means
 from ml.deepenroll.reading.members import JOINERS
-from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
+from ml.deepenroll.reading.phrases import PEOPLE, SEXES
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
-from ml.deepenroll.rules import is_a_study
 from ml.records import Kind
 
 _BELONGS_INLINE = (Role.WINDOW, Role.FOR, Role.EVER, Role.NOW, Role.OR, Role.DEGREE, *PEOPLE)
-_IN_A_MEANS = (Role.WORD, Role.LABEL, Role.EVER, Role.TO, Role.BEGAN, Role.NOW)
+_ENDS_AN_ITEM = (Role.TERM, Role.WORD, Role.GROUP, Role.WINDOW, Role.RANGE, Role.LABEL)
 _SURE = 0.7
 _ENDS_A_DIGRESSION = (
     Role.COMMA,
@@ -27,7 +27,7 @@ _ENDS_A_DIGRESSION = (
 
 
 def tidied(tokens: Tokens) -> Tokens:
-    tidy = _without_means(_without_digression(_opened(tokens)))
+    tidy = without_means(_without_digression(_opened(tokens)))
     tidy = _with_health_closed_up(tidy)
     tidy = [replace(token, role=Role.WORD) if _names_a_service(tidy, at) else token for at, token in enumerate(tidy)]
     gives_an_age = has(tidy, Role.AGE) or (has(tidy, Role.RANGE) and not has(tidy, Role.TERM))
@@ -46,20 +46,22 @@ def _opened(tokens: Tokens) -> Tokens:
         elif token.role is Role.GROUP and _is_idle(token):
             continue
         elif token.role is Role.GROUP:
-            tidy.append(replace(token, value=_without_means(token.value)))
+            tidy.append(replace(token, value=without_means(token.value)))
         elif token.role is Role.CHILDBEARING and roles_of(tidy[-2:]) in (
             [Role.FEMALE, Role.AND],
             [Role.FEMALE, Role.WITH],
         ):
             tidy[-1] = token
-        elif (
-            token.role is Role.NOT and token.text in ("No", "Not") and has(tidy[-1:], Role.TERM, Role.WORD, Role.GROUP)
-        ):
+        elif token.role is Role.NOT and token.text in ("No", "Not") and has(tidy[-1:], *_ENDS_AN_ITEM):
             tidy += [Token(Role.SEMICOLON), token]  # A new item, in a list that has lost its line breaks.
         elif token.role is Role.NOT and token.text.lower() == "never":
             tidy += [token, Token(Role.EVER)]
         elif token.text.lower() == "off" and not has(tokens[at + 1 : at + 2], Role.TERM, Role.TREATMENT, Role.EVER):
             tidy.append(replace(token, role=Role.WORD))
+        elif token.text.lower() == "when" and has(tidy[-1:], Role.RANGE) and has(tokens[at + 1 : at + 2], Role.WORD):
+            tidy.append(replace(token, role=Role.DESCRIBING))  # "Above 95% when awake".
+        elif token.text.lower() == "eligible" and not tidy and has(tokens[1:2], *PEOPLE):
+            continue
         elif token.role is Role.ALLOWED and has(tidy[-1:], Role.DESCRIBING):
             tidy.append(replace(token, role=Role.WORD))  # "Surgery that may have needed a graft".
         elif token.role is Role.MUST and has(tidy[-1:], Role.WITH, Role.DESCRIBING):
@@ -81,7 +83,7 @@ def _opened(tokens: Tokens) -> Tokens:
 
 def _is_idle(group: Token) -> bool:
     """As "(with or without aura)" and "(confirmed by biopsy)" are."""
-    is_only_means = has(group.value[:1], Role.MEANS) and len(_without_means([Token(Role.WORD), *group.value])) == 1
+    is_only_means = has(group.value[:1], Role.MEANS) and len(without_means([Token(Role.WORD), *group.value])) == 1
     is_a_footnote = roles_of(group.value) == [Role.NUMBER] and not group.value[0].value[1]
     return is_only_means or is_a_footnote or has(group.value[:1], Role.REGARDLESS)
 
@@ -103,43 +105,6 @@ def _without_digression(tokens: Tokens) -> Tokens:
     if (at := position_of(tokens, Role.REGARDLESS)) is None:
         return tokens
     return tokens[:at] + tokens[at + (position_of(tokens[at:], *_ENDS_A_DIGRESSION) or len(tokens)) :]
-
-
-def _without_means(tokens: Tokens) -> Tokens:
-    """A diagnosis or value on record stands for one "confirmed by biopsy" or "according to the Rome criteria"."""
-    if (at := position_of(tokens, Role.MEANS)) is None:
-        return tokens
-    end = at + 1
-    while end < len(tokens) and _is_a_means(tokens, end):
-        end += 1
-    means, rest = tokens[at + 1 : end], _without_means(tokens[end:])
-    is_of_a_value = any(map(names_a_value, tokens[:at])) and not any(map(names_a_value, means))
-    sets_a_value = has(
-        rest[:1], Role.RANGE, Role.NUMBER, Role.COLON, Role.ITEMS, Role.COUNT, Role.FOLLOWING, Role.POSITIVE
-    )
-    if not means or (sets_a_value and not is_of_a_value) or has(means, Role.COUNT):
-        role = Role.DESCRIBING if has(rest[:1], Role.OPINION) else Role.DEFINED
-        return [*tokens[:at], replace(tokens[at], role=role), *means, *rest]
-    if not has(tokens[:at], Role.TERM, Role.WORD, Role.HEALTHY):
-        return [*tokens[:at], replace(tokens[at], role=Role.WORD), *means, *rest]
-    return tokens[:at] + rest
-
-
-def _is_a_means(tokens: Tokens, at: int) -> bool:
-    token = tokens[at]
-    if token.role in JOINERS:
-        after = tokens[at + 1 :]
-        member = after[: position_of(after, *JOINERS, Role.WINDOW, Role.WITH)] or after[1:2]
-        is_a_study = not without(member, *_IN_A_MEANS, Role.TERM) and all(map(_is_a_way_to_look, member))
-        return bool(member) and is_a_study and not any(one.place.tags("Condition", "Drug") for one in member)
-    if token.role is Role.GROUP:
-        return not has(token.value, Role.RANGE, Role.WINDOW, Role.NOT, Role.EXCEPT, Role.ALLOWED)
-    is_a_year = token.role is Role.NUMBER and not token.value[1] and not any(map(names_a_value, tokens[at - 1 : at]))
-    return is_a_year or (token.role in (*_IN_A_MEANS, Role.TERM) and _is_a_way_to_look(token))
-
-
-def _is_a_way_to_look(token: Token) -> bool:
-    return token.role is not Role.TERM or names_a_value(token) or is_a_study(token.value.term)
 
 
 def _as_planned(tokens: Tokens, at: int) -> Token:
@@ -171,7 +136,9 @@ def _with_health_closed_up(tokens: Tokens) -> Tokens:
             tidy.append(token)
         elif has(after, Role.WORD, Role.LABEL) and not after[0].lead and not has(tokens[at + 2 : at + 4], *PEOPLE):
             tidy.append(replace(token, role=Role.WORD))
-        elif has(tokens[: at + 1], Role.NOT, Role.OR) or "otherwise" in token.text.lower():
+        elif (
+            has(tokens[: at + 1], Role.NOT, Role.OR) or has(tokens[:at], Role.TERM) or "otherwise" in token.text.lower()
+        ):
             tidy.append(replace(token, role=Role.DEGREE))
         else:
             tidy += [token, Token(Role.AND)] if has(after, Role.TERM, Role.NON) else [token]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ml.deepenroll.reading.quantities import is_period
+from ml.deepenroll.reading.grammar.limits import is_period
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of
 from ml.deepenroll.tagging.tagger import Tag
 from ml.language.terminology import Mention, Term, terminology

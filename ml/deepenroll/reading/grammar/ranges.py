@@ -1,0 +1,185 @@
+"""Thresholds and ranges, with those that differ by sex."""
+
+import re
+from dataclasses import replace
+
+from ml.deepenroll.clauses import DAYS_IN, Limit, Range
+from ml.deepenroll.reading.grammar.limits import (
+    HIGHEST_SCORE,
+    is_period,
+    limits_of,
+    range_of,
+    sharing_units,
+)
+from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
+from ml.deepenroll.rules import says
+from ml.language.terminology import Mention, terminology
+from ml.records import Kind
+
+RULES = Rules()
+_LOWEST_PRESSURE = 40  # Below this a pair of numbers is a dose or an acuity.
+
+
+@RULES.on("NUMBER SLASH NUMBER COMPARISON_AFTER")
+def _out_of_a_total(run: Tokens) -> Tokens | None:
+    return [run[0], run[-1]] if _is_a_total(run[0].value[0], run[2]) else None
+
+
+def _is_a_total(score: float, total: Token) -> bool:
+    return says("totals", total.text) and score < total.value[0]
+
+
+@RULES.on("COMPARISON NUMBER SLASH NUMBER (FOR | TREATMENT)? (MALE | FEMALE | PERSON) (SLASH (MALE | FEMALE))?")
+def _one_for_each_sex(run: Tokens) -> Tokens | None:
+    """As in "above 450/470 ms for men/women"."""
+    sexes = [Role.FEMALE if word.lower()[0] in "wfg" else Role.MALE for word in re.findall(r"\w{3,}", text_of(run[4:]))]
+    if len(sexes := sexes[-2:]) < 2 or sexes[0] is sexes[1]:
+        return None
+    ranges = (merged(Role.RANGE, run[:4], (range_of(run[0].value, limit),))[0] for limit in limits_of(run))
+    first, second = ([span, Token(sex, sex.name.lower())] for span, sex in zip(ranges, sexes, strict=True))
+    return [*first, Token(Role.COMMA, ","), *second]
+
+
+@RULES.on("TERM? (COMPARISON NUMBER SLASH NUMBER | NUMBER SLASH NUMBER COMPARISON_AFTER)")
+def _blood_pressure(run: Tokens) -> Tokens | None:
+    operator = values_of(run, Role.COMPARISON, Role.COMPARISON_AFTER)[0]
+    systolic, diastolic = limits_of(run)
+    if not systolic.value > diastolic.value >= _LOWEST_PRESSURE:
+        return None
+    named = [token for token in run if token.role is Role.TERM]
+    if not (named and named[0].value.meaning(Kind.MEASUREMENT)):
+        named.append(Token(Role.TERM, "", Mention(0, 0, terminology()["blood pressure"])))
+    return named + merged(
+        Role.RANGE, without(run, Role.TERM), (range_of(operator, systolic), range_of(operator, diastolic))
+    )
+
+
+@RULES.on(
+    "(?<! TO) (?<! BETWEEN) (COMPARISON)? NUMBER ((COMMA | OR | SLASH | AND)+ NUMBER)+ (?! TIME_UNITS | TIMES | TO)"
+)
+def _listed_scores(run: Tokens) -> Tokens | None:
+    limits = limits_of(run)
+    values = [limit.value for limit in limits]
+    if values != [values[0] + step for step in range(len(values))] or values[-1] > HIGHEST_SCORE or limits[0].unit:
+        return None
+    return merged(Role.RANGE, run, (Range(limits[0], limits[-1]),)) if run[0].value in ("=", (values[0], "")) else None
+
+
+@RULES.on("""
+    (BETWEEN AGE? COMPARISON? NUMBER TIME_UNITS? AGE? (AND | TO | (?= COMPARISON))
+    | NUMBER TIME_UNITS? (?= COMPARISON NUMBER)
+    | COMPARISON? NUMBER TIME_UNITS? AGE? TO+
+    | AGE NUMBER AND)
+    COMPARISON? NUMBER (TIME_UNITS | TIMES? (UPPER | LOWER))?
+""")
+def _from_to(run: Tokens) -> Tokens | None:
+    low, high = limits_of(run)
+    operators = values_of(run, Role.COMPARISON)
+    if not has(run, Role.TO, Role.AND) and not re.search(r"\bup ?(?:to|until)", text_of(run), re.I):
+        return None
+    if low.unit == high.unit and low.value > high.value:
+        return None
+    span = Range(replace(low, inclusive=">" not in operators), replace(high, inclusive="<" not in operators))
+    return [token for token in run if token.role is Role.AGE] + merged(Role.RANGE, run, (span,))
+
+
+@RULES.on("""
+    COMPARISON AGE? NUMBER TIME_UNITS AGE? COMPARISON_AFTER (?! NUMBER)
+    | COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES? NORMAL)?
+    | COMPARISON (UPPER | LOWER)
+    | NUMBER (TIME_UNITS AGE? | TIMES? (UPPER | LOWER))? COMPARISON_AFTER TIME_UNITS?
+    | NUMBER TIMES COMPARISON UPPER | WITHIN NUMBER TIMES (UPPER | NORMAL)
+""")
+def _one_sided(run: Tokens) -> Tokens:
+    operator = next(iter(values_of(run, Role.COMPARISON, Role.COMPARISON_AFTER)), "<=")
+    ages = [token for token in run if token.role is Role.AGE]
+    if not ages and re.search("older|younger|age of|turned|not yet", text_of(run), re.I):
+        ages = [Token(Role.AGE)]
+    return ages + merged(Role.RANGE, without(run, Role.AGE), (range_of(operator, limits_of(run)[0]),))
+
+
+@RULES.on("RANGE GROUP")
+def _limit_for_one_sex(run: Tokens) -> Tokens | None:
+    """ "Above 1.4 (1.2 for women)" gives the first limit to men."""
+    inside = without(run[1].value, Role.FOR, Role.IF, Role.COLON, Role.PERSON)
+    own, sex = without(inside, Role.MALE, Role.FEMALE), without(inside, Role.NUMBER, Role.RANGE)
+    span = run[0].value[0]
+    if len(own) != 1 or roles_of(sex) not in ([Role.MALE], [Role.FEMALE]) or len(span.limits) > 1:
+        return None
+    if own[0].role is Role.NUMBER:
+        limit = replace(span.limits[0], value=own[0].value[0], unit=own[0].value[1] or span.limits[0].unit)
+        own = merged(Role.RANGE, own, (Range(span.low and limit, span.high and limit),))
+    other = Role.MALE if sex[0].role is Role.FEMALE else Role.FEMALE
+    return [run[0], Token(other, other.name.lower()), Token(Role.COMMA, ","), *own, *sex]
+
+
+@RULES.on("TERM RANGE SEMICOLON FOR? (MALE | FEMALE) (COMMA | COLON)? RANGE")
+def _same_test_for_the_other_sex(run: Tokens) -> Tokens:
+    return [*run[:-1], run[0], run[-1]]
+
+
+@RULES.on("(?<= TERM) DESCRIBING RANGE | COUNT NUMBER (?= COLON | ITEMS)")
+def _without_an_idle_word(run: Tokens) -> Tokens | None:
+    """As in "a BMI that exceeds 30" and "two of the following four:"."""
+    return run[:1] if run[0].role is Role.COUNT else run[1:] if run[0].text.lower() in ("that", "which") else None
+
+
+@RULES.on("RANGE SLASH NUMBER")
+def _one_of_a_pair(run: Tokens) -> Tokens | None:
+    """Such as an acuity of 20/40. A score out of its total, as in "at least 24/30", is the score."""
+    return run[:1] if _is_a_total(run[0].value[0].limits[0].value, run[2]) else merged(Role.WORD, run, None)
+
+
+@RULES.on("RANGE GROUP")
+def _restated_in_other_units(run: Tokens) -> Tokens | None:
+    match run[1].value:
+        case [Token(Role.NUMBER, value=(_, unit))] | [Token(Role.RANGE, value=(Range(limits=(Limit(unit=unit), *_)),))]:
+            return run[:1] if unit and unit != run[0].value[0].limits[0].unit else None
+    return None
+
+
+@RULES.on("BETWEEN? (RANGE | PERIOD) AGE? (AND | BUT | COMMA | TO)* AGE? (RANGE | PERIOD)")
+def _two_sided(run: Tokens) -> Tokens | None:
+    first, second = values_of(run, Role.RANGE)
+    lows = [span.low for span in (*first, *second) if span.low]
+    highs = [span.high for span in (*first, *second) if span.high]
+    if len(lows) != 1 or len(highs) != 1 or is_period(run[-1]) > (first[0].limits[0].unit in ("", *DAYS_IN)):
+        return None
+    low, high = sharing_units([*lows, *highs])
+    if (low.unit, low.scale) == (high.unit, high.scale) and low.value >= high.value:
+        return None
+    return [token for token in run if token.role is Role.AGE] + merged(Role.RANGE, run, (Range(low, high),))
+
+
+@RULES.on("(TERM | AGE) COLON (RANGE | PERIOD)")
+def _labelled_value(run: Tokens) -> Tokens | None:
+    return without(run, Role.COLON) if run[0].role is Role.AGE or run[0].value.meaning(Kind.MEASUREMENT) else None
+
+
+@RULES.on("(WITHIN | BETWEEN) RANGE")
+def _within_a_range(run: Tokens) -> Tokens | None:
+    return run[1:] if len(run[1].value[0].limits) > 1 else None
+
+
+@RULES.on("AGE (OUTSIDE | NOT) (RANGE | PERIOD)")
+def _age_outside(run: Tokens) -> Tokens | None:
+    span = run[2].value[0]
+    if not (span.low and span.high):
+        return None
+    below, above = (
+        merged(Role.RANGE, run, (_the_other_side(side),)) for side in (Range(span.low), Range(None, span.high))
+    )
+    return [run[0], *below, Token(Role.OR, "or"), run[0], *above]
+
+
+@RULES.on("(?<= TERM | GROUP) MUST_NOT RANGE | (?<= TERM) NOT RANGE")
+def _outside(run: Tokens) -> Tokens:
+    must = [replace(run[0], role=Role.MUST)] if run[0].role is Role.MUST_NOT else []
+    if len(run[1].value[0].limits) > 1:
+        return [*must, replace(run[0], role=Role.OUTSIDE), run[1]]
+    return must + merged(Role.RANGE, run, tuple(map(_the_other_side, run[1].value)))
+
+
+def _the_other_side(span: Range) -> Range:
+    return Range(*(limit and replace(limit, inclusive=not limit.inclusive) for limit in (span.high, span.low)))

@@ -1,0 +1,90 @@
+"""Puts words into the order and the form that the later rules expect."""
+
+import re
+from dataclasses import replace
+
+from ml.deepenroll.clauses import DAYS_IN
+from ml.deepenroll.reading.grammar.limits import (
+    FLIPPED,
+)
+from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
+from ml.deepenroll.reading.lexing import words_of
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, roles_of, without
+from ml.deepenroll.rules import says
+from ml.language.terminology import Mention, terminology
+from ml.records import Kind
+
+RULES = Rules()
+
+
+@RULES.on("COMMA? (EXAMPLES | DEFINED) (COMMA | COLON)*")
+def _without_pauses(run: Tokens) -> Tokens:
+    return without(run, Role.COMMA, Role.COLON)
+
+
+@RULES.on("TERM [^TERM COMPARISON COMPARISON_AFTER]{0,8} (COMPARISON | COMPARISON_AFTER)")
+def _better_or_worse(run: Tokens) -> Tokens | None:
+    """Listed as if more were better, which on some scales it is not."""
+    if not re.search("better|worse", run[-1].text, re.I) or not says("lower_is_better", run[0].value.term.id):
+        return None
+    return [*run[:-1], replace(run[-1], value=FLIPPED[run[-1].value])]
+
+
+@RULES.on("COMPARISON_AFTER AGE? NUMBER")
+def _another_comparison(run: Tokens) -> Tokens | None:
+    """ "Below 50 or above 110" is not "50 or above"."""
+    joiner, _, sign = run[0].text.partition(" ")
+    if not sign:
+        return None
+    return [Token(Role[joiner.upper()], joiner), Token(Role.COMPARISON, sign, run[0].value[0]), *run[1:]]
+
+
+@RULES.on("(?<= TERM | NUMBER | WORD) TREATMENT (WORD | NUMBER | TO | LABEL){1,6} (?! COMPARISON)")
+def _on_a_scale(run: Tokens) -> Tokens | None:
+    """As in "above 4 on a 0-10 rating scale"."""
+    return [] if run[0].text == "on" and any(says("in_a_scale", token.text) for token in run) else None
+
+
+@RULES.on("TERM GROUP")
+def _numbered_types(run: Tokens) -> Tokens | None:
+    """As in "diabetes (type 1 or 2)"."""
+    if not re.fullmatch(r"\((?:either )?type(?:s| |type|or|and|[,/\dI])+\)", run[1].text, re.I):
+        return None
+    numbers = (word.text for word in words_of(run[1].text) if word.role is Role.NUMBER)
+    names = [terminology().term_for_phrase(f"type {number} {run[0].text}") for number in numbers]
+    if not names or not all(term.known for term in names):
+        return None
+    terms = (replace(run[0], text=term.name, value=Mention(0, 0, term)) for term in names)
+    return [token for term in terms for token in (Token(Role.OR, "or"), term)][1:]
+
+
+@RULES.on("(?<! NUMBER) (?<! TIME_UNITS) COMPARISON TERM NUMBER")
+def _sign_before_the_name(run: Tokens) -> Tokens | None:
+    return [run[1], run[0], run[2]] if run[1].value.meaning(Kind.MEASUREMENT) else None
+
+
+@RULES.on("NUMBER TIME_UNITS AND? NUMBER TIME_UNITS")
+def _weeks_and_days(run: Tokens) -> Tokens | None:
+    (weeks, _), (days, _) = values_of(run, Role.NUMBER)
+    if values_of(run, Role.TIME_UNITS) != ["week", "day"] or days >= DAYS_IN["week"]:
+        return None
+    return [*merged(Role.NUMBER, run, (round(weeks + days / DAYS_IN["week"], 2), "")), replace(run[1], text="")]
+
+
+@RULES.on("(UPPER | LOWER) TIMES NUMBER")
+def _multiple_written_backwards(run: Tokens) -> Tokens:
+    return run[::-1]
+
+
+@RULES.on("NUMBER? (WITHIN | LAST)+ TIME_UNITS")
+def _the_last_year(run: Tokens) -> Tokens:
+    if roles_of(run[:2]) == [Role.NUMBER, Role.LAST] and not run[1].lead and " " not in run[1].text:
+        return [run[1], run[0], run[-1]]  # "The 3 previous months".
+    return [*run[:-1], Token(Role.NUMBER, "", (1, "")), run[-1]]
+
+
+@RULES.on("NUMBER TIME_UNITS? COMPARISON (TERM | AGE) (?= COMPARISON NUMBER)")
+def _limit_before_the_name(run: Tokens) -> Tokens | None:
+    if "<" not in run[-2].value:
+        return None
+    return [run[-1], replace(run[-2], value=FLIPPED[run[-2].value]), *run[:-2]]

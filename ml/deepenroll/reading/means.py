@@ -1,0 +1,52 @@
+"""How a diagnosis or a value was arrived at, which a record is taken to meet."""
+
+from dataclasses import replace
+
+from ml.deepenroll.reading.members import JOINERS
+from ml.deepenroll.reading.phrases import names_a_value
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, without
+from ml.deepenroll.rules import is_a_study
+
+_IN_A_MEANS = (Role.WORD, Role.LABEL, Role.EVER, Role.TO, Role.BEGAN, Role.NOW)
+
+
+def without_means(tokens: Tokens) -> Tokens:
+    """A diagnosis or value on record stands for one "confirmed by biopsy" or "according to the Rome criteria"."""
+    if (at := position_of(tokens, Role.MEANS)) is None:
+        return tokens
+    end = at + 1
+    while end < len(tokens) and _is_a_means(tokens, end):
+        end += 1
+    means, rest = tokens[at + 1 : end], without_means(tokens[end:])
+    is_of_a_value = any(map(names_a_value, tokens[:at])) and not any(map(names_a_value, means))
+    sets_a_value = has(
+        rest[:1], Role.RANGE, Role.NUMBER, Role.COLON, Role.ITEMS, Role.COUNT, Role.FOLLOWING, Role.POSITIVE
+    )
+    if not means or (sets_a_value and not is_of_a_value) or has(means, Role.COUNT):
+        role = Role.DESCRIBING if has(rest[:1], Role.OPINION) else Role.DEFINED
+        return [*tokens[:at], replace(tokens[at], role=role), *means, *rest]
+    if not has(tokens[:at], Role.TERM, Role.WORD, Role.HEALTHY, Role.LABEL):
+        return [*tokens[:at], replace(tokens[at], role=Role.WORD), *means, *rest]
+    is_between_commas = has(tokens[at - 1 : at], Role.COMMA)
+    return tokens[: at - is_between_commas] + rest[is_between_commas and has(rest[1:2], Role.RANGE) :]
+
+
+def _is_a_means(tokens: Tokens, at: int) -> bool:
+    token = tokens[at]
+    if token.role in JOINERS:
+        after = tokens[at + 1 :]
+        member = after[: position_of(after, *JOINERS, Role.WINDOW, Role.WITH)] or after[1:2]
+        is_a_test = not without(member, *_IN_A_MEANS, Role.TERM) and all(map(_is_a_way_to_look, member))
+        return (
+            bool(member)
+            and is_a_study
+            and (member[0].lead == "by" or not any(one.place.tags("Condition", "Drug") for one in member))
+        )
+    if token.role is Role.GROUP:
+        return not has(token.value, Role.RANGE, Role.WINDOW, Role.NOT, Role.EXCEPT, Role.ALLOWED)
+    is_a_year = token.role is Role.NUMBER and not token.value[1] and not any(map(names_a_value, tokens[at - 1 : at]))
+    return is_a_year or (token.role in (*_IN_A_MEANS, Role.TERM) and _is_a_way_to_look(token))
+
+
+def _is_a_way_to_look(token: Token) -> bool:
+    return token.role is not Role.TERM or names_a_value(token) or is_a_study(token.value.term)
