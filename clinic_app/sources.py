@@ -7,7 +7,7 @@ import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -65,13 +65,26 @@ class Skipped:
 
 
 @contextmanager
-def unpacked(paths: Iterable[Path], scratch: Path | None = None) -> Iterator[list[Source]]:
-    """Every file in `paths`, in order, with gzip, xz, ZIP and tar opened into a folder that is removed on exit."""
-    files = [source for path in paths for source in _files_in(path)]
+def unpacked(
+    paths: Iterable[Path | Source], scratch: Path | None = None, on_damage: Callable[[Skipped], None] | None = None
+) -> Iterator[list[Source]]:
+    """Every file in `paths`, in order, with gzip, xz, ZIP and tar opened into a folder that is removed on exit.
+
+    An archive that cannot be opened raises `BadInput`, or with `on_damage` is handed to that and left out whole.
+    """
+    files = [source for path in paths for source in ([path] if isinstance(path, Source) else _files_in(path))]
     packed_bytes = sum(source.path.stat().st_size for source in files)
     with TemporaryDirectory(dir=scratch) as folder:
         unpacker = _Unpacker(Path(folder), min(MAX_UNPACKED_BYTES, MAX_EXPANSION * packed_bytes))
-        yield [plain for source in files for plain in unpacker.open(source)]
+        sources = []
+        for item in (item for source in files for item in unpacker.open(source)):
+            if isinstance(item, Source):
+                sources.append(item)
+            elif on_damage:
+                on_damage(item)
+            else:
+                raise BadInput(item.why)
+        yield sources
 
 
 def _files_in(path: Path) -> list[Source]:
@@ -80,7 +93,7 @@ def _files_in(path: Path) -> list[Source]:
     files = [Source(_printable(path.name), path)]
     if path.is_dir():
         found = (Source(_printable(each.relative_to(path)), each) for each in sorted([path, *path.rglob("*")]))
-        files = [source for source in found if not _is_clutter(source.name)]
+        files = [source for source in found if not is_clutter(source.name)]
     for source in files:  # Folders too, as what is in a closed one would be missed without a word.
         if not os.access(source.path, os.R_OK):
             raise BadInput(f"{_printable(source.path.name)} cannot be read: it is not yours, or is a broken link.")
@@ -92,7 +105,7 @@ def _printable(name: str | Path) -> PurePosixPath:
     return PurePosixPath(os.fsencode(name).decode(errors="backslashreplace"))
 
 
-def _is_clutter(name: PurePosixPath) -> bool:
+def is_clutter(name: PurePosixPath) -> bool:
     """What file managers leave behind. A hidden folder may be a waste basket, full of records that were deleted."""
     is_hidden = any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in name.parts)
     return is_hidden or name.name.lower() in ("thumbs.db", "desktop.ini")
@@ -104,21 +117,21 @@ class _Unpacker:
     def __init__(self, folder: Path, allowed_bytes: int) -> None:
         self.folder, self.allowed_bytes, self.numbers = folder, allowed_bytes, count()
 
-    def open(self, source: Source, depth: int = 0) -> Iterator[Source]:
+    def open(self, source: Source, depth: int = 0) -> list[Source | Skipped]:
         if source.suffix not in (".gz", ".xz", ".tgz", ".tar", ".zip"):
-            yield source
-            return
+            return [source]
         if depth == MAX_NESTING:
-            raise BadInput(f"{source.name.name} is packed more than {MAX_NESTING} deep; unpack it first.")
-        try:
-            for name, stream in _members(source):
-                if not _is_clutter(name):
-                    yield from self.open(self._write(name, stream), depth + 1)
-        except (*DAMAGE, OSError) as error:
-            # A decompressor's OSError has no number, and a bad offset gives EINVAL. Any other is the disk's.
-            if isinstance(error, BadInput) or getattr(error, "errno", None) not in (None, errno.EINVAL):
-                raise
-            raise BadInput(f"{source.name.name} is damaged, cut short or encrypted; pack it again.") from error
+            trouble = f"is packed more than {MAX_NESTING} deep; unpack it first."
+        else:
+            try:
+                members = (self._write(name, stream) for name, stream in _members(source) if not is_clutter(name))
+                return [item for member in members for item in self.open(member, depth + 1)]
+            except (*DAMAGE, OSError) as error:
+                # A decompressor's OSError has no number, and a bad offset gives EINVAL. Any other is the disk's.
+                if isinstance(error, BadInput) or getattr(error, "errno", None) not in (None, errno.EINVAL):
+                    raise
+                trouble = "is damaged, cut short or encrypted; pack it again."
+        return [Skipped(str(source.name), f"{source.name.name} {trouble}")]
 
     def _write(self, name: PurePosixPath, stream: IO[bytes]) -> Source:
         number = next(self.numbers)

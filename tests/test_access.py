@@ -18,6 +18,7 @@ ALLOWED_AT_MOST = {
     "/account/": EVERYONE,
     "/sign-out/": EVERYONE,
     "/jobs/": EVERYONE,
+    "/uploads/": EVERYONE,
     "/schema/": EVERYONE,
     "/users/": {"administrator"},
     "/audit/": {"administrator"},

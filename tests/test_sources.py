@@ -3,6 +3,7 @@ import io
 import lzma
 import tarfile
 import zipfile
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -123,3 +124,14 @@ def test_a_file_that_cannot_be_opened_is_named_and_not_missed(tmp_path):
     (tmp_path / "a.json").symlink_to(tmp_path / "gone")
     with pytest.raises(BadInput, match=r"a\.json cannot be read"), unpacked([tmp_path]):
         pass
+
+
+def test_a_caller_can_have_each_bad_archive_left_out_whole_and_keep_the_rest(tmp_path):
+    cut_short = tarred({"first.txt": b"whole", "second.txt": Random(1).randbytes(90_000)})[:-2000]
+    (tmp_path / "cut.tar.xz").write_bytes(cut_short)
+    (tmp_path / "drive.zip").write_bytes(zipped({"inner.zip": b"not a ZIP", "film.png": b"film"}))
+    damaged = []
+    with unpacked([tmp_path], on_damage=damaged.append) as found:
+        assert [str(source.name) for source in found] == ["drive.zip/film.png"]
+    assert [skipped.name for skipped in damaged] == ["cut.tar.xz", "drive.zip/inner.zip"]
+    assert "pack it again" in damaged[0].why

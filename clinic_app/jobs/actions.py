@@ -1,25 +1,23 @@
-import shutil
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage
 from django.db import transaction
 from django.utils import timezone
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
-from clinic_app.jobs import queue, running
-from clinic_app.jobs.models import Job, State, uploads_folder
+from clinic_app.jobs import queue, running, staging, uploads
+from clinic_app.jobs.models import Job, State, Upload
 from ml.errors import BadInput
 
 SILENCE_OF_A_DEAD_WORKER = timedelta(seconds=45)
 LONGEST_WAIT = timedelta(days=7)
 MAX_ATTEMPTS = 3
-MAX_NAME_BYTES = 200
+
+Files = Sequence[File] | Upload
 
 
 def submit(
@@ -27,14 +25,17 @@ def submit(
     *,
     title: str,
     by: User,
-    files: Sequence[File] = (),
+    files: Files = (),
     paths: Iterable[Path] = (),
     arguments: Mapping[str, Any] | None = None,
     enqueue: bool = True,
 ) -> Job:
     """Queue a job on uploaded `files`, or on `paths` of this machine. A caller that runs it itself does not enqueue."""
-    inputs = {"upload": _store(files) if files else None, "paths": [str(path.resolve()) for path in paths]}
-    job = Job.objects.create(kind=kind, title=title[:200], by=by, arguments={**inputs, **(arguments or {})})
+    folder = staging.store_whole(files) if files and not isinstance(files, Upload) else None
+    with transaction.atomic():
+        folder = uploads.hand_over(files, by=by) if isinstance(files, Upload) else folder
+        inputs = {"upload": folder and folder.name, "paths": [str(path.resolve()) for path in paths]}
+        job = Job.objects.create(kind=kind, title=title[:200], by=by, arguments={**inputs, **(arguments or {})})
     if enqueue:
         transaction.on_commit(lambda: queue.enqueue(job.pk), robust=True)
     return job
@@ -82,17 +83,3 @@ def revive_abandoned() -> None:
             running.fail(job, f"It stopped the worker {MAX_ATTEMPTS} times, perhaps for want of memory.")
         elif silent.filter(pk=job.pk).update(state=State.QUEUED, heartbeat_at=now):
             queue.enqueue(job.pk)
-
-
-def _store(files: Sequence[File]) -> str:
-    """Each file gets a folder of its own, since a folder upload repeats names."""
-    name = uuid.uuid4().hex
-    storage = FileSystemStorage(uploads_folder() / name)
-    try:
-        for number, file in enumerate(files):
-            tail = Path(file.name or "file").name.encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
-            storage.save(f"{number:05}/{tail}", file)
-    except OSError:
-        shutil.rmtree(storage.location, ignore_errors=True)
-        raise
-    return name

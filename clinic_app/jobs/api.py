@@ -12,12 +12,18 @@ from rest_framework.response import Response
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
 from clinic_app.jobs import actions
+from clinic_app.jobs.forms import with_files_chosen
 from clinic_app.jobs.models import Job
+from clinic_app.jobs.upload_api import Uploads
 from clinic_app.jobs.views import receipt_file
 
 
 class UploadSerializer(serializers.Serializer):
-    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), allow_empty=False)
+    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), required=False)
+    upload = serializers.IntegerField(required=False, help_text="A finished resumable upload, in place of `files`.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        return with_files_chosen(attrs)
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -70,3 +76,4 @@ class Jobs(viewsets.ReadOnlyModelViewSet):
 
 router = routers.SimpleRouter()
 router.register("jobs", Jobs, basename="job")
+router.register("uploads", Uploads, basename="upload")

@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from clinic_app.jobs import staging
 from clinic_app.jobs.models import Job
-from clinic_app.sources import Source, unpacked
+from clinic_app.sources import Skipped, Source, unpacked
 
 SECONDS_BETWEEN_PROGRESS_WRITES = 0.25
 
@@ -46,11 +47,12 @@ class Run:
     def __init__(self, job: Job, watcher: Callable[[float, str], None] | None = None) -> None:
         self.job, self._watcher, self._written_at = job, watcher, 0.0
 
-    def sources(self) -> AbstractContextManager[list[Source]]:
-        """The files that came with the job, with archives opened."""
-        uploaded = sorted(self.job.upload_folder.glob("*/*")) if self.job.upload_folder else []
+    def sources(self, on_damage: Callable[[Skipped], None] | None = None) -> AbstractContextManager[list[Source]]:
+        """The files that came with the job, with archives opened. Without `on_damage`, a bad archive fails the job."""
+        uploaded = staging.sources_in(self.job.upload_folder) if self.job.upload_folder else []
+        paths = map(Path, self.job.arguments.get("paths", []))
         self.job.scratch_folder.mkdir(parents=True, exist_ok=True)
-        return unpacked([*uploaded, *map(Path, self.job.arguments.get("paths", []))], self.job.scratch_folder)
+        return unpacked([*uploaded, *paths], self.job.scratch_folder, on_damage)
 
     def report(self, progress: float, step: str = "") -> None:
         """Say how far along the job is, from 0 to 1. Cheap enough to call for every item."""

@@ -71,5 +71,42 @@ class Job(models.Model):
         return settings.SCRATCH_DIR / f"job-{self.pk}"
 
 
+class UploadQuerySet(models.QuerySet["Upload"]):
+    def of(self, user: User) -> "UploadQuerySet":
+        """Not even an administrator can add to someone else's upload, or import it."""
+        return self.filter(by=user)
+
+    def finished(self) -> "UploadQuerySet":
+        return self.filter(received=models.F("size"))
+
+
+class Upload(models.Model):
+    """Files on their way in, as one stream of bytes. The row goes when a job takes them."""
+
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    folder_name = models.CharField(max_length=32)
+    fingerprint = models.CharField(max_length=64, help_text="Of the files' names and sizes.")
+    size = models.PositiveBigIntegerField(help_text="Of all the files, in bytes.")
+    received = models.PositiveBigIntegerField(default=0, help_text="The offset of the next chunk.")
+    crc32 = models.PositiveBigIntegerField(default=0, help_text="Of the bytes received, as zlib computes it.")
+    touched_at = models.DateTimeField(auto_now=True, db_index=True)
+    sizes = models.JSONField()
+
+    objects = UploadQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.CheckConstraint(condition=models.Q(received__lte=models.F("size")), name="upload_keeps_to_its_size")
+        ]
+
+    def __str__(self) -> str:
+        return f"upload {self.pk}"
+
+    @property
+    def folder(self) -> Path:
+        return uploads_folder() / self.folder_name
+
+
 def uploads_folder() -> Path:
     return settings.DATA_DIR / "uploads"

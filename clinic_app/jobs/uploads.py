@@ -1,0 +1,102 @@
+"""Uploads that arrive in chunks, and can go on from wherever they stopped."""
+
+import errno
+import hashlib
+import shutil
+import zlib
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+
+import orjson
+from django.conf import settings
+from django.http import Http404
+from django.utils import timezone
+from filelock import FileLock
+
+from clinic_app.accounts.models import User
+from clinic_app.jobs import staging
+from clinic_app.jobs.models import Upload
+from ml.errors import BadInput
+
+MAX_BYTES = 50 * 2**30
+MAX_FILES = 50_000
+MAX_NAME_CHARACTERS = 1000
+MAX_CHUNK_BYTES = 32 * 2**20
+MAX_UNFINISHED = 10
+LONGEST_PAUSE = timedelta(days=2)
+DISK_RESERVE_BYTES = 2**28  # A full disk would also stop reports from being saved.
+NO_ROOM = "The server's disk has no room for this upload; ask an administrator to make some."
+NOT_READY = "That upload is unfinished, or is no longer here. If you have sent it already, it is on the Jobs page."
+
+
+class WrongOffset(Exception):
+    """A chunk does not begin where the upload has got to."""
+
+
+def begin(files: Sequence[tuple[str, int]], *, resume: bool = False, by: User) -> Upload:
+    """`files` are names and sizes. To `resume` is to be given an unfinished upload of the same, if there is one."""
+    fingerprint = hashlib.sha256(orjson.dumps(files)).hexdigest()
+    if resume and (earlier := Upload.objects.of(by).filter(fingerprint=fingerprint).last()):
+        return earlier
+    sizes = [size for _, size in files]
+    if sum(sizes) > MAX_BYTES:
+        raise BadInput(f"An upload may be {MAX_BYTES // 2**30} GiB at most; send it in parts.")
+    if Upload.objects.of(by).count() >= MAX_UNFINISHED:
+        raise BadInput(f"You have {MAX_UNFINISHED} unfinished uploads; finish or discard one first.")
+    _check_room(sum(sizes))
+    folder = staging.new_folder([name for name, _ in files])
+    for number in (number for number, size in enumerate(sizes) if not size):
+        (folder / str(number)).touch()
+    return Upload.objects.create(by=by, folder_name=folder.name, fingerprint=fingerprint, sizes=sizes, size=sum(sizes))
+
+
+def append(upload: Upload, *, offset: int, chunk: bytes) -> None:
+    """Leaves `upload` up to date, even if it raises `WrongOffset`."""
+    with _lock(upload):
+        try:
+            upload.refresh_from_db(fields=["received", "crc32"])
+        except Upload.DoesNotExist as error:
+            raise Http404 from error
+        if offset != upload.received:
+            raise WrongOffset
+        if offset + len(chunk) > upload.size:
+            raise BadInput(f"That chunk runs past the {upload.size:,} bytes that were declared.")
+        _check_room(len(chunk))
+        try:
+            staging.write_chunk(upload.folder, upload.sizes, offset, chunk)
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                raise BadInput(NO_ROOM) from error
+            raise
+        upload.received, upload.crc32 = offset + len(chunk), zlib.crc32(chunk, upload.crc32)
+        upload.save(update_fields=["received", "crc32", "touched_at"])
+
+
+def hand_over(upload: Upload, *, by: User) -> Path:
+    """Ends a finished upload, and gives its folder to the caller. Only one caller can get it."""
+    deleted, _ = Upload.objects.of(by).finished().filter(pk=upload.pk).delete()
+    if not deleted:
+        raise Http404(NOT_READY)
+    return upload.folder
+
+
+def discard(upload: Upload) -> None:
+    with _lock(upload):
+        deleted, _ = Upload.objects.filter(pk=upload.pk).delete()
+    if deleted:  # Otherwise a job has just taken the folder.
+        shutil.rmtree(upload.folder, ignore_errors=True)
+
+
+def clear_abandoned() -> None:
+    for upload in Upload.objects.filter(touched_at__lt=timezone.now() - LONGEST_PAUSE):
+        discard(upload)
+
+
+def _lock(upload: Upload) -> FileLock:
+    return FileLock(upload.folder.with_name(f"user-{upload.by_id}.lock"))
+
+
+def _check_room(wanted_bytes: int) -> None:
+    if shutil.disk_usage(settings.DATA_DIR).free < wanted_bytes + DISK_RESERVE_BYTES:
+        raise BadInput(NO_ROOM)
