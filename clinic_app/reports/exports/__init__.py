@@ -1,0 +1,1 @@
+"""A signed report, in the formats that other systems and people take."""
