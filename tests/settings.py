@@ -8,6 +8,7 @@ import tempfile
 from clinic_app import data_folder
 
 os.environ["COHORTSCRIBE_DATA"] = tempfile.mkdtemp(prefix="cohortscribe-tests-")
+os.environ["COHORTSCRIBE_REGISTRY"] = ""  # No test, nor any server that one starts, may call the real registry.
 atexit.register(shutil.rmtree, os.environ["COHORTSCRIBE_DATA"], ignore_errors=True)
 data_folder.claim(data_folder.of_clinic(), by_command="test")
 
