@@ -17,6 +17,7 @@ from clinic_app.accounts.roles import Ability
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions, proposals, serializers, signing, suggesting, viewers
+from clinic_app.reports.exports.routes import Exports
 from clinic_app.reports.models import MODALITIES, CriticalResult, Macro, Study
 from clinic_app.reports.worklist import next_study, open_study, record_reading
 from ml.clara.anchors import look_up
@@ -255,6 +256,7 @@ class Macros(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericVi
 
 router = routers.SimpleRouter()
 router.register("studies", Studies, basename="study")
+router.register("studies", Exports, basename="report")
 router.register("archive", Archive, basename="archive")
 router.register("critical-results", CriticalResults, basename="critical-result")
 router.register("critical-findings", CriticalFindings, basename="critical-findings")

@@ -32,7 +32,7 @@ HEADINGS: dict[str, tuple[Heading, ...]] = {
         Heading("advice", "Recommendation", "Follow-up, if any"),
     ),
     Modality.EEG: (
-        Heading("history", "History", "The question, medicines, and the patient's state"),
+        Heading("history", "History", "The question, and medicines"),
         Heading("technique", "Technical description", "Electrodes, length and conditions"),
         Heading("findings", "EEG description"),
         Heading("impression", "Impression"),

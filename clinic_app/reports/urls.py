@@ -1,6 +1,7 @@
 from django.urls import path
 
 from clinic_app.reports import assigning, correcting, preferences, viewers, views
+from clinic_app.reports.exports import routes as exports
 
 app_name = "reports"
 urlpatterns = [
@@ -21,4 +22,5 @@ urlpatterns = [
     path("<int:pk>/retract/", correcting.retract, name="retract"),
     path("<int:pk>/told/<int:result>/", correcting.told, name="told"),
     *viewers.urlpatterns,
+    *exports.urlpatterns,
 ]

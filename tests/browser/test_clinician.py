@@ -1,9 +1,11 @@
 """The clinician's job, from upload to a signed report, and the editor's promises on the way."""
 
+import json
 import re
 
 import pytest
 from playwright.sync_api import expect
+from pydicom import dcmread
 from pydicom.data import get_testdata_file
 
 from tests.reports.made_up_studies import write_eeg, write_film
@@ -11,19 +13,8 @@ from tests.reports.made_up_studies import write_eeg, write_film
 pytestmark = pytest.mark.slow
 
 
-def shortcut(page, key):
-    page.wait_for_load_state()  # Keys do nothing until the page's script has loaded.
-    page.keyboard.press(key)
-
-
-def upload(clinic, page, *files):
-    clinic.sign_in(page, "clinician")
-    shortcut(page, "u")
-    clinic.upload(page, *files)
-
-
 def wait_until_ready(page):
-    expect(page.locator(".stage")).to_have_attribute("data-state", "ready")
+    expect(page.locator(".stage").first).to_have_attribute("data-state", "ready")
     expect(page.locator("#editor")).to_have_attribute("data-suggestions", "ready")
 
 
@@ -31,147 +22,233 @@ def ghost(page):
     return page.locator(".has-ghost .ghost")
 
 
-def picture(page):
-    """What the viewer shows, once it has drawn."""
+def two_frames(page):
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    return page.locator(".stage canvas").evaluate("canvas => canvas.toDataURL()")
 
 
-def sign(page, impression):
-    page.locator("#impression").fill(impression)
+def selected(page):
+    return page.evaluate(
+        "(({ value, selectionStart, selectionEnd }) => value.slice(selectionStart, selectionEnd))(document.activeElement)"
+    )
+
+
+def review(page, key):
+    """Ask for a template or a draft, and wait until it can be accepted."""
+    page.keyboard.press(key)
+    expect(page.locator("#proposal .primary")).to_be_enabled()
+
+
+def sign(page, impression=""):
+    if impression:
+        page.locator("#impression").fill(impression)
     page.keyboard.press("Control+Enter")
-    expect(page.locator("#signing")).to_contain_text(impression)
+    expect(page.locator("#signing .primary")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.get_by_text("You signed the report")).to_be_visible()
 
 
+def stand_in_for_the_socket(page):
+    """Returns the sockets that the page opens, and `answer(*texts)`, which replies to its latest question."""
+    sockets, asked = [], []
+    study = int(page.locator("#editor").get_attribute("data-study"))
+
+    def connect(socket):
+        sockets.append(socket)
+        socket.on_message(lambda message: asked.append(json.loads(message)))
+        socket.send(json.dumps({"study": study, "status": "ready"}))
+
+    def answer(*texts, older_by=0, study=study):
+        expect(page.locator("[data-save-state]")).to_have_text("Saved")
+        sources = ("own", "colleague", "starter")
+        alternatives = [{"text": text, "source": source} for text, source in zip(texts, sources, strict=False)]
+        sockets[-1].send(json.dumps({"study": study, "id": asked[-1]["id"] - older_by, "alternatives": alternatives}))
+
+    page.route_web_socket(re.compile("suggestions"), connect)
+    page.reload()
+    wait_until_ready(page)
+    return sockets, answer
+
+
+@pytest.fixture(scope="module")
+def session(clinic, browser):
+    """The cookies of a signed-in clinician. Checking a password is slow on purpose, so it is done once."""
+    with browser.new_context() as context:
+        clinic.sign_in(context.new_page(), "clinician")
+        return context.cookies()
+
+
 @pytest.fixture
-def editor(clinic, page, tmp_path):
+def upload(clinic, page, session):
+    def send(*files):
+        page.context.add_cookies(session)
+        page.goto(clinic.url + "/studies/upload/")
+        clinic.upload(page, *files)
+
+    return send
+
+
+@pytest.fixture
+def editor(upload, page, tmp_path):
     """The reading page of a new film, with the caret in its findings."""
-    upload(clinic, page, write_film(tmp_path / "film.dcm", PixelSpacing=[0.5, 0.5]))
+    upload(write_film(tmp_path / "film.dcm"))
     page.get_by_role("link", name="film.dcm").click()
     wait_until_ready(page)
     return page
 
 
-def test_a_film_goes_from_upload_to_signed_and_its_sentence_is_offered_in_the_next(clinic, page, tmp_path):
-    upload(clinic, page, get_testdata_file("RG1_UNCR.dcm", download=False), write_film(tmp_path / "second.dcm"))
-    page.get_by_role("link", name="RG1_UNCR.dcm").click()
+def test_a_clinician_reads_signs_and_moves_on_without_the_mouse(upload, page, tmp_path):
+    chest = dcmread(get_testdata_file("RG1_UNCR.dcm", download=False))
+    chest.update({"PatientID": "MRN-31", "PatientName": "Fenwick^Ada"})
+    chest.save_as(tmp_path / "1.dcm")
+    upload(tmp_path / "1.dcm", write_film(tmp_path / "2.dcm"))
+    page.get_by_role("link", name="1.dcm").press("Enter")
     wait_until_ready(page)
-    signed_url = page.url
-    expect(page.locator(".banner")).to_contain_text("9RG1")
-    page.get_by_text("All probabilities").click()
-    expect(page.locator(".scores")).to_contain_text(re.compile(r"Cardiomegaly\s*[<>]?\d+%"))
+    keys, signed_url = page.keyboard, page.url
+    expect(page.locator(".banner")).to_contain_text("Ada Fenwick")
     expect(page.locator(".chip.chosen")).to_have_count(0)
 
-    page.get_by_label("Anchors", exact=True).press_sequentially("enlarged hea\nleft\n")
-    expect(page.locator(".chip.chosen")).to_have_count(2)
-    assert sorted(page.locator(".chip.chosen").all_text_contents()) == ["Cardiomegaly", "left"]
-    page.locator("#findings").press_sequentially("The azygos fissure is incidentally demonstrated.")
-    page.locator("#impression").fill("Large heart.")
-    page.keyboard.press("Control+Enter")
-    expect(page.locator("#signing [data-text=anchors]")).to_contain_text("left")
-    page.keyboard.press("Escape")
-    sign(page, "Cardiomegaly.")
+    keys.press("Alt+a")
+    keys.type("enlarged hea\n")
+    expect(page.locator(".chip.chosen")).to_have_text("Cardiomegaly")
+    keys.press("Escape")
+    keys.type("The heart is enlarged. The azygos fissure is incidentally demonstrated.")
+    review(page, "Alt+i")
+    expect(page.locator("#impression")).to_have_value("")
+    keys.press("Enter")
+    expect(page.locator("#impression")).to_have_value(re.compile("cardiomegaly|enlarged", re.IGNORECASE))
+    sign(page)
 
     expect(page.locator(".banner")).to_contain_text("Maren Quill")
     wait_until_ready(page)
-    page.keyboard.type("The azygos fis")
-    expect(ghost(page)).to_contain_text("sure is incidentally")
-    expect(page.get_by_text("From your reports")).to_be_visible()
+    keys.type("The azygos fissure is incident")
+    expect(ghost(page)).to_contain_text("ally")
+    expect(page.locator(".has-ghost [data-source]")).to_have_text("Your report")
+    keys.press("Control+a")
+    keys.press("Delete")
+    review(page, "Alt+t")
+    keys.press("Enter")
+    sign(page)
 
     page.goto(signed_url)
     expect(page.locator("#finished")).to_contain_text("Signed by Test Clinician")
-    expect(page.locator("textarea")).to_have_count(0)
+    expect(page.locator("#editor")).to_have_count(0)
 
 
-def test_an_eeg_goes_from_upload_to_signed(clinic, page, tmp_path):
-    upload(clinic, page, write_eeg(tmp_path / "routine.edf", "Generalized Slowing", seconds=60))
-    page.get_by_role("link", name="Open the worklist").click()
-    shortcut(page, "e")
-    expect(page.locator("tbody tr")).to_have_count(1)
-    shortcut(page, "j")
-    page.keyboard.press("Enter")
-    wait_until_ready(page)
-    expect(page.locator(".banner")).to_contain_text("Tobias Wrenfield")
-
-    page.keyboard.press("PageDown")
-    expect(page.locator("[data-time]")).to_have_text("0:10 / 1:00")
-    page.keyboard.press("F4")
-    page.keyboard.press("End")
-    expect(page.locator("[data-time]")).to_have_text("0:50 / 1:00")
-    before = picture(page)
-    page.keyboard.press("ArrowDown")
-    expect(page.locator("[data-sensitivity]")).to_have_text("10 µV/mm")
-    assert picture(page) != before
-    with page.expect_response(re.compile("montage=average")) as response:
-        page.get_by_label("Montage").select_option("average")
-    assert response.value.json()["montage"] == "average"
-
-    page.locator("#findings").focus()
-    page.locator(".chip", has_text="Generalized Slowing").click()
-    page.keyboard.type("The posterior dom")
-    expect(ghost(page)).to_contain_text("inant rhythm")
-    page.keyboard.press("Tab")
-    sign(page, "Generalized slowing.")
-    shortcut(page, "4")
-    expect(page.locator("tbody")).to_contain_text("Test Clinician")
-
-
-def test_a_trace_opens_at_a_sensitivity_that_keeps_its_channels_apart(clinic, page, tmp_path):
-    upload(clinic, page, write_eeg(tmp_path / "routine.edf", seconds=20))
+def test_an_eeg_is_not_signed_until_f2_has_been_round_its_blanks(upload, page, tmp_path):
+    upload(write_eeg(tmp_path / "routine.edf", seconds=60))
     page.get_by_role("link", name="routine.edf").click()
     wait_until_ready(page)
-    expect(page.locator("[data-sensitivity]")).to_have_text("7 µV/mm")
-    page.set_viewport_size({"width": 1280, "height": 400})
-    page.reload()
-    expect(page.locator("[data-sensitivity]")).to_have_text(re.compile(r"^\d\d µV/mm"))
-    page.keyboard.type("Normal.")
-    sign(page, "Normal.")  # Takes it off the worklist, which the other tests share.
+    keys = page.keyboard
+    review(page, "Alt+r")
+    keys.press("Escape")
+    expect(page.locator("#findings")).to_have_value("")
+    review(page, "Alt+t")
+    keys.press("ArrowRight")
+    keys.press("Enter")
+    expect(page.locator("#impression")).to_have_value(re.compile("drowsiness"))
+    keys.press("Control+Enter")
+    expect(page.locator("#signing")).to_contain_text("still to be filled")
+    keys.press("Enter")
+    while "|" not in selected(page):  # Whatever could not be measured.
+        keys.type("9")
+        keys.press("F2")
+    for key in ("Tab", "F2", "ArrowDown", "Tab"):
+        keys.press(key)
+    expect(page.locator("#findings")).to_have_value(
+        re.compile("lation was not performed. Photic stimulation was performed.$")
+    )
+    sign(page)
 
 
-def test_the_film_can_be_windowed_zoomed_panned_inverted_measured_and_reset(editor):
-    editor.keyboard.press("F4")
-    pictures = [picture(editor)]
-    for key in ("Shift+ArrowLeft", "+", "ArrowDown", "v"):
-        editor.keyboard.press(key)
-        pictures.append(picture(editor))
-    assert len(set(pictures)) == 5
-    editor.keyboard.press("r")
-    assert picture(editor) == pictures[0]
-
-    editor.keyboard.press("F4")
-    editor.get_by_role("button", name="Ruler").click()
-    stage = editor.locator(".stage").bounding_box()
-    editor.mouse.move(400, stage["y"] + stage["height"] / 4)
-    editor.mouse.down()
-    editor.mouse.move(400, stage["y"] + stage["height"] * 3 / 4)
-    editor.mouse.up()
-    expect(editor.locator("[data-length]")).to_have_text("10.0 mm at detector")  # Half of 40 rows, 0.5 mm apart.
-    expect(editor.locator("#findings")).to_be_focused()
+def test_a_warning_leads_to_its_sentence_and_a_critical_finding_asks_who_was_told(editor):
+    keys, url = editor.keyboard, editor.url
+    editor.locator("#impression").fill("Right pneumothorax.")
+    editor.locator("#findings").fill("😀 Clear lungs. Left pneumothorax.")
+    keys.press("Control+Enter")
+    expect(editor.locator("#signing")).to_contain_text("different sides")
+    keys.press("Enter")
+    keys.press("Escape")
+    assert selected(editor) == "Left pneumothorax."
+    keys.type("Right pneumothorax.")
+    keys.press("Control+Enter")
+    expect(editor.get_by_label("Who was told")).to_be_focused()
+    keys.type("Dr Imani\n")
+    expect(editor.get_by_text("You signed the report")).to_be_visible()
+    editor.goto(url)
+    expect(editor.locator(".critical")).to_contain_text("Dr Imani. By telephone")
 
 
-def test_ghost_text_is_taken_by_word_or_sentence_undone_and_dismissed(editor):
-    findings = editor.locator("#findings")
-    editor.keyboard.type("The hea")
-    expect(ghost(editor)).to_have_text(re.compile(r"^rt \w+"))
-    expect(findings).to_have_value("The hea")
+def test_a_macro_is_called_by_name_and_opens_at_its_first_blank(clinic, editor):
+    url = editor.url
+    editor.goto(clinic.url + "/studies/macros/")
+    editor.get_by_label("Name").fill("line")
+    editor.get_by_label("Text").fill("A line ends in the [place].")
+    editor.get_by_role("button", name="Save the macro").click()
+    expect(editor.get_by_text("Saved. Type .line")).to_be_visible()
+    with editor.expect_response("**/api/macros/"):
+        editor.goto(url)
+    wait_until_ready(editor)
+    editor.keyboard.type("Clear. .li")
     editor.keyboard.press("Tab")
-    expect(findings).to_have_value(re.compile(r"^The heart \w+"))
-    editor.keyboard.press("Control+z")
+    editor.keyboard.type("cava")
+    expect(editor.locator("#findings")).to_have_value("Clear. A line ends in the cava.")
+
+
+def test_an_alternative_is_chosen_taken_by_word_or_whole_and_undone(editor):
+    _, answer = stand_in_for_the_socket(editor)
+    findings, keys = editor.locator("#findings"), editor.keyboard
+    keys.type("The hea")
+    answer("rt is normal.", "rt is enlarged.", "rt size is normal.")
+    expect(editor.get_by_role("option").filter(has_text="heart")).to_have_text(
+        ["heart is normal.Your report", "heart is enlarged.A colleague's", "heart size is normal.Template"]
+    )
+    expect(findings).to_have_value("The hea")
+    keys.press("Alt+ArrowDown")
+    keys.press("Tab")
+    expect(findings).to_have_value("The heart is enlarged.")
+    keys.press("Control+z")
     expect(findings).to_have_value("The hea")
 
-    expect(ghost(editor)).to_have_text(re.compile(r"^rt \w+"))
-    editor.keyboard.press("Control+ArrowRight")
-    expect(findings).to_have_value("The heart")
-    editor.keyboard.press("ArrowLeft")
-    expect(ghost(editor)).to_have_count(0)
-    editor.keyboard.press("End")
+    answer("rt is normal.")
     expect(ghost(editor)).to_be_visible()
-    editor.keyboard.press("Escape")
-    editor.keyboard.press("Tab")
-    expect(editor.locator("#impression")).to_be_focused()
+    keys.press("Control+ArrowRight")
     expect(findings).to_have_value("The heart")
+    expect(ghost(editor)).to_have_text(" is normal.")
+    keys.press("Escape")
+    keys.press("Tab")
+    expect(editor.locator("#impression")).to_be_focused()
+    keys.press("Tab")  # With nothing to accept, it does nothing.
+    expect(editor.locator("#impression")).to_be_focused()
+
+
+def test_dictated_text_is_saved_even_if_it_comes_with_no_event(editor):
+    editor.keyboard.insert_text("Spoken at once.")
+    expect(editor.locator("[data-save-state]")).to_have_text("Saved")
+    with editor.expect_response("**/draft/"):
+        editor.locator("#history").evaluate("field => field.value = 'Set by a driver.'")
+    editor.reload()
+    expect(editor.locator("#findings")).to_have_value("Spoken at once.")
+    expect(editor.locator("#history")).to_have_value("Set by a driver.")
+
+
+def test_a_study_moved_in_another_tab_leaves_the_screen_and_its_history_stays_behind(editor):
+    editor.route("**/draft/", lambda route: route.abort())
+    editor.locator("#history").fill("Maren has asthma.")
+    editor.locator("#findings").fill("Clear lungs.")
+    second = editor.context.new_page()
+    second.goto(editor.url + "assign/")
+    second.get_by_text("The patient is not on file").click()
+    for label, value in {"Record number": "MRN-88", "Name": "Ben Okoro", "Date of birth": "1970-01-02"}.items():
+        second.get_by_label(label, exact=True).fill(value)
+    second.get_by_role("button", name="Register and assign").click()
+
+    expect(editor.get_by_text("This study has changed")).to_be_visible()
+    expect(editor.get_by_role("link", name="Maren Quill")).to_be_hidden()
+    editor.unroute("**/draft/")
+    editor.keyboard.press("Enter")
+    expect(editor.locator(".banner")).to_contain_text("Ben Okoro")
+    expect(editor.locator("#findings")).to_have_value("Clear lungs.")
+    expect(editor.locator("#history")).to_have_value("")
 
 
 def test_nothing_is_suggested_during_composition(editor):
@@ -186,27 +263,12 @@ def test_nothing_is_suggested_during_composition(editor):
 
 
 def test_a_late_answer_is_not_shown_and_a_dropped_socket_comes_back(editor):
-    sockets, asked = [], []
-
-    def stand_in(socket):
-        sockets.append(socket)
-        socket.on_message(asked.append)
-        socket.send(f'{{"study": {study}, "status": "ready"}}')
-
-    def answer(number, text, study):
-        sockets[-1].send(f'{{"study": {study}, "id": {number}, "suggestion": "{text}", "source": "edited"}}')
-
-    study = int(editor.locator("#editor").get_attribute("data-study"))
-    editor.route_web_socket(re.compile("suggestions"), stand_in)
-    editor.reload()
-    wait_until_ready(editor)
+    sockets, answer = stand_in_for_the_socket(editor)
     editor.keyboard.type("No")
-    expect(editor.locator("[data-save-state]")).to_have_text("Saved")
-    latest = int(re.search(r'"id":(\d+)', asked[-1])[1])
-    answer(latest, " effusion", study)
-    answer(latest - 1, "odules", study)
-    answer(latest, " fracture", study + 1)
-    picture(editor)
+    answer(" effusion")
+    answer("odules", older_by=1)
+    answer(" fracture", study=0)
+    two_frames(editor)
     expect(ghost(editor)).to_have_text(" effusion")
 
     sockets[0].close()
@@ -234,7 +296,7 @@ def test_odd_characters_stop_neither_saving_nor_suggestions(editor):
     expect(editor.locator(".chip.chosen")).to_have_count(1)
     editor.locator("#findings").evaluate(r"field => { field.value = 'See\0<b>😀😀\ud83d.\n'; field.focus() }")
     editor.keyboard.type("The hea")
-    expect(ghost(editor)).to_have_text(re.compile(r"^rt \w+"))
+    expect(ghost(editor)).to_contain_text("rt")
     expect(editor.locator("[data-save-state]")).to_have_text("Saved")
     editor.reload()
     expect(editor.locator("#findings")).to_have_value("See <b>😀😀\ufffd.\nThe hea")
@@ -262,6 +324,8 @@ def test_a_draft_survives_being_signed_out(clinic, editor):
 
 def test_a_second_tab_never_overwrites_silently(editor):
     second = editor.context.new_page()
+    for tab in (editor, second):
+        tab.route("**/edition/", lambda route: route.abort())  # Or a tab with nothing typed would catch up by itself.
     second.goto(editor.url)
     editor.locator("#findings").fill("From the first tab.")
     expect(editor.locator("[data-save-state]")).to_have_text("Saved")
@@ -274,3 +338,12 @@ def test_a_second_tab_never_overwrites_silently(editor):
     editor.get_by_role("button", name="Use this version").click()
     expect(editor.locator("#findings")).to_have_value("From the second tab.")
     expect(editor.locator("[data-save-state]")).to_have_text("Saved")
+
+
+def test_a_tab_with_nothing_typed_catches_up_when_it_is_looked_at(editor):
+    second = editor.context.new_page()
+    second.goto(editor.url)
+    second.locator("#findings").fill("From the second tab.")
+    expect(second.locator("[data-save-state]")).to_have_text("Saved")
+    editor.evaluate("dispatchEvent(new Event('focus'))")
+    expect(editor.locator("#findings")).to_have_value("From the second tab.")

@@ -68,6 +68,8 @@ export class GhostField {
   select(start, end = start) {
     this.textarea.focus();
     this.textarea.setSelectionRange(start, end);
+    const blank = blanksIn(this.textarea.value).findIndex((each) => each.start === start && each.end === end);
+    this.root.querySelectorAll("mark")[blank]?.scrollIntoView({ block: "nearest" });
   }
 
   /** One step of the browser's own undo history, which only execCommand joins. */
