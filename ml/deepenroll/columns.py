@@ -102,7 +102,7 @@ class Columns:
                     pieces[name].append(np.array(cells, bool if name in ("certain", "inpatient") else float))
 
         def joined(name: str, dtype: type = np.int32) -> NDArray:
-            return np.concatenate(pieces.pop(name, None) or [np.zeros(0, dtype)])
+            return np.concatenate(pieces.pop(name, [np.zeros(0, dtype)]))
 
         def decoded(name: str, decode: Callable[[Any], object], dtype: Any) -> NDArray:
             return np.fromiter(map(decode, numbered[name]), dtype)[joined(name)]

@@ -33,7 +33,7 @@ def qualifier_named(words: str) -> Qualifier | None:
 
 @cache
 def _by_wording() -> dict[tuple[str, ...], Qualifier]:
-    table = {}
+    table: dict[tuple[str, ...], Qualifier] = {}
     for name, entry in read_rules("ml.deepenroll", "qualifiers").items():
         wordings = [name, *entry.get("words", ())]
         qualifier = Qualifier(

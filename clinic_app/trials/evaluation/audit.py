@@ -75,7 +75,7 @@ def sample(trials: list[Trial], cohort: Cohort, standing: Standing, size: int) -
         for row in (check(criterion, cohort, DAY).standings == standing).nonzero()[0].tolist()
     ]
     Random(0).shuffle(cells)
-    counts, drawn = Counter[int](), {}
+    counts, drawn = Counter[int](), dict[tuple[int, int], Cell]()
     for number, row in cells:
         if len(drawn) < size and counts[number] < MOST_FOR_A_CRITERION:
             found = assess(criteria[number][1], cohort, row, DAY)

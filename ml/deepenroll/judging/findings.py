@@ -115,7 +115,7 @@ def _with_denials(asked: Asked, verdict: Verdict, facts: Relevant, deciding: Fla
         return verdict
     denials = facts.denials
 
-    def anyone(flags: Flags) -> Flags:
+    def anyone(flags: np.ndarray) -> Flags:
         return occasion.anyone(facts.rows[flags])
 
     def days_since(flags: Flags, undated: float) -> Column:

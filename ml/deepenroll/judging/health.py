@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ml.deepenroll.clauses import Finding
 from ml.deepenroll.judging.inference import present
 from ml.deepenroll.judging.verdicts import IMPRECISE, LIKELY, NOT_ON_RECORD, OPEN, Occasion, Verdict, once_per_occasion
 from ml.deepenroll.rules import rules
@@ -18,7 +19,8 @@ def judge_health(occasion: Occasion, studied: tuple[Term, ...]) -> Verdict:
 
     def illnesses(list_name: str) -> list[Verdict]:
         listed = (terms[name] for name in rules("clinical")[list_name])
-        return [present(occasion, term, studied) for term in listed if not any(terms.is_a(term, s) for s in studied)]
+        others = (term for term in listed if not any(terms.is_a(term, own) for own in studied))
+        return [present(occasion, Finding(term, excepting=studied)) for term in others]
 
     for illness in illnesses("doubtfully_healthy"):
         verdict = verdict.overruled(illness.truth > OPEN, occasion.verdict(OPEN, IMPRECISE, illness.cite))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ml.deepenroll.clauses import Finding, Limit, Measure, Range, Window
+from ml.deepenroll.clauses import Finding, Limit, Measure, Range, Tense, Window
 from ml.deepenroll.cohort import Cohort, words_of
 from ml.deepenroll.columns import STATUS_CODES, Flags, Indexes
 from ml.deepenroll.judging.asking import Asked, asked_by
@@ -60,9 +60,9 @@ def with_inferences(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occ
     return verdict
 
 
-def present(occasion: Occasion, term: Term, excepting: tuple[Term, ...] = (), *, only_notes: bool = False) -> Verdict:
-    """True for those who surely have the term now, and `OPEN` for the rest."""
-    asked = asked_by(Finding(term, excepting=excepting))[0]
+def present(occasion: Occasion, finding: Finding, *, only_notes: bool = False) -> Verdict:
+    """True for those who surely have it, likely for those presumed to, and `OPEN` for the rest."""
+    asked = asked_by(finding)[0]
     if not (facts := relevant_to(occasion, asked)):
         return occasion.verdict(OPEN, NOT_ON_RECORD)
     timely = timeliness(occasion, asked, facts, None) * (facts.held & facts.certain & facts.traits.sure)
@@ -83,13 +83,14 @@ def _inferences(asked: Asked, occasion: Occasion) -> Iterator[Verdict]:
             yield _scaled(judge_age(aged(years), occasion, wanted=True), FALSE, FALSE)
         for rival in clinical["rivals"].get(term.id, ()):
             # Codes for such pairs are often confused, so only a clinician's own words rule anyone out.
-            has_rival = present(occasion, terminology()[rival], only_notes=True)
+            has_rival = present(occasion, Finding(terminology()[rival], is_acute=True), only_notes=True)
             yield occasion.verdict(-has_rival.truth, NOT_ON_RECORD, has_rival.cite)
         if (years := clinical["presumed_at_age"].get(term.id)) and not (asked.narrowed_by or asked.has_window):
             yield _scaled(judge_age(aged(years), occasion, wanted=True), TRUE, LIKELY)
     if (blanket := _blanket_over(term)) and not asked.is_planned and (denied := _denied(occasion, blanket)):
         # "No medications" speaks of today. "No past history" speaks of all but the illness that brings them in.
-        is_covered = asked.is_about_now if term.kind is Kind.MEDICATION else asked.is_history
+        is_taken_now = asked.is_about_now and (term.long_term or asked.tense is Tense.NOW)
+        is_covered = is_taken_now if term.kind is Kind.MEDICATION else asked.is_history
         yield denied if is_covered else _scaled(denied, FALSE, UNLIKELY)
 
 
@@ -128,7 +129,7 @@ def _denied(occasion: Occasion, blanket: Term) -> Verdict | None:
 def _with_values(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasion) -> Verdict:
     """A haemoglobin of 8 shows anaemia, and one of 14 disputes a diagnosis of it."""
     tables = rules("clinical")["shown_by_a_value"].get(asked.term.id, {})
-    if not tables or asked.has_window or asked.count > 1:
+    if not tables or asked.has_window or asked.excepting or asked.count > 1:
         return verdict
     narrowing = asked.narrowed_by or "plain"
     if rule := tables.get(narrowing):

@@ -1,7 +1,7 @@
 """Clauses on measured values. The latest value counts, and one too old for its analyte settles nothing."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -112,6 +112,8 @@ def compare(span: Range, term: Term, values: NDArray[np.float64]) -> Truths:
 
 def judge_measure(clause: Measure, occasion: Occasion) -> Verdict:
     ever, term = clause.tense is Tense.EVER, clause.term
+    if not term.known:  # It takes the criterion's unit, and conversions are remembered by the term's id.
+        term = replace(term, id=f"{term.id} in {term.unit}")
     found = readings(occasion, Sought.by(clause), clause.window, ever=ever)
     if not len(found.facts):
         return occasion.verdict(OPEN, MISSING)
@@ -155,9 +157,8 @@ def _worded_values(cohort: Cohort, term: Term, facts: Indexes) -> NDArray[np.flo
     low, high = term.normal_low or np.nan, term.normal_high or np.nan
     usual = (term.normal_low or 0, term.normal_high or np.inf) if term.normal_low or term.normal_high else (low, high)
     ranges = {"normal": usual, "high": (high, high * np.inf), "low": (low * 0, low), "": (np.nan, np.nan)}
-    return np.array(list(ranges.values()))[
-        cohort.result.ask(facts, lambda text: list(ranges).index(_level_in(text))).astype(int)
-    ]
+    places = cohort.result.ask(facts, lambda text: list(ranges).index(_level_in(text)))
+    return np.array(list(ranges.values()))[places.astype(int)]
 
 
 @lru_cache(maxsize=4_096)

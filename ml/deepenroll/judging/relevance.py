@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,26 +21,27 @@ from ml.language.words import keys_in
 from ml.records import Concept, Kind, Status
 
 Column = NDArray[np.float32]
+Trait = Any  # One value for a concept, or a column of them over facts.
 
 
 class Traits(NamedTuple):
-    """What the check needs to know about one recorded concept. Each field becomes a column over its facts."""
+    """What the check needs to know about one recorded concept."""
 
-    linked: bool = False
-    sure: bool = False  # The link is beyond doubt.
-    denies: bool = False  # Lacking it means lacking the term.
-    is_drug: bool = False
-    is_event: bool = False
-    is_procedure: bool = False
-    is_tumor: bool = False
-    is_routine: bool = False
-    is_past: bool = False  # Its name says that it is over, as "old myocardial infarction" does.
-    is_lifelong: bool = False
-    often_passes: bool = False
-    recurs: bool = False
-    long_term: bool = False
-    lapse_days: float = np.inf
-    own: str = ""  # The id of its own term. In a column, a number that stands for that.
+    linked: Trait = False
+    sure: Trait = False  # The link is beyond doubt.
+    denies: Trait = False  # Lacking it means lacking the term.
+    is_drug: Trait = False
+    is_event: Trait = False
+    is_procedure: Trait = False
+    is_tumor: Trait = False
+    is_routine: Trait = False
+    is_past: Trait = False  # Its name says that it is over, as "old myocardial infarction" does.
+    is_lifelong: Trait = False
+    often_passes: Trait = False
+    recurs: Trait = False
+    long_term: Trait = False
+    lapse_days: Trait = np.inf
+    own: Trait = ""  # The id of its own term. In a column, a number that stands for that.
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +104,7 @@ class Relevant:
 
     @cached_property
     def _groups(self) -> Indexes:
-        return np.unique(self.rows.astype(np.int64) << 32 | self.traits.own, return_inverse=True)[1]  # type: ignore[operator]
+        return np.unique(self.rows.astype(np.int64) << 32 | self.traits.own, return_inverse=True)[1]
 
 
 @once_per_occasion
@@ -152,7 +153,7 @@ def _relevant(
     *flags, lapse_days, own = zip(*table, strict=True)
     numbers = {term_id: number for number, term_id in enumerate(own)}
     columns = np.array(lapse_days, np.float32)[places], np.array([numbers[term_id] for term_id in own])[places]
-    traits = Traits(*np.array(flags, bool).take(places, axis=1), *columns)
+    traits = Traits._make([*np.array(flags, bool).take(places, axis=1), *columns])
     facts = Relevant(
         indexes,
         rows[keep],
@@ -209,7 +210,7 @@ def _traits(concept: Concept, term: Term, excepting: tuple[Term, ...], is_chosen
         linked=is_chosen or (linked is not Link.NO and excepted is not Link.YES),
         sure=is_chosen
         or (linked is Link.YES and excepted is Link.NO and is_plain and not _is_too_slight(concept, term)),
-        denies=is_chosen or rules_out(concept, term),
+        denies=rules_out(concept, term),
         is_drug=is_drug or own.kind is Kind.MEDICATION,
         is_event=is_procedure or is_listed(own, "events"),
         is_procedure=is_procedure,

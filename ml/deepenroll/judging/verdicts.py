@@ -77,10 +77,10 @@ class Occasion:
         both[0], both[1] = truth, reason
         return Verdict(both[0], both[1], cite)
 
-    def anyone(self, rows: ArrayLike) -> Flags:
+    def anyone(self, rows: NDArray[np.int32]) -> Flags:
         """[patients] true at these rows."""
         flags = np.zeros(len(self.cohort.people), bool)
-        flags[rows] = True  # type: ignore[index]
+        flags[rows] = True
         return flags
 
     def highest(self, rows: NDArray[np.int32], values: NDArray, initial: float) -> NDArray:

@@ -10,13 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ml.deepenroll.check import assess, check, check_clause, judge, matched, touches
-from ml.deepenroll.clauses import Measure, clauses_in
+from ml.deepenroll.clauses import Limit, Measure, Range, clauses_in
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import read_criteria, read_criterion
 from ml.deepenroll.judging.verdicts import Occasion
 from ml.deepenroll.standings import Reason, Standing
 from ml.deepenroll.trial import Trial
 from ml.language.notes import read_note
+from ml.language.terminology import Term
 from ml.records import Concept, Days, Fact, Kind, Person, Quantity, Sex, Status, Subject
 
 TODAY = date(2026, 6, 1)
@@ -262,3 +263,11 @@ def test_the_illness_that_a_trial_studies_does_not_count_against_good_health():
     healthy = read_criteria(Trial("T", "", text))[1]
     cohort = cohort_of("has Type 2 diabetes", "has Type 2 diabetes; has Heart failure")
     assert check(healthy, cohort, TODAY).standings.tolist() == [Standing.PRESUMED_PASS, Standing.PRESUMED_FAIL]
+
+
+def test_a_test_that_the_vocabulary_lacks_is_compared_in_each_criterions_own_unit():
+    occasion = Occasion(cohort_of("Zorblin = 3 mg/L"), TODAY)
+    for value, unit in ((2, "mg/L"), (2000, "ug/L")):
+        term = Term("phrase:zorblin", "zorblin", Kind.MEASUREMENT, known=False, unit=unit)
+        clause = Measure(term, Range(Limit(value, unit=unit)))
+        assert judge(clause, occasion, wanted=True).truth == Standing.PASSES
