@@ -2,7 +2,6 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from django.core.files import File
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -53,12 +52,12 @@ class NotReady(BadInput):
         self.review = review
 
 
-def import_studies(*, by: User, files: Sequence[File] = (), paths: Iterable[Path] = (), enqueue: bool = True) -> Job:
+def import_studies(*, by: User, files: jobs.Files = (), paths: Iterable[Path] = (), enqueue: bool = True) -> Job:
     return jobs.submit(STUDIES_JOB, title="Upload studies", by=by, files=files, paths=paths, enqueue=enqueue)
 
 
 def import_reports(
-    *, modality: str, by: User, files: Sequence[File] = (), paths: Iterable[Path] = (), enqueue: bool = True
+    *, modality: str, by: User, files: jobs.Files = (), paths: Iterable[Path] = (), enqueue: bool = True
 ) -> Job:
     title, arguments = f"Import past {MODALITIES[modality]} reports", {"modality": modality}
     return jobs.submit(ARCHIVE_JOB, title=title, by=by, files=files, paths=paths, arguments=arguments, enqueue=enqueue)

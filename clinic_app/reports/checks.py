@@ -149,8 +149,8 @@ def _clash(first: _Finding, second: _Finding) -> bool:
     if denied.claim.named:
         before = denied.words[max(0, denied.claim.first - 2) : denied.claim.first]
         return _listed("narrowing").intersection(before) <= set(asserted.words)
-    is_minor = asserted.claim.hedged or not _listed("lasting").isdisjoint(asserted.words)
-    return not (is_minor and asserted is first and "acute" in denied.words)
+    is_lasting = asserted.claim.finding not in _rules()["acute"] and not _listed("lasting").isdisjoint(asserted.words)
+    return not ((is_lasting or asserted.claim.hedged) and asserted is first and "acute" in denied.words)
 
 
 def _findings_in(modality: Modality, sentences: Sequence[Place]) -> list[_Finding]:

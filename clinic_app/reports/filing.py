@@ -106,14 +106,16 @@ def relabel(study: Study, label: Label, *, by: User) -> None:
 
 def _related(modality: Modality, label: Label) -> list[Study]:
     """Without a Study Instance UID, one patient's films of one day go by accession number, or else by view."""
-    header, films = label.header, Study.objects.filter(modality=Modality.XRAY).defer("encoded").select_related("report")
+    header, films = label.header, Study.objects
     if modality is not Modality.XRAY:
         return []
     if header.study_uid:
         return list(films.filter(uid=header.study_uid))
     if label.doubt or not (header.accession or (header.view and header.taken)):
         return []
-    same = films.filter(uid="", accession=header.accession, stated_identity__identifier__iexact=header.patient_id)
+    same = films.filter(
+        modality=modality, uid="", accession=header.accession, stated_identity__identifier__iexact=header.patient_id
+    )
     return list(same if header.accession else same.exclude(Q(files__view=header.view) | Q(files__view="")))
 
 
@@ -126,7 +128,11 @@ def _are_rivals(one: dict[str, str], other: dict[str, str]) -> bool:
 def _difference(own: Header, listed: Header) -> str:
     if own.patient_id and listed.patient_id and own.patient_id != listed.patient_id:
         return "another patient id"
-    return disagreement(*(Person("", each.name, each.sex, each.born and Days.on(each.born)) for each in (own, listed)))
+    return disagreement(*(Person("", each.name, each.sex, _birth(each)) for each in (own, listed)))
+
+
+def _birth(header: Header) -> Days | None:
+    return Days.on(header.born) if header.born else None
 
 
 def _is_anonymised(header: Header) -> bool:
@@ -142,8 +148,7 @@ def _anonymity(header: Header) -> str:
 def _identify(label: Label, *, by: User) -> tuple[Patient | None, str]:
     if label.doubt:
         return None, label.doubt
-    header = label.header
-    born = Days.on(header.born) if header.born else None
+    header, born = label.header, _birth(label.header)
     try:
         patient = find_or_register(
             issuer=header.issuer, identifier=header.patient_id, name=header.name, sex=header.sex, born=born, by=by

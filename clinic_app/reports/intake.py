@@ -4,12 +4,12 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from django.db import transaction
+from django.db.models import Q
 from django.urls import reverse
 
 from clinic_app.accounts import audit
@@ -18,7 +18,7 @@ from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.reports import encoding, filing, storage
 from clinic_app.reports.models import Study, StudyFile
 from clinic_app.reports.sorting import Arrival, Fate, Item, sort_upload
-from clinic_app.sources import Source
+from clinic_app.sources import Skipped, Source
 from ml.errors import BadInput
 from ml.previews import Preview, previews
 
@@ -28,21 +28,29 @@ ALWAYS_COUNTED = (Fate.NEW, Fate.VIEW, Fate.REPEAT, Fate.REFUSED)
 HAPPENED = {Fate.VIEW: "A further view of", Fate.PART: "Part of", Fate.REPEAT: "Already here as"}
 
 
-def take_in(sources: Sequence[Source], scratch: Path, *, by: User, progress: Callable[[float, str], None]) -> Receipt:
-    if not sources:
+def take_in(
+    sources: Sequence[Source],
+    damaged: Sequence[Skipped],
+    scratch: Path,
+    *,
+    by: User,
+    progress: Callable[[float, str], None],
+) -> Receipt:
+    """`damaged` are the archives that could not be opened. Each counts as one refused file."""
+    if not (total := len(sources) + len(damaged)):
         raise BadInput("There are no files in what was sent; choose films or EEG recordings.")
     upload = sort_upload(sources, scratch)
-    arrivals = list(upload.settled)
+    arrivals = [*(Arrival(each.name, Fate.REFUSED, trouble=each.why) for each in damaged), *upload.settled]
     for arrival in _receive_all(upload.items, by=by):
         arrivals.append(arrival)
-        progress(len(arrivals) / (len(sources) + 1), f"File {len(arrivals):,} of {len(sources):,}")
+        progress(len(arrivals) / (total + 1), f"File {len(arrivals):,} of {total:,}")
     return _receipt(arrivals)
 
 
 def _receive_all(items: Sequence[Item], *, by: User) -> Iterator[Arrival]:
     """While one batch is encoded, the next is being decoded."""
-    with ThreadPoolExecutor(COPIERS) as copiers, closing(previews(item.source.path for item in items)) as ahead:
-        previewed = zip(items, ahead, strict=True)
+    with ThreadPoolExecutor(COPIERS) as copiers:
+        previewed = zip(items, previews(item.source.path for item in items), strict=True)
         while batch := list(islice(previewed, FILES_PER_BATCH)):
             readable = [(item, preview) for item, preview in batch if isinstance(preview, Preview)]
             for item, error in batch:
@@ -63,10 +71,10 @@ def _receive_all(items: Sequence[Item], *, by: User) -> Iterator[Arrival]:
 def _file(file: StudyFile, item: Item, preview: Preview, *, by: User) -> Arrival:
     label = filing.label_of(preview.header, item.listing)
     file.view, file.remark, file.image_digest = label.header.view, preview.remark, _image_digest(preview)
-    known = StudyFile.objects.filter(sha256=file.sha256).first()
-    if not known and file.image_digest and (known := StudyFile.objects.filter(image_digest=file.image_digest).first()):
-        file.path.unlink(missing_ok=True)
-    if known:
+    same = Q(sha256=file.sha256) | Q(image_digest=file.image_digest) if file.image_digest else Q(sha256=file.sha256)
+    if known := StudyFile.objects.filter(same).first():
+        if known.sha256 != file.sha256:
+            file.path.unlink(missing_ok=True)
         if item.listing:
             filing.relabel(known.study, label, by=by)
         return Arrival(file.name, Fate.REPEAT, known.study_id)

@@ -198,7 +198,8 @@ class Report(models.Model):
 
     def standing_sentences(self) -> dict[str, list[str]]:
         """What the findings, impression and addenda still assert, after whatever later addenda withdrew."""
-        standing = {name: split_sentences(getattr(self, name)) for name in CLINICAL} | {"addenda": []}
+        standing = {name: split_sentences(getattr(self, name)) for name in CLINICAL}
+        standing["addenda"] = []
         for addendum in self.addenda.all():
             if addendum.is_retraction:
                 return {name: [] for name in standing}

@@ -84,7 +84,7 @@ def _gather(files: Sequence[Source], scratch: Path, settled: list[Arrival]) -> l
     }
     unclaimed = {part for parts in groups.values() for part in parts}
     following = frozenset(unclaimed)
-    items = []
+    items: list[Item] = []
     for file in files:
         if file.name in muddled:
             why = "Several recordings have files of this name; send their folders as a ZIP."

@@ -4,13 +4,15 @@ from clinic_app.reports import actions, archive, encoding, intake
 from clinic_app.reports.actions import ANALYSIS_JOB, ARCHIVE_JOB, STUDIES_JOB
 from clinic_app.reports.models import Status, Study
 from clinic_app.reports.sentence_index import SentenceIndex
+from clinic_app.sources import Skipped
 from ml.studies import Modality
 
 
 @job_kind(STUDIES_JOB)
 def import_studies(run: Run) -> Receipt:
-    with run.sources() as sources:
-        return intake.take_in(sources, run.job.scratch_folder, by=run.job.by, progress=run.report)
+    damaged: list[Skipped] = []
+    with run.sources(on_damage=damaged.append) as sources:
+        return intake.take_in(sources, damaged, run.job.scratch_folder, by=run.job.by, progress=run.report)
 
 
 @job_kind(ANALYSIS_JOB)

@@ -1,7 +1,6 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import F
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -117,8 +116,8 @@ def study(request: SignedInRequest, pk: int) -> HttpResponse:
 @requires(Ability.READ_STUDIES)
 def edition(request: SignedInRequest, pk: int) -> HttpResponse:
     """Lets an open page learn that it is out of date. It tells nothing about a patient, so is not audited."""
-    studies = Study.objects.visible_to(request.user).values("edition", revision=F("report__revision"))
-    return JsonResponse(get_object_or_404(studies, pk=pk))
+    study = get_object_or_404(Study.objects.visible_to(request.user).in_brief(), pk=pk)
+    return JsonResponse({"edition": study.edition, "revision": study.report.revision})
 
 
 @requires(Ability.READ_STUDIES)

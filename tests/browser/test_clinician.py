@@ -27,9 +27,7 @@ def two_frames(page):
 
 
 def selected(page):
-    return page.evaluate(
-        "(({ value, selectionStart, selectionEnd }) => value.slice(selectionStart, selectionEnd))(document.activeElement)"
-    )
+    return page.locator(":focus").evaluate("field => field.value.slice(field.selectionStart, field.selectionEnd)")
 
 
 def review(page, key):

@@ -110,6 +110,12 @@ def test_a_recording_in_several_files_is_one_study_and_is_never_pieced_from_two(
     assert upload(tmp_path / "drive" / "a").receipt["counts"]["already here"] == 3
 
 
+def test_a_damaged_archive_is_refused_and_the_rest_comes_in(upload, tmp_path):
+    (tmp_path / "cut.zip").write_bytes(b"PK\x03\x04")
+    counts = upload(tmp_path / "cut.zip", write_film(tmp_path / "film.dcm")).receipt["counts"]
+    assert (counts["files"], counts["new studies"], counts["refused"]) == (2, 1, 1)
+
+
 def test_an_empty_folder_is_refused(upload, tmp_path):
     (tmp_path / "nothing").mkdir()
     assert "no files" in upload(tmp_path / "nothing").error

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import Enum
+from unicodedata import normalize
 
 from clinic_app.sources import Skipped
 from ml.clara.reports import PastReport
@@ -48,7 +49,9 @@ def report_from(parts: Iterable[tuple[Field, str]], where: str) -> PastReport | 
     values: dict[Field, list[str]] = {field: [] for field in Field}
     for field, text in parts:
         if text.strip():
-            values[field].append("\n".join(" ".join(line.split()) for line in text.strip().splitlines()))
+            values[field].append(
+                "\n".join(" ".join(line.split()) for line in normalize("NFC", text).strip().splitlines())
+            )
     findings, impression = "\n".join(values[Field.FINDINGS]), "\n".join(values[Field.IMPRESSION])
     if not findings and not impression:
         return Skipped(where, "It has no Findings and no Impression.")

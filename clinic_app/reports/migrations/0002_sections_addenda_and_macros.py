@@ -208,5 +208,5 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("owner", "name"), name="macro_name_is_used_once")],
             },
         ),
-        migrations.RunSQL(FREEZE, migrations.RunSQL.noop),
+        migrations.RunSQL([*FREEZE], migrations.RunSQL.noop),
     ]
