@@ -2,7 +2,6 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
 
-from django.core.files import File
 from django.db import transaction
 
 from clinic_app.accounts import audit
@@ -25,7 +24,7 @@ from ml.records import Days, Person, Sex
 def import_records(
     *,
     by: User,
-    files: Sequence[File] = (),
+    files: jobs.Files = (),
     paths: Iterable[Path] = (),
     origin: str = "",
     complete: bool = False,
