@@ -9,6 +9,7 @@ from pathlib import Path, PurePath, PureWindowsPath
 from typing import TypeVar
 from zipfile import ZipFile, ZipInfo
 
+from ml.errors import BadInput
 from ml.study_files import BUNDLE_MARK, NIHON_KOHDEN_SIGNATURES, first_bytes
 
 Name = TypeVar("Name", bound=PurePath)
@@ -34,6 +35,7 @@ FORMATS = {
     ".eeg": Format("Nihon Kohden", may_have=(".21e", ".pnt", ".log")),
     ".fif": Format("FIF"),
 }
+SUFFIXES = {suffix for lead, kind in FORMATS.items() for suffix in (lead, *kind.needs, *kind.may_have)}
 
 
 def groups(files: Mapping[Name, Path]) -> dict[Name, list[Name]]:
@@ -62,13 +64,19 @@ def leading_suffix(suffixes: Iterable[str]) -> str | None:
 def _leads(name: PurePath, path: Path) -> bool:
     suffix = name.suffix.lower()
     # BrainVision's samples are in an .eeg file too.
-    return suffix in FORMATS and (suffix != ".eeg" or first_bytes(path).startswith(NIHON_KOHDEN_SIGNATURES))
+    return suffix in FORMATS and (suffix != ".eeg" or _start_of(path).startswith(NIHON_KOHDEN_SIGNATURES))
+
+
+def _start_of(path: Path) -> bytes:
+    try:
+        return first_bytes(path, MAX_HEADER_BYTES)
+    except BadInput:  # It will be refused when it is read, and must not stop its neighbours.
+        return b""
 
 
 def _companions(name: Name, path: Path, siblings: Mapping[str, Name]) -> list[Name]:
     kind = FORMATS[name.suffix.lower()]
-    with path.open("rb") as file:
-        stated = NAMED_FILE.findall(file.read(MAX_HEADER_BYTES).decode(errors="replace"))
+    stated = NAMED_FILE.findall(_start_of(path).decode(errors="replace"))
     # Its own stem comes first: a renamed header still names the old files, which may now be someone else's.
     names = [name.stem + suffix for suffix in (*kind.needs, *kind.may_have)] + [PureWindowsPath(s).name for s in stated]
     present = [siblings[each.lower()] for each in names if each.lower() in siblings]

@@ -43,7 +43,7 @@ def generalized(awake: Sequence[Interval], *, with_network: bool) -> Slowing:
     logits = [_spectral_logit(interval.bipolar) for interval in awake]
     if with_network:
         logits = [(own + each.slowing_logit - NETWORK_LOGIT) / 2 for own, each in zip(logits, awake, strict=True)]
-    chosen = np.argsort(logits)[len(logits) // 4]
+    chosen = int(np.argsort(logits)[len(logits) // 4])
     return Slowing(logits[chosen], _slow_peak(awake[chosen].bipolar), [awake[chosen]])
 
 

@@ -11,13 +11,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import ZipFile
 
-from ml.eeg.companions import FORMATS, leading_suffix
+from ml.eeg.companions import FORMATS, SUFFIXES, leading_suffix
 from ml.eeg.recording import check_limits
 from ml.errors import BadInput
 from ml.study_files import BUNDLE_MARK, Header, first_bytes, is_bundle, patient_header, vendor_suffix
 
 DAMAGED = "The recording is damaged, cut short or lacks one of its files; add them all together, or export it as EDF."
-KNOWN_SUFFIXES = {suffix for lead, kind in FORMATS.items() for suffix in (lead, *kind.needs, *kind.may_have)}
 
 
 @contextmanager
@@ -66,7 +65,7 @@ def _laid_out(path: Path, folder: Path) -> dict[str, Path]:
         return {suffix: Path(shutil.copyfile(path, place(suffix)))}
     with ZipFile(path) as packed:
         members = {PurePosixPath(m.filename).suffix.lower(): m for m in packed.infolist() if m.filename != BUNDLE_MARK}
-        if not members.keys() <= KNOWN_SUFFIXES or sum(m.file_size for m in members.values()) > path.stat().st_size:
+        if not members.keys() <= SUFFIXES or sum(m.file_size for m in members.values()) > path.stat().st_size:
             raise BadInput(DAMAGED)
         for suffix, member in members.items():
             with packed.open(member) as content, place(suffix).open("wb") as copy:

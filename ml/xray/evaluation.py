@@ -41,7 +41,7 @@ def films(setup: Setup) -> Iterator[Table]:
         rows.append([name, int(cases.sum()), *figures, len(offered), int(offered.sum())])
     mean = np.mean([auroc(cases, chance) for cases, chance in zip(present[findings], chances[findings], strict=True)])
     header = ["Anchor", "Cases", "Expected", "AUROC", "Brier", "Brier of the base rate", "Proposed", "Rightly"]
-    yield Table(f"Films, {split}", header, [*rows, ["Mean of the findings", None, None, mean, *[None] * 4]])
+    yield Table(f"Films, {split}", header, [*rows, ["Mean of the findings", None, None, float(mean), *[None] * 4]])
     yield _calibration(present[findings].ravel(), chances[findings].ravel())
     views = {"Frontal": analyses, "Lateral": _analysed(laterals)}
     refused: list[list[Cell]] = [[view, len(each), sum(not a.embedding for a in each)] for view, each in views.items()]
@@ -51,7 +51,7 @@ def films(setup: Setup) -> Iterator[Table]:
 
 def heat(setup: Setup) -> Iterator[Table]:
     """On odd-numbered patients: the even ones chose how heat is drawn."""
-    folder, rows = setup.data / "xray" / "nih", []
+    folder, rows = setup.data / "xray" / "nih", list[list[Cell]]()
     with (folder / "boxes_1024px.csv").open(newline="") as file:
         boxes = [row for row in list(csv.reader(file))[1:] if int(row[0].partition("_")[0]) % 2]
     for label in ("Cardiomegaly", "Infiltrate", "Atelectasis", "Effusion"):
@@ -78,7 +78,7 @@ def _chances(analyses: Sequence[Analysis], names: Sequence[str]) -> NDArray:
 
 def _calibration(present: NDArray, chances: NDArray) -> Table:
     bins = np.digitize(chances, PROBABILITY_EDGES[1:-1])
-    rows = [
+    rows: list[list[Cell]] = [
         [
             f"{PROBABILITY_EDGES[n]:g} to {PROBABILITY_EDGES[n + 1]:g}",
             int(inside.sum()),
@@ -101,5 +101,6 @@ def _agreement(usual: Sequence[Analysis], exact: Sequence[Analysis], names: Sequ
 def _peak(grid: Sequence[int]) -> tuple[float, float]:
     """Across and down, as shares of the picture, once smoothed."""
     cells = Image.fromarray(np.reshape(grid, (CELLS_A_SIDE, -1)).astype(np.float32))
-    down, across = divmod(int(np.argmax(cells.resize((HEAT_SIDE, HEAT_SIDE), Image.Resampling.BICUBIC))), HEAT_SIDE)
+    smooth = np.asarray(cells.resize((HEAT_SIDE, HEAT_SIDE), Image.Resampling.BICUBIC))
+    down, across = divmod(int(smooth.argmax()), HEAT_SIDE)
     return (across + 0.5) / HEAT_SIDE, (down + 0.5) / HEAT_SIDE

@@ -1,17 +1,19 @@
 """The X-ray model's part in `ml.site_anchors`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from ml.errors import BadInput
 from ml.linear import Refit
-from ml.previews import Preview, previews
 from ml.runtime import device, load_checkpoint, save_checkpoint
 from ml.xray.analysis import objection, trained_network
 from ml.xray.network import CHANNELS, NAMES, REGIONS, prepared, regions
+from ml.xray.reading import read_film
 from ml.xray.training import ANCHOR_PENALTY
 
 PENALTY = ANCHOR_PENALTY
@@ -26,13 +28,14 @@ def features_of(paths: Sequence[Path]) -> tuple[list[int], Tensor, Tensor]:
     """Which files are frontal chest films, and for each its regions' activations and its logits."""
     (lower, trained), settings = trained_network()
     usable, features, logits = [], [torch.empty(0, CHANNELS * REGIONS)], [torch.empty(0, len(NAMES))]
-    for number, look in enumerate(tqdm(previews(paths), "Films", len(paths), disable=None)):
-        if isinstance(look, Preview) and look.film and not objection(look.film):
-            outputs = trained(activations := lower(prepared(look.film.image())[None].to(device())))
-            if outputs.chest_likeness[0] >= settings["min_chest_likeness"]:
-                usable.append(number)
-                features.append(regions(activations).cpu())
-                logits.append(outputs.logits.cpu())
+    for number, path in enumerate(tqdm(paths, "Films", disable=None)):
+        with suppress(BadInput):
+            if not objection(film := read_film(path, shrunk=True)):
+                outputs = trained(activations := lower(prepared(film.image())[None].to(device())))
+                if outputs.chest_likeness[0] >= settings["min_chest_likeness"]:
+                    usable.append(number)
+                    features.append(regions(activations).cpu())
+                    logits.append(outputs.logits.cpu())
     return usable, torch.cat(features), torch.cat(logits)
 
 
