@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -41,7 +42,7 @@ class Attended:
 
 def alignment_for(results: Results, patient: Patient) -> Alignment:
     """Asks for it if need be. It has an `answer` or an `error` once the worker is done."""
-    key = {"trial": results.trial, "patient_pk": patient.pk, "stamp": results.screening.stamp}
+    key: dict[str, Any] = {"trial": results.trial, "patient_pk": patient.pk, "stamp": results.screening.stamp}
     if found := Alignment.objects.filter(**key).first():
         return found
     with transaction.atomic():
@@ -69,7 +70,7 @@ def attended_for(alignment: Alignment, index: int) -> list[Attended] | None:
 
 def align(run: Run) -> Receipt:
     asked = Alignment.objects.filter(pk=run.job.arguments["alignment"])
-    if (alignment := asked.first()) and (error := error_of(lambda: asked.update(answer=_answer(alignment)))):
+    if error := error_of(lambda: [asked.update(answer=_answer(alignment)) for alignment in asked]):
         asked.update(error=error)
     return Receipt()
 

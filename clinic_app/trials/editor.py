@@ -23,6 +23,8 @@ BRANCH_TITLES = {
     clauses.IfThen: "If the first, then the second",
     clauses.Unless: "The first, unless the second",
     clauses.Ambiguous: "Two possible readings",
+    clauses.Defining: "A condition, as these values define it",
+    clauses.InCohort: "For one cohort only",
 }
 
 
@@ -110,7 +112,9 @@ def _rows(node: Node, path: str) -> list[Row]:
 def _part(column: Column, path: str, node: Node) -> Part:
     rows = _rows(node, path)
     shown = [row for row in rows if _is_basic(row, node)]
-    title = BRANCH_TITLES.get(type(node), str(node)) if isinstance(node, Branch) else str(node)
+    title = BRANCH_TITLES.get(type(node)) or str(node)
+    if isinstance(node, clauses.Qualified):
+        title = f"Beside words that were not understood: “{node.words}”"
     return Part(
         path=path,
         depth=path.count("."),

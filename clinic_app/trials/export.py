@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.utils import timezone
 
@@ -13,26 +13,21 @@ from clinic_app.patients.models import Patient
 from clinic_app.spreadsheets import Cell, Rows
 from clinic_app.trials.freshness import Inputs, freshness_of
 from clinic_app.trials.matches import Lists, Match, Selection
-from clinic_app.trials.models import Case, Entry, Trial
+from clinic_app.trials.models import Case, CaseQuerySet, Entry, Trial
 from clinic_app.trials.wording import LOOKS
-from ml.errors import BadInput
 
 FILE_TYPES = ("csv", "xlsx")
-MOST_EXCEL_ROWS = 10_000  # Writing a workbook takes ten times as long as CSV, and the server waits for it.
 PATIENT_HEADER = ("Record number", "Name", "Age", "Sex")
 
 
-def list_file(lists: Lists, selection: Selection, file_type: str) -> HttpResponse:
-    results, places = lists.results, lists.places(selection)
-    if file_type == "xlsx" and len(places) > MOST_EXCEL_ROWS:
-        raise BadInput(f"An Excel file takes up to {MOST_EXCEL_ROWS:,} patients. Narrow the list, or export it as CSV.")
-    matches = lists.matches(places)
-    ids = [match.patient.pk for match in matches]
-    audit.record(
-        audit.Action.EXPORTED, f"matches of trial {results.trial.pk}, as {file_type}", by=lists.user, patient_ids=ids
-    )
-    name = f"trial-{results.trial.pk}-{selection.list}-{results.screening.as_of}"
-    return _file(name, file_type, {"Patients": _list_rows(lists, matches)})
+def list_file(lists: Lists, selection: Selection, file_type: str) -> bytes:
+    matches, what = lists.matches(lists.places(selection)), f"matches of trial {lists.results.trial.pk}, as {file_type}"
+    audit.record(audit.Action.EXPORTED, what, by=lists.user, patient_ids=[match.patient.pk for match in matches])
+    return _file(file_type, {"Patients": _list_rows(lists, matches)})
+
+
+def list_name(lists: Lists, selection: Selection, file_type: str) -> str:
+    return f"trial-{lists.results.trial.pk}-{selection.list}-{lists.results.screening.as_of}.{file_type}"
 
 
 def log_file(trial: Trial, file_type: str, *, by: User) -> HttpResponse:
@@ -41,19 +36,21 @@ def log_file(trial: Trial, file_type: str, *, by: User) -> HttpResponse:
     ids = [case.patient_id for case in cases]
     audit.record(audit.Action.EXPORTED, f"log of trial {trial.pk}, as {file_type}", by=by, patient_ids=ids)
     sheets = {"Screening log": _log_rows(trial, cases), "History": _history_rows(cases)}
-    return _file(f"trial-{trial.pk}-log-{timezone.localdate()}", file_type, sheets)
+    return download(f"trial-{trial.pk}-log-{timezone.localdate()}.{file_type}", _file(file_type, sheets))
 
 
-def log_of(trial: Trial, user: User) -> QuerySet[Case]:
-    cases = trial.cases.filter(patient__in=Patient.objects.visible_to(user)).select_related("patient")
+def log_of(trial: Trial, user: User) -> CaseQuerySet:
+    cases = Case.objects.filter(trial=trial, patient__in=Patient.objects.visible_to(user)).select_related("patient")
     return cases.prefetch_related(Prefetch("entries", Entry.objects.select_related("by")), "overrides", "questions")
 
 
-def _file(name: str, file_type: str, sheets: Mapping[str, Rows]) -> HttpResponse:
-    headers = {"Content-Disposition": f'attachment; filename="{name}.{file_type}"'}
-    if file_type == "xlsx":
-        return HttpResponse(spreadsheets.as_excel(sheets), spreadsheets.EXCEL_TYPE, headers=headers)
-    return HttpResponse(spreadsheets.as_csv(next(iter(sheets.values()))), spreadsheets.CSV_TYPE, headers=headers)
+def download(name: str, content: bytes) -> HttpResponse:
+    media_type = spreadsheets.EXCEL_TYPE if name.endswith(".xlsx") else spreadsheets.CSV_TYPE
+    return HttpResponse(content, media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+def _file(file_type: str, sheets: Mapping[str, Rows]) -> bytes:
+    return spreadsheets.as_excel(sheets) if file_type == "xlsx" else spreadsheets.as_csv(next(iter(sheets.values())))
 
 
 def _about(patient: Patient) -> list[Cell]:

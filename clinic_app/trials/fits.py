@@ -34,14 +34,14 @@ def trials_for(patient: Patient, user: User) -> list[Fit]:
             found[trial_id] = Tier(tier), round(score, 4)
     decided = Case.objects.filter(patient=patient, trial__in=trials).exclude(status=Status.TO_REVIEW)
     statuses, inputs = dict(decided.values_list("trial", "status")), Inputs.now()
-    fits = [
-        Fit(
-            trial,
-            *found.get(trial.pk, (None, 0.0)),
-            status=Status(statuses.get(trial.pk, Status.TO_REVIEW)),
-            url=reverse("trials:review", args=[trial.pk, patient.pk]),
-            is_current=not freshness_of(trial, inputs).changed,
+
+    def fit_to(trial: Trial) -> Fit:
+        tier, score = found.get(trial.pk, (None, 0.0))
+        status, url = (
+            Status(statuses.get(trial.pk, Status.TO_REVIEW)),
+            reverse("trials:review", args=[trial.pk, patient.pk]),
         )
-        for trial in trials.with_counts().defer("screening__candidates").in_bulk({*found, *statuses}).values()
-    ]
+        return Fit(trial, tier, score, status, url, is_current=not freshness_of(trial, inputs).changed)
+
+    fits = map(fit_to, trials.with_counts().defer("screening__candidates").in_bulk({*found, *statuses}).values())
     return sorted(fits, key=lambda fit: (fit.trial.pk not in statuses, -(fit.tier or 0), -fit.score, fit.trial.pk))

@@ -67,11 +67,10 @@ class Match:
 class Lists:
     """One user's lists for one trial."""
 
-    def __init__(self, results: Results, user: User, new_after: float | None = None) -> None:
+    def __init__(self, results: Results, user: User) -> None:
         self.results, self.grid, self.user = results, results.grid, user
-        if new_after is None:
-            look = Look.objects.filter(trial=results.trial, user=user).first()
-            new_after = look.new_after if look else 0
+        look = Look.objects.filter(trial=results.trial, user=user).first()
+        new_after = look.new_after if look else 0
         self.flags: dict[Listing, Flags] = {
             Listing.CALL: results.to_call,
             Listing.NEW: results.to_call & (self.grid.rows["since"] > new_after),
@@ -106,7 +105,7 @@ class Lists:
         if selection.patient_ids is not None:
             is_wanted &= grid.among(selection.patient_ids)
         places, keys = np.flatnonzero(is_wanted), self._sort_keys(selection.sort.lstrip("-"), index)
-        if selection.list is Listing.RECHECK and selection.sort == "rank":
+        if selection.list == Listing.RECHECK and selection.sort == "rank":
             return places[np.argsort(outlook.distances(grid, places), kind="stable")]
         return places[np.argsort((-keys if selection.sort.startswith("-") else keys)[places], kind="stable")]
 

@@ -12,7 +12,7 @@ from clinic_app.patients.models import Patient
 from clinic_app.trials.columns import Column
 from clinic_app.trials.evidence import Cell, cells_of
 from clinic_app.trials.matches import Lists, Match
-from clinic_app.trials.models import Comparison
+from clinic_app.trials.models import Case, Comparison, Status
 from clinic_app.trials.results import Results
 from ml.deepenroll.planning import outlook
 from ml.deepenroll.planning.grid import MOVE
@@ -57,6 +57,7 @@ class Move:
     patient: Patient
     before: Tier
     after: Tier
+    status: Status
 
     @property
     def outcome(self) -> str:
@@ -111,7 +112,13 @@ def moves_in(comparison: Comparison) -> NDArray[np.void]:
     return moves[np.lexsort((moves["after"] >= Tier.POSSIBLE, moves["before"] >= Tier.POSSIBLE))]
 
 
-def with_patients(moves: Sequence[np.void], user: User) -> list[Move]:
+def with_patients(comparison: Comparison, moves: Sequence[np.void], user: User) -> list[Move]:
     patients = Patient.objects.visible_to(user).in_bulk([int(move["patient"]) for move in moves])
-    known = (move.tolist() for move in moves if int(move["patient"]) in patients)
-    return [Move(patients[pk], Tier(before), Tier(after)) for pk, before, after in known]
+    statuses = dict(
+        Case.objects.filter(trial=comparison.trial_id, patient__in=patients).values_list("patient", "status")
+    )
+    return [
+        Move(patients[pk], Tier(before), Tier(after), Status(statuses.get(pk, Status.TO_REVIEW)))
+        for pk, before, after in (move.tolist() for move in moves)
+        if pk in patients
+    ]

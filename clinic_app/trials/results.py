@@ -53,7 +53,12 @@ class Results:
 
     @cached_property
     def to_call(self) -> Flags:
-        return self.grid.is_candidate & self.is_open
+        return self.grid.is_candidate & self.is_open & self.has_criteria
+
+    @property
+    def has_criteria(self) -> bool:
+        """Beyond the registry's limits on age and sex, which would put half the clinic on the call list."""
+        return any(column.span for column in self.columns)
 
     def protocol(self) -> Protocol:
         """The version that was screened."""

@@ -124,7 +124,7 @@ class _Screener:
         grid = Grid.blank(np.array([not column.ask_at_visit for column in columns], bool), len(part.rows))
         if not len(part.rows):
             return grid
-        screened = model.screen(protocol, part.cohort, as_of, part.rows, criteria=criteria)
+        screened = model.screen(protocol, part.cohort, as_of, part.rows.tolist(), criteria=criteria)
         ages = (part.cohort.days(as_of) - part.cohort.born.mean(axis=1))[part.rows]
         values = part.patient_ids, screened.tiers, screened.ceilings, screened.scores, ages, 0
         for name, value in zip(ROW.names or (), values, strict=True):

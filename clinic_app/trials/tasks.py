@@ -1,5 +1,5 @@
 from clinic_app.jobs.kinds import chore, job_kind
-from clinic_app.trials import actions, alignments, importing, schedule
+from clinic_app.trials import actions, alignments, importing, long_exports, schedule
 from clinic_app.trials.registry import actions as registry
 from clinic_app.trials.registry import fetching
 
@@ -8,4 +8,6 @@ job_kind(alignments.ALIGN_JOB)(alignments.align)
 job_kind(schedule.SCREEN_JOB)(schedule.screen_due_trials)
 job_kind(registry.IMPORT_JOB)(fetching.import_trials)
 job_kind(registry.REFRESH_JOB)(fetching.refresh_trials)
+job_kind(long_exports.EXPORT_JOB)(long_exports.write)
+chore(long_exports.remove_old_files)
 chore(schedule.submit_if_due)

@@ -21,6 +21,7 @@ urlpatterns = [
     path("<int:pk>/delete/", protocols.delete_trial, name="delete"),
     path("<int:pk>/team/", protocols.change_team, name="team"),
     path("<int:pk>/export/", screenings.export_list, name="export"),
+    path("<int:pk>/export/<int:job_pk>/", screenings.download, name="download"),
     path("<int:pk>/status/", screenings.status, name="status"),
     path("<int:pk>/screen/", screenings.screen_again, name="screen"),
     path("<int:pk>/seen/", screenings.mark_seen, name="seen"),

@@ -4,7 +4,7 @@ from io import BytesIO, StringIO
 from openpyxl import load_workbook
 
 from clinic_app.accounts.models import AuditEvent
-from clinic_app.trials import actions, export
+from clinic_app.trials import actions, long_exports
 from clinic_app.trials.models import Status
 
 
@@ -50,9 +50,19 @@ def test_the_log_gives_the_outcome_and_what_stood_against_the_patient_then(pages
     assert AuditEvent.objects.first().patient_ids == [patient.pk]
 
 
-def test_a_list_too_long_for_excel_says_what_to_do(rest, trial, monkeypatch):
+def test_a_long_list_is_written_by_the_worker_for_whoever_asked_and_kept_for_a_day(
+    rest, api, pages, trial, administrator, work, monkeypatch
+):
     url = f"/api/trials/{trial.pk}/matches/export/"
-    monkeypatch.setattr(export, "MOST_EXCEL_ROWS", 2)
-    assert "export it as CSV" in rest.get(url, {"type": "xlsx"}).data["detail"]
-    sheet = load_workbook(BytesIO(rest.get(url, {"type": "xlsx", "list": "call"}).content)).active
-    assert [cell.value for cell in sheet["E"]] == ["Name", "Elke High", "Pia Untested"]
+    monkeypatch.setattr(long_exports, "MOST_ROWS_AT_ONCE", 1)
+    job = rest.get(url, {"type": "xlsx", "list": "call", "sort": "-name"}).data["id"]
+    assert rest.get(f"{url}{job}/").status_code == 404
+    work()
+    sheet = load_workbook(BytesIO(rest.get(f"{url}{job}/").content)).active
+    assert [cell.value for cell in sheet["E"]] == ["Name", "Pia Untested", "Elke High"]
+    assert pages.get(rest.get(f"/api/jobs/{job}/").data["receipt"]["url"]).status_code == 200
+    assert api(administrator).get(f"{url}{job}/").status_code == 404
+
+    monkeypatch.setattr(long_exports, "KEPT_SECONDS", -1)
+    work()
+    assert rest.get(f"{url}{job}/").status_code == 404

@@ -136,9 +136,11 @@ def test_a_patient_is_new_until_marked_seen_or_the_next_sitting(trial, record, w
     assert "1 new" in pages.get("/trials/").text
 
     pages.get(trial.get_absolute_url())
-    later = timezone.now() + timedelta(hours=2)
-    monkeypatch.setattr(timezone, "now", lambda: later)
-    assert listed(trial, list="new") == []
+    record("Olga Overnight")
+    work()
+    pages.get(trial.get_absolute_url(), headers={"Unattended": "true"})
+    monkeypatch.setattr("clinic_app.trials.models.trials.BETWEEN_SITTINGS", timedelta(0))
+    assert listed(trial, list="new") == [("Olga Overnight", "possible")]
 
 
 def test_a_failing_trial_is_tried_once_shows_its_error_and_stops_no_other(add_trial, cast, work, screened, pages):

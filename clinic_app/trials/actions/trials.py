@@ -118,13 +118,12 @@ def remove_from_team(*, trial: Trial, member: User, by: User) -> None:
     audit.record(audit.Action.CHANGED, f"user {member.username} left the team of trial {trial.pk}", by=by)
 
 
-def look_at(*, screening: Screening, by: User) -> float:
-    """Note that they have these results before them. Returns the moment after which patients are new to them."""
+def look_at(*, screening: Screening, by: User) -> None:
+    """Note that they have these results before them."""
     look, _ = Look.objects.get_or_create(trial_id=screening.pk, user=by)
     if look.latest != screening.moment or timezone.now() - look.at > LOOK_PRECISION:
         look.earlier, look.latest, look.at = look.new_after, screening.moment, timezone.now()
         look.save()
-    return look.new_after
 
 
 def mark_seen(*, screening: Screening, up_to: float | None = None, by: User) -> None:

@@ -17,7 +17,7 @@ class Trials(ProtocolRoutes, ScreeningRoutes, CriteriaRoutes, CaseRoutes):
         [
             *("list", "retrieve", "create", "partial_update", "destroy", "import_files", "versions"),
             *("team", "add_member", "remove_member"),
-            *("screen", "matches", "export_matches", "seen", "next_questions", "calendar", "for_patient"),
+            *("screen", "matches", "export_matches", "download", "seen", "next_questions", "calendar", "for_patient"),
             *("criteria", "criterion", "correct", "restore", "concepts", "funnel"),
             *("what_if", "comparisons", "comparison", "moves"),
             *("evidence", "review", "attention", "outcome", "override", "remove_override", "ask", "log", "export_log"),

@@ -96,8 +96,9 @@ class CriteriaRoutes(TrialRoutes):
     @action(detail=True, url_path=f"{COMPARISON}/patients")
     def moves(self, request: Request, pk: str, comparison: str) -> Response:
         """Who is gained, who is lost, and who moves between possible and eligible."""
-        moves = plans.moves_in(get_object_or_404(self.get_object().comparisons, pk=comparison))
-        shown = plans.with_patients([moves[place] for place in self.page_of(range(len(moves)))], self.user)
+        compared = get_object_or_404(self.get_object().comparisons, pk=comparison)
+        moves = plans.moves_in(compared)
+        shown = plans.with_patients(compared, [moves[place] for place in self.page_of(range(len(moves)))], self.user)
         response = self.get_paginated_response(replies.MoveSerializer(shown, many=True).data)
         return self.audited(f"comparison {comparison}", (move.patient.pk for move in shown), response)
 

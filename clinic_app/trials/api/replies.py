@@ -211,6 +211,7 @@ class MoveSerializer(serializers.Serializer):
     outcome = CharField(help_text="gained, lost or moved.")
     before = TierField()
     after = TierField()
+    status = StatusField()
 
 
 class FitSerializer(serializers.Serializer):

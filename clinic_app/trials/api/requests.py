@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from django.db.models import QuerySet
 from django.http import QueryDict
 from rest_framework import serializers
 
@@ -15,6 +14,7 @@ from clinic_app.trials.export import FILE_TYPES
 from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS, MAX_IDENTIFIER_LENGTH
 from clinic_app.trials.forms import MAX_TITLE_LENGTH, tidied
 from clinic_app.trials.matches import SORTS, Listing, Selection
+from clinic_app.trials.models import CaseQuerySet
 from ml.deepenroll.planning.outlook import Event, Turn
 from ml.deepenroll.trial import Trial as Protocol
 
@@ -88,7 +88,7 @@ class LogQuery(serializers.Serializer):
     status = StatusField(required=False)
     flagged = serializers.BooleanField(default=False)
 
-    def chosen(self, cases: Any) -> QuerySet:
+    def chosen(self, cases: CaseQuerySet) -> CaseQuerySet:
         status, cases = self.validated_data.get("status"), cases.flagged() if self.validated_data["flagged"] else cases
         return cases.filter(status=status) if status else cases
 

@@ -6,7 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from clinic_app.accounts import audit
-from clinic_app.trials import actions, export, fits, plans
+from clinic_app.jobs.api import JobSerializer, accepted
+from clinic_app.trials import actions, fits, long_exports, plans
 from clinic_app.trials.api import replies, requests
 from clinic_app.trials.api.base import FILES, ID, PAGING, TrialRoutes, in_path, valid
 from clinic_app.trials.freshness import Inputs, freshness_of
@@ -32,17 +33,19 @@ class ScreeningRoutes(TrialRoutes):
         response.data["freshness"] = replies.FreshnessSerializer(freshness_of(lists.results.trial, Inputs.now())).data
         return self.audited("matches", (match.patient.pk for match in shown), response)
 
-    @extend_schema(parameters=[requests.SelectionQuery, requests.FileQuery], responses=FILES)
+    @extend_schema(parameters=[requests.SelectionQuery, requests.FileQuery], responses={**FILES, 202: JobSerializer})
     @action(detail=True, url_path="matches/export")
     def export_matches(self, request: Request, pk: str) -> HttpResponse:
-        """The same list, whole, as CSV or Excel."""
-        lists, selection = (
-            Lists(self.results(), self.user),
-            valid(requests.SelectionQuery, request.query_params).selection(),
-        )
-        return export.list_file(
-            lists, selection, valid(requests.FileQuery, request.query_params).validated_data["type"]
-        )
+        """The same list, whole, as CSV or Excel. A long one is a job, whose file is then at `matches/export/JOB/`."""
+        lists, asked = Lists(self.results(), self.user), request.query_params
+        selection, file = valid(requests.SelectionQuery, asked).selection(), valid(requests.FileQuery, asked)
+        made = long_exports.file_or_job(lists, selection, file.validated_data["type"])
+        return made if isinstance(made, HttpResponse) else accepted(made)
+
+    @extend_schema(parameters=in_path("job"), responses=FILES, operation_id="trials_matches_export_download")
+    @action(detail=True, url_path=f"matches/export/(?P<job>{ID})")
+    def download(self, request: Request, pk: str, job: str) -> HttpResponse:
+        return long_exports.download(self.get_object(), int(job), by=self.user)
 
     @extend_schema(request=requests.Seen, responses={204: None})
     @action(detail=True, methods=["post"])

@@ -2,11 +2,12 @@
 
 import django.db.models.deletion
 import django.utils.timezone
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
 
 
-def carry_over(apps, schema_editor):
+def carry_over(apps: Apps, schema_editor: object) -> None:
     """Every coordinator could open every trial, and still can. Results are in an older form, so they are made again."""
     trials, users = apps.get_model("trials", "Trial"), apps.get_model(settings.AUTH_USER_MODEL)
     for coordinator in users.objects.filter(role="coordinator"):

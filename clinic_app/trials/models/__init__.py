@@ -1,10 +1,11 @@
-from clinic_app.trials.models.cases import Case, Entry, Override, Question, Status
+from clinic_app.trials.models.cases import Case, CaseQuerySet, Entry, Override, Question, Status
 from clinic_app.trials.models.results import Alignment, Cells, Comparison, Screening
 from clinic_app.trials.models.trials import Criterion, Look, Trial, TrialQuerySet, Version
 
 __all__ = [
     "Alignment",
     "Case",
+    "CaseQuerySet",
     "Cells",
     "Comparison",
     "Criterion",

@@ -46,7 +46,8 @@ def cell_evidence(request: SignedInRequest, pk: int, patient_pk: int, criterion_
         (cell,) = evidence.cells_of(results, patient, [results.column(criterion_pk)])
     except BadInput as refusal:
         return render(request, "trials/parts/refusal.html", {"refusal": refusal})
-    context = _about(request, results, patient) | {"cell": cell, "wants_attention": "attention" in request.GET}
+    context = _about(request, results, patient)
+    context |= {"cell": cell, "wants_attention": "attention" in request.GET}
     if match := context["match"]:
         standings = zip(match.standings, results.columns, strict=True)
         context["to_settle"] = sorted((pair for pair in standings if _is_to_settle(*pair)), key=lambda pair: pair[0])

@@ -125,7 +125,7 @@ def _tried(request: SignedInRequest, asked: Comparison) -> HttpResponse:
 def _compared(request: SignedInRequest, compared: Comparison) -> dict[str, Any]:
     moves = plans.moves_in(compared)
     page = Paginator(range(len(moves)), ROWS_PER_PAGE).get_page(request.GET.get("page"))
-    shown = plans.with_patients([moves[place] for place in page], request.user)
+    shown = plans.with_patients(compared, [moves[place] for place in page], request.user)
     if ids := [move.patient.pk for move in shown]:
         audit.record(audit.Action.READ, f"{compared} of trial {compared.trial_id}", by=request.user, patient_ids=ids)
     names = [tier.name.lower() for tier in reversed(Tier)] if compared.after else []

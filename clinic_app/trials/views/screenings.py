@@ -16,7 +16,7 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.paging import ROWS_PER_PAGE
 from clinic_app.patients.models import Patient
-from clinic_app.trials import actions, export, heatmap, plans
+from clinic_app.trials import actions, heatmap, long_exports, plans
 from clinic_app.trials.api.requests import CalendarQuery, FileQuery, Seen, SelectionQuery, valid_part
 from clinic_app.trials.matches import Listing, Lists, Selection
 from clinic_app.trials.models import Status
@@ -36,8 +36,9 @@ def trial_page(request: SignedInRequest, pk: int) -> HttpResponse:
     """A search for a patient is posted, so that no name goes into a URL."""
     trial = trial_of(request, pk)
     results = results_of(trial)
-    lists = Lists(results, request.user, actions.look_at(screening=results.screening, by=request.user))
-    context = _ranking(request, lists)
+    if "Unattended" not in request.headers:  # A page that was left open overnight has shown nobody anything.
+        actions.look_at(screening=results.screening, by=request.user)
+    context = _ranking(request, Lists(results, request.user))
     shown = [*(match.patient.pk for match in context["matches"]), *(patient.pk for patient in context["dead"])]
     audit.record(audit.Action.READ, f"matches of trial {pk}", by=request.user, patient_ids=shown)
     return tab(request, trial, "detail", context | {"results": results})
@@ -50,7 +51,13 @@ def export_list(request: SignedInRequest, pk: int) -> HttpResponse:
     if not (asked.is_valid() and file.is_valid()):
         raise Http404
     lists = Lists(results_of(trial_of(request, pk)), request.user)
-    return export.list_file(lists, asked.selection(), file.validated_data["type"])
+    made = long_exports.file_or_job(lists, asked.selection(), file.validated_data["type"])
+    return made if isinstance(made, HttpResponse) else redirect(made)
+
+
+@requires(Ability.SCREEN)
+def download(request: SignedInRequest, pk: int, job_pk: int) -> HttpResponse:
+    return long_exports.download(trial_of(request, pk), job_pk, by=request.user)
 
 
 @requires(Ability.SCREEN)
@@ -118,7 +125,8 @@ def _ranking(request: SignedInRequest, lists: Lists) -> dict[str, Any]:
         selection = Selection(patient_ids=found.keys())
         dead = list(patients.filter(pk__in=[pk for pk, is_dead in found.items() if is_dead][:MOST_DEAD_SHOWN]))
     elif not request.GET.keys() & {"list", "tier", "status", "standing"}:
-        is_on_call_list = results.grid.is_candidate.any() if place is None else results.to_call[place]
+        has_candidates = results.has_criteria and results.grid.is_candidate.any()
+        is_on_call_list = has_candidates if place is None else results.to_call[place]
         selection = replace(selection, list=Listing.CALL if is_on_call_list else Listing.ALL)
     places = lists.places(selection)
     found_at = np.flatnonzero(places == place)

@@ -27,14 +27,17 @@ LABELS = {
     "tense": "When",
     "most_days": "Within the last (days)",
     "least_days": "Begun at least (days ago)",
-    "onset": "It must have begun within that time",
-    "qualifiers": "Words not understood",
+    "onset": "Began within the window",
+    "qualifiers": "Words that narrow it",
     "excepting": "Other than",
     "family": "In a relative",
     "is_acute": "Acute",
     "is_presumed": "Most patients will pass",
     "needs_value": "It turns on a value",
-    "count": "How many",
+    "count": "At least how many",
+    "scale": "Graded by",
+    "low": "From grade",
+    "high": "Up to grade",
 }
 JOINS: dict[str, type[Branch]] = {"all": clauses.AllOf, "any": clauses.AnyOf}
 SCALES = {"× ULN": Scale.UPPER, "× LLN": Scale.LOWER}
@@ -162,7 +165,7 @@ def _controls(owner: Any, name: str, value: Any, hint: Any) -> Iterator[Control]
     if hint is Range:
         yield from _range_controls(owner, name, value or Range())
     elif hint is Term or get_args(hint)[:1] in ((Term,), (str,)):
-        listed = value if isinstance(value, tuple) else filter(None, [value])
+        listed: Any = value if isinstance(value, tuple) else filter(None, [value])
         yield Control(name, label, "text", "; ".join(getattr(each, "name", each) for each in listed))
     elif hint is clauses.Window:
         for part, each, part_hint in _fields(value or clauses.Window()):
@@ -182,10 +185,10 @@ def _controls(owner: Any, name: str, value: Any, hint: Any) -> Iterator[Control]
 
 
 def _range_controls(owner: Any, name: str, span: Range) -> Iterator[Control]:
-    is_age = isinstance(owner, clauses.Age)
+    is_age, is_dose = isinstance(owner, clauses.Age), name.endswith(".dose")
     usual_unit = _unit_of(span.limits[0]) if span.limits else ""
     for side, limit in (("low", span.low), ("high", span.high)):
-        label, signs = "Lower limit" if side == "low" else "Upper limit", SIGNS[side]
+        label, signs = f"{'Lower' if side == 'low' else 'Upper'} limit{' of daily dose' * is_dose}", SIGNS[side]
         yield Control(f"{name}.{side}_sign", label, "choice", signs[bool(limit and not limit.inclusive)], signs)
         yield Control(f"{name}.{side}", label, "number", f"{limit.value:.10g}" if limit else "")
         unit = _unit_of(limit) if limit else usual_unit
@@ -209,12 +212,16 @@ def _with_fields(owner: Any, path: str, values: Values) -> Any:
 
 def _parsed(owner: Any, name: str, value: Any, hint: Any, controls: list[Control], values: Values) -> Any:
     if hint is Range:
-        return _range_from(controls, values)
+        span = _range_from(controls, values)
+        if not span.limits and not name.endswith(".dose"):
+            raise BadInput("Give a lower limit, an upper limit or both.")
+        return span if span.limits else None
     if hint is clauses.Window:
         window = _with_fields(value or clauses.Window(), name, values)
         return None if replace(window, onset=False) == clauses.Window() else window
     if is_dataclass(hint) and hint is not Term:
-        return _with_fields(value, name, values)
+        part = _with_fields(value, name, values)
+        return None if isinstance(part, clauses.Grade) and part.low is None and part.high is None else part
     (control,) = controls
     text = _chosen(control, values)
     is_optional = hints_of(type(owner))[control.field] != hint
@@ -261,8 +268,6 @@ def _range_from(controls: list[Control], values: Values) -> Range:
         return Limit(_number(number, text), _chosen(sign, values) in "≥≤", "" if scale else written, scale)
 
     low, high = limit(*controls[:3]), limit(*controls[3:])
-    if not (low or high):
-        raise BadInput("Give a lower limit, an upper limit or both.")
     if low and high and (low.unit, low.scale) == (high.unit, high.scale) and low.value > high.value:
         raise BadInput(f"The lower limit, {low}, is above the upper limit, {high}.")
     return Range(low, high)

@@ -47,7 +47,7 @@ def foresee(criteria: Sequence[Criterion], grid: Grid, cohort: Cohort, rows: Row
     The last two are worked out only for those whose every obstacle could lift, and those `watched` ([P]).
     """
     will_turn = np.zeros(grid.standings.shape, bool)
-    for column in np.flatnonzero(grid.counted):
+    for column in np.flatnonzero(grid.counted).tolist():
         criterion, now = criteria[column], grid.standings[:, column]
         later = check(criterion, cohort, as_of, days_ahead=HORIZON_DAYS)
         will_turn[:, column] = _has_turned(now, later.standings[rows])

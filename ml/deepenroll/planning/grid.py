@@ -111,7 +111,7 @@ class Grid:
         places, columns, given = (each[places >= 0] for each in (places, columns, given))
         if not len(places):
             return self
-        rows, standings, tests, turns = (each.copy() for each in (self.rows, self.standings, self.tests, self.turns))
+        rows, standings, tests, turns = self.rows.copy(), self.standings.copy(), self.tests.copy(), self.turns.copy()
         standings[places, columns], tests[places, columns], turns[places, columns] = given, 0, 0
         # The ceiling guards against a silent record, and a person who overrules a presumed failure has spoken.
         vouched = places[(given == Standing.PASSES) & (self.standings[places, columns] == Standing.PRESUMED_FAIL)]

@@ -1,6 +1,6 @@
 """A criterion's tree as JSON, so that readings and corrections can be stored. It follows the dataclasses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import MISSING, fields, is_dataclass, replace
 from enum import Enum
 from functools import cache
@@ -13,6 +13,7 @@ from ml.language.terminology import Term, terminology
 from ml.records import Kind
 
 ROOT = "0"
+hints_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def to_json(value: Any) -> Any:
@@ -56,11 +57,6 @@ def own_parts(node: Node) -> tuple[Node, ...]:
 
 def vars_of(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)}
-
-
-@cache
-def hints_of(made: type) -> dict[str, Any]:
-    return get_type_hints(made)
 
 
 def without_none(hint: Any) -> Any:

@@ -10,8 +10,8 @@ export const page = {
   showNewerResults: () => location.reload(),
 };
 
-export function redrawFrom(url) {
-  return htmx.ajax("GET", url, { target: results(), select: "#results", swap: "outerHTML" });
+export function redrawFrom(url, headers = {}) {
+  return htmx.ajax("GET", url, { target: results(), select: "#results", swap: "outerHTML", headers });
 }
 
 function isUntouched(control) {

@@ -98,7 +98,7 @@ function openCell(cell) {
 }
 
 /** The same list again, with the cursor on the same patient or, if they have left it, on whoever took their place. */
-function redrawList() {
+function redrawList(headers) {
   const url = new URL(location);
   const list = find("[name=list]").value;
   if (cursor) {
@@ -106,7 +106,7 @@ function redrawList() {
     url.searchParams.set("patient", heatmap.rows[cursor.row].id);
     url.searchParams.set("list", list);
   }
-  redrawFrom(url.href);
+  redrawFrom(url.href, headers);
 }
 
 /** Best first, or the reverse if it is so already. */
@@ -190,7 +190,7 @@ document.addEventListener("click", (event) => {
 
 // New results reorder the rows, so they wait for a key while someone is working on the old ones.
 const isBusy = () => isEvidenceOpen() || find("#find").value;
-Object.assign(page, { isBusy, redraw: redrawList, showNewerResults: redrawList });
+Object.assign(page, { isBusy, redraw: redrawList, showNewerResults: () => redrawList({ Unattended: "true" }) });
 document.addEventListener("htmx:load", ({ target }) => target.id === "results" && setUp());
 document.addEventListener("themechange", draw);
 setUp();

@@ -54,6 +54,13 @@ def test_every_tab_waits_for_the_first_screening_and_then_copes_with_nothing(pag
     assert all("0 living patients" in pages.get(url + tab).text for tab in tabs)
 
 
+def test_a_trial_without_criteria_has_nobody_to_call(pages, cast, add_trial, work, listed):
+    trial = add_trial(eligibility="")
+    work()
+    assert listed(trial, list="call") == []
+    assert len(names(pages.get(trial.get_absolute_url()))) == 4
+
+
 def test_a_link_to_a_patient_opens_their_page_of_the_list(pages, trial, cast, monkeypatch):
     monkeypatch.setattr(screenings, "ROWS_PER_PAGE", 2)
     assert names(pages.get(trial.get_absolute_url(), {"patient": cast["unlikely"].pk})) == ["Una None", "Ines Low"]

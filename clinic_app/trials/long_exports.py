@@ -1,0 +1,66 @@
+"""A list of many patients is exported by the worker, since it would hold the server up for seconds."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from django.conf import settings
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from clinic_app.accounts import audit
+from clinic_app.accounts.models import User
+from clinic_app.jobs import actions as jobs
+from clinic_app.jobs.kinds import Receipt, Run
+from clinic_app.jobs.models import Job, State
+from clinic_app.trials import export
+from clinic_app.trials.matches import Lists, Selection
+from clinic_app.trials.models import Trial
+from clinic_app.trials.results import results_of
+from ml.errors import BadInput
+
+EXPORT_JOB = "export matches"
+MOST_ROWS_AT_ONCE = 2000
+KEPT_SECONDS = 24 * 60 * 60
+
+
+def file_or_job(lists: Lists, selection: Selection, file_type: str) -> HttpResponse | Job:
+    if len(lists.places(selection)) <= MOST_ROWS_AT_ONCE:
+        return export.download(
+            export.list_name(lists, selection, file_type), export.list_file(lists, selection, file_type)
+        )
+    trial = lists.results.trial
+    arguments = {"trial": trial.pk, "selection": asdict(selection), "type": file_type}
+    return jobs.submit(EXPORT_JOB, title=f"Export the patients of {trial}", by=lists.user, arguments=arguments)
+
+
+def write(run: Run) -> Receipt:
+    job, selection = run.job, Selection(**run.job.arguments["selection"])
+    if not (trial := Trial.objects.visible_to(job.by).with_counts().filter(pk=job.arguments["trial"]).first()):
+        raise BadInput("The trial has been deleted, or you have left its team.")
+    lists = Lists(results_of(trial), job.by)
+    run.report(0.1, "Writing the file")
+    _folder().mkdir(exist_ok=True)
+    path = _folder() / f"{job.pk}.{export.list_name(lists, selection, job.arguments['type'])}"
+    path.write_bytes(export.list_file(lists, selection, job.arguments["type"]))
+    return Receipt(url=reverse("trials:download", args=[trial.pk, job.pk]), url_label="Download")
+
+
+def download(trial: Trial, job_pk: int, *, by: User) -> HttpResponse:
+    """Only for whoever asked for it."""
+    job = get_object_or_404(Job, pk=job_pk, kind=EXPORT_JOB, state=State.DONE, by=by, arguments__trial=trial.pk)
+    if not (path := next(_folder().glob(f"{job.pk}.*"), None)):
+        raise Http404("An export is kept for a day. Export the list again.")
+    audit.record(audit.Action.READ, f"file of job {job.pk}", by=by)
+    return export.download(path.name.partition(".")[2], path.read_bytes())
+
+
+def remove_old_files() -> None:
+    for path in _folder().glob("*"):
+        if time.time() - path.stat().st_mtime > KEPT_SECONDS:
+            path.unlink()
+
+
+def _folder() -> Path:
+    return settings.DATA_DIR / "list-exports"
