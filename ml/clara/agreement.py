@@ -12,7 +12,9 @@ import numpy as np
 from ml.clara.words import Words, is_closing
 
 LONGEST_RUN = 4
-WORTH_OF_RUNS, COST_OF_A_WORD = np.array([0.4, 0.55, 0.75, 0.95]), 0.4
+WORTH_OF_RUNS, COST_OF_A_WORD = np.array([0.4, 0.55, 0.75, 0.95]), 0.3
+# Real sentences run a little longer than drawn ones, and each word of difference costs this much.
+STRETCH, COST_OF_STRAYING = 1.1, 0.2
 LEAST_SHARE = 0.01  # So that a short text is not ruled out by its lack of long runs.
 USUAL_SPREAD_WORDS = 6  # Wordings that differ in length by much more are hardly the same.
 
@@ -43,8 +45,10 @@ class Agreement:
         return float(np.prod(shares + LEAST_SHARE) ** (1 / LONGEST_RUN))
 
     def gain(self, words: Words) -> float:
-        """What a sentence adds to a longer text: its shared runs, less a cost for each word."""
-        return float(self._shared(words) @ WORTH_OF_RUNS - COST_OF_A_WORD * len(words))
+        """What a sentence adds to a longer text: its shared runs, less a cost for its length."""
+        length = len(_bare(words))
+        cost = COST_OF_A_WORD * length + COST_OF_STRAYING * abs(length - STRETCH * self._usual_length)
+        return float(self._shared(words) @ WORTH_OF_RUNS - cost)
 
     def sameness(self, words: Words) -> float:
         """How nearly it is one of the wordings, judged by the runs that set them apart."""

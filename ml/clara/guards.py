@@ -114,6 +114,7 @@ class Guard:
                 yield self._uninviting(sentence, place)
                 break
         yield from self._unsafe_claims(sentence)
+        yield from self._begins_to_reverse(sentence)
         if self._turns_a_denial(sentence):
             yield self._uninviting(sentence, len(sentence) - 1)
 
@@ -233,6 +234,14 @@ class Guard:
         for claim in self._facts.held:
             held.setdefault(claim.finding, []).append(claim)
         return held
+
+    def _begins_to_reverse(self, sentence: Words) -> Iterator[int]:
+        """After a finding that the author has named, "is not" leads nowhere but to its denial."""
+        for place in range(self._authored, len(sentence)):
+            if sentence[place] in listed("guards", "wording", "reversing"):
+                named = (one for one in claims(self._modality, sentence[: self._authored]) if one.present)
+                if any(one.finding not in routine_findings(self._modality) for one in named):
+                    yield place
 
     def _turns_a_denial(self, sentence: Words) -> bool:
         """Whether the suggestion makes a typed word denied, or no longer so. The author may begin a denial."""

@@ -30,9 +30,10 @@ def anonymous_sentences(reports: Iterable[PastReport], is_known: Callable[[str],
     def is_familiar(word: str) -> bool:
         clinical = len(word) > 7 and word.endswith(tuple(listed("names", "clinical_endings")))
         shipped = word in spellings() or word in listed("names", "openings")
+        is_listed = kind_of(word) is not Kind.UNLISTED and word not in listed("guards", "never_unprompted", "date")
         if len(its_parts := _parts(word)) > 1 and all(map(is_familiar, its_parts)):
             return True
-        return clinical or shipped or kind_of(word) not in (Kind.UNLISTED, Kind.NEVER_UNPROMPTED) or is_known(word)
+        return clinical or shipped or is_listed or is_known(word)
 
     distinct = {words for _, sentences in written for _, words in sentences}
     vouched_for = {word for words in distinct for word in _not_where_a_name_stands(words, is_familiar)}

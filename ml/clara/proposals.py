@@ -75,7 +75,7 @@ class Proposals:
         is_lost = any(word not in known for word in sentence[max(1, start - 2) : start])
         for place in range(start, len(sentence)):
             if self._modality in HELD_TO_THE_INDEX:
-                run = sentence[start - 1 : place + 1]
+                run = sentence[max(0, start - 2) : place + 1]
             elif len(sentence[place]) >= TELLING_LETTERS and sentence[place] in sentence[:place]:
                 run = sentence[place - 2 : place + 1]
             else:
@@ -111,7 +111,9 @@ class Proposals:
         def worth(number: int) -> float:
             text = texts[number]
             shared = max((_letters_in_common(text, other) for other in texts[:number]), default=int(text[0] == " "))
-            return ways[number][0] * (min(len(text) - 1, shared + 1) + WORTH_OF_BEING_RIGHT)
+            # A likely full stop saves no key, but gives way only to a word that is nearly as likely.
+            saved = 1 if text == STOP else min(len(text) - 1, shared + 1)
+            return ways[number][0] * (saved + WORTH_OF_BEING_RIGHT)
 
         return [ways[number][1] for number in sorted(range(len(ways)), key=worth, reverse=True)]
 

@@ -6,6 +6,8 @@ import pytest
 from asgiref.sync import async_to_sync, sync_to_async
 from channels.testing import WebsocketCommunicator
 from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.utils import timezone
 
 from clinic_app.accounts.models import AuditEvent, User
 from clinic_app.accounts.sockets import CLOSE_DENIED, CLOSE_MALFORMED
@@ -71,16 +73,20 @@ def test_only_a_clinician_on_our_page_opens_the_socket_of_a_real_study(
     assert not is_admitted(film.pk + 1, client)
 
 
-@pytest.mark.parametrize("event", ["signs out", "is disabled", "changes role"])
+@pytest.mark.parametrize("event", ["signs out", "is disabled", "changes role", "changes password", "expires"])
 def test_the_stream_is_cut_when_the_user_loses_access(editing, client, film, event):
     lose_access = {
         "signs out": client.logout,
         "is disabled": lambda: User.objects.update(is_active=False),
         "changes role": lambda: User.objects.update(role="coordinator"),
+        "changes password": lambda: User.objects.update(password="other"),
+        "expires": lambda: Session.objects.update(expire_date=timezone.now()),
     }[event]
 
     async def type_on():
         async with editing() as socket:
+            await socket.send_json_to({"id": 0, "ask": "impression"})  # After this the check is the quick one.
+            assert "findings first" in (await socket.receive_json_from(PATIENCE_SECONDS))["error"]
             await sync_to_async(lose_access)()
             await socket.send_json_to({"id": 1, "findings": "The he"})
             return await socket.receive_output(PATIENCE_SECONDS)
@@ -113,6 +119,19 @@ def test_a_key_press_is_answered_while_the_index_is_busy_and_again_when_it_is_fr
     at_once, (*_, later) = async_to_sync(type_on)()
     assert (at_once["id"], at_once["source"], later["id"]) == (1, "edited", 1)
     assert later["suggestion"].startswith("sure is incidentally")
+
+
+def test_a_pause_brings_the_alternatives_and_an_ask_brings_a_draft(editing):
+    async def type_on():
+        async with editing() as socket:
+            await socket.send_json_to({"id": 1, "findings": "The "})
+            *_, paused = await answers_until(socket, lambda answer: len(answer["alternatives"]) == 3)
+            await socket.send_json_to({"id": 2, "ask": "report", "anchors": ["Pneumothorax"]})
+            return paused, (await answers_until(socket, lambda answer: answer["id"] == 2))[-1]["draft"]
+
+    paused, draft = async_to_sync(type_on)()
+    assert paused["alternatives"][0] == {"text": paused["suggestion"], "source": paused["source"]}
+    assert all("[left | right] pneumothorax" in text for text in draft.values())
 
 
 def test_only_the_latest_text_is_answered(editing):

@@ -9,7 +9,7 @@ from django.core.management import CommandError, call_command
 
 from clinic_app.jobs.models import Job
 from clinic_app.reports.models import Precedent
-from clinic_app.reports.sentence_index import index_folder
+from clinic_app.reports.sentence_index import SentenceIndex, index_folder, withdraw
 from ml.clara.prototypes import PrototypeIndex
 from ml.studies import Modality
 
@@ -32,6 +32,19 @@ def test_a_sentence_is_offered_once_it_is_signed_and_not_before(film, write, off
     assert "incidentally" not in offered(TYPED)
     write(film, SENTENCE, sign=True)
     assert (TYPED + offered(TYPED)).startswith("The azygos fissure is incidentally")
+
+
+def test_a_withdrawn_report_leaves_the_index_even_if_it_was_being_indexed(film, write, offered):
+    def withdrawing_meanwhile(function, *arguments):
+        if PrototypeIndex.add in arguments and Precedent.objects.exclude(findings="").exists():
+            withdraw(Precedent.objects.all())
+        return function(*arguments)
+
+    assert "incidentally" not in offered(TYPED)
+    write(film, SENTENCE, sign=True)
+    SentenceIndex(Modality.XRAY, withdrawing_meanwhile).add_signed()
+    assert "incidentally" not in offered(TYPED)
+    assert not Precedent.objects.filter(is_indexed=False).exists()
 
 
 def test_the_patients_name_and_number_are_never_carried_over(film, write, offered, work):

@@ -34,8 +34,7 @@ def suggest():
 
     def first_suggestion(index, text, *, session=None, section=Section.FINDINGS, **fields):
         session, request = session or Session(index.modality), Request(section, text, **fields)
-        if query := session.query_for(request):
-            session.receive(index.search(query))
+        session.fetch(request, index.search)
         return session.suggest(request)
 
     return first_suggestion

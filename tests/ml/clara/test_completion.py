@@ -11,7 +11,7 @@ from ml.clara.model import edit_model
 from ml.clara.reports import PastReport, Request, Section
 from ml.clara.words import fingerprint, words_of
 from ml.errors import BadInput
-from ml.studies import Modality
+from ml.studies import Analysis, Modality
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_a_sentence_just_signed_is_offered_with_words_the_model_never_saw(sugges
     session = Session(Modality.XRAY, author="ann")
     assert accepted(suggest, index, "A frob", session=session) == sentence
     assert suggest(index, "A frob", session=session).source == Source.OWN
-    index.remove(["1"])
+    index.add([PastReport("1", "")])
     assert suggest(index, "A frob").text == ""
 
 
@@ -120,8 +120,21 @@ def test_the_impression_takes_its_side_from_the_findings(suggest, xray):
 
 
 def test_an_eeg_sentence_gets_the_measured_rhythm(suggest, eeg):
-    session = Session(Modality.EEG, measurements={"posterior_rhythm_hz": 10.1})
+    session = Session(Modality.EEG, analysis=Analysis(Modality.EEG, {}, measurements={"posterior_rhythm_hz": 10.1}))
     assert " 10 Hz" in accepted(suggest, eeg, "There is a well-f", session=session)
+
+
+def test_a_candidates_side_and_region_fill_a_sentence_only_once_its_anchor_is_chosen(suggest, eeg):
+    words = {"focal_slowing_side": "right", "focal_slowing_region": "parietal"}
+    session = Session(Modality.EEG, analysis=Analysis(Modality.EEG, {}, words=words, candidates=("Focal Slowing",)))
+    typed = "There is focal slowing over"
+    assert "right parietal" in accepted(suggest, eeg, typed, session=session, anchors=("Focal Slowing",))
+    assert "right" not in accepted(suggest, eeg, typed, session=session)
+
+
+def test_inside_a_sentence_only_the_word_at_the_caret_is_completed(suggest, xray):
+    assert suggest(xray, "There is a small le", later=" pleural effusion.").text == "ft"
+    assert suggest(xray, "", later="Effusion is present.").text == ""
 
 
 def test_it_suggests_before_any_candidates_arrive():
@@ -139,7 +152,7 @@ def test_it_does_not_finish_a_sentence_that_only_one_training_report_had(suggest
     sentence = accepted(suggest, index, "Visualized oss")
     model = replace(edit_model(Modality.XRAY), one_offs=frozenset({fingerprint(words_of(sentence))}))
     assert accepted(suggest, index, "Visualized oss", session=Session(Modality.XRAY, model=model)) != sentence
-    index.add([PastReport("1", sentence.lower())])
+    index.add([PastReport("1", sentence)])
     assert accepted(suggest, index, "Visualized oss", session=Session(Modality.XRAY, model=model)) == sentence
 
 

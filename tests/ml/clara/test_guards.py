@@ -9,14 +9,15 @@ from ml.clara.facts import Facts
 from ml.clara.guards import Guard
 from ml.clara.reports import Request, Section
 from ml.clara.words import joined, words_of
-from ml.studies import Modality
+from ml.studies import Analysis, Modality
 
 EFFUSION = ("Pleural Effusion",)
 
 
-def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=(), measurements=None, **rest):
+def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=(), analysis=None, **rest):
     draft = Draft.of(Request(Section.FINDINGS, text, **rest))
-    facts = Facts.of(modality, draft.earlier + draft.previous + draft.later, anchors, predicted, measurements or {})
+    analysis = Analysis(modality, **{"anchors": {}, "suggested": predicted} | (analysis or {}))
+    facts = Facts.of(analysis, draft.earlier + draft.previous + draft.later, anchors)
     return joined(Guard(modality, draft, facts).admit(words_of(proposed)))
 
 
@@ -27,13 +28,13 @@ def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=()
         ("There is a l", EFFUSION, "left pleural effusion.", "left pleural effusion."),
         ("There is a l", EFFUSION, "large left pleural effusion.", "large"),
         ("There is ", (*EFFUSION, "left"), "a left pleural effusion.", "a left pleural effusion."),
-        ("There is ", (*EFFUSION, "left"), "a right-sided pleural effusion.", "a"),
+        ("There is ", (*EFFUSION, "left"), "a bilateral pleural effusion.", "a"),
         ("There is ", (*EFFUSION, "Pneumothorax", "left"), "a left pleural effusion.", "a"),
         ("There is ", ("left effusion", "Pneumothorax"), "a left pneumothorax.", "a"),
         ("There is ", ("granuloma", "left"), "a left granuloma.", "a left granuloma."),
-        ("Left effusion and right pneumothorax. ", (), "a right effusion.", "a"),
+        ("Left effusion and right pneumothorax. ", (), "a right effusion.", "a left effusion."),
         ("Left effusion and right pneumothorax. ", (), "a right pneumothorax.", "a right pneumothorax."),
-        ("Small left effusion. Large right effusion. ", (), "a small right effusion.", "a"),
+        ("Small left effusion. Large right effusion. ", (), "a small right effusion.", "a large right effusion."),
         ("There is a 7 mm nodule. ", (), "a # mm nodule.", "a 7 mm nodule."),
         ("There is a 7 mm nodule. ", (), "a # cm nodule.", "a"),
         ("A 7 mm nodule. A 4 mm nodule. ", (), "a # mm nodule.", "a"),
@@ -47,6 +48,7 @@ def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=()
         ("There is a pn", (), "pneumothorax.", "pneumothorax."),
         ("There is no", (), "nodular opacity.", ""),
         ("A pneumothorax ", (), "is not seen.", "is"),
+        ("The atelectasis ", (), "is not", "is"),
         ("A pneumothorax is not ", (), "seen.", "seen."),
         ("The heart ", ("Cardiomegaly",), "is normal.", "is"),
         ("The heart ", ("Cardiomegaly",), "is not enlarged.", "is"),
@@ -70,7 +72,7 @@ def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=()
         ("CTR ", ("Cardiomegaly",), "within normal range.", ""),
         ("There is a mass. ", (), "no acute cardiopulmonary process.", ""),
         ("There is a pneumothorax. ", (), "no acute", ""),
-        ("There is a pneumothorax. ", (), "no acute bony injury.", "no acute bony injury."),
+        ("There is a pneumothorax. No ", (), "acute bony injury.", "acute bony injury."),
         ("There is ", ("Lung Lesion",), "a mass.", "a"),
         ("The aorta ", (), "is tortuous.", "is"),
         ("The fracture ", ("Fracture",), "is displaced.", "is"),
@@ -84,6 +86,13 @@ def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=()
         ("There is ", ("rule out pneumothorax",), "a pneumothorax.", "a"),
         ("There is ", ("opacity", "right lower lobe"), "a right lower lobe opacity.", "a right lower lobe opacity."),
         ("There is ", ("pacemaker",), "a pacemaker.", "a pacemaker."),
+        ("There is ", ("granuloma",), "a calcified granuloma.", "a"),
+        ("A calcified granuloma. There is ", (), "a calcified granuloma.", "a calcified granuloma."),
+        ("There is ", ("opacity",), "a zorbic opacity.", "a"),
+        ("There is ", ("opacity",), "an opacity in the costophrenic angle.", "an opacity in the"),
+        ("The lungs are clear. ", (), "arthritic changes are noted.", ""),
+        ("There is no ", (), "focal zorbic opacity.", "focal zorbic opacity."),
+        ("[Pleura, to assess: pneumothorax]. There is ", (), "a pneumothorax.", "a"),
         ("There is ", ("no pacemaker",), "a pacemaker.", "a"),
     ],
 )
@@ -114,7 +123,7 @@ def test_an_eeg_suggestion_is_cut_before_it_invents_or_contradicts(text, propose
 
 def test_the_rest_of_the_draft_counts_wherever_it_stands():
     assert admitted("No ", "pneumothorax.", earlier="There is a pneumothorax.") == ""
-    assert admitted("No ", "pneumothorax.", later="There is a pneumothorax.") == ""
+    assert admitted("No ", "pneumothorax.", later=" There is a pneumothorax.") == ""
 
 
 def test_typed_text_overrides_a_predicted_anchor():
@@ -136,8 +145,23 @@ def test_seizures_and_discharges_are_never_first_asserted_or_denied_by_a_suggest
     assert admitted("This is ", "a normal EEG.", ("Normality",), **eeg) == "a normal eeg."
 
 
+def test_a_suggestion_is_never_the_first_to_deny_what_nobody_has_assessed():
+    assert admitted("", "no pneumothorax.") == "no"
+    assert admitted("The ", "lungs are clear.", ("Cardiomegaly",)) == "lungs are"
+    assert admitted("", "no pneumothorax.", analysis={"anchors": {"Pneumothorax": 0.3}}) == "no"
+    assert admitted("", "no pneumothorax.", analysis={"anchors": {"Pneumothorax": 0.01}}) == "no pneumothorax."
+    assert admitted("", "no pneumothorax.", ("No Finding",)) == "no pneumothorax."
+    assert admitted("No ", "pneumothorax.") == "pneumothorax."
+
+
+def test_a_seizures_length_is_not_taken_for_its_onset():
+    study = {"modality": Modality.EEG, "analysis": {"measurements": {"seizure_candidate_seconds": 40}}}
+    assert admitted("The seizure ", "lasts # seconds.", ("Seizure",), **study) == "lasts 40 seconds."
+    assert admitted("The seizure ", "begins at # seconds.", ("Seizure",), **study) == "begins at"
+
+
 def test_a_measurement_fills_the_number_of_its_own_finding_only():
-    study = {"modality": Modality.EEG, "measurements": {"posterior_rhythm_hz": 9.4}}
+    study = {"modality": Modality.EEG, "analysis": {"measurements": {"posterior_rhythm_hz": 9.4}}}
     assert admitted("The posterior dominant rhythm ", "is # Hz.", **study) == "is 9.5 hz."
     assert admitted("Sleep spindles ", "of # Hz.", **study) == "of"
     assert admitted("The posterior dominant rhythm ", "is # Hz.", modality=Modality.EEG) == "is"

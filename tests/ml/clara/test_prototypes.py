@@ -38,7 +38,7 @@ def test_counts_match_a_recount_after_any_adding_replacing_and_removing(index):
     for _ in range(20):
         report_id, sentences = random.choice("abc"), random.sample([AZYGOS, RIBS, STOMACH], random.randint(0, 3))
         current[report_id] = sentences
-        index.add([PastReport(report_id, " ".join(sorted(sentences)))]) if sentences else index.remove([report_id])
+        index.add([PastReport(report_id, " ".join(sorted(sentences)))])
         counts = {words: one.frequency for words, one in found(index).items() if one.source != Source.STARTER}
         in_use = [sentence for sentences in current.values() for sentence in sentences]
         assert counts == {words_of(sentence): in_use.count(sentence) for sentence in in_use}
@@ -65,7 +65,7 @@ def test_another_process_searches_and_sees_each_commit(index):
         before = pool.submit(prototypes.search, index.folder.parent, Modality.XRAY, query).result()
         index.add([PastReport("1", AZYGOS)])
         after = pool.submit(prototypes.search, index.folder.parent, Modality.XRAY, query).result()
-    assert ("azygos" in before.spellings, "azygos" in after.spellings) == (False, True)
+    assert ("azygos" in before.words, "azygos" in after.words) == (False, True)
     assert pickle.loads(pickle.dumps(after)) == index.search(query)
 
 

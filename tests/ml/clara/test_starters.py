@@ -28,7 +28,7 @@ def test_every_anchor_has_an_impression_and_a_sentence_that_states_it(modality):
 @pytest.mark.parametrize("modality", Modality)
 def test_there_are_some_hundreds_and_each_is_one_sentence(modality):
     texts = {starter.text for starter in starters(modality)}
-    assert len(texts) > 250
+    assert len(texts) > 500
     assert [text for text in texts if split_sentences(text) != [text]] == []
 
 

@@ -32,6 +32,20 @@ def test_an_eeg_report_is_completed_without_a_corpus(complete):
     assert answer["suggestion"].startswith("ormal")
 
 
+def test_a_line_can_ask_for_alternatives_or_a_draft(complete):
+    lines = [
+        {"text": "The ", "alternatives": True},
+        {"ask": "report", "anchors": ["Cardiomegaly"], "rest_is_normal": True},
+        {"ask": "impression", "text": "There is a left effusion."},
+        {"ask": "poem"},
+    ]
+    offered, report, summed_up, refused = complete(map(json.dumps, lines), "--modality", "xray")
+    assert len(offered["alternatives"]) == 3
+    assert "enlarged" in report["findings"]
+    assert summed_up["impression"] == "Left effusion."
+    assert "sentence, report, impression" in refused["error"]
+
+
 def test_a_corpus_that_cannot_be_read_stops_the_command(complete, tmp_path):
     (tmp_path / "reports.csv").write_text("a,b\n1,2")
     with pytest.raises(CommandError, match="no xray report"):
