@@ -40,7 +40,10 @@ from ml.errors import BadInput
 
 LONGEST_TEXT = 200_000
 LONGEST_SENTENCE_TOKENS = 160  # A longer sentence is kept, as not understood.
+LONGEST_ITEM_TOKENS = 1_000
 MOST_COHORTS = 12
+
+Span = tuple[int, int]
 
 _ENDS_IN_OR = re.compile(r"\bor[\s,:]*\Z", re.I)
 
@@ -54,7 +57,7 @@ class Criterion:
 
     kind: Section
     text: str
-    span: tuple[int, int] | None
+    span: Span | None
     tree: Node
 
     @cached_property
@@ -75,19 +78,30 @@ class Criterion:
         return f"Rules out: {self.tree.parts[0]}" if isinstance(self.tree, Not) else f"Needs: {self.tree}"
 
 
-@lru_cache(maxsize=512)
 def read_criteria(trial: Trial) -> tuple[Criterion, ...]:
     """The registry's age and sex limits, then the items of the text in order. Raises `BadInput` past `LONGEST_TEXT`."""
+    return _read(trial)[0]
+
+
+def headings_in(trial: Trial) -> tuple[Span, ...]:
+    """What is left of the text besides its criteria: headings, and items such as "Not specified"."""
+    return _read(trial)[1]
+
+
+@lru_cache(maxsize=512)
+def _read(trial: Trial) -> tuple[tuple[Criterion, ...], tuple[Span, ...]]:
     if len(trial.eligibility) > LONGEST_TEXT:
         raise BadInput(f"The criteria are longer than {LONGEST_TEXT:,} characters. Give the eligibility section only.")
     limits = [Criterion("inclusion", text, None, tree) for text, tree in registry_limits(trial)]
-    found = list(_Reader(trial).read(outline(trial.eligibility)))
+    reader = _Reader(trial)
+    found = list(reader.read(outline(trial.eligibility)))
     subject = subject_of(trial, (criterion.tree for criterion, _ in found if criterion.kind == "inclusion"))
     criteria = list(
         _with_cohorts([(replace(one, tree=refined(apart_from(subject, one.tree))), cohort) for one, cohort in found])
     )
     trees = reconciled([one.tree for one in criteria], [one.tree for one in limits])
-    return (*limits, *(replace(one, tree=tree) for one, tree in zip(criteria, trees, strict=True)))
+    read = (replace(one, tree=tree) for one, tree in zip(criteria, trees, strict=True))
+    return (*limits, *read), tuple(reader.headings)
 
 
 def read_criterion(kind: Section, text: str) -> Criterion:
@@ -102,7 +116,8 @@ class _Reader:
         self._text = trial.eligibility
         self._coined = coined_in(trial)
         self._context = Context()
-        self._said: dict[tuple[int, int], str] = {}
+        self._said: dict[Span, str] = {}
+        self.headings: list[Span] = []
 
     def read(self, items: list[Item]) -> Iterator[tuple[Criterion, str]]:
         """Each criterion, with the name of its cohort."""
@@ -111,9 +126,12 @@ class _Reader:
             line, before = Line(item, words, tokens_of(words), item is items[-1]), self._context
             self._context, is_heading = read_heading(line, before) if len(group) == 1 else (before, False)
             if is_heading:
+                self.headings.append((item.start, item.end))
                 yield from self.read(item.children)
             elif not self._is_empty(item) or len(group) > 1:
                 yield self._criterion(line, group[1:])
+            else:
+                self.headings.append(item.span)
             if item.marker and item.children and self._context.section == before.section:
                 self._context = before
 
@@ -195,7 +213,7 @@ def _cohort_label() -> str:
 
 
 def _tree(tokens: Tokens, text: str, *, against: bool) -> Node:
-    if _longest_sentence(tokens) > LONGEST_SENTENCE_TOKENS:
+    if len(tokens) > LONGEST_ITEM_TOKENS or _longest_sentence(tokens) > LONGEST_SENTENCE_TOKENS:
         return Unknown(plain_text(text))
     return read_requirement(tokens, against=against) if tokens else Unknown(plain_text(text))
 

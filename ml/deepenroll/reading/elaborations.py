@@ -29,7 +29,7 @@ from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.reading.tokens import Role, has, position_of, text_of, without
-from ml.deepenroll.rules import is_a_study, is_defined_by_a_value, says
+from ml.deepenroll.rules import is_a_study, is_defined_by_a_value, rules, says
 from ml.language.terminology import allergy_to, terminology
 from ml.records import Kind
 
@@ -180,6 +180,11 @@ def _with_instances(general: Finding, body: Node, examples: bool) -> Node:
             and (not are_examples or _PLACE.search(term.name))
         ):
             return qualify(clause, term.name)
+        is_wider = (
+            clause.term.broad or clause.term.id in rules("clinical")["often_of_a_site"] or says("always_other", term.id)
+        )
+        if is_wider and not terminology().is_a(clause.term, term):
+            return qualify(clause, term.name)  # "Urinary disease, such as cancer".
         if term != clause.term and term.known and terminology().is_a(term, clause.term):
             return qualify(clause, term.name)  # "Coronary intervention (such as angioplasty)" is no leg's.
         # "Significant" is spelled out by an example with a time of its own, such as "stroke within 6 months".

@@ -240,6 +240,8 @@ def _finding(phrase: Phrase, mention: Mention, words: Tokens) -> Node:
         ]
     if term.kind in (Kind.CONDITION, Kind.PROCEDURE, Kind.MEDICATION):
         words = [one for one in words if one not in phrase.trailing[:1] or not says(f"after_a_{term.kind}", one.text)]
+    if phrase.positive is not None and (term.kind is Kind.MEDICATION or says("has_no_one_test", term.id)):
+        words = [*words, Token(Role.WORD, "as a test result")]
     if term.sex:  # "Postmenopausal women and men".
         words = words + [token for token in phrase.tokens if token.role is Role.PERSON and " " in token.text]
     if opposite := rules("clinical")["opposites"].get(term.id):

@@ -39,7 +39,7 @@ def _is_a_means(tokens: Tokens, at: int) -> bool:
         is_a_test = not without(member, *_IN_A_MEANS, Role.TERM) and all(map(_is_a_way_to_look, member))
         return (
             bool(member)
-            and is_a_study
+            and is_a_test
             and (member[0].lead == "by" or not any(one.place.tags("Condition", "Drug") for one in member))
         )
     if token.role is Role.GROUP:

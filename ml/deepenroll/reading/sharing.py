@@ -7,11 +7,12 @@ from functools import partial
 from itertools import pairwise
 
 from ml.deepenroll.clauses import Limit, Range, Tense
+from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.members import TENSES
 from ml.deepenroll.reading.phrases import Phrase, borrows_a_word, in_years
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, text_of, without
-from ml.deepenroll.rules import is_listed, rules
-from ml.language.terminology import Term
+from ml.deepenroll.rules import is_listed, rules, says
+from ml.language.terminology import Term, terminology
 from ml.records import Kind
 
 _RESULTS = (Role.POSITIVE, Role.NEGATIVE)
@@ -35,6 +36,7 @@ def share(phrases: list[Phrase], joiners: list[Role], *, against: bool) -> None:
         _share_forwards(earlier, later, first=phrases[0].tokens if joiner is Role.COMMA else None)
     for earlier, later, _ in reversed(neighbours):
         _share_backwards(earlier, later)
+    _share_results(phrases)
     _share_sites(phrases)
     _share_nouns(phrases)
 
@@ -118,12 +120,20 @@ def _share_forwards(earlier: Phrase, later: Phrase, *, first: Tokens | None) -> 
         )
         if later.has(Role.ALLERGY):
             shared = without(shared, Role.RELATION)  # "Contraindication or allergy to heparin".
+    for name in (token for token in earlier.tokens if token.role is Role.TERM and _lacks_its_noun(token, later)):
+        # "End-stage kidney or liver disease".
+        shared = shared + [word for word in tokens_of(name.text.rpartition(" ")[0]) if word.role is Role.DEGREE]
     shared = [
         token
         for token in shared
         if token not in later.leading and _reaches(token, earlier, later, bool(first and token not in first))
     ]
     later.leading = (without(shared, Role.DEGREE) if has(later.leading, Role.DEGREE) else shared) + later.leading
+
+
+def _lacks_its_noun(name: Token, later: Phrase) -> bool:
+    noun = later.text.rpartition(" ")[2]
+    return says("general_nouns", noun) and not says("general_nouns", name.text.rpartition(" ")[2])
 
 
 def _reaches(word: Token, earlier: Phrase, later: Phrase, is_apart: bool) -> bool:
@@ -180,17 +190,26 @@ def _share_backwards(earlier: Phrase, later: Phrase) -> None:
             earlier.trailing = shared if earlier.mentions else [Token(Role.DESCRIBING, text_of(shared))]
 
 
+def _share_results(phrases: list[Phrase]) -> None:
+    """ "Negative for HIV and hepatitis B" does not ask for hepatitis B, though "and" shares nothing else."""
+    if any(phrase.positive is False for phrase in phrases):
+        for phrase in phrases:
+            are_tested = ["infection" in terminology().lineage(mention.term) for mention in phrase.mentions]
+            if phrase.positive is None and are_tested == [True] and not phrase.ranges and not phrase.has(*TENSES):
+                phrase.positive = False
+                phrase.trailing = [*phrase.trailing, Token(Role.WORD, "with the other results")]
+
+
 def _are_pressures(analytes: list[Term]) -> bool:
     return {term.id for term in analytes} == set(rules("clinical")["panels"]["blood pressure"])
 
 
 def _describes_both(earlier: Phrase, later: Phrase) -> bool:
-    """Not in "stroke or surgery with a graft", nor in "skin cancer or pain in the knee"."""
+    """Not in "stroke or surgery with a graft"."""
     kinds = [{one.term.kind for one in phrase.mentions} for phrase in (earlier, later)]
     if kinds[0] == {Kind.CONDITION} and kinds[1] and Kind.CONDITION not in kinds[1]:
         return any(re.match("that|which", token.text) for token in later.trailing)
-    is_a_place = bool(later.trailing and _PLACE.match(later.trailing[0].lead)) and later.trailing[0].role is Role.WORD
-    return not (is_a_place and any(" " in token.text for token in earlier.tokens if token.role is Role.TERM))
+    return True
 
 
 def _share_sites(phrases: list[Phrase]) -> None:

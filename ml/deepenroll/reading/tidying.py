@@ -41,7 +41,9 @@ def tidied(tokens: Tokens) -> Tokens:
 def _opened(tokens: Tokens) -> Tokens:
     tidy: Tokens = []
     for at, token in enumerate(tokens):
-        if token.role is Role.GROUP and (not without(token.value, *_BELONGS_INLINE) or _is_the_value_of(token, tidy)):
+        if token.role is Role.GROUP and token.text.lower().endswith(" only)"):
+            tidy.append(replace(token, value=[Token(Role.IF, token.text)]))  # "(Asthma group only)".
+        elif token.role is Role.GROUP and (not without(token.value, *_BELONGS_INLINE) or _is_the_value_of(token, tidy)):
             tidy += token.value
         elif token.role is Role.GROUP and _is_idle(token):
             continue
@@ -52,7 +54,7 @@ def _opened(tokens: Tokens) -> Tokens:
             [Role.FEMALE, Role.WITH],
         ):
             tidy[-1] = token
-        elif token.role is Role.NOT and token.text in ("No", "Not") and has(tidy[-1:], *_ENDS_AN_ITEM):
+        elif has(tidy[-1:], *_ENDS_AN_ITEM) and _begins_an_item(tokens[at : at + 2]):
             tidy += [Token(Role.SEMICOLON), token]  # A new item, in a list that has lost its line breaks.
         elif token.role is Role.NOT and token.text.lower() == "never":
             tidy += [token, Token(Role.EVER)]
@@ -79,6 +81,12 @@ def _opened(tokens: Tokens) -> Tokens:
         else:
             tidy.append(token)
     return tidy
+
+
+def _begins_an_item(words: Tokens) -> bool:
+    return words[0].text in ("No", "Not") or (
+        words[0].text in ("Negative", "Fertile") and has(words[1:], Role.TERM, *PEOPLE)
+    )
 
 
 def _is_idle(group: Token) -> bool:
