@@ -8,6 +8,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
 import orjson
@@ -18,6 +19,7 @@ from clinic_app.jobs.models import uploads_folder
 from clinic_app.sources import Source, is_clutter
 
 NAMES = "names.json"
+FLUSHES_AT_ONCE = 32  # A disk commits many small files in about the time of one.
 
 
 def new_folder(names: Sequence[str]) -> Path:
@@ -40,16 +42,18 @@ def store_whole(files: Sequence[File]) -> Path:
 
 def write_chunk(folder: Path, sizes: Sequence[int], offset: int, chunk: bytes) -> None:
     """`offset` counts through the files laid end to end. Writing the same chunk again does no harm."""
-    start, rest = 0, memoryview(chunk)
+    start, rest, written = 0, memoryview(chunk), []
     for number, size in enumerate(sizes):
         if part := rest[: max(0, start + size - offset)]:
-            with (folder / str(number)).open("r+b" if offset > start else "wb") as file:
+            written.append(folder / str(number))
+            with written[-1].open("r+b" if offset > start else "wb") as file:
                 file.seek(offset - start)
                 file.write(part)
-                file.flush()
-                os.fsync(file.fileno())  # The sender is about to be told that it need not send this again.
             offset, rest = offset + len(part), rest[len(part) :]
         start += size
+    # The sender is about to be told that it need not send this again.
+    with ThreadPoolExecutor(FLUSHES_AT_ONCE) as threads:
+        list(threads.map(_flush, written))
 
 
 def sources_in(folder: Path) -> list[Source]:
@@ -57,3 +61,8 @@ def sources_in(folder: Path) -> list[Source]:
     sources = [Source(name, folder / str(number)) for number, name in enumerate(names)]
     # A name's first part is what the user chose, so it is wanted even if it is hidden.
     return [source for source in sources if not is_clutter(PurePosixPath(*source.name.parts[1:]))]
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
