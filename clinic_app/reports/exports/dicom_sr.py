@@ -1,11 +1,12 @@
 """A DICOM Basic Text structured report."""
 
 import io
+import threading
 from collections import defaultdict
 from typing import Any
 
 from django.utils import timezone
-from pydicom import Dataset, dcmread
+from pydicom import Dataset, config, dcmread
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import UID, BasicTextSRStorage, ExplicitVRLittleEndian
 
@@ -22,9 +23,17 @@ SHARED_WITH_IMAGES = (
     *("StudyDate", "StudyTime", "StudyID", "StudyDescription", "AccessionNumber", "ReferringPhysicianName"),
 )
 STATUS = Code("status", OURS, "Report status")
+_VALIDATION = threading.Lock()  # pydicom has one setting for all threads.
 
 
 def write(document: Document) -> bytes:
+    # Images' tags are copied even if malformed, and pydicom's complaint would put a birth date in the log.
+    with _VALIDATION, config.disable_value_validation():
+        _report(document).save_as(content := io.BytesIO(), enforce_file_format=True)
+    return content.getvalue()
+
+
+def _report(document: Document) -> Dataset:
     images, issue = _images(document), len(document.changes)
     issued = timezone.localtime(document.changes[-1])
     status = Block(STATUS, STATUS.meaning, ((str(document.standing), False),))
@@ -68,8 +77,7 @@ def write(document: Document) -> bytes:
         )
     report.file_meta = FileMetaDataset()
     report.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-    report.save_as(content := io.BytesIO(), enforce_file_format=True)
-    return content.getvalue()
+    return report
 
 
 def _images(document: Document) -> list[Dataset]:
@@ -156,5 +164,7 @@ def _uid(document: Document, part: str) -> UID:
 
 
 def _dataset(**values: Any) -> Dataset:
-    (dataset := Dataset()).update(values)
+    dataset = Dataset()
+    for keyword, value in values.items():
+        setattr(dataset, keyword, value)
     return dataset

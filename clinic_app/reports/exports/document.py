@@ -191,7 +191,7 @@ def _conclusion(report: Report) -> str:
         return _printable(f"This report was retracted: {report.retraction.text}")
     standing = report.standing_sentences()
     impression = report.impression.strip() if not report.addenda.exists() else " ".join(standing["impression"])
-    added = standing["addenda"] and f"Addendum: {' '.join(standing['addenda'])}"
+    added = f"Addendum: {' '.join(standing['addenda'])}" if standing["addenda"] else ""
     return _printable("\n".join(filter(None, [impression, added])))
 
 

@@ -36,8 +36,7 @@ def write(document: Document) -> bytes:
     while True:
         try:
             return typst.compile(
-                LAYOUT.read_bytes(),
-                root=LAYOUT.parent,
+                LAYOUT,
                 font_paths=_fonts(),
                 sys_inputs={"report": written, "spelled": spelled},
                 pdf_standards="a-2u",

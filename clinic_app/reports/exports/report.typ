@@ -28,8 +28,8 @@
       [#report.standing · #report.issue · Page #counter(page).display("1 of 1", both: true)],
     )
   },
-  background: if report.is_retracted {
-    rotate(-35deg, text(size: 80pt, weight: 700, fill: rgb("#fbe7e3"))[RETRACTED])
+  foreground: if report.is_retracted {
+    rotate(-35deg, text(size: 80pt, weight: 700, fill: alarm.transparentize(88%))[RETRACTED])
   },
 )
 #show heading.where(level: 1): set text(size: 17pt, weight: 600)

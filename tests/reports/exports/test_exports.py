@@ -15,7 +15,7 @@ from django.utils import timezone
 from fhirclient.models.diagnosticreport import DiagnosticReport
 from hypothesis import given
 from hypothesis import strategies as st
-from pydicom import dcmread
+from pydicom import config, dcmread
 from pydicom.datadict import keyword_for_tag
 
 from clinic_app.accounts.models import AuditEvent
@@ -227,6 +227,15 @@ def test_an_sr_joins_its_images_study_under_their_tags(study, sr):
     assert "2.25.7" not in report["SeriesInstanceUID"][:1]
     assert report["SOPClassUID"] == ["1.2.840.10008.5.1.4.1.1.88.11"]
     assert (report["VerificationFlag"], report["VerifyingObserverName"]) == (["VERIFIED"], ["Clem Okafor"])
+
+
+def test_an_images_malformed_or_latin_1_tags_are_copied_and_kept_out_of_the_log(new_film, sign, sr, caplog):
+    tags = {"SpecificCharacterSet": "ISO_IR 100", "PatientName": "Quill^Märta", "StudyDate": "2026-03-02"}
+    with config.disable_value_validation():
+        film = new_film(**tags, SeriesInstanceUID="2.25.7", SOPInstanceUID="2.25.8")
+    report = sr(sign(film))
+    assert (report["PatientName"], report["StudyDate"]) == (["Quill^Märta"], ["2026-03-02"])
+    assert "2026-03-02" not in caplog.text
 
 
 def test_an_sr_stays_out_of_a_study_whose_images_name_someone_else(new_film, sign, sr, clinician, administrator):
