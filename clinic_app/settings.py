@@ -122,6 +122,8 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
+REGISTRY_URL = env.str("COHORTSCRIBE_REGISTRY", default="https://clinicaltrials.gov/api/v2")
+
 MAX_REQUEST_BYTES = 4 * 2**30
 DATA_UPLOAD_MAX_NUMBER_FILES = 5000
 FILE_UPLOAD_TEMP_DIR = SCRATCH_DIR if SCRATCH_DIR.is_dir() else None

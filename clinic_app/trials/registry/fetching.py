@@ -21,6 +21,7 @@ from ml.errors import BadInput
 
 SHARE_OF_FETCHING = 0.8
 SKIPPED = "skipped"
+TOLD = {Change.ADDED: "Added.", Change.UPDATED: "Amended, as {}.", Change.UNCHANGED: "Its text is unchanged."}
 NO_CRITERIA = "The registry gives no criteria for it; paste them in from the protocol."
 CHANGED_SINCE_TYPED = "The registry's text is new, but what was typed here is kept. Import it again to replace that."
 
@@ -110,7 +111,7 @@ def _store_one(number: str, listing: Listing | None, store: Store, *, by: User) 
     is_amended = stored.change is Change.UPDATED
     warnings = [stored.warning, "" if trial.current.eligibility else NO_CRITERIA]
     notes = [
-        f"Amended, as {trial.current}." if is_amended else f"{stored.change.capitalize()}.",
+        TOLD[stored.change].format(trial.current),
         f"Its status went from {was} to {listing.status}." if has_new_status else f"{listing.status or 'No status'}.",
         f"The registry lists it as {listing.nct_id}." if {number, trial.identifier.upper()} != {listing.nct_id} else "",
     ]

@@ -181,7 +181,7 @@ def test_a_refresh_makes_new_versions_and_reports_changes_of_status(fetch, refre
     job = refresh()
     assert to_check(job) == {
         number(1): "Amended, as version 2. Recruiting.",
-        number(2): "Unchanged. Its status went from Recruiting to Active, not recruiting.",
+        number(2): "Its text is unchanged. Its status went from Recruiting to Active, not recruiting.",
         number(3): "ClinicalTrials.gov has no study with this number. Any copy here was kept.",
     }
     assert list(job.receipt["counts"].values()) == [10, 0, 1, 8, 1, 1]
