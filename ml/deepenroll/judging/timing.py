@@ -119,7 +119,15 @@ def _lasted(facts: Relevant, days: int) -> Truths:
     """A code's onset is often only the day that it was entered, so only a note's own words prove an illness new."""
     is_new = facts.began_most < days
     is_stated = is_new & _has_stated_onset(facts) & facts.certain & facts.traits.sure
-    rows: _Rules = [(facts.known_for >= days, TRUE), (_anywhere(facts, is_stated), FALSE), (is_new, UNLIKELY)]
+    # A drug that was begun long ago, and has been stopped, need not have been taken for long.
+    was_brief = (
+        facts.traits.is_drug & (facts.over | facts.traits.is_past) & ~(facts.began_least - facts.ended_most >= days)
+    )
+    rows: _Rules = [
+        (facts.known_for >= days, np.where(was_brief, OPEN, TRUE)),
+        (_anywhere(facts, is_stated), FALSE),
+        (is_new, UNLIKELY),
+    ]
     return _first_that_applies(rows, OPEN)
 
 
