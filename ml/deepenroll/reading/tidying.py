@@ -54,7 +54,7 @@ def _opened(tokens: Tokens) -> Tokens:
             [Role.FEMALE, Role.WITH],
         ):
             tidy[-1] = token
-        elif has(tidy[-1:], *_ENDS_AN_ITEM) and _begins_an_item(tokens[at : at + 2]):
+        elif has(tidy[-1:], *_ENDS_AN_ITEM) and _begins_an_item(tokens[at : at + 2], tidy):
             tidy += [Token(Role.SEMICOLON), token]  # A new item, in a list that has lost its line breaks.
         elif token.role is Role.NOT and token.text.lower() == "never":
             tidy += [token, Token(Role.EVER)]
@@ -83,7 +83,10 @@ def _opened(tokens: Tokens) -> Tokens:
     return tidy
 
 
-def _begins_an_item(words: Tokens) -> bool:
+def _begins_an_item(words: Tokens, before: Tokens) -> bool:
+    is_a_threshold = words[0].text[:1].isupper() and roles_of(words) == [Role.TERM, Role.RANGE]
+    if is_a_threshold and has(before, Role.NOT) and has(before[-1:], Role.TERM) and before[-1].text.islower():
+        return True  # "No renal disease Creatinine below 2".
     return words[0].text in ("No", "Not") or (
         words[0].text in ("Negative", "Fertile") and has(words[1:], Role.TERM, *PEOPLE)
     )
