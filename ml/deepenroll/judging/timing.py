@@ -28,6 +28,8 @@ def timeliness(occasion: Occasion, asked: Asked, facts: Relevant, window: Window
     else:
         once = OPEN if asked.tense is Tense.PLAIN and is_listed(asked.term, "may_mean_ever") else UNLIKELY
         truth = _now(occasion, facts, once, asked.tense is Tense.NOW, bool(asked.narrowed_by))
+        if asked.narrowed_by in rules("clinical")["short_lived_qualifiers"]:
+            truth = np.where(facts.last_seen > rules("clinical")["denial_days"], np.minimum(truth, LIKELY), truth)
     if window and window.least_days is not None:
         truth = np.minimum(truth, _lasted(facts, window.least_days))
     if window and asked.term.broad:
