@@ -183,7 +183,7 @@ def _editor(study: Study) -> dict[str, object]:
 
 
 def _finished(study: Study) -> dict[str, object]:
-    return {"sections": marked_sections(study.report), "telling": TellingForm(auto_id=False), "limits": LIMITS}
+    return {"marked": marked_sections(study.report), "telling": TellingForm(auto_id=False), "limits": LIMITS}
 
 
 def _next_url(request: SignedInRequest, study: Study) -> str:

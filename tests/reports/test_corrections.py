@@ -18,9 +18,9 @@ def quotes(patient):
     return set(patient.facts.current().values_list("quote", flat=True))
 
 
-def offered(study):
+def sources(study):
     typed = {"section": "findings", "findings": "The azygos fissure is incident", "impression": "", "anchors": []}
-    return " ".join(each.text for each in suggesting.alternatives_once(study, typed, "someone"))
+    return {each.source for each in suggesting.alternatives_once(study, typed, "someone")}
 
 
 @pytest.fixture
@@ -41,10 +41,10 @@ def test_an_addendum_swaps_withdrawn_facts_for_its_own_and_leaves_the_report_as_
 
 def test_a_retraction_empties_the_record_and_the_index_and_returns_the_files(signed, clinician, client, work):
     work()
-    assert "ally demonstrated" in offered(signed)
+    assert "colleague" in sources(signed)
     again = actions.retract(study=signed, reason="This is another patient's pneumonia.", by=clinician)
     work()
-    assert (quotes(signed.patient), "ally demonstrated" in offered(again)) == (set(), False)
+    assert (quotes(signed.patient), "colleague" in sources(again)) == (set(), False)
     assert [(study.status, study.files.count()) for study in Study.objects.all()] == [("retracted", 0), ("waiting", 1)]
     client.force_login(clinician)
     assert f"<del>{EFFUSION}</del>" in client.get(signed.get_absolute_url()).text

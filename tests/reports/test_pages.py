@@ -41,6 +41,7 @@ def test_signing_leads_to_the_next_study_of_the_chosen_kind_that_no_colleague_ha
     page = client.get(film.get_absolute_url()).text
     assert "Signed by <strong>Clem Okafor" in page
     assert 'id="editor"' not in page
+    assert ">Patients</a>" in page
 
 
 @pytest.mark.parametrize("seen", [{}, {"revision": 0, "edition": 1}])
