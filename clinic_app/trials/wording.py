@@ -38,7 +38,7 @@ REASONS = {
     Reason.CONFLICTING: "The record contradicts itself.",
     Reason.IMPRECISE: "The record is not exact enough to settle it.",
     Reason.NOT_UNDERSTOOD: "The criterion was not understood in full, so a person must judge it.",
-    Reason.ASK_AT_VISIT: "Ask at the visit. It counts only if you record that they fail it.",
+    Reason.ASK_AT_VISIT: "Ask at the visit. Only a recorded fail counts.",
     Reason.NOT_ON_RECORD: "It is not on record, which does not prove its absence.",
     Reason.MODEL_ONLY: "Only the network says so. Check the chart.",
 }
