@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ml.deepenroll.clauses import Clause, Finding, Healthy, Node, Unknown, Unless, rewritten, with_findings
 from ml.deepenroll.reading.elaborations import qualify
+from ml.deepenroll.reading.inversions import doubting_inversions
 from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.rules import rules
 from ml.deepenroll.trial import Trial
@@ -66,4 +67,4 @@ def apart_from(subject: Subject, tree: Node) -> Node:
             else Healthy(studied)
         )
 
-    return rewritten(with_findings(tree, change), spare)
+    return doubting_inversions(studied, rewritten(with_findings(tree, change), spare))
