@@ -271,3 +271,12 @@ def test_a_test_that_the_vocabulary_lacks_is_compared_in_each_criterions_own_uni
         term = Term("phrase:zorblin", "zorblin", Kind.MEASUREMENT, known=False, unit=unit)
         clause = Measure(term, Range(Limit(value, unit=unit)))
         assert judge(clause, occasion, wanted=True).truth == Standing.PASSES
+
+
+@pytest.mark.parametrize(("condition", "standing"), [("Asthma", -1), ("Immune thrombocytopenia", -2)])
+def test_a_normal_result_rules_a_patient_out_only_in_a_trial_of_that_organ(condition, standing):
+    text = "Inclusion Criteria:\n* Platelets below 100,000/mm3\n* Platelets of at least 20,000/mm3"
+    below, above = read_criteria(Trial("T", "", text, conditions=(condition,)))
+    cohort = cohort_of("Platelet count = 250 10*9/L", "Platelet count = 10 10*9/L")
+    assert check(below, cohort, TODAY).standings[0] == standing
+    assert check(above, cohort, TODAY).standings.tolist() == [Standing.PASSES, Standing.FAILS]
