@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +63,7 @@ def focal(awake: Sequence[Interval]) -> Slowing | None:
     when = slowed[:, peak]
     excess = (power[when, peak] - power[when, MIRRORS[peak]]).mean(axis=0)
     logit = LOGITS_A_DOUBLING * float(np.log2(np.median(ratios[when, peak]) / FOCAL_TIMES_MIRROR))
-    return Slowing(logit, _slow_peak(excess), [awake[number] for number in np.flatnonzero(when)], ELECTRODES[peak])
+    return Slowing(logit, _slow_peak(excess), list(compress(awake, when)), ELECTRODES[peak])
 
 
 def _spectral_logit(power: NDArray) -> float:
