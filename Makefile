@@ -10,7 +10,7 @@ run: .venv/installed  ## Serve the demo clinic
 install: .venv/installed-dev  ## Everything that running, testing and checking need
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 check: install
 	$(BIN)/ruff check .
