@@ -45,6 +45,7 @@ MOST_COHORTS = 12
 
 Span = tuple[int, int]
 
+_BRACKETED_LEAD_IN = re.compile(r"\A\(([^()]*)\):\Z")
 _ENDS_IN_OR = re.compile(r"\bor[\s,:]*\Z", re.I)
 
 
@@ -137,7 +138,8 @@ class _Reader:
 
     def _words(self, item: Item) -> str:
         if (span := (item.start, item.end)) not in self._said:
-            self._said[span] = spelled_out(plain_text(self._text[slice(*span)]).strip("*#_ "), self._coined)
+            words = _BRACKETED_LEAD_IN.sub(r"\1:", plain_text(self._text[slice(*span)]).strip("*#_ "))
+            self._said[span] = spelled_out(words, self._coined)
         return self._said[span]
 
     def _is_empty(self, item: Item) -> bool:

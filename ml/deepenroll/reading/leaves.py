@@ -68,9 +68,9 @@ def clause_of(phrase: Phrase, *, against: bool) -> Node | None:
     words += phrase.counted
     if not phrase.mentions:
         return _nameless(phrase, words)
-    if phrase.positive is False and not any(mention.term.known for mention in phrase.mentions):
+    if phrase.positive is not None and not any(mention.term.known for mention in phrase.mentions):
         test = terminology().term_for_phrase(phrase.mentions[0].term.name, Kind.MEASUREMENT)
-        return _qualified(Result(test, False, phrase.window), words)  # Silence is no negative result.
+        return _qualified(Result(test, phrase.positive, phrase.window), words)  # Silence is no negative result.
     found = _findings(phrase, words)
     is_denied = phrase.positive is False or phrase.is_denied or (not against and _is_tagged_as_denied(phrase))
     return negated(found) if is_denied else found
@@ -100,7 +100,7 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
     if phrase.ranges and not is_given:
         # In "QTc > 480 ms on the ECG" the value is proof enough of the study.
         others = [one for one in others if not is_a_study(one.term)]
-        words = without(words, Role.ABNORMAL, Role.TO, *([Role.DEGREE] if others else []))
+        words = without(words, Role.ABNORMAL, Role.TO, Role.NORMAL, *([Role.DEGREE] if others else []))
         words = [] if text_of(words) == "on" else words
         named = [_finding(phrase, one, []) for one in others if not is_defined_by_a_value(one.term)]
         value = _in_range(phrase, analyte, against != phrase.has(Role.OUTSIDE))
@@ -202,6 +202,8 @@ def _findings(phrase: Phrase, words: Tokens) -> Node:
     # As in "anthracycline-based chemotherapy".
     if all(other == term or (term.kind is Kind.MEDICATION and terminology().is_a(term, other)) for other in others):
         return _finding(phrase, phrase.mentions[0], words)
+    if len(others) == 1 and term.kind is not Kind.MEDICATION and terminology().is_a(others[0], term):
+        return _finding(phrase, phrase.mentions[1], without(words, Role.TO))  # "Admitted to intensive care".
     if len(others) == 1 and term.kind is Kind.MEDICATION and terminology().is_a(others[0], term) and phrase.ranges:
         named = _finding(phrase, phrase.mentions[1], words)  # "Steroids above 10 mg of prednisone".
         return any_of([named, _finding(phrase, phrase.mentions[0], [Token(Role.WORD, "at a like dose")])])

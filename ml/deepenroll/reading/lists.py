@@ -110,6 +110,8 @@ def _both_or_either(nodes: list[Node]) -> Node:
 
 def _are_alike(nodes: list[Node]) -> bool:
     """Nobody rules out only those with both of "pregnancy and lactation", or of "hepatitis B and C"."""
+    if all(isinstance(node, Age) and len(node.range.limits) == 1 for node in nodes):
+        return True  # Had they met, they would be one range by now.
     findings = [findings_in(node) for node in nodes]
     terms = [own[-1].term for own in findings if own]
     if len(terms) < len(nodes):

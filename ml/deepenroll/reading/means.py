@@ -22,7 +22,8 @@ def without_means(tokens: Tokens) -> Tokens:
     sets_a_value = has(
         rest[:1], Role.RANGE, Role.NUMBER, Role.COLON, Role.ITEMS, Role.COUNT, Role.FOLLOWING, Role.POSITIVE
     )
-    if not means or (sets_a_value and not is_of_a_value) or has(means, Role.COUNT):
+    has_lost_its_means = not means and bool(rest) and not has(rest[:1], Role.COMMA)
+    if has_lost_its_means or (sets_a_value and not is_of_a_value) or has(means, Role.COUNT):
         role = Role.DESCRIBING if has(rest[:1], Role.OPINION) else Role.DEFINED
         return [*tokens[:at], replace(tokens[at], role=role), *means, *rest]
     if not has(tokens[:at], Role.TERM, Role.WORD, Role.HEALTHY, Role.LABEL):

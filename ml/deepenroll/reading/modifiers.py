@@ -37,7 +37,8 @@ def _refined(finding: Finding, wanted: bool) -> Node:
             else:
                 items.append(text_of(rest[:length]))
             rest = rest[length + has(rest[length : length + 1], Role.AND, Role.COMMA) :]
-        if not without(rest, Role.TREATMENT, Role.FOR, Role.TO) and len(rest) < len(tokens):
+        idle = () if finding.term.kind is Kind.CONDITION else (Role.TREATMENT, Role.FOR, Role.TO)
+        if not without(rest, *idle) and len(rest) < len(tokens):
             continue
         if finding.term.kind is Kind.MEDICATION and not finding.dose and (dose := _dose(rest)):
             finding = replace(finding, dose=dose)

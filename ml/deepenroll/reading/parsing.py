@@ -94,6 +94,8 @@ def _sentence(tokens: Tokens, against: bool) -> Node:
 
 
 def _at_semicolons(tokens: Tokens, against: bool) -> Node:
+    if not against and roles_of(tokens[:2]) == [Role.NOT, Role.PERSON] and not has(tokens[2:], Role.NOT, *_VERDICTS):
+        return _at_semicolons(tokens[1:], against=True)  # "No patients with gout; asthma; epilepsy".
     if (
         against
         and not has(tokens, *_VERDICTS, Role.IF, Role.RANGE, Role.NOT, Role.ALLOWED)

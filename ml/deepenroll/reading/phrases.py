@@ -199,6 +199,8 @@ def _age_position(tokens: Tokens) -> int | None:
         is_age |= (
             units == {""} and roles_of(tokens) in _BARE_AGES and tokens[at].value[0].limits[0].value >= _LEAST_BARE_AGE
         )
+    if any("onset" in token.text.lower() for token in after):
+        return None
     if is_age and _is_plainly_an_age(tokens[first : last + 1], before, after):
         return at
     if not is_age or (before and not follows_people and not has(after[:1], *PEOPLE)):

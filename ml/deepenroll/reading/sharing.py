@@ -120,6 +120,8 @@ def _share_forwards(earlier: Phrase, later: Phrase, *, first: Tokens | None) -> 
         )
         if later.has(Role.ALLERGY):
             shared = without(shared, Role.RELATION)  # "Contraindication or allergy to heparin".
+    if _may_borrow_a_site(earlier, later):
+        shared = [*shared, Token(Role.DESCRIBING, earlier.mentions[0].term.name.rpartition(" ")[0])]
     for name in (token for token in earlier.tokens if token.role is Role.TERM and _lacks_its_noun(token, later)):
         # "End-stage kidney or liver disease".
         shared = shared + [word for word in tokens_of(name.text.rpartition(" ")[0]) if word.role is Role.DEGREE]
@@ -129,6 +131,13 @@ def _share_forwards(earlier: Phrase, later: Phrase, *, first: Tokens | None) -> 
         if token not in later.leading and _reaches(token, earlier, later, bool(first and token not in first))
     ]
     later.leading = (without(shared, Role.DEGREE) if has(later.leading, Role.DEGREE) else shared) + later.leading
+
+
+def _may_borrow_a_site(earlier: Phrase, later: Phrase) -> bool:
+    """As "oedema" does in "corneal scarring or oedema", where the first is an unlisted name."""
+    is_unlisted = any(not one.term.known and " " in one.term.name for one in earlier.mentions[:1])
+    is_a_symptom = any(one.term.symptom for one in later.mentions)
+    return is_unlisted and is_a_symptom and " " not in later.text
 
 
 def _lacks_its_noun(name: Token, later: Phrase) -> bool:

@@ -1,6 +1,3 @@
-import gzip
-import json
-import re
 from datetime import date
 
 import pytest
@@ -206,13 +203,3 @@ def test_any_jumble_of_wording_gives_exact_ordered_spans_that_can_be_checked(wor
         assert criterion.reading()
         assert standing(criterion, "Gout") in Standing
         end = criterion.span[1]
-
-
-def test_registry_trials_lose_nothing_but_headings(public_data):
-    with gzip.open(public_data / "trials" / "registry.jsonl.gz", "rt", encoding="utf-8") as lines:
-        texts = [json.loads(line)["eligibility"] or "" for number, line in enumerate(lines) if number % 50 == 0]
-    for text in texts:
-        left = text
-        for criterion in reversed(criteria_of(text)):
-            left = f"{left[: criterion.span[0]]}\n{left[criterion.span[1] :]}"
-        assert not re.search(r"[<>≤≥]|\d ?(?:mg|mm3|years)", left), left

@@ -147,7 +147,8 @@ def _two_sided(run: Tokens) -> Tokens | None:
     if len(lows) != 1 or len(highs) != 1 or is_period(run[-1]) > (first[0].limits[0].unit in ("", *DAYS_IN)):
         return None
     low, high = sharing_units([*lows, *highs])
-    if (low.unit, low.scale) == (high.unit, high.scale) and low.value >= high.value:
+    least, most = (limit.value * DAYS_IN.get(limit.unit, 1) for limit in (low, high))
+    if least >= most and (is_period(run[-1]) or (low.unit, low.scale) == (high.unit, high.scale)):
         return None
     return [token for token in run if token.role is Role.AGE] + merged(Role.RANGE, run, (Range(low, high),))
 

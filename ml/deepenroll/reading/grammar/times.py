@@ -23,6 +23,12 @@ def _exact_period(run: Tokens) -> Tokens:
     return within + merged(Role.RANGE, run, (range_of("=", limits_of(run)[0]),))
 
 
+@RULES.on("PERIOD")
+def _in_less_than(run: Tokens) -> Tokens | None:
+    is_within = run[0].lead.lower() == "in" and not run[0].value[0].low
+    return [Token(Role.WITHIN), run[0]] if is_within else None
+
+
 @RULES.on("ANCHOR (WORD | TERM | TREATMENT | LABEL){1,3}")
 def _anchor_with_its_drug(run: Tokens) -> Tokens | None:
     """As in "before the first dose of pembrolizumab"."""

@@ -1,0 +1,73 @@
+import pytest
+
+from ml.deepenroll.clauses import Healthy, Unless
+from ml.deepenroll.criteria import read_criteria, read_criterion
+from ml.deepenroll.grades import grades_in
+from ml.deepenroll.reading.evaluation import lost_words, parsing, splitting
+from ml.deepenroll.trial import Trial
+from ml.figures import Setup
+
+
+def readings(text, **fields):
+    return [criterion.reading() for criterion in read_criteria(Trial("T", "", text, **fields))]
+
+
+@pytest.mark.parametrize(
+    ("text", "grades"),
+    [
+        ("stage IIIB or IV", ["stage 3B to 4"]),
+        ("Stage IIA/B", ["stage 2A to 2B"]),
+        ("mild-to-moderate", ["mild to moderate"]),
+        ("grade > 1", ["grade 2 or worse"]),
+        ("≤ grade 2", ["grade up to 2"]),
+        ("class B or higher", ["class 2 or worse"]),
+        ("stage I or IV", []),
+        ("non-severe", []),
+    ],
+)
+def test_grades_are_read_as_spans_of_a_ladder(text, grades):
+    assert list(map(str, grades_in(text))) == grades
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        ("Severe or uncontrolled asthma", "asthma [severe or worse] or asthma [uncontrolled]"),
+        ("Prednisone above 7.5 mg daily", "prednisone [> 7.5 mg a day]"),
+        ("More than one stroke", "stroke [at least 2 times]"),
+        ("Gout that limits walking or standing", "gout [not understood: “that limits walking or standing”]"),
+        ("Gout, as confirmed by ultrasound", "gout"),
+        ("Child-Pugh class B or C", "Child-Pugh 7 to 15"),
+        ("Glombular dystrosis in the last year", "“Glombular dystrosis” [in the last year; matched by its words only]"),
+        ("Zorbat index score above 12", "“Zorbat index” > 12"),
+    ],
+)
+def test_an_exclusion_is_read_into_its_parts(text, reading):
+    assert read_criterion("exclusion", text).reading() == f"Rules out: {reading}"
+
+
+@pytest.mark.parametrize("text", ["* One of the following: - Gout - Asthma", "* One of these: 1. Gout 2. Asthma"])
+def test_a_list_written_on_one_line_is_unfolded(text):
+    assert readings(text) == ["Needs: gout or asthma"]
+    assert lost_words(Trial("T", "", text)) == []
+
+
+def test_good_health_is_apart_from_what_the_trial_studies():
+    (alone,) = read_criteria(Trial("T", "", "* In good general health", conditions=("Gout",)))
+    assert isinstance(alone.tree, Healthy)
+    assert [term.id for term in alone.tree.excepting] == ["gout"]
+    _, beside_patients = read_criteria(Trial("T", "", "* Gout\n* Healthy volunteers"))
+    assert isinstance(beside_patients.tree, Unless)
+
+
+def test_every_word_of_a_registry_trial_is_in_a_criterion_or_a_heading(public_data):
+    (table,) = splitting(Setup(public_data, limit=40))
+    assert table.rows[0] == ("Trials", 40)
+    assert table.rows[-1][1] == 0
+
+
+def test_the_judged_readings_can_be_found_again(public_data):
+    (table,) = parsing(Setup(public_data, limit=10))
+    right, _, unread, unsafe, changed = (row[1] for row in table.rows)
+    assert right + unread + unsafe == 10
+    assert changed < 10
