@@ -244,7 +244,7 @@ def test_a_linked_name_counts_as_the_analyte():
 
 
 @settings(max_examples=4)
-@given(st.randoms(use_true_random=False))
+@given(st.randoms(use_true_random=True))
 def test_clauses_judged_on_one_occasion_agree_with_each_judged_afresh_and_untouched_ones_with_a_blank_record(random):
     cohort, blank = cohort_of("; ".join(random.choices(RECORD_PARTS, k=25))), Cohort([Person("")], [])
     shared = Occasion(cohort, TODAY)
