@@ -47,10 +47,6 @@ class Cohort(Columns):
         self._own_day = np.array([person.as_of and person.as_of.toordinal() for person in self.people], np.float32)
         self._last_alone: tuple[int, Cohort] | None = None
 
-    @cached_property
-    def facts(self) -> list[Fact]:
-        return self.facts_at(np.arange(len(self.row)))
-
     def facts_at(self, indexes: Indexes) -> list[Fact]:
         """Made anew from the columns, at about 10 µs each: for evidence, and not for whole cohorts."""
         return [self.fact(index, self.people[self.row[index]].id) for index in indexes.tolist()]
