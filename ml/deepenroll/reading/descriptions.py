@@ -7,8 +7,20 @@ from ml.deepenroll.reading.phrases import PEOPLE, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.records import Kind
 
-_ENDS = (Role.SEMICOLON, Role.EXCEPT, Role.ITEMS, Role.COLON, Role.COUNT, Role.DEFINED, Role.ALLOWED, Role.FORBIDDEN)
-_ENDS += (Role.MUST, Role.MUST_NOT, Role.IF, Role.BUT)
+_ENDS = (
+    Role.SEMICOLON,
+    Role.EXCEPT,
+    Role.ITEMS,
+    Role.COLON,
+    Role.COUNT,
+    Role.DEFINED,
+    Role.ALLOWED,
+    Role.FORBIDDEN,
+    Role.MUST,
+    Role.MUST_NOT,
+    Role.IF,
+    Role.BUT,
+)
 _NAMES_SOMETHING = (Role.TERM, Role.WORD, Role.LABEL, Role.TREATMENT)
 
 

@@ -89,8 +89,8 @@ def _share_forwards(earlier: Phrase, later: Phrase, *, first: Tokens | None) -> 
     is_only_people = not later.mentions and not later.leading
     # "Pain due to injury or prior surgery" goes on listing causes.
     is_a_cause = _CAUSE.search(text_of(earlier.leading + earlier.trailing)) and _PRIOR.match(text_of(later.tokens))
-    is_a_cause = is_a_cause or has(earlier.tokens[-1:], *_PREPOSITIONS)
-    if (later.has(*TENSES, Role.PERSON) and not is_a_cause) or later.ranges or is_only_people:
+    goes_on = is_a_cause or has(earlier.tokens[-1:], *_PREPOSITIONS)
+    if (later.has(*TENSES, Role.PERSON) and not goes_on) or later.ranges or is_only_people:
         return
     later.tense = later.tense or earlier.tense
     if not later.window and reaches(Role.WINDOW, Role.RANGE):

@@ -26,8 +26,19 @@ _CLINICAL = ("Condition", "Drug", "Procedure", "chia:Condition", "chia:Drug", "c
 _SURE = 0.6
 _MEASURED = ("Observation", "chia:Measurement")
 _IN_A_NAME = (Role.WORD, Role.LABEL, Role.ABNORMAL, Role.NUMBER, Role.NON)
-_NOT_A_PLAIN_NAME = (Role.TERM, Role.RANGE, Role.AGE, Role.NEGATIVE, Role.NON, Role.NORMAL, Role.OTHER_PERSON)
-_NOT_A_PLAIN_NAME += (Role.ASK, Role.RELATION, Role.DESCRIBING, Role.HEALTHY)
+_NOT_A_PLAIN_NAME = (
+    Role.TERM,
+    Role.RANGE,
+    Role.AGE,
+    Role.NEGATIVE,
+    Role.NON,
+    Role.NORMAL,
+    Role.OTHER_PERSON,
+    Role.ASK,
+    Role.RELATION,
+    Role.DESCRIBING,
+    Role.HEALTHY,
+)
 _LONGEST_UNTAGGED_NAME = 3
 _STALE_DAYS = 365
 

@@ -66,8 +66,8 @@ def _ago(run: Tokens) -> Tokens:
 @RULES.on("WINDOW BEFORE? (WORD | TREATMENT | LABEL | NUMBER | ANCHOR | BEGAN | TIMES | TIME_UNITS){1,6} (?! TERM)")
 def _unlisted_anchor(run: Tokens) -> Tokens | None:
     """As in "within 4 weeks of the start of induction"."""
-    is_joined = re.search(r"(?:\bof|before|prior to|preceding|from)(?: the)? ?$", f"{run[0].text} {run[1].lead}", re.I)
-    is_joined = is_joined or has(run[1:2], Role.BEFORE)
+    joint = re.search(r"(?:\bof|before|prior to|preceding|from)(?: the)? ?$", f"{run[0].text} {run[1].lead}", re.I)
+    is_joined = joint or has(run[1:2], Role.BEFORE)
     is_an_anchor = has(run, Role.ANCHOR, Role.TIME_UNITS) or any(says("in_an_anchor", token.text) for token in run[1:])
     return run[:1] if is_joined and is_an_anchor else None
 
