@@ -1,6 +1,6 @@
 """Times a key press to its suggestion through a real server: alone, and among many while an upload is encoded.
 
-python -m benchmarks.editor_socket [--sentences 200000] [--typists 20] [--keys 150] [--films 1000]
+python -m benchmarks.editor_socket [--sentences 200000] [--typists 20] [--keys 150] [--films 1500]
 
 The baselines, from the same run, are a plain Whoosh query for each key and a bare round trip to an echo server.
 """
@@ -53,11 +53,12 @@ from clinic_app.reports import actions
 from clinic_app.reports.models import Study
 job = actions.import_studies(paths=[Path({films!r})], by=User.objects.get(username="typist0"))
 encoded = Study.objects.exclude(encoded=None)
-while encoded.count() < 2 and not type(job).objects.filter(pk=job.pk, state="failed").exists():
+unfinished = type(job).objects.filter(pk=job.pk, state__in=["queued", "running"])
+while encoded.count() < 2 and unfinished.exists():
     time.sleep(0.5)
 print(before := encoded.count(), flush=True)
 input()
-print(encoded.count() - before, Study.objects.filter(encoded=None).count())
+print(encoded.count() - before, unfinished.count())
 """
 
 
@@ -95,8 +96,9 @@ def encoding(films: Path) -> Iterator[None]:
         assert upload.stdout
         upload.stdout.readline()
         yield
-        encoded, waiting = upload.communicate("\n")[0].split()
-    print(f"Meanwhile the worker encoded {encoded} films, and {waiting} were still waiting (if none, raise --films).")
+        encoded, unfinished = map(int, upload.communicate("\n")[0].split())
+    outcome = "was still at work" if unfinished else "ran out; raise --films"
+    print(f"Meanwhile the worker finished {encoded} more films, and {outcome}.")
 
 
 def echo(listener: socket.socket) -> None:
@@ -109,7 +111,7 @@ def echo(listener: socket.socket) -> None:
 
 
 async def type_report(address: str, cookie: str, seed: int, keys: int) -> list[float]:
-    """Milliseconds from each key to the first answer for that text or a later one. It ends once the last is answered."""
+    """Milliseconds from each key to the first answer for that text or a later one. The last must be answered."""
     random, pressed, waits, report = Random(seed), [], [], report_to_type(seed)
     text = f"{report.findings} {report_to_type(-seed - 1000).findings}"
     url, headers = f"ws://{address}/studies/1/suggestions/", {"Cookie": cookie, "Origin": f"http://{address}"}
@@ -140,7 +142,7 @@ def type_together(address: str, cookies: list[str], keys: int, first_seed: int =
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("sentences", 200_000), ("typists", 20), ("keys", 150), ("films", 1000)):
+    for name, default in (("sentences", 200_000), ("typists", 20), ("keys", 150), ("films", 1500)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     index, times = cached_index(options.sentences), {}
@@ -154,12 +156,11 @@ def main() -> None:
             times["1 typing"] = type_together(address, cookies[:1], options.keys, first_seed=200)
             with encoding(Path(scratch, "films")):
                 times[f"{options.typists} typing, and an upload"] = type_together(address, cookies, options.keys)
+    print("The last column is the plain query's p95 over this one's.")
     baseline = np.percentile(times["plain Whoosh query"], 95)
     for name, its in times.items():
         median, p95 = np.percentile(its, [50, 95])
-        print(
-            f"{name:28}{len(its):6} keys   median {median:7.1f} ms   p95 {p95:7.1f} ms   Whoosh/this {baseline / p95:.0f}"
-        )
+        print(f"{name:28}{len(its):6} keys   median {median:7.1f} ms   p95 {p95:7.1f} ms   {baseline / p95:5.0f}x")
     print(f"Every typist's last text was answered. Load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")
 
 

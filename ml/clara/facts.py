@@ -1,7 +1,7 @@
 """What is known about a study: from its anchors, its analysis and the draft."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -73,7 +73,7 @@ class Facts:
         seen, unseen = _assessed(analysis)
         expected = seen - denied
         described = (
-            *(description for sentence in sentences for description in _descriptions(modality, sentence)),
+            *(description for sentence in sentences for description in _repeatable(modality, sentence)),
             *_from_anchors(modality, anchors, chosen),
             *(Description(frozenset({name}), frozenset({*name.split(), "performed"})) for name in analysis.procedures),
             *_measured(analysis, asserted | expected | routine_findings(modality)),
@@ -114,6 +114,14 @@ def _assessed(analysis: Analysis) -> tuple[frozenset[str], frozenset[str]]:
 
 
 @lru_cache(maxsize=1024)
+def _repeatable(modality: Modality, sentence: Sentence) -> list[Description]:
+    """Even the draft's own comparisons, dates and devices are for its author to repeat."""
+    return [
+        replace(one, details=frozenset(word for word in one.details if kind_of(word) is not Kind.NEVER_UNPROMPTED))
+        for one in _descriptions(modality, sentence)
+    ]
+
+
 def _descriptions(modality: Modality, sentence: Sentence) -> list[Description]:
     words = sentence.words
     places: dict[tuple[frozenset[str], range], list[int]] = {}

@@ -65,7 +65,7 @@ class FindingsWriter:
         for anchor in self._request.anchors:
             for phrase in free_phrases(self._modality, [anchor]):
                 is_synonym = not claims(self._modality, phrase) and anchor_claims(self._modality, (anchor,))
-                if not (only_qualifies(phrase) or is_synonym or said.issuperset(phrase)):
+                if finished(phrase) and not (only_qualifies(phrase) or is_synonym or said.issuperset(phrase)):
                     as_given = [word.lower() for word in written_words(anchor)]
                     side = (",", blank_for("left")) if _lacks_a_side(self._modality, phrase) else ()
                     yield _Placed(PLACE_OF_FREE_ANCHORS, finished([*as_given, *side]))

@@ -26,10 +26,10 @@ def finish(session: Session, reading: Reading) -> Words:
     indexed = [one for one in predictor.candidates.prototypes if one.words[:start] == draft.words and one.words[start:]]
     indexed = [one for one in indexed if one.words[start].startswith(draft.letters)]
     indexed.sort(key=lambda one: -one.frequency)
-    weights = dict(endings) or {one.words[start:]: one.frequency for one in indexed}
+    weights: list[tuple[Words, float]] = [*endings.items()] or [(one.words[start:], one.frequency) for one in indexed]
     if not weights:
         return ()
-    agreement = Agreement((draft.words + words, weight) for words, weight in weights.items())
+    agreement = Agreement((draft.words + words, weight) for words, weight in weights)
     proposed = dict.fromkeys([*endings, *(one.words[start:] for one in indexed[:ENDINGS_DRAWN])])
     admitted = (
         guard.admit_whole(words)
@@ -49,7 +49,8 @@ def _drawn(predictor: Predictor, typed: Words, letters: str, random: Random) -> 
         words = tuple(random.choices(sorted(fitting), [fitting[word] + 1e-12 for word in sorted(fitting)]))
     while words[-1:] != (STOP,) and len(words) < LONGEST_SUGGESTION_WORDS:
         following, chances, _ = predictor.next_words(typed + words)
-        likely = [one for one in np.flatnonzero(chances >= UNLIKELY * chances.max()) if can_write(following[one])]
+        numbers = np.flatnonzero(chances >= UNLIKELY * chances.max()).tolist()
+        likely = [one for one in numbers if can_write(following[one])]
         if not likely:
             break
         words += (following[random.choices(likely, chances[likely].tolist())[0]],)

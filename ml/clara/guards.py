@@ -236,10 +236,11 @@ class Guard:
         return held
 
     def _begins_to_reverse(self, sentence: Words) -> Iterator[int]:
-        """After a finding that the author has named, "is not" leads nowhere but to its denial."""
+        """After an asserted finding, "is not" leads nowhere but to its denial."""
         for place in range(self._authored, len(sentence)):
             if sentence[place] in listed("guards", "wording", "reversing"):
-                named = (one for one in claims(self._modality, sentence[: self._authored]) if one.present)
+                made = claims(self._modality, sentence[: self._authored]) + claims(self._modality, sentence)
+                named = (one for one in made if one.present and one.last < place)
                 if any(one.finding not in routine_findings(self._modality) for one in named):
                     yield place
 

@@ -22,7 +22,7 @@ from ml.clara.typist import keys_to_type, sentences_in, typeable
 from ml.figures import Cell, Setup, Table
 from ml.studies import Analysis, Modality
 
-REPORTS_IN_ABLATIONS = 120
+REPORTS_IN_ABLATIONS = 100
 HEADER = ("", "Keys a report", "Saved", "Normal studies", "Abnormal studies")
 EEG_IMPRESSIONS = re.compile("IMPRESSION|INTERPRETATION|DIAGNOS")
 EEG_PREAMBLES = re.compile("HISTORY|TIME|DATE|NOTE")
@@ -141,9 +141,11 @@ def _restyler() -> Callable[[PastReport], PastReport]:
         other = instead_of[found[0].lower()]
         return other.capitalize() if found[0][0].isupper() else other
 
-    return lambda report: replace(
-        report, **{section: phrase.sub(replaced, text) for section, text in report.sections()}
-    )
+    def restyled(report: PastReport) -> PastReport:
+        findings, impression = (phrase.sub(replaced, text) for _, text in report.sections())
+        return replace(report, findings=findings, impression=impression)
+
+    return restyled
 
 
 def _sample_eeg_reports(data: Path) -> list[PastReport]:

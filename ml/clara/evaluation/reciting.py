@@ -39,4 +39,4 @@ def _finished(reports: Sequence[PastReport], counts: Counter[Words], times: int)
             if counts[words] == times and len(words) >= FEWEST_WORDS and GAP not in words:
                 predictor.read(Draft(Section.FINDINGS, (), tuple(findings[:number]), (), (), ""), report.anchors)
                 guesses = ((predictor.evidence(words[:at]), words[at]) for at in range(len(words) // 2, len(words)))
-                yield all(found.words[found.chances.argmax()] == word for found, word in guesses)
+                yield all(found.words[int(found.chances.argmax())] == word for found, word in guesses)

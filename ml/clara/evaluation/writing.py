@@ -22,7 +22,7 @@ from ml.figures import Cell, Setup, Table
 from ml.studies import Analysis
 
 CONSTANTS_TRIED, CONSTANT_CHOSEN_ON = 40, 400
-REPORTS_BY_ANCHOR_COUNT = 150
+REPORTS_BY_ANCHOR_COUNT = 80
 PREFIX_WORDS = 2
 HEADER = (
     *("", "BLEU-1", "BLEU-2", "BLEU-3", "BLEU-4", "CIDEr"),

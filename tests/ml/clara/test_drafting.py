@@ -119,3 +119,8 @@ def test_a_sentence_is_finished_by_its_anchor(new_clinic, modality, typed, ancho
     assert findings.startswith(typed)
     assert findings.endswith(".")
     assert (anchor, True) in made(modality, findings)
+
+
+@pytest.mark.parametrize("anchor", ["", "5", "-", "[side]", "XXXX", "left", "no effusion", "é" * 60])
+def test_an_odd_anchor_does_not_stop_a_draft(new_clinic, anchor):
+    assert "is [minimally" in drafted(new_clinic[XRAY], "Cardiomegaly", anchor).findings
