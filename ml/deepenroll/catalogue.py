@@ -3,31 +3,47 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ml.deepenroll.cohort import Cohort
-from ml.deepenroll.criteria import Criterion
-from ml.deepenroll.screening import screen
+from ml.deepenroll.criteria import Criterion, read_criteria
+from ml.deepenroll.forest import Forest
+from ml.deepenroll.matcher import Matcher, trained_matcher
+from ml.deepenroll.protocols import Protocols
+from ml.deepenroll.relevance.profiles import Signals
 from ml.deepenroll.trial import Trial
 
 
 @dataclass(frozen=True)
 class Prospects:
-    """One patient's result for each of T trials, in the catalogue's order."""
+    """What `screen` gives one patient for each of T trials, in the catalogue's order."""
 
-    tiers: NDArray[np.int8]
-    scores: NDArray[np.float32]
-    standings: list[NDArray[np.int8]]
+    tiers: NDArray[np.int8]  # [T]
+    scores: NDArray[np.float32]  # [T]
+    standings: list[NDArray[np.int8]]  # One for each of a trial's criteria.
+    signals: Signals  # Each [T].
 
 
 class Catalogue:
-    def __init__(self, trials: Sequence[Trial], criteria: Sequence[Sequence[Criterion]] | None = None) -> None:
-        self._trials = list(zip(trials, criteria or [None] * len(trials), strict=True))
+    """Loading reads and encodes every trial, so keep one for as long as the trials stay as they are."""
+
+    def __init__(
+        self,
+        trials: Sequence[Trial],
+        criteria: Sequence[Sequence[Criterion]] | None = None,
+        *,
+        matcher: Matcher | None = None,
+    ) -> None:
+        criteria = [read_criteria(trial) for trial in trials] if criteria is None else criteria
+        self._protocols = Protocols(trials, criteria, matcher or trained_matcher())
+        self._forest = Forest(self._protocols.roles.criteria)
 
     def screen(self, cohort: Cohort, row: int, as_of: date) -> Prospects:
-        alone = cohort.alone(row)
-        found = [screen(trial, alone, as_of, criteria=criteria) for trial, criteria in self._trials]
-        tiers, scores = np.array([one.tiers[0] for one in found]), np.array([one.scores[0] for one in found])
-        return Prospects(tiers, scores, [one.standings[0] for one in found])
+        patient = cohort.alone(row)
+        found = self._protocols.judge(patient, as_of, self._forest.check(patient, as_of))
+        standings = [found.standings[first:end, 0] for first, end in pairwise(self._protocols.roles.bounds.tolist())]
+        signals = {name: values[:, 0] for name, values in found.signals.items()}
+        return Prospects(found.tiers[:, 0], found.scores[:, 0], standings, signals)

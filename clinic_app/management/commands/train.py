@@ -33,11 +33,15 @@ class Command(BaseCommand):
         )
         source.add_argument("--site", action="store_true", help="learn from this clinic's own decisions or reports")
         parser.add_argument("--output", type=Path, default=settings.MODELS_DIR, help="default: %(default)s")
-        parser.add_argument("--encoder", help="deepenroll only: a BERT to read text with, by Hugging Face name or folder")
+        parser.add_argument(
+            "--encoder", help="deepenroll only: a BERT to read text with, by Hugging Face name or folder"
+        )
 
     def handle(self, *, model: str, data: Path | None, output: Path, encoder: str | None, **options: Any) -> None:
         if encoder and (model != "deepenroll" or not data):
-            raise CommandError("Only deepenroll has a choice of encoder, and only when it is trained afresh from --data.")
+            raise CommandError(
+                "Only deepenroll has a choice of encoder, and only when it is trained afresh from --data."
+            )
         if model == "tagger" and not data:
             raise CommandError("A clinic has no labels for the tagger. Train it from --data.")
         prefer_checkpoints_in(output)  # The edit model must learn from the encoders that it will run with.

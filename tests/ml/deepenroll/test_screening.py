@@ -9,12 +9,15 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ml.deepenroll.catalogue import Catalogue
 from ml.deepenroll.check import check
 from ml.deepenroll.cohort import Cohort
-from ml.deepenroll.matcher import Matcher, trained_matcher
-from ml.deepenroll.network import Verdict
-from ml.deepenroll.screening import assessments, explain, screen
+from ml.deepenroll.criteria import read_criterion
+from ml.deepenroll.entailment.network import Verdict
+from ml.deepenroll.matcher import trained_matcher
+from ml.deepenroll.screening import assessments, attention_by_visit, explain, screen
 from ml.deepenroll.standings import Reason, Standing, Tier
+from ml.deepenroll.tiers import rescored
 from ml.deepenroll.trial import Trial
 from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Person, Quantity, Sex, Status, Subject
@@ -48,13 +51,11 @@ def noted(**notes):
 
 def insisting_on(verdict):
     """The trained network, bent so that it always looks at the record and always gives one verdict."""
-    trained = trained_matcher()
-    matcher = Matcher(trained.encoder_name)
-    matcher.network.load_state_dict(trained.network.state_dict())
-    matcher.score_weights = trained.score_weights
+    matcher = trained_matcher().copy()
     with torch.no_grad():
         matcher.network.criterion_head[-1].bias[verdict] = 1000
-        matcher.network.slot_logits[-1] = -100
+        matcher.network.criterion_head[-1].weight[:] = 0
+        matcher.network.slot_logits.bias[-1] = -100
     return matcher
 
 
@@ -83,7 +84,7 @@ def test_having_what_an_unsettled_inclusion_forbids_is_no_credit():
     protocol = trial(["Medically fit and free of troublesome asthma"], title="A study in volunteers")
     screening = screen(protocol, cohort_with(a=["Asthma"]), TODAY)
     assert screening.tiers[0] == Tier.POSSIBLE
-    assert screening.signals["inclusions_named"][0] == screening.signals["inclusions_attended"][0] == 0
+    assert screening.signals["inclusions_named"][0] == 0
 
 
 def test_the_dead_are_ineligible_and_come_last():
@@ -119,7 +120,7 @@ def test_a_condition_that_is_denied_a_relatives_or_yet_to_come_earns_nothing(unr
 def test_an_excluded_condition_earns_nothing():
     prevention = trial(exclusions=["Diabetes"], title="Walking to prevent diabetes", conditions=("Diabetes",))
     signals = screen(prevention, cohort_with(a=["Type 2 diabetes mellitus"]), TODAY).signals
-    assert signals["has_condition"] == signals["like_record"] == 0
+    assert signals["has_condition"] == signals["like_illness"] == signals["like_entry"] == 0
 
 
 def test_a_note_without_a_diagnosis_ranks_by_how_it_presents():
@@ -208,3 +209,71 @@ def test_a_patient_alone_gets_what_they_get_in_a_cohort(facts, row):
     assert alone.attention[0] == pytest.approx(together.attention[row], abs=1e-3)
     assert alone.scores[0] == pytest.approx(together.scores[row], abs=1e-3)
     assert 0 <= alone.scores[0] <= 1
+
+
+def test_corrected_criteria_stand_in_for_the_trials_own():
+    study, cohort = trial(["Gout"], ["Asthma"]), cohort_with(a=["Gout", "Asthma"])
+    assert screen(study, cohort, TODAY).tiers == Tier.INELIGIBLE
+    assert screen(study, cohort, TODAY, criteria=[read_criterion("inclusion", "Gout")]).tiers == Tier.ELIGIBLE
+
+
+def test_a_score_returns_to_what_it_was_when_an_override_is_undone():
+    screening = screen(trial(["Gout"], ["Asthma"]), cohort_with(a=["Gout", "Asthma"], b=["Gout"]), TODAY)
+    swapped = screening.tiers[::-1]
+    changed = rescored(screening.scores, screening.tiers, swapped)
+    assert changed[0] > changed[1]
+    assert rescored(changed, swapped, screening.tiers) == pytest.approx(screening.scores, abs=1e-6)
+
+
+def test_a_period_that_was_read_does_not_silence_the_network_but_an_unread_number_does():
+    study = trial(["Zorbex dabbling in the past 6 months", "Zorbex 4 dabbling"])
+    screening = screen(study, cohort_with(a=["Gout"]), TODAY, matcher=insisting_on(Verdict.ENTAILMENT))
+    assert list(screening.standings[0]) == [Standing.PRESUMED_PASS, Standing.UNKNOWN]
+
+
+def test_a_first_presentation_suits_a_diagnostic_study_better_than_one_of_relapse():
+    titles = ["Ultrasound in the diagnosis of appendicitis", "Antibiotics in recurrent appendicitis", "Yoga for eczema"]
+    cohort = noted(a="Her pain began at the navel and moved to the right lower quadrant. There is rebound tenderness.")
+    scores = Catalogue([trial(title=title) for title in titles]).screen(cohort, 0, TODAY).scores
+    assert scores[0] > scores[1] > scores[2]
+
+
+def test_each_criterion_shares_one_unit_of_attention_among_the_visits_oldest_first():
+    facts = [fact("a", "Eczema"), fact("a", "Gout", days_ago=400), fact("a", "Migraine", days_ago=400)]
+    criteria = [read_criterion("inclusion", "Gout"), read_criterion("exclusion", "Eczema")]
+    found = attention_by_visit(criteria, Cohort([person("a")], facts), 0, TODAY)
+    assert [(visit.text, (TODAY - visit.day).days) for visit in found.visits] == [
+        ("Gout; Migraine", 400),
+        ("Eczema", 20),
+    ]
+    assert list(found.weights.argmax(axis=1)) == [0, 1]
+    assert found.weights.sum(axis=1) + found.on_patient + found.on_nothing == pytest.approx([1, 1], abs=1e-5)
+
+
+VARIED = [
+    trial(["Tophaceous or refractory gout", "Age 18 to 45 years"], ["Brittle asthma"], "Treating gout"),
+    trial(title="A registry of asthma", sex=Sex.MALE),
+    trial(),
+    trial(
+        ["At least two of gout, asthma or cirrhosis", "Willing to give consent"],
+        ["Pregnant", "Cirrhosis within 1 year"],
+    ),
+    trial(["Healthy volunteers", "Hemoglobin > 10 g/dL"], ["Any lung disease except asthma"], "Preventing asthma"),
+    trial(["Asthma for at least 6 months", "If female, not pregnant"], ["Gout unless treated with allopurinol"]),
+]
+
+
+@settings(max_examples=12)
+@given(st.lists(FACTS, max_size=14), st.integers(0, 3))
+def test_a_catalogue_gives_what_screening_each_trial_gives(facts, row):
+    cohort = Cohort([person(name) for name in "abcd"], facts)
+    prospects = Catalogue(VARIED).screen(cohort, row, TODAY)
+    for number, study in enumerate(VARIED):
+        screening = screen(study, cohort, TODAY, [row])
+        assert list(prospects.standings[number]) == list(screening.standings[0])
+        assert prospects.tiers[number] == screening.tiers[0]
+        assert prospects.scores[number] == pytest.approx(screening.scores[0], abs=1e-4)
+
+
+def test_an_empty_catalogue_has_no_prospects():
+    assert Catalogue([]).screen(cohort_with(a=["Gout"]), 0, TODAY).scores.shape == (0,)

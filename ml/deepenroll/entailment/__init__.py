@@ -1,0 +1,1 @@
+"""The DeepEnroll network and its inputs. Equation numbers are those of Zhang, Xiao, Glass and Sun (2020)."""

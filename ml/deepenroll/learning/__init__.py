@@ -1,0 +1,1 @@
+"""Training the encoder, the network and the score, and measuring them."""
