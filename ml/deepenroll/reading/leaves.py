@@ -102,6 +102,7 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
         others = [one for one in others if not is_a_study(one.term)]
         words = without(words, Role.ABNORMAL, Role.TO, Role.NORMAL, *([Role.DEGREE] if others else []))
         words = [] if text_of(words) == "on" else words
+        words += [Token(Role.WORD, one.term.name) for one in others if one.term.kind is Kind.MEASUREMENT]
         named = [_finding(phrase, one, []) for one in others if not is_defined_by_a_value(one.term)]
         value = _in_range(phrase, analyte, against != phrase.has(Role.OUTSIDE))
         if phrase.has(Role.OUTSIDE):

@@ -136,7 +136,7 @@ def _with_fragments_attached(members: list[Member]) -> list[Member]:
     for number, (joiner, run) in enumerate(members[1:], start=2):
         before = held[-1][1]
         is_afterthought = has(run[:1], *_AFTERTHOUGHTS) and not has(run, Role.RANGE, *SEXES)
-        is_its_value = has(run[:1], Role.RANGE) and names_a_value(before[-1]) and not has(before, Role.RANGE)
+        is_its_value = _is_the_value_of(before, run)
         is_last_word = not any(without(later, *_MODIFIERS) for _, later in members[number - 1 :])
         if has(before, Role.TERM) and says("restates_misuse", run[0].text) and not has(run[1:], Role.TERM):
             before += run[1:]  # "Alcohol abuse or dependence".
@@ -146,6 +146,13 @@ def _with_fragments_attached(members: list[Member]) -> list[Member]:
         else:
             held.append((joiner, run))
     return held
+
+
+def _is_the_value_of(before: Tokens, run: Tokens) -> bool:
+    """As in "creatinine, under 2" and "stroke, at least twice"."""
+    if not has(run[:1], Role.RANGE) or has(before, Role.RANGE):
+        return False
+    return names_a_value(before[-1]) or (has(before[-1:], Role.TERM) and run[0].place.use == "Minimum-Count")
 
 
 def _leads_in(before: Tokens, joiner: Role, run: Tokens) -> bool:
