@@ -122,3 +122,12 @@ def test_other_rows_settle_what_a_number_means(table_of, written, numbers):
 def test_an_ambiguous_number_is_never_guessed(table_of):
     with pytest.raises(AmbiguousCell, match="a decimal or thousands"):
         next(rows_of(table_of("id;value\n1;250,000\n"))).figure("value")
+
+
+def test_a_percentage_is_read_as_the_workbook_shows_it(table_of):
+    book = Workbook()
+    for row in ([], [None, "MRN", "HbA1c"], [None, 1, 0.075], [], [None, 2, 8.5], [None, 3, 0.5]):
+        book.active.append(row)
+    book.active["C3"].number_format, book.active["C5"].number_format = "0.0%", '0.0"%"'
+    book.save(file := io.BytesIO())
+    assert [row["hba1c"] for row in rows_of(table_of(file.getvalue(), "t.xlsx"))] == ["7.5%", "8.5", "0.5"]

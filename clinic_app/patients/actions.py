@@ -74,20 +74,19 @@ def find_or_register(*, issuer: str, identifier: str, name: str, sex: Sex, born:
     if not key[1]:
         raise DoubtfulIdentity("There is no patient id to go by.")
     person = Person(key[1], " ".join(name.split()), sex, born, identifiers=(key,))
-    revision = Revision.objects.create(by=by)
+    revision = Revision(by=by)  # It is saved only if there is something new.
     registry = Registry([person], revision)
     entry = registry.enter(person)
     patient, held = entry.patient, entry.identifiers[key]
-    if held.pk and Identifier.objects.published().filter(pk=held.pk).exists():
-        revision.delete()
+    if held.pk and held.added_in.version:
         audit.record(audit.Action.READ, f"identity of patient {patient.pk}", by=by, patient_ids=[patient.pk])
         return patient
-    registry.save_additions()
-    # An import that is still running may have brought this patient. They must outlast it if it fails.
-    Patient.objects.filter(pk=patient.pk, added_in__version__isnull=True).update(added_in=revision)
-    Identifier.objects.filter(pk=held.pk).update(added_in=revision)
-    revisions.log_changes(revision, [patient.pk])
     revisions.publish(revision)
+    if patient.pk:  # An import that is still running may have brought them. They must outlast it if it fails.
+        Patient.objects.filter(pk=patient.pk, added_in__version__isnull=True).update(added_in=revision)
+        Identifier.objects.filter(pk=held.pk).update(added_in=revision)
+    registry.save_additions()
+    revisions.log_changes(revision, [patient.pk])
     audit.record(audit.Action.CREATED, f"identifier of patient {patient.pk}", by=by, patient_ids=[patient.pk])
     return patient
 

@@ -5,27 +5,26 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, islice
 from posixpath import dirname
 
 import orjson
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import QuerySet
 
 from clinic_app.patients import models
 from clinic_app.patients.cohorts import chunks
 from clinic_app.patients.fact_rows import COLUMNS, Row
-from clinic_app.patients.formats.packing import CELLS, PackedFact
+from clinic_app.patients.formats.packing import PackedFact
 from clinic_app.patients.formats.text_notes import TEXT_NOTE
 from clinic_app.patients.revisions import log_changes
-from ml.records import Concept, Kind
+from clinic_app.patients.turns import Turns
 
-FACTS_PER_TRANSACTION = 4000
+CONCEPTS_PER_TRANSACTION = 1000
 ROWS_PER_STATEMENT = 50
 SEEN_SLOTS = 2**24
 WORDS_SHARED_BY_AN_EDIT = 0.6
 TABLE = models.Fact._meta.db_table
-QUOTE = CELLS.index("quote")
 QUOTED = [f'"{column}"' for column in COLUMNS]
 
 
@@ -50,11 +49,12 @@ class FactStore:
         self.changed_patients: set[int] = set()
         self.repeated = bytearray()  # Has a 1 at the key of each fact that has come again.
         self.new_patients: set[int] = set()
+        self.turns = Turns()
         self._revision = revision
-        self._concept_ids = _ConceptIds()
+        self._concept_ids = _ConceptIds(self.turns)
         self._waiting: dict[tuple[int, str], tuple[Filing, Sequence[PackedFact]]] = {}
         self._waiting_facts = 0
-        self._text_notes: dict[int, dict[str, set[str]]] = defaultdict(dict)
+        self._text_notes: dict[int, set[str]] = defaultdict(set)
         self._deleted: set[str] = set()
         self._revised: set[tuple[int, str]] = set()
 
@@ -64,14 +64,16 @@ class FactStore:
 
     def put(self, filing: Filing, source: str, facts: Sequence[PackedFact]) -> None:
         """The record `source` now says exactly this, which may be nothing."""
-        if self._waiting_facts >= FACTS_PER_TRANSACTION or (filing.patient_id, source) in self._waiting:
+        record = filing.patient_id, source
+        if self._waiting.get(record) == (filing, facts):
+            self.counts.unchanged += len(facts)
+            return
+        if self._waiting_facts >= self.turns.rows or record in self._waiting:
             self._flush()
-        self._waiting[filing.patient_id, source] = filing, facts
+        self._waiting[record] = filing, facts
         self._waiting_facts += len(facts) or 1
-        if source.startswith(TEXT_NOTE):
-            self._text_notes[filing.patient_id][source] = _words(
-                cells[QUOTE] for concept, cells in facts if concept.kind == Kind.NOTE
-            )
+        if source.startswith(TEXT_NOTE) and filing.patient_id not in self.new_patients:
+            self._text_notes[filing.patient_id].add(source)
 
     def delete(self, source: str) -> None:
         self._deleted.add(source)
@@ -88,29 +90,33 @@ class FactStore:
         return self._retire_deleted()
 
     def retire(self, keys: Iterable[int]) -> None:
-        for some in chunks(keys, FACTS_PER_TRANSACTION):
+        remaining = iter(keys)
+        while some := list(islice(remaining, self.turns.rows)):
             self._write([], list(models.Fact.objects.filter(pk__in=some).values_list("pk", "patient")))
 
     def _mark_repeated(self, keys: Iterable[int]) -> None:
         for pk in keys:
-            self.repeated.extend(bytes(max(0, pk + 1 - len(self.repeated))))
+            if pk >= len(self.repeated):
+                self.repeated.extend(bytes(pk + 1 - len(self.repeated)))
             self.repeated[pk] = 1
 
     def _flush(self) -> None:
         waiting, self._waiting, self._waiting_facts = self._waiting, {}, 0
         if not waiting:
             return
-        concept_ids = iter(self._concept_ids.of([fact[0] for _, facts in waiting.values() for fact in facts]))
+        concept_ids = self._concept_ids.including({fact[0] for _, facts in waiting.values() for fact in facts})
         held = self._held(self._perhaps_held(waiting))
         added_in = self._revision.pk
         additions: list[Row] = []
         retirements: list[tuple[int, int]] = []
-        for (patient_id, source), (filing, facts) in waiting.items():
-            if len(facts) == 1 and (patient_id, source) not in held:  # As nearly every record is.
-                additions.append((patient_id, next(concept_ids), *facts[0][1], source, filing.identifier_id, added_in))
+        for record, (filing, facts) in waiting.items():
+            (patient_id, source), versions = record, held.get(record)
+            if len(facts) == 1 and not versions:  # As nearly every record is.
+                concept, cells = facts[0]
+                additions.append((patient_id, concept_ids[concept], *cells, source, filing.identifier_id, added_in))
                 continue
-            rows = dict.fromkeys([(patient_id, next(concept_ids), *cells, source) for _, cells in facts])
-            if versions := held.get((patient_id, source)):
+            rows = dict.fromkeys([(patient_id, concept_ids[concept], *cells, source) for concept, cells in facts])
+            if versions:
                 own = versions.get(filing.identifier_id, {})
                 same = [old for old in versions.values() if rows.keys() == set(old.values())]
                 # A text note may be dated by its import, so only its words, which name it, say whether it has changed.
@@ -157,8 +163,10 @@ class FactStore:
         if not (additions or retirements):
             return
         patient_ids = {row[0] for row in additions} | {patient_id for _, patient_id in retirements}
-        with transaction.atomic():
-            _insert(additions)
+        statements = _insertions(additions)
+        with self.turns.take(), connection.cursor() as cursor:
+            for statement, values in statements:
+                cursor.executemany(statement, values)
             for ids in chunks(pk for pk, _ in retirements):
                 models.Fact.objects.filter(pk__in=ids).update(retired_in=self._revision)
             log_changes(self._revision, patient_ids - self.changed_patients)
@@ -168,21 +176,18 @@ class FactStore:
 
     def _retire_edited_notes(self) -> None:
         """A text file has no id of its own. It is an edit if it mostly repeats an earlier one of the same date."""
-        earlier = models.Fact.objects.filter(source__startswith=TEXT_NOTE, retired_in=None).exclude(
-            added_in=self._revision
-        )
-        for patient_id, arrived in self._text_notes.items():
-            if patient_id not in self.changed_patients:
-                continue
-            notes: dict[str, dict[int, str]] = defaultdict(dict)
-            for pk, source, quote in earlier.filter(patient=patient_id).values_list("pk", "source", "quote"):
-                notes[source][pk] = quote
-            for source, quotes in notes.items():
-                old, dated = _words(quotes.values()), dirname(source)
-                new_words = [words for name, words in arrived.items() if name not in notes and dirname(name) == dated]
-                is_edited = any(len(old & new) > WORDS_SHARED_BY_AN_EDIT * len(old | new) for new in new_words)
-                if is_edited and source not in arrived:
-                    self._write([], [(pk, patient_id) for pk in quotes])
+        standing = models.Fact.objects.filter(source__startswith=TEXT_NOTE, retired_in=None)
+        for patient_id in self._text_notes.keys() & self.changed_patients:
+            earlier: dict[str, dict[int, str]] = defaultdict(dict)
+            added: dict[str, dict[int, str]] = defaultdict(dict)
+            rows = standing.filter(patient=patient_id).values_list("pk", "source", "quote", "added_in")
+            for pk, source, quote, added_in in rows:
+                (added if added_in == self._revision.pk else earlier)[source][pk] = quote
+            new_notes = [(dirname(source), _words(quotes.values())) for source, quotes in added.items()]
+            for source in earlier.keys() - self._text_notes[patient_id]:
+                old, rivals = _words(earlier[source].values()), (w for day, w in new_notes if day == dirname(source))
+                if any(len(old & new) > WORDS_SHARED_BY_AN_EDIT * len(old | new) for new in rivals):
+                    self.retire(earlier[source])
 
     def _retire_misfiled(self) -> None:
         """A revised record that is new to one patient has left any other who had it, with the same concept and date."""
@@ -192,7 +197,7 @@ class FactStore:
         arrived = rows.filter(added_in=self._revision).iterator()
         claimed = {row[2:] for row in arrived if row[1:3] in self._revised}
         earlier = rows.exclude(added_in=self._revision).iterator() if claimed else ()
-        self._write([], [row[:2] for row in earlier if row[2:] in claimed and row[1:3] not in self._revised])
+        self.retire([row[0] for row in earlier if row[2:] in claimed and row[1:3] not in self._revised])
 
     def _standing(self) -> QuerySet[models.Fact]:
         """The facts that this revision's sender has a say over."""
@@ -206,7 +211,7 @@ class FactStore:
             for source, pk, patient_id in standing.filter(source__in=sources).values_list("source", "pk", "patient"):
                 found[source].append((pk, patient_id))
             shared = [source for source, facts in found.items() if len({patient_id for _, patient_id in facts}) > 1]
-            self._write([], [fact for source in found.keys() - shared for fact in found[source]])
+            self.retire(pk for source in found.keys() - shared for pk, _ in found[source])
             ambiguous += shared
         return ambiguous
 
@@ -214,38 +219,33 @@ class FactStore:
 class _ConceptIds:
     """Each distinct concept is stored once. It is looked up by a digest, as a name can be too long to index."""
 
-    def __init__(self) -> None:
-        self._known: dict[Concept, int] = {}
+    def __init__(self, turns: Turns) -> None:
+        self._turns = turns
+        self._known: dict[bytes, int] = {}
 
-    def of(self, concepts: list[Concept]) -> list[int]:
-        distinct = {id(concept): concept for concept in concepts}  # Readers share them, and hashing one is slow.
-        self._learn({concept for concept in distinct.values() if concept not in self._known})
-        keys = {address: self._known[concept] for address, concept in distinct.items()}
-        return [keys[id(concept)] for concept in concepts]
-
-    def _learn(self, concepts: set[Concept]) -> None:
+    def including(self, packed: set[bytes]) -> dict[bytes, int]:
         rows, by_digest = [], {}
-        for concept in concepts:
-            codes = [[code.system.value, code.value] for code in concept.codes]
-            content = orjson.dumps([concept.kind, concept.name, codes])
+        for content in packed.difference(self._known):
+            kind, name, codes = orjson.loads(content)
             digest = int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
-            rows.append(models.Concept(digest=digest, kind=concept.kind, name=concept.name, codes=codes))
-            by_digest[digest] = concept
-        models.Concept.objects.bulk_create(rows, ignore_conflicts=True)
+            rows.append(models.Concept(digest=digest, kind=kind, name=name, codes=codes))
+            by_digest[digest] = content
+        for start in range(0, len(rows), CONCEPTS_PER_TRANSACTION):
+            with self._turns.take():
+                models.Concept.objects.bulk_create(rows[start:][:CONCEPTS_PER_TRANSACTION], ignore_conflicts=True)
         for digests in chunks(by_digest):
             for digest, pk in models.Concept.objects.filter(digest__in=digests).values_list("digest", "pk"):
                 self._known[by_digest[digest]] = pk
+        return self._known
 
 
-def _insert(rows: list[Row]) -> None:
+def _insertions(rows: list[Row]) -> list[tuple[str, list[Row]]]:
     """Many rows to a statement, which takes a third less time than one each."""
     columns = [*QUOTED, "filed_under_id", "added_in_id"]
     insert, places = f"INSERT INTO {TABLE} ({', '.join(columns)}) VALUES ", f"({', '.join(['%s'] * len(columns))})"
     whole = len(rows) - len(rows) % ROWS_PER_STATEMENT
-    groups = (list(chain.from_iterable(rows[n : n + ROWS_PER_STATEMENT])) for n in range(0, whole, ROWS_PER_STATEMENT))
-    with connection.cursor() as cursor:
-        cursor.executemany(insert + ", ".join([places] * ROWS_PER_STATEMENT), list(groups))
-        cursor.executemany(insert + places, rows[whole:])
+    groups = [tuple(chain(*rows[n : n + ROWS_PER_STATEMENT])) for n in range(0, whole, ROWS_PER_STATEMENT)]
+    return [(insert + ", ".join([places] * ROWS_PER_STATEMENT), groups), (insert + places, rows[whole:])]
 
 
 def _words(sentences: Iterable[str]) -> set[str]:

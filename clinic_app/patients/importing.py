@@ -21,7 +21,7 @@ from clinic_app.patients.registry import DoubtfulIdentity, Registry, issued_by
 from clinic_app.sources import Skipped
 from ml.records import Person
 
-PEOPLE_PER_TRANSACTION = 250
+PEOPLE_PER_TRANSACTION = 150
 REMEDY = "If these records come from another system, import them under that system's name."
 
 
@@ -109,7 +109,7 @@ class _Import:
         account, revision = self._account, self._revision
         why = "It was not deleted, as several patients have a record of this id."
         account.skipped += [Skipped(source, why) for source in self._facts.finish()]
-        on_file = sorted({filing.patient_id for filing in self._filings.values()} - self._new)
+        on_file = {name: each.patient_id for name, each in self._filings.items() if each.patient_id not in self._new}
         for comparison in editions.compare(revision, self._listings, on_file, self._facts.repeated):
             outdated = comparison.outdated(is_complete=is_complete)
             self._facts.retire(outdated)
@@ -125,10 +125,14 @@ class _Import:
                 revisions.publish(revision)
         return account
 
-    @transaction.atomic
     def _register_waiting(self) -> None:
+        people, self._waiting = [issued_by(self._revision.origin, person) for person in self._waiting], []
+        if people:
+            with self._facts.turns.take():
+                self._register(people)
+
+    def _register(self, people: list[Person]) -> None:
         origin = self._revision.origin
-        people, self._waiting = [issued_by(origin, person) for person in self._waiting], []
         registry, entries = Registry(people, self._revision), {}
         for person in people:
             try:

@@ -33,8 +33,13 @@ class Registry:
         self._holders: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
         self.entries: list[Entry] = []
         sharing = Identifier.objects.filter(value__in={value for person in people for _, value in person.identifiers})
-        for patient in Patient.objects.filter(pk__in=sharing.values("patient")).prefetch_related("identifiers"):
-            held = {(each.issuer, each.value): each for each in patient.identifiers.all()}
+        if not (ids := set(sharing.order_by().values_list("patient", flat=True))):
+            return
+        identifiers: dict[int, dict[tuple[str, str], Identifier]] = defaultdict(dict)
+        for row in Identifier.objects.filter(patient__in=ids):
+            identifiers[row.patient_id][row.issuer, row.value] = row
+        for patient in Patient.objects.filter(pk__in=ids):
+            held = identifiers[patient.pk]
             self.entries.append(Entry(patient, patient.as_person(tuple(held)), held))
             for issuer, value in held:
                 self._holders[value].append((issuer, self.entries[-1]))

@@ -1,6 +1,6 @@
 """Opens, publishes and discards revisions, so that readers see all of a change or none of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
@@ -12,8 +12,7 @@ from clinic_app.accounts.models import User
 from clinic_app.jobs.models import Job
 from clinic_app.patients.cohorts import records_version
 from clinic_app.patients.models import Change, Fact, Identifier, Patient, Revision
-
-ROWS_PER_TRANSACTION = 2000
+from clinic_app.patients.turns import Turns
 
 
 @contextmanager
@@ -34,28 +33,24 @@ def log_changes(revision: Revision, patient_ids: Iterable[int]) -> None:
     Change.objects.bulk_create((Change(revision=revision, patient_id=pk) for pk in patient_ids), ignore_conflicts=True)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def publish(revision: Revision) -> None:
     revision.version = records_version() + 1
-    revision.save(update_fields=["version"])
+    revision.save()
 
 
 def _discard_unpublished() -> None:
     for revision in Revision.objects.filter(version__isnull=True):
-        for retired in _batches(Fact.objects.filter(retired_in=revision)):
-            retired.update(retired_in=None)
-        for rows in (
-            Fact.objects.filter(added_in=revision),
-            Change.objects.filter(revision=revision),
-            Identifier.objects.filter(added_in=revision),
-            Patient.objects.filter(added_in=revision),
-        ):
-            for batch in _batches(rows):
-                batch.delete()
+        _empty(Fact.objects.filter(retired_in=revision), lambda rows: rows.update(retired_in=None))
+        _empty(Fact.objects.filter(added_in=revision))
+        _empty(Change.objects.filter(revision=revision))
+        _empty(Identifier.objects.filter(added_in=revision))
+        _empty(Patient.objects.filter(added_in=revision))
         revision.delete()
 
 
-def _batches(rows: QuerySet) -> Iterator[QuerySet]:
-    """Goes on until `rows` is empty, so the caller must take each batch out of it."""
-    while ids := list(rows.order_by().values_list("pk", flat=True)[:ROWS_PER_TRANSACTION]):
-        yield rows.filter(pk__in=ids)
+def _empty(rows: QuerySet, take_out: Callable[[QuerySet], object] = QuerySet.delete) -> None:
+    turns = Turns()
+    while ids := list(rows.order_by().values_list("pk", flat=True)[: turns.rows]):
+        with turns.take():
+            take_out(rows.filter(pk__in=ids))

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
@@ -11,6 +10,7 @@ from clinic_app.jobs.models import Job
 from clinic_app.patients import revisions
 from clinic_app.patients.cohorts import chunks
 from clinic_app.patients.models import Change, Fact, Identifier, Patient, Revision
+from clinic_app.patients.turns import Turns
 from ml.errors import BadInput
 
 
@@ -42,11 +42,13 @@ def undo(job: Job, *, by: User) -> Undone:
         revision = _revision_of(job)
         assert revision
         changed = list(revision.changes.values_list("patient", flat=True))
-        for ids in chunks(changed, revisions.ROWS_PER_TRANSACTION):
-            revisions.log_changes(marker, ids)
+        turns = Turns()
+        for ids in chunks(changed, turns.rows):
+            with turns.take():
+                revisions.log_changes(marker, ids)
         removed = Fact.objects.filter(added_in=revision, retired_in=None).count()
         restored = Fact.objects.filter(retired_in=revision).exclude(added_in=revision).count()
-        with transaction.atomic():
+        with turns.take():
             newcomers = Patient.objects.filter(added_in=revision)
             kept_ids = list(_in_use(newcomers, revision).values_list("pk", flat=True))
             for ids in chunks(kept_ids):
@@ -66,12 +68,13 @@ def _revision_of(job: Job) -> Revision | None:
 
 def _in_use(patients: QuerySet[Patient], revision: Revision) -> QuerySet[Patient]:
     """Those with a study, a decision or anything else that did not come with the import."""
-    is_used = Q()
+    # No later import has touched them, so its millions of facts need not be searched.
+    is_used, later = Q(), Revision.objects.filter(pk__gt=revision.pk, job=None)
     for relation in Patient._meta.get_fields(include_hidden=True):
         model = relation.related_model
         if relation.auto_created and isinstance(model, type) and model is not Change:
-            rows = model._base_manager.filter(**{relation.remote_field.name: OuterRef("pk")})  # type: ignore[union-attr]
-            is_used |= Q(Exists(rows.exclude(added_in=revision) if model in (Fact, Identifier) else rows))
+            rows = model._base_manager.filter(**{"added_in__in": later} if model in (Fact, Identifier) else {})
+            is_used |= Q(pk__in=rows.values(relation.remote_field.name))  # type: ignore[union-attr]
     return patients.filter(is_used)
 
 

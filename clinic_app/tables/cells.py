@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from itertools import islice
 
-from clinic_app.tables.dates import day_first_in, days_in, instant_in, needs_order
+from clinic_app.tables.dates import day_first_in, days_in, instant_in, needs_order, plain_day
 from clinic_app.tables.grids import Report, Table
 from ml.errors import BadInput
 from ml.records import Days
@@ -93,12 +94,12 @@ class Row(dict[str, str]):
 
     def days(self, column: str, *, is_past: bool = False) -> Days | None:
         text = self[column]
+        if days := plain_day(text[:11]):
+            return days
         if len(text) < 8 and text.lower() in NO_VALUE:
             return None
         year = self.conventions.year + (0 if is_past else YEARS_AHEAD)
         try:
-            if text[4:5] == "-" and text[10:11] in " T" and text[:4].isdigit():
-                return days_in(text[:10], False, year)
             return days_in(text, needs_order(text) and self.conventions.day_first(self, column), year)
         except AmbiguousCell:
             raise
@@ -113,8 +114,8 @@ class Row(dict[str, str]):
         text = self[column] if text is None else text
         if not text:
             return None
-        if PLAIN_NUMBER.fullmatch(text):
-            return float(text)
+        if (plain := _plain_number(text[: LONGEST_NUMBER + 1])) is not None:
+            return plain
         text = text.translate(PLAIN_SIGNS)
         if len(text) > LONGEST_NUMBER or not NUMBER.fullmatch(text):
             return None
@@ -143,9 +144,14 @@ def rows_of(
 
     conventions, keys = Conventions(table, spelling or Spelling(), again), table.keys
     for number, cells in table.rows(report) if sample is None else sample:
-        row = Row(zip(keys, cells, strict=False))
+        row = Row(zip(keys, cells))  # noqa: B905 - Passing `strict` makes each row a tenth slower.
         row.conventions, row.number, row.is_too_long = conventions, number, len(cells) > len(keys)
         yield row
+
+
+@lru_cache(maxsize=20_000)
+def _plain_number(text: str) -> float | None:
+    return float(text) if PLAIN_NUMBER.fullmatch(text) else None
 
 
 def _comma_in(text: str) -> bool | None:

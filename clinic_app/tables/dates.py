@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
@@ -16,6 +17,7 @@ CLOCK = re.compile(
 )
 WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
 DAY_AND_MONTH = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")
+PLAIN_DAY = re.compile(r"\d{4}-\d\d-\d\d[ T]?")
 FILLERS = ("st", "nd", "rd", "th", "of")
 
 
@@ -29,6 +31,14 @@ def day_first_in(text: str) -> bool | None:
 def needs_order(text: str) -> bool:
     found = DAY_AND_MONTH.match(text)
     return bool(found and found[1].zfill(2) != found[2].zfill(2) and max(int(found[1]), int(found[2])) <= 12)
+
+
+@lru_cache(maxsize=50_000)
+def plain_day(opening: str) -> Days | None:
+    """The day of a cell whose first 11 characters are "2026-03-25" and at most the start of a time."""
+    with suppress(ValueError):
+        return days_in(opening[:10], False, 0) if PLAIN_DAY.fullmatch(opening) else None
+    return None
 
 
 @lru_cache(maxsize=50_000)
@@ -56,7 +66,7 @@ def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
     return Days(date(number, first, 1), date(number, last, calendar.monthrange(number, last)[1]))
 
 
-@lru_cache(maxsize=1000)
+@lru_cache(maxsize=20_000)
 def instant_in(text: str, day: date) -> int | None:
     """In seconds since 1970, by the clock as written. Midnight is what systems write for an unknown time."""
     if not (clock := CLOCK.search(text, 6)):

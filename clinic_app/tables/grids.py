@@ -2,17 +2,15 @@
 
 import csv
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, time
+from functools import partial
 from io import TextIOWrapper
 from itertools import chain, islice
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
 from clinic_app.sources import Source
+from clinic_app.tables.workbooks import sheet_names, sheet_rows
 from ml.errors import BadInput
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -22,7 +20,6 @@ ROWS_SEARCHED = 40
 MAX_COLUMNS = 2000
 MAX_CELL_CHARACTERS = 2**20
 MAX_LINE_CHARACTERS = 4 * 2**20
-MAX_WORKBOOK_BYTES = 2**30  # Unpacked. A sheet is held in memory whole.
 ROWS_BETWEEN_REPORTS = 2000
 NOT_A_HEADING = re.compile(r"[-+<>\d\s.,:/%TZ]+")
 
@@ -47,6 +44,7 @@ class Table:
     header: tuple[str, ...] = ()
     header_row: int = 0
     has_quoting: bool = True
+    written_header: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.source.name}, sheet {self.sheet}" if self.sheet else str(self.source.name)
@@ -55,17 +53,25 @@ class Table:
     def keys(self) -> tuple[str, ...]:
         return tuple(map(column_key, self.header))
 
+    def with_distinct_headings(self) -> "Table":
+        """A second "Date" becomes "Date #2", so that neither hides the other."""
+        header, keys = [], Counter[str]()
+        for heading in self.header:
+            keys[key := column_key(heading)] += 1
+            header.append(f"{heading} #{keys[key]}" if key and keys[key] > 1 else heading)
+        return replace(self, header=tuple(header), written_header=self.header)
+
     def rows(self, report: Report = lambda bytes_read: None) -> Iterator[tuple[int, list[str]]]:
         """Each row with something in it, trimmed. It is longer than the header only if the extra cells are filled."""
-        header, width, short_rows = list(self.header), len(self.header), 0
+        header, width, short_rows = list(self.written_header or self.header), len(self.header), 0
         number = last_short = 0
         for number, cells in islice(enumerate(self.grid(report), 1), self.header_row, None):
             if not any(cells):
                 continue
-            if len(cells) < width:
+            if (missing := width - len(cells)) > 0:
                 short_rows, last_short = short_rows + 1, number
-                cells += [""] * (width - len(cells))
-            elif len(cells) > width and not any(cells[width:]):
+                cells += [""] * missing
+            elif missing and not any(cells[width:]):
                 del cells[width:]
             if cells != header:
                 yield number, cells
@@ -73,11 +79,11 @@ class Table:
             raise BadInput(f"{self} is cut short in row {number:,}; export it again.")
 
     def grid(self, report: Report = lambda bytes_read: None) -> Iterator[list[str]]:
-        return _sheet_rows(self.source, self.sheet) if self.sheet else self._text_rows(report)
+        return sheet_rows(self.source, self.sheet) if self.sheet else self._text_rows(report)
 
     def _text_rows(self, report: Report) -> Iterator[list[str]]:
         with self.source.path.open("rb") as raw, TextIOWrapper(raw, self.encoding, newline="") as file:
-            lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")
+            lines = iter(partial(file.readline, MAX_LINE_CHARACTERS), "")
             number = 0
             try:
                 text = chain([next(lines, "").removeprefix("\ufeff")], lines)
@@ -109,7 +115,7 @@ def tables_in(source: Source, knows: Knows = lambda key: False) -> list[Table]:
     `knows` says whether a `column_key` is one that the caller expects, which tells a header from a title.
     """
     if source.suffix in WORKBOOK_SUFFIXES:
-        found = [_headed([Table(source, sheet)], knows) for sheet in _sheet_names(source)]
+        found = [_headed([Table(source, sheet)], knows) for sheet in sheet_names(source)]
     else:
         encoding = source.encoding()
         found = [_headed([Table(source, "", separator, encoding) for separator in SEPARATORS], knows)]
@@ -135,54 +141,3 @@ def _headed(readings: Sequence[Table], knows: Knows) -> Table | None:
     if best and len(best.header) > MAX_COLUMNS:
         raise BadInput(f"{best} has more than {MAX_COLUMNS:,} columns; keep only those that are needed.")
     return best
-
-
-def _sheet_names(source: Source) -> list[str]:
-    shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-    return [sheet.name for sheet in _workbook(source).sheets_metadata if (sheet.typ, sheet.visible) == shown]
-
-
-def _sheet_rows(source: Source, name: str) -> Iterator[list[str]]:
-    """A cell that is merged down over several rows, as a patient's id often is, counts in each."""
-    try:
-        sheet = _workbook(source).get_sheet_by_name(name, load_merged_cells=source.suffix != ".ods")
-    except CalamineError as error:
-        raise _unreadable(source) from error
-    if not sheet.height:
-        return
-    first_column = sheet.start[1] if sheet.start else 0
-    merged_until = {top_left: last_row for top_left, (last_row, _) in sheet.merged_cell_ranges or ()}
-    carried: dict[int, tuple[int, str]] = {}
-    for row, values in enumerate(sheet.iter_rows()):
-        cells = list(map(_as_text, values))
-        for index, cell in enumerate(cells if merged_until else ()):
-            if (row, first_column + index) in merged_until:
-                carried[index] = merged_until[row, first_column + index], cell
-            elif index in carried and row <= carried[index][0]:
-                cells[index] = carried[index][1]
-        yield cells
-
-
-def _workbook(source: Source) -> CalamineWorkbook:
-    try:
-        if zipfile.is_zipfile(source.path):
-            with zipfile.ZipFile(source.path) as parts:
-                if sum(part.file_size for part in parts.infolist()) > MAX_WORKBOOK_BYTES:
-                    raise BadInput(f"{source.name.name} unpacks to more than 1 GiB; save its sheets as CSV.")
-        with source.path.open("rb") as file:
-            return CalamineWorkbook.from_filelike(file)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise _unreadable(source) from error
-
-
-def _unreadable(source: Source) -> BadInput:
-    return BadInput(f"{source.name.name} is damaged, has a password or is not a workbook; save it again as .xlsx.")
-
-
-def _as_text(cell: object) -> str:
-    if isinstance(cell, float):
-        text = f"{cell:.15g}"
-        return f"{text}0" if text[-4:-3] == "." else text  # "1.234" could be taken for a thousand and more.
-    if isinstance(cell, datetime) and cell.time() == time():
-        return cell.date().isoformat()
-    return str(cell).strip()

@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from clinic_app.accounts.models import AuditEvent
-from clinic_app.patients import fact_store, importing, revisions
+from clinic_app.patients import importing, revisions, turns
 from clinic_app.patients.actions import find_or_register
 from clinic_app.patients.cohorts import changed_since, load_records, records_version
 from clinic_app.patients.formats.outcomes import filed
@@ -230,7 +230,7 @@ def test_a_mistyped_year_sent_alone_does_not_shift_a_known_record(imported):
 @pytest.fixture
 def interrupted(imported, read, coordinator, monkeypatch):
     """Starts on a second import, calls `meanwhile` with most of it written, and then fails."""
-    monkeypatch.setattr(fact_store, "FACTS_PER_TRANSACTION", 1)
+    monkeypatch.setattr(turns, "MOST_ROWS", 1)
     imported(bundle(*RECORD))
     changes = [
         patient(deceasedBoolean=True),
@@ -284,7 +284,7 @@ def test_a_patient_claimed_by_a_study_outlasts_the_import_that_brought_them(inte
 
 
 def test_small_batches_store_the_same_as_one(imported, monkeypatch):
-    monkeypatch.setattr(fact_store, "FACTS_PER_TRANSACTION", 2)
+    monkeypatch.setattr(turns, "MOST_ROWS", 2)
     monkeypatch.setattr(importing, "PEOPLE_PER_TRANSACTION", 2)
     people = [patient(f"p{n}", birthDate=str(date(1950 + n, 1, 1))) for n in range(5)]
     values = [observation(f"o{n}", patient=f"p{n % 5}", valueInteger=n) for n in range(23)]

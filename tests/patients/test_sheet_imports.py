@@ -122,3 +122,29 @@ def test_the_receipt_accounts_for_every_row_and_downloads_as_inert_text(mapped, 
     lines = client.get(f"/jobs/{job.pk}/receipt.csv").text.splitlines()
     assert "Records skipped,2," in lines
     assert any(line.startswith("'=x.doc,") for line in lines)
+
+
+def test_a_row_that_can_no_longer_be_read_is_not_taken_for_deleted(mapped, imported):
+    imported({"labs.csv": sheet(*ROWS)})
+    imported({"labs.csv": sheet(*ROWS[:2], "A1,Urea,3,2026-03-51", *ROWS[3:])})
+    assert results() == [1, 2, 3, 4, 5]
+
+
+def test_an_export_that_leaves_out_a_whole_test_does_not_delete_it(mapped, imported):
+    imported({"labs.csv": sheet(*ROWS, *(row.replace("Urea", "ALT") for row in ROWS[1:4]))})
+    assert "facts retired" not in imported({"urea.csv": sheet(*ROWS)}).counts
+
+
+def test_a_further_column_that_is_left_out_makes_no_duplicates(mapped, imported, coordinator):
+    imported({"labs.csv": sheet(*ROWS)})
+    actions.map_columns(header=[*HEADER, "Ward"], mapping=SheetMapping.from_json({"columns": COLUMNS}), by=coordinator)
+    assert imported({"labs.csv": sheet(*ROWS).replace("Date", "Date,Ward")}).counts["facts unchanged"] == 5
+
+
+def test_the_results_of_a_panel_may_share_an_id_and_be_corrected_singly(imported, coordinator):
+    mapping = SheetMapping.from_json({"columns": COLUMNS | {"Order": "row_id"}})
+    actions.map_columns(header=[*HEADER, "Order"], mapping=mapping, by=coordinator)
+    header = "MRN,Test,Result,Date,Order\n"
+    imported({"labs.csv": header + "A1,Urea,4,2026-01-15,77\nA1,ALT,30,2026-01-15,77\n"})
+    imported({"later.csv": header + "A1,Urea,5,2026-01-16,77\n"})
+    assert results() == [5, 30]

@@ -68,6 +68,7 @@ class Listing(Skipped):
 
     first: date | None
     last: date | None
+    misread: frozenset[str]  # The patients with a row that could not be read, which may be any that is lacking.
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The people that a set of files describes."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import date
@@ -20,7 +20,7 @@ class Roll:
         self._mentioned: set[str] = set()
         self._links: list[tuple[str, str]] = []
         self._deaths: dict[str, Days | None] = {}
-        self._shifted_less_unshifted: Counter[str] = Counter()
+        self._shifted_less_unshifted: dict[str, int] = defaultdict(int)
         self._last_shifted_days: dict[str, date] = {}
 
     def add(self, person: Person) -> None:
@@ -45,7 +45,8 @@ class Roll:
         """One of the patient's dates. If most are shifted, the last of those stands in for today."""
         if day.year in SHIFTED_YEARS:
             self._shifted_less_unshifted[patient_id] += times
-            self._last_shifted_days[patient_id] = max(day, self._last_shifted_days.get(patient_id, day))
+            if day > self._last_shifted_days.get(patient_id, date.min):
+                self._last_shifted_days[patient_id] = day
         else:
             self._shifted_less_unshifted[patient_id] -= times
 

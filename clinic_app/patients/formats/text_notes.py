@@ -2,20 +2,22 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import date
 
 from clinic_app.patients.formats.identity import OWN_ID, disagreement
+from clinic_app.patients.formats.lookup import Lookup
 from clinic_app.patients.formats.note_dates import own_dates
 from clinic_app.patients.formats.outcomes import Caution, Filed
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.sources import Skipped, Source
 from ml.errors import BadInput
 from ml.language.notes import read_note
-from ml.records import Fact, Person
+from ml.records import Person
 
 MAX_NOTE_BYTES = 2**20
+NOTES_IN_MEMORY = 500
 TEXT_NOTE = "Note/"  # Followed by its own date, if it has one, and a digest of its words.
 PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|manifest|(sha\d+|md5)sums?)(\b|_)", re.IGNORECASE)
 
@@ -23,7 +25,7 @@ PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|manifest|(s
 class NoteReader:
     def __init__(self, roll: Roll, today: date) -> None:
         self._roll, self._today = roll, today
-        self._notes: dict[Source, tuple[Sequence[Fact], list[date]]] = {}
+        self._notes = Lookup(NOTES_IN_MEMORY)
         self._first_named: dict[str, str] = {}
 
     def survey(self, source: Source) -> str:
@@ -51,11 +53,11 @@ class NoteReader:
         if difference := disagreement(self._roll.people.get(patient_id, person), person):
             return f"The patient with this id has {difference} in the other files."
         self._roll.add(person)
-        self._notes[source] = note.facts, dates
+        self._notes.put(repr(source), (note.facts, dates))
         return ""
 
     def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
-        facts, dates = self._notes.pop(source, ((), []))
+        facts, dates = self._notes[repr(source)]
         if patient_id := self._roll.find(source.name.stem.strip()):
             yield from [Filed(facts[0].source, [replace(fact, patient=patient_id) for fact in facts])] if facts else ()
             if len(dates) > 1:

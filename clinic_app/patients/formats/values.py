@@ -68,9 +68,9 @@ def bounds(number: float | str, comparator: str | None) -> tuple[float, float]:
     value = float(number)
     if not math.isfinite(value):
         raise ValueError("not a number")
+    if not comparator or comparator == "=":
+        return value, value
     match comparator:
-        case None | "" | "=":
-            return value, value
         case "<":
             return -math.inf, math.nextafter(value, -math.inf)
         case "<=" | "≤":

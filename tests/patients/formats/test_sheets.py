@@ -83,3 +83,67 @@ def test_minutes_from_a_visit_become_days_before_the_patients_own_today(read):
     assert (person.as_of, person.born.latest) == (date(2015, 7, 4), date(1925, 7, 1))
     assert (fact.patient, fact.concept.name, fact.recorded) == ("002-1", "sepsis, severe", date(2015, 7, 2))
     assert [code.system for code in fact.concept.codes] == [System.ICD9, System.ICD10]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "expected"),
+    [
+        ("Diagnoses", "Gout. No asthma", {"Gout"}),
+        ("Diagnoses", "Gout; denies asthma, COPD", {"Gout"}),
+        ("Diagnoses", "Gout, family history: asthma; stroke", {"Gout"}),
+        ("Diagnoses", "No asthma, COPD; Gout", {"Gout"}),
+        ("Diagnoses", "asthma in mum; wife has dementia; HIV neg", set()),
+        ("Diagnoses", "Gram negative sepsis", {"Gram negative sepsis"}),
+        ("Meds", "Aspirin, warfarin on hold", {"Aspirin"}),
+        ("Meds", "statin intolerant; off warfarin; to start insulin; allergic to penicillin", set()),
+        ("Allergies", "NKDA, latex; tolerates penicillin; not allergic to codeine", {"latex"}),
+    ],
+)
+def test_a_list_asserts_only_what_the_patient_has_or_takes(read, heading, cell, expected):
+    facts = read({"ward.csv": f'MRN,{heading}\nA1,"{cell}"\n'}).facts
+    present = [f for f in facts if f.certain and f.status in (Status.ACTIVE, Status.MENTIONED)]
+    assert {fact.concept.name for fact in present if fact.subject == Subject.PATIENT} == expected
+
+
+@pytest.mark.parametrize("cell", ["Breast cancer triple negative", "Breast cancer ER negative", "Gout - no attacks"])
+def test_a_denied_detail_does_not_deny_its_diagnosis(read, cell):
+    facts = read({"dx.csv": f"MRN,Diagnosis\nA1,{cell}\n"}).facts
+    assert facts[0].status != Status.ABSENT
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "years"),
+    [
+        ("HbA1c,eGFR,Date of eGFR,HbA1c date,Visit date", "7,55,2022,2021,2026", [2021, 2022]),
+        ("HbA1c,HbA1c date,eGFR,Visit date", "7,,55,2026", [None, 2026]),
+        ("HbA1c,Date,eGFR,Date", "7,2021,55,2022", [2021, 2022]),
+        ("Date,HbA1c,Date,HbA1c", "2021,7,2022,8", [2021, 2022]),
+        ("Diagnosis,Date of diagnosis,eGFR,Visit date", "Gout,2001,55,2026", [2026, 2001]),
+        ("Date of diagnosis,Last HbA1c,eGFR", "2001,7,55", [None, None]),
+        ("Last HbA1c,eGFR,Visit date", "7,55,2026", [None, 2026]),
+    ],
+)
+def test_a_result_never_takes_another_columns_date(read, header, row, years):
+    facts = read({"ward.csv": f"MRN,{header}\nA1,{row}\n"}).facts
+    assert [fact.recorded and fact.recorded.year for fact in facts] == years
+
+
+@pytest.mark.parametrize("cell", ["pending", "#DIV/0!", "___"])
+def test_a_cell_with_no_result_costs_only_its_own_column(read, cell):
+    assert said(read({"ward.csv": f"MRN,BMI,Weight (kg)\nA1,{cell},70\n"}).facts) == {("Weight", "70 kg")}
+
+
+def test_a_rounded_id_or_a_ditto_mark_is_nobody(read):
+    found = read({"labs.csv": 'MRN,Test,Result\n1.23457E+11,Urea,4\nA1,Urea,5\n"""",Urea,6\n'})
+    assert ([person.id for person in found.people], said(found.facts)) == (["A1"], {("Urea", "5")})
+    assert any("rounded" in item.why for item in found.skipped)
+
+
+@pytest.mark.parametrize("sheet", ["Status\nA1,Gout,Deceased\nA2,Gout,Active", "Alive?\nA1,Gout,No\nA2,Gout,Yes"])
+def test_death_counts_under_other_headings_too(read, sheet):
+    assert [person.dead for person in read({"p.csv": f"MRN,Diagnosis,{sheet}\n"}).people] == [True, False]
+
+
+def test_a_relatives_diagnosis_is_not_the_patients(read):
+    facts = read({"p.csv": "MRN,Diagnosis,Relative\nA1,Gout,Aunt\nA1,Asthma,\n"}).facts
+    assert [fact.subject for fact in facts] == [Subject.FAMILY, Subject.PATIENT]

@@ -1,7 +1,7 @@
 """FHIR R4, as bundles, single resources or NDJSON."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
@@ -12,6 +12,7 @@ from clinic_app.patients.formats.fhir.facts import READERS
 from clinic_app.patients.formats.fhir.people import own_day, person_of, shows_death
 from clinic_app.patients.formats.fhir.record import Record, status_of, void_status
 from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory, id_of, setting_of, target_of
+from clinic_app.patients.formats.lookup import Lookup
 from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
 from clinic_app.patients.formats.outcomes import Caution, Filed, Revised, Tally, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
@@ -23,6 +24,7 @@ from ml.records import Status
 MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 INVALID = "They are not valid FHIR R4: a code is missing, or a date, value or attachment is malformed."
 RESOURCE_TYPE = re.compile(r"([A-Z][a-z]+)+")
+NOTES_IN_MEMORY = 100_000
 FIRST_VERSIONS = ("0", "1")
 GIVEN_IN_VISITS = ("MedicationRequest", "MedicationAdministration")
 UNPLACED = "Their Encounter is not in these files, so they were read as home drugs. Import the two together."
@@ -33,9 +35,9 @@ class FhirReader:
     def __init__(self, roll: Roll, today: date) -> None:
         self._roll, self._today = roll, today
         self._directory = Directory()
-        self._unshifted_by_reference: Counter[str] = Counter()
-        self._read: Counter[str] = Counter()
-        self._notes_seen: dict[int, str] = {}
+        self._unshifted_by_reference: dict[str, int] = defaultdict(int)
+        self._read: dict[str, int] = defaultdict(int)
+        self._notes_seen = Lookup(NOTES_IN_MEMORY)
         self._unplaced_drugs = 0
         self._passed_over: Counter[tuple[str, str, bool]] = Counter()
 
@@ -45,7 +47,7 @@ class FhirReader:
         try:
             for entries in documents(source):
                 has_resources = has_resources or bool(entries)
-                directory = self._directory_for(entries)
+                directory = self._directory if len(entries) == 1 else self._directory_of(entries)
                 for resource, full_url in entries:
                     try:
                         self._survey(resource, full_url, directory)
@@ -64,7 +66,7 @@ class FhirReader:
 
     def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
         for entries in documents(source, report):
-            directory = self._directory_for(entries)
+            directory = self._directory if len(entries) == 1 else self._directory_of(entries)
             for resource, full_url in entries:
                 kind = resource["resourceType"]
                 self._read[kind[:60]] += 1
@@ -96,9 +98,7 @@ class FhirReader:
         if self._unplaced_drugs:
             yield Caution(f"{self._unplaced_drugs:,} × drug", UNPLACED)
 
-    def _directory_for(self, entries: list[Entry]) -> Directory:
-        if len(entries) == 1:
-            return self._directory
+    def _directory_of(self, entries: list[Entry]) -> Directory:
         directory = Directory(self._directory)
         for resource, full_url in entries:
             if resource["resourceType"] in LISTED_TYPES:
@@ -115,14 +115,12 @@ class FhirReader:
         if kind not in READERS and kind != "Encounter":
             return
         url = str((resource.get("subject") or resource["patient"]).get("reference"))
-        self._unshifted_by_reference.setdefault(url, 0)
         if shows_death(resource) and not void_status(resource) and (patient_id := directory.patient_id(resource)):
             self._roll.mark_dead(patient_id)
-        if not (day := own_day(resource)):
-            return
-        if day.latest.year not in SHIFTED_YEARS:
-            self._unshifted_by_reference[url] += 1
-        elif not void_status(resource) and (patient_id := directory.patient_id(resource)):
+        day = own_day(resource)
+        is_unshifted = day is not None and day.latest.year not in SHIFTED_YEARS
+        self._unshifted_by_reference[url] += is_unshifted
+        if day and not is_unshifted and not void_status(resource) and (patient_id := directory.patient_id(resource)):
             self._roll.date_by(patient_id, day.latest)
 
     def _enrol(self, patient: Json, own_id: str, directory: Directory) -> None:

@@ -6,6 +6,8 @@ import re
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
+import orjson
+
 from clinic_app.patients.formats.fhir.documents import Json
 from clinic_app.patients.formats.values import bounds, concept_from
 from ml.records import Concept, Days, Kind, Quantity
@@ -47,12 +49,18 @@ def label_of(codeable: Json | None) -> str:
 
 
 def concept_of(kind: Kind, codeable: Json | None) -> Concept | None:
-    if not codeable:
-        return None
+    return _concept(kind, orjson.dumps(codeable)) if codeable else None
+
+
+@lru_cache(maxsize=20_000)
+def _concept(kind: Kind, written: bytes) -> Concept | None:
+    """Writing a concept out again is the quickest way to tell that it has been seen."""
+    codeable = orjson.loads(written)
     codings = tuple([(c.get("system", ""), c["code"]) for c in codeable.get("coding") or () if "code" in c])
     return concept_from(kind, text_of(codeable), codings)
 
 
+@lru_cache(maxsize=1000)
 def days_of(written: str | None) -> Days | None:
     """The day as written, whatever its time zone."""
     return _days(written[:10]) if written and not written.startswith(NO_DATE) else None
@@ -162,8 +170,8 @@ def result_of(holder: Json) -> str:
 
 def _unit(quantity: Json) -> str:
     """`unit` is only for display, but a code from some other system means nothing to us."""
-    code, shown = quantity.get("code", "").strip(), quantity.get("unit", "").strip()
-    return (code or shown) if quantity.get("system", UCUM) == UCUM else (shown or code)
+    first, second = ("code", "unit") if quantity.get("system", UCUM) == UCUM else ("unit", "code")
+    return quantity.get(first, "").strip() or quantity.get(second, "").strip()
 
 
 def _limit(limit: Json | None, unit: str) -> float | None:

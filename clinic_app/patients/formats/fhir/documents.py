@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from io import TextIOWrapper
 from typing import Any
 
@@ -32,6 +33,7 @@ EARLIER_FIELDS = {
     "Immunization": {"notGiven", "wasNotGiven"},
     "DocumentReference": {"indexed"},
 }
+PROBLEMS = ("Condition", "AllergyIntolerance")
 
 
 class UnreadableFile(BadInput):
@@ -46,7 +48,7 @@ def documents(source: Source, report: Callable[[int], None] = lambda bytes_read:
     has_lines = source.suffix != ".json"
     try:
         with source.path.open("rb") as raw, TextIOWrapper(raw, json.detect_encoding(raw.peek(4))) as file:
-            lines = iter(lambda: file.readline(MAX_DOCUMENT_CHARACTERS + 1), "")
+            lines = iter(partial(file.readline, MAX_DOCUMENT_CHARACTERS + 1), "")
             is_first = True
             for number, line in enumerate(lines, 1):
                 if line.isspace():
@@ -97,7 +99,9 @@ def _collect(resource: Any, full_url: str, entries: list[Entry], depth: int) -> 
     if not isinstance(resource, dict) or not isinstance(kind := resource.get("resourceType"), str):
         return
     if kind != "Bundle":
-        if kind in EARLIER_FIELDS and _is_before_r4(resource, kind):
+        if kind in EARLIER_FIELDS and (
+            not resource.keys().isdisjoint(EARLIER_FIELDS[kind]) or (kind in PROBLEMS and _has_bare_status(resource))
+        ):
             raise UnreadableFile(f"Its {kind} resources are FHIR STU3 or older; export it again as R4.")
         entries.append((resource, full_url))
         return
@@ -117,6 +121,5 @@ def _collect(resource: Any, full_url: str, entries: list[Entry], depth: int) -> 
     entries.extend(reversed(found) if resource.get("type") == "history" else found)
 
 
-def _is_before_r4(resource: Json, kind: str) -> bool:
-    has_bare_status = isinstance(resource.get("clinicalStatus") or resource.get("verificationStatus"), str)
-    return has_bare_status or not resource.keys().isdisjoint(EARLIER_FIELDS[kind])
+def _has_bare_status(resource: Json) -> bool:
+    return isinstance(resource.get("clinicalStatus") or resource.get("verificationStatus"), str)

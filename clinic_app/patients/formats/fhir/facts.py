@@ -74,27 +74,31 @@ def _procedure(record: Record) -> Iterator[Fact]:
 
 def _observation(record: Record) -> Iterator[Fact]:
     resource = record.resource
-    if any(
-        focus.get("reference", "").startswith(("Patient/", "RelatedPerson/")) for focus in resource.get("focus", ())
-    ):
-        raise NothingSaid("They are about someone other than the patient.")
-    start, end = timing_of(resource, "effective", record.person.born)
-    specimen, certain = record.directory.specimen(resource), status_of(resource) not in UNCERTAIN_STATUSES
+    for focus in resource.get("focus", ()):
+        if focus.get("reference", "").startswith(("Patient/", "RelatedPerson/")):
+            raise NothingSaid("They are about someone other than the patient.")
     measured = resource.get("effectiveDateTime") or resource.get("effectiveInstant")
+    start = days_of(measured) or next(filter(None, timing_of(resource, "effective", record.person.born)), None)
     instant = instant_of(measured or resource.get("effectivePeriod", {}).get("start", ""))
+    specimen, certain = record.directory.specimen(resource), status_of(resource) not in UNCERTAIN_STATUSES
+    recorded, visit = record.recorded("issued"), record.visit.id if record.visit else ""
     for holder in (resource, *(resource.get("component") or ())):
         quantity = quantity_of(holder)
         result = "" if quantity else result_of(holder)
         if quantity or result:
-            concept = concept_of(Kind.MEASUREMENT, holder.get("code"))
-            yield record.fact(
+            if not (concept := concept_of(Kind.MEASUREMENT, holder.get("code"))):
+                raise ValueError("nothing is named")
+            yield Fact(
+                record.person.id,
                 concept,
-                "issued",
                 certain=certain,
-                start=start or end,
+                start=start,
+                recorded=recorded,
                 quantity=quantity,
                 result=result,
                 specimen=specimen,
+                visit=visit,
+                source=record.source,
                 instant=instant,
             )
 
@@ -133,8 +137,10 @@ def _note(record: Record, text: str, written: date | None) -> Iterator[Fact]:
     if not text.strip():
         raise NothingSaid("They hold no text. Results are read from their observations; PDFs and links are not read.")
     written = written or min(own_dates(text, record.today), default=record.person.as_of or record.today)
-    if record.notes_seen.setdefault(hash((record.person.id, text, written)), record.source) != record.source:
+    fingerprint = str(hash((record.person.id, text, written)))
+    if record.notes_seen[fingerprint] not in (None, record.source):
         raise NothingSaid("Another resource holds the same note.")
+    record.notes_seen.put(fingerprint, record.source)
     visit = record.visit.id if record.visit else ""
     yield from read_note(text, patient=record.person.id, written=written, source=record.source, visit=visit).facts
 

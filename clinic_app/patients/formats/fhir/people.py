@@ -32,7 +32,9 @@ def person_of(patient: Json, own_id: str) -> Person:
 
 def shows_death(resource: Json) -> bool:
     if resource["resourceType"] == "Observation":
-        return not DEATH_OBSERVATIONS.isdisjoint(codes_of(resource.get("code"))) and "dataAbsentReason" not in resource
+        for coding in resource.get("code", {}).get("coding", ()):
+            if coding.get("code") in DEATH_OBSERVATIONS:
+                return "dataAbsentReason" not in resource
     if resource["resourceType"] != "Encounter":
         return False
     disposition = resource.get("hospitalization", {}).get("dischargeDisposition")
@@ -45,7 +47,10 @@ def own_day(resource: Json) -> Days | None:
     if resource["resourceType"] == "Encounter":
         period = resource.get("period") or {}
         return days_of(period.get("end") or period.get("start"))
-    return days_of(next(filter(None, map(resource.get, DATE_FIELDS)), None))
+    for field in DATE_FIELDS:
+        if written := resource.get(field):
+            return days_of(written)
+    return None
 
 
 def _name(names: list[Json]) -> str:

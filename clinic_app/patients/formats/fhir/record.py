@@ -7,6 +7,7 @@ from typing import Any
 from clinic_app.patients.formats.fhir.datatypes import codes_of, days_of, label_of
 from clinic_app.patients.formats.fhir.documents import Json
 from clinic_app.patients.formats.fhir.references import Directory, Visit
+from clinic_app.patients.formats.lookup import Lookup
 from clinic_app.patients.formats.values import VOID_STATUSES
 from ml.records import Concept, Fact, Person
 
@@ -21,7 +22,7 @@ class Record:
     visit: Visit | None
     directory: Directory
     today: date
-    notes_seen: dict[int, str]
+    notes_seen: Lookup
 
     def fact(self, concept: Concept | None, *date_fields: str, **fields: Any) -> Fact:
         if concept is None:
@@ -39,7 +40,8 @@ class Record:
 
 def void_status(resource: Json) -> str:
     """The status, if any, by which the resource takes back what it says. This one gate serves every kind."""
-    for status in (status_of(resource), resource.get("docStatus"), *states_of(resource, "verificationStatus")):
+    verification = states_of(resource, "verificationStatus") if "verificationStatus" in resource else ()
+    for status in (status_of(resource), resource.get("docStatus"), *verification):
         if status in VOID_STATUSES:
             return status
     return ""

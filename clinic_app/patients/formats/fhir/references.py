@@ -2,15 +2,15 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import orjson
 
-from clinic_app.patients.formats.fhir.datatypes import codes_of, concept_of, label_of, period_of, text_of
+from clinic_app.patients.formats.fhir.datatypes import concept_of, label_of, period_of, text_of
 from clinic_app.patients.formats.fhir.documents import Json
+from clinic_app.patients.formats.lookup import Lookup
 from clinic_app.patients.formats.values import EMERGENCY_VISIT, HOSPITAL_STAY
 from ml.records import Concept, Kind
 
@@ -18,11 +18,12 @@ LISTED_TYPES = frozenset({"Patient", "Encounter", "Medication", "Specimen"})
 HOSPITAL_CLASSES = {"IMP", "ACUTE", "NONAC", "OBSENC", "SS", "EMER"}
 SETTINGS = {"IMP": HOSPITAL_STAY, "NONAC": HOSPITAL_STAY, "ACUTE": HOSPITAL_STAY, "EMER": EMERGENCY_VISIT}
 MAX_MIXTURE_NESTING = 3
+NAMES_IN_MEMORY = 100_000
+AMBIGUOUS = False  # A name with two meanings has none.
 LITERAL = re.compile(r"(?:.*/)?([A-Z][A-Za-z]+)/([^/]+?)(?:/_history/.*)?")
 
 
-@dataclass(frozen=True, slots=True)
-class Visit:
+class Visit(NamedTuple):
     id: str
     last_day: date | None
     in_hospital: bool
@@ -54,7 +55,7 @@ class Directory:
 
     def __init__(self, outer: "Directory | None" = None) -> None:
         self._outer = outer
-        self._listed: dict[str, dict[str, Any]] = {kind: {} for kind in LISTED_TYPES}
+        self._listed = {kind: Lookup(NAMES_IN_MEMORY) for kind in LISTED_TYPES}
 
     def add(self, resource: Json, full_url: str) -> None:
         kind, own_id = resource["resourceType"], id_of(resource, full_url)
@@ -63,7 +64,7 @@ class Directory:
         if kind == "Patient":
             names += [f"{each.get('system', '')}|{each.get('value')}" for each in resource.get("identifier") or ()]
         for name in names:
-            listed[name] = value if listed.get(name, value) == value else None  # Two meanings are none.
+            listed.put(name, value if listed[name] in (None, value) else AMBIGUOUS)
 
     def patient_id(self, resource: Json) -> str | None:
         """The id that the resource gives for its patient, who need not be in these files."""
@@ -76,10 +77,10 @@ class Directory:
             reference = reference["encounter"][0]
         if not reference:
             return None
+        if found := self._find("Encounter", reference, resource):
+            return found
         visit_id = _id_in(reference, "Encounter")
-        return self._find("Encounter", reference, resource) or (
-            Visit(visit_id, None, False, False, is_missing=True) if visit_id else None
-        )
+        return Visit(visit_id, None, False, False, is_missing=True) if visit_id else None
 
     def specimen(self, resource: Json) -> str:
         reference = resource.get("specimen")
@@ -108,8 +109,8 @@ class Directory:
 
     def _find(self, kind: str, reference: Json, within: Json) -> Any:
         url = reference.get("reference", "")
-        if url in self._listed[kind]:
-            return self._listed[kind][url]
+        if (found := self._listed[kind][url]) is not None:
+            return found
         if url.startswith("#"):
             inside = (each for each in within.get("contained") or () if each.get("resourceType") == kind)
             return next((_summary(each, url) for each in inside if each.get("id") == url[1:]), None)
@@ -119,7 +120,7 @@ class Directory:
             name = unquote(url.partition("=")[2])
         else:
             name = f"{kind}/{_id_in(reference, kind)}"
-        return self._listed[kind].get(name) or (self._outer._find(kind, reference, within) if self._outer else None)
+        return self._listed[kind][name] or (self._outer._find(kind, reference, within) if self._outer else None)
 
 
 def _id_in(reference: Json, kind: str) -> str | None:
@@ -136,8 +137,7 @@ def _summary(resource: Json, own_id: str) -> Any:
             start, end = period_of(resource.get("period"))
             last = end or start
             stayed_overnight = "hospitalization" in resource and end is not None and start != end
-            setting = resource.get("class") or {}
-            in_hospital = stayed_overnight or not HOSPITAL_CLASSES.isdisjoint(codes_of({"coding": [setting]}))
+            in_hospital = stayed_overnight or resource.get("class", {}).get("code") in HOSPITAL_CLASSES
             return Visit(own_id, last.latest if last else None, in_hospital, end is not None)
         case "Medication":
             identifiers = resource.get("identifier") or ()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from clinic_app.patients.formats.sheets.mapping import FLAGS, REPEATABLE, SUBJECTS, Role, Sample, SheetMapping
+from clinic_app.patients.formats.sheets.own_dates import named_by
 from clinic_app.tables import column_key
 from ml.datafiles import read_rules
 from ml.language.terminology import terminology
@@ -16,6 +17,8 @@ BRACKETED = re.compile(r"(.+?)[\s,]*[(\[]([^()\[\]]+)[)\]]")
 UNIT_IN_WORDS = re.compile(r"(.+?)[ ,]+(?:in )?([mµun]?(?:g|mol|eq|i?u)|ml)[ /](?:per )?(d?l|ml|mol|min)", re.I)
 ASKING = re.compile(r"^(has|on|takes|taking|is|hx|history of)\s+|\?$", re.IGNORECASE)
 CODE_SYSTEM = re.compile(r"icd(?:9|10)|snomed|loinc|rxnorm|rxcui")
+LATEST = re.compile(r"^(last|latest|(most )?recent|previous|baseline)[ _]", re.IGNORECASE)
+REPEAT = re.compile(r" #\d+$")
 PRESSURES = ("bp", "blood pressure")
 
 
@@ -57,11 +60,16 @@ def guessed(sample: Sample) -> SheetMapping:
             role = _as_list(role)
         if role == Role.KIND and not all(any(value in names for names in _kind_words()) for value in values):
             role = None
+        if role == Role.STATUS and values and set(values) <= {*words("dead"), *words("alive")} - {"expired"}:
+            role = Role.DIED
+        if role == Role.ROW_ID and len(values) < sum(bool(cells[index]) for _, cells in sample.rows):
+            role = None
         if key and role and (role in REPEATABLE or role not in columns.values()):
             columns[key] = role
     if Role.PATIENT not in columns.values() and "id" in map(column_key, sample.header):
         columns["id"] = Role.PATIENT
     columns = _with_one_subject(columns, column_key(sample.name.rpartition("/")[2]))
+    columns = _with_own_dates(columns, sample.header)
     coded = " ".join(key for key, role in columns.items() if role in (Role.CODE, *SUBJECTS))
     return SheetMapping(columns, code_system=next(iter(CODE_SYSTEM.findall(coded)), ""))
 
@@ -81,7 +89,7 @@ def described(header: Sequence[str], mapping: SheetMapping) -> str:
 
 def name_and_unit(heading: str) -> tuple[str, str]:
     """ "HbA1c (%)", "weight_kg" and "creatinine mg dl" each name a test and its unit."""
-    spaced = " ".join(heading.replace("_", " ").split())
+    spaced = " ".join(LATEST.sub("", REPEAT.sub("", heading)).replace("_", " ").split())
     if (found := BRACKETED.fullmatch(spaced)) and (is_unit(found[2]) or not terminology().mentions(found[2])):
         return found[1], found[2]
     if found := UNIT_IN_WORDS.fullmatch(spaced):
@@ -94,10 +102,15 @@ def thing_asked(heading: str) -> str:
     return ASKING.sub("", heading.replace("_", " ").strip())
 
 
-@lru_cache(maxsize=10_000)
 def _role_of(key: str) -> Role | None:
-    roles = ((name, role) for group in read_rules(PACKAGE, "roles").values() for name, role in group.items())
-    return next((Role(name) for name, role in roles if key and re.fullmatch(role.get("headings", ""), key)), None)
+    found = key and _headings().fullmatch(key)
+    return Role(found.lastgroup or "") if found else None
+
+
+@cache
+def _headings() -> re.Pattern[str]:
+    roles = (each for group in read_rules(PACKAGE, "roles").values() for each in group.items())
+    return re.compile("|".join(f"(?P<{name}>{role['headings']})" for name, role in roles if "headings" in role))
 
 
 def _role_by_term(heading: str, values: list[str]) -> Role | None:
@@ -127,6 +140,24 @@ def _with_one_subject(columns: dict[str, Role], table_name: str) -> dict[str, Ro
         changes[unnamed] = Role(kind) if kind else None
     changed = {key: changes.get(key, role) for key, role in columns.items()}
     return {key: role for key, role in changed.items() if role}
+
+
+def _with_own_dates(columns: dict[str, Role], header: Sequence[str]) -> dict[str, Role]:
+    """Beside columns of results, a date that names a column, or one of several bare dates, is not the row's."""
+    has_results, keys = Role.OWN_VALUE in columns.values(), list(map(column_key, header))
+    bare = [key for key in keys if re.fullmatch(r"date\d*", key)]
+    own = {
+        key
+        for key, heading in zip(keys, header, strict=True)
+        if (key not in columns or (has_results and columns[key] == Role.DATE))
+        and (named_by(heading, header, columns) or (has_results and key in bare and len(bare) > 1))
+    }
+    columns = columns | dict.fromkeys(own, Role.OWN_DATE)
+    dates = [key for key in keys if _role_of(key) == Role.DATE and key not in own]
+    if not has_results:
+        return columns
+    of_the_row = [key for key in dates if not re.search("diagnos|dx|procedure", key)][:1]
+    return {key: role for key, role in columns.items() if role != Role.DATE} | dict.fromkeys(of_the_row, Role.DATE)
 
 
 def _as_list(role: Role) -> Role:

@@ -1,10 +1,10 @@
 """What a cell that names a diagnosis, drug, procedure or allergy says."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from clinic_app.patients.formats.sheets.guessing import PACKAGE, words
 from clinic_app.patients.formats.values import (
@@ -17,16 +17,18 @@ from clinic_app.patients.formats.values import (
 from clinic_app.tables.cells import NO_VALUE
 from ml.datafiles import read_rules
 from ml.language.notes import read_note
-from ml.records import Concept, Fact, Kind, Status
+from ml.records import Concept, Fact, Kind, Status, Subject
 
+BETWEEN_PARTS = re.compile(r"[;|\n]|\. +(?=(?:no|not|nil|denies)\b)", re.IGNORECASE)
 # A comma parts two items, but not "Diabetes, type 2" or "Metformin, 500 mg".
-BETWEEN_ITEMS = re.compile(r"[;|\n]|,(?! ?(?:\d|type|stage|grade|class|unspecified|with|nos\b))(?![^()]{0,99}\))", re.I)
-PROSE = re.compile(
-    r"^(no|not|never|denie[sd]|without|ex|former|previous|past|old|h/o|hx|history of|s/p|fhx?|family|mother|father)\b"
-    r"|\b(mother|father|sister|brother|resolved|stopped|discontinued|ruled out|excluded|declined|refused|planned)\b",
-    re.IGNORECASE,
+BETWEEN_ITEMS = re.compile(
+    r",(?! ?(?:\d|type|stage|grade|class|unspecified|with|nos\b|not otherwise))(?![^()]{0,99}\))", re.I
 )
-HEDGE = re.compile(r"\?|\b(r/o|rule out|possibl[ey]|probabl[ey]|suspected|query|likely|unconfirmed)\b", re.IGNORECASE)
+ALL_DENIED = re.compile(r"denies |no .{0,500} n?or ", re.IGNORECASE)  # "No asthma, diabetes or stroke".
+OWN_CUES = {Kind.MEDICATION: ("past", "drug"), Kind.ALLERGY: ("past", "allergy")}
+HEDGE = re.compile(
+    r"\?|\b(r/o|rule out|poss(ibl[ey])?|prob(abl[ey])?|susp(ected)?|query|likely|unconfirmed)\b", re.IGNORECASE
+)
 # A code's shape names its system only where no other system has that shape.
 SHAPES = [
     (Kind.CONDITION, re.compile(r"[A-DF-UW-Z]\d\d(\.?\w{1,4})?|E\d\d(\.\w{1,4})?|E[1-7]\d\w{1,4}"), "icd10"),
@@ -52,17 +54,46 @@ def says_nothing(text: str) -> bool:
     return text.lower() in NO_VALUE or text.lower() in words("nothing") or bool(NOTHING_KNOWN.match(text))
 
 
-def as_meant(fact: Fact, today: date) -> Iterator[Fact]:
+def items_in(text: str, kind: Kind) -> Iterator[tuple[str, bool]]:
+    """Each item of a list, and whether it stands clear of an earlier "no" or "Family history:"."""
+    is_under_heading = False
+    for part in map(str.strip, BETWEEN_PARTS.split(text)):
+        is_governed = is_under_heading
+        for item in [part] if ALL_DENIED.match(part) else map(str.strip, BETWEEN_ITEMS.split(part)):
+            yield item, not is_governed
+            if _cues(*OWN_CUES.get(kind, ())).match(item) and not says_nothing(item):
+                is_governed, is_under_heading = True, is_under_heading or ":" in item
+
+
+@lru_cache(maxsize=50_000)
+def is_qualified(kind: Kind, name: str) -> bool:
+    return bool(_cues(*OWN_CUES.get(kind, ("past",))).search(name))
+
+
+def as_meant(fact: Fact, today: date) -> Iterable[Fact]:
     """ "No asthma" and "Mother had breast cancer" are not diagnoses, so such a cell is read as a note is."""
-    name = fact.concept.name
-    if fact.concept.codes or fact.concept.kind == Kind.ALLERGY or not PROSE.search(name):
-        yield replace(fact, certain=False) if HEDGE.search(name) else fact
-        return
+    kind, name = fact.concept.kind, fact.concept.name
+    if fact.concept.codes or not is_qualified(kind, name):
+        return [replace(fact, certain=False) if HEDGE.search(name) else fact]
     found = read_note(name, patient=fact.patient, written=fact.recorded or today, source="", visit=fact.visit).facts
-    for each in found:
-        if each.concept.kind != Kind.NOTE:
-            is_plain = each.status == Status.ACTIVE  # The note reader did not take the cue that we saw.
-            yield replace(each, certain=each.certain and not is_plain, recorded=fact.recorded)
+    meant = [
+        replace(each, certain=fact.certain and each.certain and _is_explained(each), recorded=fact.recorded)
+        for each in found
+        if each.concept.kind != Kind.NOTE and (kind != Kind.ALLERGY or each.concept.kind == kind)
+    ]
+    return meant or [replace(fact, certain=False)]
+
+
+def _is_explained(noted: Fact) -> bool:
+    """Whether the note reader took the cue that we saw."""
+    return noted.status not in (Status.ACTIVE, Status.MENTIONED) or noted.subject == Subject.FAMILY
+
+
+@cache
+def _cues(*groups: str) -> re.Pattern[str]:
+    listed = read_rules(PACKAGE, "words")["cues"]
+    either = "|".join(listed[group] for group in ("denial", "relative", "future", *groups))
+    return re.compile(rf"(?<!\w)(?:{either})(?!\w)", re.IGNORECASE)
 
 
 @lru_cache(maxsize=1000)

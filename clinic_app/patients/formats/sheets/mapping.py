@@ -12,6 +12,7 @@ from clinic_app.tables import Table, column_key
 from ml.errors import BadInput
 from ml.records import Kind
 
+NO_COLUMN = "\0"  # An empty key is that of a column with no heading.
 SAMPLE_ROWS = 50
 SAMPLE_CHARACTERS = 2000
 
@@ -27,6 +28,7 @@ class Role(StrEnum):
     BORN = auto()
     AGE = auto()
     DIED = auto()
+    ALIVE = auto()
     CONDITION = auto()
     MEDICATION = auto()
     MEASUREMENT = auto()
@@ -45,6 +47,7 @@ class Role(StrEnum):
     ROUTE = auto()
     STATUS = auto()
     CANCELLED = auto()
+    RELATIVE = auto()
     CONDITIONS = auto()
     MEDICATIONS = auto()
     PROCEDURES = auto()
@@ -54,6 +57,7 @@ class Role(StrEnum):
     TAKES_DRUG = auto()
     NOTE = auto()
     DATE = auto()
+    OWN_DATE = auto()
     START = auto()
     END = auto()
     VISIT = auto()
@@ -72,8 +76,9 @@ LISTS = {
     Role.ALLERGIES: Kind.ALLERGY,
 }
 FLAGS = {Role.HAS_CONDITION: Kind.CONDITION, Role.TAKES_DRUG: Kind.MEDICATION}
-REPEATABLE = {*LISTS, *FLAGS, Role.OWN_VALUE, Role.NOTE, Role.DIED}
-DETAILS = {Role.FULL_NAME, Role.GIVEN_NAME, Role.FAMILY_NAME, Role.SEX, Role.BORN, Role.AGE, Role.DIED}
+OF_EACH_COLUMN = {*LISTS, *FLAGS, Role.OWN_VALUE, Role.NOTE}
+REPEATABLE = {*OF_EACH_COLUMN, Role.OWN_DATE, Role.DIED}
+DETAILS = {Role.FULL_NAME, Role.GIVEN_NAME, Role.FAMILY_NAME, Role.SEX, Role.BORN, Role.AGE, Role.DIED, Role.ALIVE}
 MINUTES = {Role.DATE_MINUTES, Role.START_MINUTES, Role.END_MINUTES}
 
 
@@ -104,13 +109,13 @@ class SheetMapping:
             blanks, path_from = tuple(map(str, plain.blanks)), int(plain.path_from)
             return replace(plain, columns=columns, names=names, blanks=blanks, path_from=path_from, **texts)
         except (AttributeError, TypeError, ValueError) as error:
-            raise BadInput(f"The mapping is not as docs/importing.md describes: {error}.") from error
+            raise BadInput(f"The mapping is not as docs/tables.md describes: {error}.") from error
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
     def column(self, role: Role) -> str:
-        return next((key for key, held in self.columns.items() if held == role), "\0")
+        return next((key for key, held in self.columns.items() if held == role), NO_COLUMN)
 
     def problem(self) -> str:
         """What stops the table from being read this way, if anything does."""
@@ -125,7 +130,7 @@ class SheetMapping:
             (roles[Role.VALUE] and not {Role.MEASUREMENT, Role.ITEM} & set(subjects), "Choose the test's column."),
             (roles[Role.CODE] and not subjects, "Say what the codes stand for: mark them as a diagnosis, say."),
             (MINUTES & set(roles) and not roles[Role.VISIT], "Minutes are counted from a visit; choose its column."),
-            (not (subjects or (DETAILS | REPEATABLE) & set(roles)), "Choose at least one column to import."),
+            (not (subjects or (DETAILS | OF_EACH_COLUMN) & set(roles)), "Choose at least one column to import."),
         )
         return next((why for is_fault, why in faults if is_fault), "") if self.columns else ""
 

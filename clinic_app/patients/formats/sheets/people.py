@@ -14,6 +14,7 @@ from clinic_app.tables import BadCell, Row
 from ml.records import Days, Person, Sex
 
 AGE = re.compile(r"(>=?|≥)? ?(\d{1,3})(?:[.,]\d+)? ?(\+)? ?(?:y|yo|yrs?|years?(?: old)?)?", re.IGNORECASE)
+ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 
 
 @dataclass
@@ -33,10 +34,15 @@ class People:
         self._aged_by_visit: list[tuple[Person, str, Visit]] = []
         self._last_described: Person | None = None
         self._undescribed: dict[str, None] = {}
+        self._surely_dead = set(words("dead")) - {"expired"}  # Prescriptions expire too.
 
     def learn(self, mapping: SheetMapping, columns: dict[Role, str], row: Row) -> None:
         if not (own_id := row[columns[Role.PATIENT]]):
             return
+        if ROUNDED_ID.fullmatch(own_id):
+            raise BadCell("A spreadsheet has rounded their patient's id. Export it again with that column as text.")
+        if row[columns[Role.STATUS]].lower() in self._surely_dead:
+            self._roll.mark_dead(own_id)
         year, visit_id = row.figure(columns[Role.YEAR]), row[columns[Role.VISIT]]
         visit = Visit(own_id, int(year) if year else None, row.figure(columns[Role.END_MINUTES]) or 0)
         if visit_id and (year or visit_id not in self.visits):
@@ -88,7 +94,7 @@ def _person(own_id: str, mapping: SheetMapping, columns: dict[Role, str], row: R
         " ".join(name.split()),
         SEXES.get(row[columns[Role.SEX]].lower(), Sex.UNKNOWN),
         row.days(columns[Role.BORN], is_past=True),
-        dead=any(deaths),
+        dead=any(deaths) or row[columns[Role.ALIVE]].lower() in (*words("no"), *words("dead")),
         died=next((death for death in deaths if isinstance(death, Days)), None),
         identifiers=((OWN_ID, own_id),),
     )

@@ -1,16 +1,19 @@
 """Turns the rows of a mapped table into facts."""
 
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 
 from clinic_app.patients.formats.roll import Roll
-from clinic_app.patients.formats.sheets.guessing import PACKAGE, name_and_unit, thing_asked, words
+from clinic_app.patients.formats.sheets.guessing import LATEST, PACKAGE, name_and_unit, thing_asked, words
 from clinic_app.patients.formats.sheets.items import (
-    BETWEEN_ITEMS,
     as_meant,
     concept_in,
+    is_qualified,
+    items_in,
     says_nothing,
     status_in,
     with_status,
@@ -20,11 +23,14 @@ from clinic_app.patients.formats.sheets.mapping import (
     FLAGS,
     LISTS,
     MINUTES,
+    NO_COLUMN,
+    OF_EACH_COLUMN,
     SUBJECTS,
     Role,
     SheetMapping,
     layout_key,
 )
+from clinic_app.patients.formats.sheets.own_dates import own_dates
 from clinic_app.patients.formats.sheets.people import People
 from clinic_app.patients.formats.tabular.layout import Layout
 from clinic_app.patients.formats.tabular.results import measurements, normal_range
@@ -33,9 +39,9 @@ from clinic_app.tables import Row, Spelling, Table
 from clinic_app.tables.cells import NO_VALUE
 from ml.datafiles import read_rules
 from ml.language.notes import read_note
-from ml.records import Concept, Days, Fact, Kind, Status
+from ml.records import Concept, Days, Fact, Kind, Status, Subject
 
-OF_EACH_COLUMN = {*LISTS, *FLAGS, Role.OWN_VALUE, Role.NOTE}
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")  # As a formula for BMI gives in each row that lacks a height.
 
 
 class Sheets:
@@ -45,11 +51,11 @@ class Sheets:
     def layout_for(self, table: Table, mapping: SheetMapping) -> Layout:
         sheet, roles = _Sheet(table, mapping, self._people, self._today), set(mapping.columns.values())
         return Layout(
-            f"sheet-{layout_key(table.header)}",
+            f"sheet-{layout_key(mapping.columns)}",
             patient=sheet.patient,
             learn=partial(self._people.learn, mapping, sheet.columns),
             facts=sheet.facts if roles & {*SUBJECTS, *OF_EACH_COLUMN} else None,
-            row_id=sheet.columns[Role.ROW_ID],
+            row_id=sheet.row_id if Role.ROW_ID in roles else None,
             dated=sheet.columns[Role.DATE if Role.DATE in roles else Role.START],
             stage=0 if roles & DETAILS else 1 if Role.PATIENT in roles else 2,
             spelling=Spelling(mapping.day_first, mapping.decimal_comma),
@@ -65,7 +71,7 @@ class _Sheet:
         self.columns = {role: mapping.column(role) for role in Role}
         roles = set(mapping.columns.values())
         self._subject = next((role for role in SUBJECTS if role in roles), None)
-        self._not_ids = NO_VALUE | set(words("summaries"))
+        self._not_ids = NO_VALUE | {*words("summaries"), *words("ditto")}
         self._has_patient, self._describes = Role.PATIENT in roles, bool(roles & DETAILS)
         self._counts_minutes = bool(roles & MINUTES) or not self._has_patient
         self._has_period = bool(roles & {Role.START, Role.END, Role.START_MINUTES, Role.END_MINUTES})
@@ -75,6 +81,13 @@ class _Sheet:
             for key, role in mapping.columns.items()
             if role in OF_EACH_COLUMN and key in headings
         ]
+        # "Last HbA1c" was not measured on the row's date.
+        undated = {
+            key: NO_COLUMN
+            for key, role, *_ in self._own_columns
+            if role == Role.OWN_VALUE and LATEST.match(headings[key])
+        }
+        self._own_dates = undated | own_dates(table.header, mapping.columns)
         self._value_unit = name_and_unit(headings.get(self.columns[Role.VALUE], ""))[1]
 
     def patient(self, row: Row) -> str:
@@ -85,23 +98,43 @@ class _Sheet:
         visit = self._visits.get(row[self.columns[Role.VISIT]])
         return visit.patient if visit else ""
 
+    def row_id(self, row: Row) -> str:
+        """The results of one panel often share an id."""
+        own_id = self._cell(row, Role.ROW_ID)
+        return f"{own_id}/{self._cell(row, Role.MEASUREMENT)}".removesuffix("/") if own_id else ""
+
     def facts(self, row: Row, patient: str) -> list[Fact]:
         for key, text in row.items() if self._mapping.blanks else ():
             row[key] = "" if text in self._mapping.blanks else text
         if self._cell(row, Role.CANCELLED).lower() in words("yes"):
             raise NothingSaid("They are marked cancelled.")
-        dated, instant = self._when(row, Role.DATE, Role.DATE_MINUTES)
-        recorded, visit = dated.earliest if dated else None, self._cell(row, Role.VISIT)
-        blank = partial(Fact, patient, start=dated, recorded=recorded, visit=visit, instant=instant)
-        facts = [fact for column in self._own_columns for fact in self._of_column(row, blank, *column)]
+        of_the_row = self._blank(row, patient, *self._when(row, Role.DATE, Role.DATE_MINUTES))
+        blanks = {
+            key: self._blank(row, patient, days := row.days(column), row.instant(column, days))
+            for key, column in self._own_dates.items()
+        }
+        facts: list[Fact] = []
+        for key, role, name, unit in self._own_columns:
+            with suppress(NothingSaid):
+                facts += self._of_column(row, blanks.get(key, of_the_row), key, role, name, unit)
         try:
-            facts += self._of_subject(row, blank, self._subject) if self._subject else ()
+            if self._subject:
+                facts += self._of_subject(row, blanks.get(self.columns[self._subject], of_the_row), self._subject)
         except NothingSaid:
             if not facts:
                 raise
         if not (facts or self._describes):
             raise NothingSaid("They hold no value.")
-        return facts
+        relative = self._cell(row, Role.RELATIVE).lower()
+        is_own = not relative or says_nothing(relative) or relative in words("self")
+        return [
+            fact if is_own or fact.concept.kind != Kind.CONDITION else replace(fact, subject=Subject.FAMILY)
+            for fact in facts
+        ]
+
+    def _blank(self, row: Row, patient: str, dated: Days | None, instant: int | None) -> partial[Fact]:
+        recorded, visit = dated.earliest if dated else None, self._cell(row, Role.VISIT)
+        return partial(Fact, patient, start=dated, recorded=recorded, visit=visit, instant=instant)
 
     def _cell(self, row: Row, role: Role) -> str:
         return row[self.columns[role]]
@@ -158,7 +191,7 @@ class _Sheet:
 
     def _of_column(self, row: Row, blank: partial[Fact], key: str, role: Role, name: str, unit: str) -> Iterator[Fact]:
         text = row[key]
-        if text.lower() in NO_VALUE:
+        if text.lower() in NO_VALUE or SPREADSHEET_ERROR.fullmatch(text):
             return
         if role == Role.OWN_VALUE and (concept := concept_in(Kind.MEASUREMENT, name)):
             yield from measurements(row, key, partial(blank, concept=concept), unit=unit)
@@ -166,19 +199,19 @@ class _Sheet:
             written, visit = blank.keywords["recorded"] or self._today, blank.keywords["visit"]
             yield from read_note(text, patient=blank.args[0], written=written, source="", visit=visit).facts
         elif role in LISTS and not says_nothing(text):
-            is_prose = text.lower().startswith(("no ", "denies "))  # "No asthma, diabetes or stroke".
-            for item in [text] if is_prose else BETWEEN_ITEMS.split(text):
-                if concept := concept_in(LISTS[role], item.strip(), system=self._mapping.code_system):
-                    yield from as_meant(_listed(blank, concept), self._today)
+            for item, is_clear in items_in(text, LISTS[role]):
+                if concept := concept_in(LISTS[role], item, system=self._mapping.code_system):
+                    yield from as_meant(_listed(blank, concept, certain=is_clear), self._today)
         elif role in FLAGS and (concept := concept_in(FLAGS[role], name)):
-            fact = _listed(blank, concept)
-            is_clear = text.lower() in words("yes") or text.lower() in words("no")
-            yield replace(fact, status=Status.ABSENT if text.lower() in words("no") else fact.status, certain=is_clear)
+            if text.lower() not in words("no"):
+                yield from as_meant(_listed(blank, concept, certain=text.lower() in words("yes")), self._today)
+            elif not is_qualified(concept.kind, name):  # "Family history of gout: no" says nothing of the patient's.
+                yield replace(_listed(blank, concept, certain=True), status=Status.ABSENT)
 
 
-def _listed(blank: partial[Fact], concept: Concept) -> Fact:
+def _listed(blank: partial[Fact], concept: Concept, *, certain: bool) -> Fact:
     status = {Kind.CONDITION: Status.MENTIONED, Kind.PROCEDURE: Status.ENDED}.get(concept.kind, Status.ACTIVE)
-    return blank(concept=concept, status=status, start=None, instant=None)
+    return blank(concept=concept, status=status, certain=certain, start=None, instant=None)
 
 
 def _kind_named(word: str) -> Kind:

@@ -21,7 +21,7 @@ class Layout:
     patient: Callable[[Row], str] | None = None
     learn: Callable[[Row], None] | None = None
     facts: Callable[[Row, str], Iterable[Fact]] | None = None
-    row_id: str = ""
+    row_id: Callable[[Row], str] | None = None
     dated: str = ""
     stage: int = 1
     file_name: str = ""  # For tables that only their names tell apart.

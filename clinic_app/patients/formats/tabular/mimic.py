@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -28,6 +29,7 @@ OLDEST_STATED_AGE = 89  # Anyone older is given as 91.
 NAME_AND_UNIT = re.compile(r"(.*?)(?: \((inches|lbs|kg/m2)\))?", re.IGNORECASE)
 UNITS_LEFT_OUT = {"height": "inches", "weight": "lbs", "bmi": "kg/m2"}
 LONGEST_RESULT = 80
+Titles = dict[tuple[str, str], str]  # By the ICD version and code.
 
 
 class Mimic:
@@ -39,9 +41,10 @@ class Mimic:
     def __init__(self, roll: Roll) -> None:
         self._roll = roll
         self._discharges: dict[str, Days | None] = {}
-        self._titles: dict[Kind, dict[tuple[str, str], str]] = {Kind.CONDITION: {}, Kind.PROCEDURE: {}}
+        self._titles: dict[Kind, Titles] = {Kind.CONDITION: {}, Kind.PROCEDURE: {}}
         self._tests: dict[str, tuple[Concept | None, str]] = {}
         patient, codes = itemgetter("subjectid"), "icdcode icdversion"
+        diagnoses, procedures = self._titles[Kind.CONDITION], self._titles[Kind.PROCEDURE]
 
         def events(name: str, columns: str, **rest: Any) -> Layout:
             return Layout(name, f"subjectid {columns}", patient, **rest)
@@ -49,16 +52,20 @@ class Mimic:
         self.layouts = [
             events("patients", "anchorage anchoryear", learn=self._enrol, stage=0),
             events("admissions", "hadmid dischtime", learn=self._admit, facts=self._stay, dated="dischtime"),
-            events("icustays", "stayid firstcareunit intime", facts=self._intensive_care, row_id="stayid"),
-            events("procedures_icd", f"{codes} chartdate", learn=self._want_procedure, facts=self._procedure),
-            events("diagnoses_icd", f"{codes} hadmid", learn=self._want_diagnosis, facts=self._diagnosis),
-            events("labevents", "labeventid itemid", facts=self._lab, row_id="labeventid", dated="charttime"),
+            events("icustays", "stayid firstcareunit intime", facts=self._intensive_care, row_id=itemgetter("stayid")),
+            events("procedures_icd", f"{codes} chartdate", learn=partial(_want, procedures), facts=self._procedure),
+            events("diagnoses_icd", f"{codes} hadmid", learn=partial(_want, diagnoses), facts=self._diagnosis),
+            events(
+                "labevents", "labeventid itemid", facts=self._lab, row_id=itemgetter("labeventid"), dated="charttime"
+            ),
             events("microbiologyevents", "microeventid testname", facts=self._culture, dated="chartdate"),
             events("omr", "resultname resultvalue chartdate", facts=self._clinic_value, dated="chartdate"),
             events("prescriptions", "pharmacyid drugtype drug", facts=self._prescription, dated="starttime"),
-            events("notes", "noteid notetype text", facts=self._note, row_id="noteid", dated="charttime"),
-            Layout("d_icd_procedures", f"{codes} longtitle", learn=self._title_procedure, stage=2, file_name="proc"),
-            Layout("d_icd_diagnoses", f"{codes} longtitle", learn=self._title_diagnosis, stage=2),
+            events("notes", "noteid notetype text", facts=self._note, row_id=itemgetter("noteid"), dated="charttime"),
+            Layout(
+                "d_icd_procedures", f"{codes} longtitle", learn=partial(_title, procedures), stage=2, file_name="proc"
+            ),
+            Layout("d_icd_diagnoses", f"{codes} longtitle", learn=partial(_title, diagnoses), stage=2),
             Layout("d_labitems", "itemid label fluid", learn=self._learn_test, stage=2),
         ]
 
@@ -80,20 +87,6 @@ class Mimic:
         self._discharges[row["hadmid"]] = row.days("dischtime")
         if row.days("deathtime") or row["hospitalexpireflag"] == "1" or row["dischargelocation"].upper() == "DIED":
             self._roll.mark_dead(row["subjectid"], row.days("deathtime"))
-
-    def _want_diagnosis(self, row: Row) -> None:
-        self._titles[Kind.CONDITION].setdefault(_code(row), "")
-
-    def _want_procedure(self, row: Row) -> None:
-        self._titles[Kind.PROCEDURE].setdefault(_code(row), "")
-
-    def _title_diagnosis(self, row: Row) -> None:
-        if _code(row) in self._titles[Kind.CONDITION]:
-            self._titles[Kind.CONDITION][_code(row)] = row["longtitle"]
-
-    def _title_procedure(self, row: Row) -> None:
-        if _code(row) in self._titles[Kind.PROCEDURE]:
-            self._titles[Kind.PROCEDURE][_code(row)] = row["longtitle"]
 
     def _learn_test(self, row: Row) -> None:
         codings = (("loinc", row["loinccode"]), ("", row["itemid"]))
@@ -171,6 +164,15 @@ class Mimic:
         version, code = _code(row)
         system = f"icd{version}" + "pcs" * ((version, kind) == ("10", Kind.PROCEDURE))
         return _named(concept_from(kind, self._titles[kind].get((version, code), ""), ((system, code),)))
+
+
+def _want(titles: Titles, row: Row) -> None:
+    titles.setdefault(_code(row), "")
+
+
+def _title(titles: Titles, row: Row) -> None:
+    if (code := _code(row)) in titles:
+        titles[code] = row["longtitle"]
 
 
 def _code(row: Row) -> tuple[str, str]:

@@ -72,7 +72,7 @@ class Omop:
             Layout(
                 "visit_occurrence", "personid visitconceptid", patient, self._visit, self._stay, dated="visitenddate"
             ),
-            Layout("note", "personid notedate notetext", patient, None, self._note, "noteid", "notedate"),
+            Layout("note", "personid notedate notetext", patient, None, self._note, itemgetter("noteid"), "notedate"),
             *(
                 Layout(name, f"personid {stem}conceptid {dated}", patient, partial(self._want, stem), facts, key, dated)
                 for name, stem, dated, facts in (
@@ -83,7 +83,7 @@ class Omop:
                     ("measurement", "measurement", "measurementdate", partial(self._result, "measurement")),
                     ("observation", "observation", "observationdate", self._observation),
                 )
-                for key in [f"{name.replace('_', '')}id"]
+                for key in [itemgetter(f"{name.replace('_', '')}id")]
             ),
             Layout("concept", "conceptid conceptname vocabularyid conceptcode", learn=self._learn_concept, stage=2),
         ]

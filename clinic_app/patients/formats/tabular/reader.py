@@ -42,6 +42,7 @@ class TableReader:
         self._passed_over: Counter[tuple[str, str, bool]] = Counter()
         self._first_rows: dict[tuple[str, str, bool], list[int]] = defaultdict(list)
         self._faulty: set[tuple[Table, int]] = set()
+        self._misread: dict[str, set[str]] = defaultdict(set)
         self._spans: dict[str, set[date | None]] = {}
 
     def survey(self, source: Source) -> str:
@@ -59,7 +60,7 @@ class TableReader:
                 has_quoting = not (layout.name == "concept" and table.separator == "\t")
                 self._tables[source].append((replace(table, has_quoting=has_quoting), layout))
             else:
-                self._strangers.append(table)
+                self._strangers.append(table.with_distinct_headings())
         return "" if tables else "The file is empty."
 
     def place_strangers(self, *, are_alone: bool) -> list[Skipped]:
@@ -108,6 +109,7 @@ class TableReader:
                 if fault := self._learn(layout, row):
                     self._pass_over(table, row, fault, is_problem=True)
                     self._faulty.add((table, row.number))
+                    self._misread[layout.name].add(layout.patient(row) if layout.patient else "")
                     if layout.stage == 0 and layout.patient and not layout.facts and layout.patient(row):
                         self._roll.refuse(layout.patient(row), f"Row {row.number:,} of {table} cannot be read.")
                 elif not layout.facts:
@@ -128,7 +130,7 @@ class TableReader:
         yield from (Caution(name, why) for dialect in self._dialects for name, why in dialect.cautions())
         for name, span in self._spans.items():
             days = [day for day in span if day]
-            yield Listing(name, "", min(days, default=None), max(days, default=None))
+            yield Listing(name, "", min(days, default=None), max(days, default=None), frozenset(self._misread[name]))
 
     def _learn(self, layout: Layout, row: Row) -> str:
         """Why the row cannot be used, if it cannot."""
@@ -158,7 +160,7 @@ class TableReader:
             if not (patient_id := self._roll.find(layout.patient(row))):
                 self._pass_over(table, row, ORPHANED, is_problem=True)
                 continue
-            source = row[layout.row_id] and f"{layout.name}/{row[layout.row_id]}"
+            source = layout.row_id and (row_id := layout.row_id(row)) and f"{layout.name}/{row_id}"
             try:
                 facts = list(layout.facts(row, patient_id))
             except NothingSaid as nothing:
@@ -169,11 +171,12 @@ class TableReader:
             except (Unusable, ValueError, OverflowError) as error:
                 why = str(error) if isinstance(error, Unusable | BadCell) else IMPOSSIBLE
                 self._pass_over(table, row, why, is_problem=True)
+                self._misread[layout.name].add(patient_id)
             else:
                 used += 1
                 if facts:
                     span.add(facts[0].start.earliest if facts[0].start else facts[0].recorded)
-                    yield from [Filed(source, facts)] if source else _named(facts, layout.name)
+                    yield from (Filed(source, facts),) if source else _named(facts, layout.name)
         self._used[str(table)] += used
 
     def _pass_over(self, table: Table, row: Row, why: str, *, is_problem: bool) -> None:
@@ -185,6 +188,8 @@ class TableReader:
 
 def _named(facts: list[Fact], listing: str) -> list[Filed]:
     """A row with no id is named by what it says, so that it is the same record wherever and however it is written."""
+    if len(facts) == 1:
+        return [Filed(f"{listing}/{_digest(facts)}", facts)]
     noted = [fact for fact in facts if fact.quote]
     records = [[fact] for fact in facts if not fact.quote] + [noted] * bool(noted)
     return [Filed(f"{listing}/{_digest(record)}", record) for record in records]
@@ -196,5 +201,6 @@ def _digest(facts: list[Fact]) -> str:
     if first.quote:
         said: object = list(dict.fromkeys(fact.quote for fact in facts)), first.visit
     else:
-        said = first.concept.name, first.status, first.quantity, first.result, first.specimen, first.route, when
+        claim = first.concept, first.status, first.certain, first.subject, first.inpatient
+        said = claim, first.quantity, first.result, first.specimen, first.route, when
     return blake2b(orjson.dumps([said, first.recorded]), digest_size=8).hexdigest()

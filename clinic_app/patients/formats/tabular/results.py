@@ -10,10 +10,10 @@ from ml.records import Concept, Fact, Kind, Quantity
 
 _FIGURE = r"[-−+]?[\d.,]*\d(?:[ '’\xa0\u202f]\d{3}(?!\d))*(?:[.,]\d+)?"
 _UNIT = r"%|°? ?[CF]|(?:x ?10|×|10[*^]|[a-zµμ/])[^\s]{0,14}(?:/1\.73 ?m[2²])?"
-_FLAG = r"(?: +\(?[HL*]+\)?)?"
+_FLAG = r"(?: +\(?(?:[HL]+|high|low)\)?| *\(?\*+\)?)?"
 WRITTEN = re.compile(rf"([<>]=?|[≤≥=])? *({_FIGURE})(?: *(?:-|–|to) *({_FIGURE}))? *({_UNIT})?{_FLAG}", re.IGNORECASE)
 LONGEST_WRITTEN = 60
-FLAGS = ("H", "L", "HH", "LL")  # "7.5 H" is a high value, in no unit.
+FLAGS = ("H", "L", "HH", "LL", "high", "High", "HIGH", "low", "Low", "LOW")  # "7.5 H" is a high value, in no unit.
 NORMAL_RANGE = re.compile(rf"(?:({_FIGURE}) *(?:-|–|to) *({_FIGURE})|[<≤]=? *({_FIGURE})|[>≥]=? *({_FIGURE})).*")
 PRESSURES = re.compile(r"(\d{2,3}) */ *(\d{2,3})(?: *mm ?hg)?", re.IGNORECASE)
 BLOOD_PRESSURE = re.compile(r"blood pressure|\b(ni)?bp\b", re.IGNORECASE)
@@ -21,7 +21,7 @@ PRESSURE_CONCEPTS = [
     concept_from(Kind.MEASUREMENT, name, (("loinc", code),))
     for name, code in (("Systolic blood pressure", "8480-6"), ("Diastolic blood pressure", "8462-4"))
 ]
-NO_RESULT = NO_VALUE - {"none"}
+NO_RESULT = NO_VALUE - {"none"} | {"pending", "awaited", "to follow", "tbc", "not done", "not tested", "cancelled"}
 Limits = tuple[float | None, float | None]
 
 

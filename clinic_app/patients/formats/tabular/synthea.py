@@ -40,7 +40,9 @@ class Synthea:
         patient = itemgetter("patient")
         self.layouts = [
             Layout("patients", "id birthdate deathdate first last gender", itemgetter("id"), self._enrol, stage=0),
-            Layout("encounters", "id patient encounterclass", patient, self._learn_visit, self._admission, "id"),
+            Layout(
+                "encounters", "id patient encounterclass", patient, self._learn_visit, self._admission, itemgetter("id")
+            ),
             Layout("observations", f"{CODED} date value units", patient, self._learn_death, self._observation),
             Layout("devices", f"{CODED} start udi", patient, facts=self._device),
             *(

@@ -1,0 +1,34 @@
+"""Lets long work share the database with people, who must not wait for it."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import connection, transaction
+
+MOST_ROWS, FEWEST_ROWS = 4000, 250
+LONGEST_SECONDS = 0.1
+# SQLite keeps no queue for its write lock. A writer who has waited less than the first time retries after the second.
+RETRY_SECONDS = ((0.018, 0.01), (0.128, 0.025), (0.228, 0.05), (math.inf, 0.1))
+MARGIN_SECONDS = 0.002
+
+
+class Turns:
+    """Transactions with a gap between them that no waiting writer can sleep through. `rows` keeps them short."""
+
+    def __init__(self) -> None:
+        self.rows = MOST_ROWS
+        self._next_at = 0.0
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        if not connection.in_atomic_block:  # Otherwise we hold the lock, and a gap would only hold it longer.
+            time.sleep(max(0, self._next_at - time.monotonic()))
+        with transaction.atomic():
+            began = time.monotonic()
+            yield
+        held = time.monotonic() - began
+        self._next_at = began + held + MARGIN_SECONDS + next(gap for limit, gap in RETRY_SECONDS if held < limit)
+        wanted = self.rows // 2 if held > LONGEST_SECONDS else self.rows + FEWEST_ROWS
+        self.rows = min(MOST_ROWS, max(FEWEST_ROWS, wanted))
