@@ -40,6 +40,7 @@ def invented_grid(count: int) -> Grid:
     grid.rows["patient"], grid.rows["ceiling"] = np.arange(1, count + 1), Tier.ELIGIBLE
     grid.rows["tier"] = tiers_of(grid.standings[:, grid.counted].min(axis=1), Tier.ELIGIBLE)
     grid.rows["score"], grid.rows["age_days"] = random.random(count), random.random(count)
+    cohort.only(np.arange(0, count, 10))  # Whatever this indexes, the worker keeps for every trial.
     looking = timed(lambda: foresee(criteria, grid, cohort, np.arange(count), TODAY, np.zeros(count, bool)))
     print(f"Worker: looking ahead takes {looking:.2f} s CPU, {looking / checking:.1f} × the clause check")
     print(f"Worker: packing takes {timed(grid.packed):.2f} s CPU, for {len(grid.packed()) / 1e6:.1f} MB a trial")
@@ -51,7 +52,7 @@ def fill(trial_count: int, grid: Grid) -> None:
 
     from clinic_app.accounts.models import User
     from clinic_app.demo import patients
-    from clinic_app.patients.models import Patient, Revision
+    from clinic_app.patients.models import Identifier, Patient, Revision
     from clinic_app.trials import actions
     from clinic_app.trials.columns import current_columns
     from clinic_app.trials.freshness import Inputs
@@ -61,7 +62,8 @@ def fill(trial_count: int, grid: Grid) -> None:
     by = User.objects.create(username="timer", role="coordinator")
     patients.fill(by=by, today=timezone.localdate(), count=WITH_RECORDS)
     revision, names = Revision.objects.get(), (f"patient {n}" for n in range(len(grid) - WITH_RECORDS))
-    Patient.objects.bulk_create(Patient(name=name, search_name=name, added_in=revision) for name in names)
+    added = Patient.objects.bulk_create(Patient(name=name, search_name=name, added_in=revision) for name in names)
+    Identifier.objects.bulk_create(Identifier(patient=one, value=f"M{one.pk:07}", added_in=revision) for one in added)
     packed, inputs = grid.packed(), Inputs.now()
     for number in range(trial_count):
         trial = actions.add_trial(protocol=Protocol(f"T-{number}", f"Study {number} of diabetes", ELIGIBILITY), by=by)
@@ -98,6 +100,7 @@ def time_pages(patient_count: int) -> None:
         "Heatmap, everyone by name": "/trials/1/?list=all&sort=name&page=20",
         "Heatmap, worth rechecking": "/trials/1/?list=recheck",
         "Finding a patient": "/trials/1/ find=patient+1234",
+        "Finding by a word that all share": "/trials/1/ find=patient",
         "A cell's evidence": "/trials/1/evidence/1/3/",
         "Review of one patient": "/trials/1/review/1/",
         "Saving an override": "/trials/1/review/2/overrides/4/ standing=passes&reason=Seen",
@@ -107,9 +110,9 @@ def time_pages(patient_count: int) -> None:
     }
     times = {name: [milliseconds(request) for _ in range(6)] for name, request in pages.items()}
     baseline = statistics.median(times["An empty page"][1:])
-    print(f"\n{'ms CPU':<32}{'first':>6}{'median':>8}{'× empty':>9}")
+    print(f"\n{'ms CPU':<34}{'first':>6}{'median':>8}{'× empty':>9}")
     for name, (first, *later) in times.items():
-        print(f"{name:<32}{first:6.0f}{statistics.median(later):8.0f}{statistics.median(later) / baseline:9.1f}")
+        print(f"{name:<34}{first:6.0f}{statistics.median(later):8.0f}{statistics.median(later) / baseline:9.1f}")
 
 
 def main() -> None:

@@ -70,7 +70,8 @@ class PatientQuerySet(models.QuerySet["Patient"]):
         found = self
         for word in search_form(words).replace(",", " ").split()[:8]:
             numbered = Identifier.objects.published().filter(value__istartswith=word).values("patient")
-            found = found.filter(Q(search_name__contains=word) | Q(born__startswith=word) | Q(pk__in=numbered))
+            born = Q(born__startswith=word) if word[0].isdigit() else Q()
+            found = found.filter(Q(search_name__contains=word) | born | Q(pk__in=numbered))
         return found
 
 

@@ -21,7 +21,6 @@ ALIGN_JOB = "read attention"
 MOST_VISITS = 24
 MOST_ATTENDED = 3
 LEAST_WEIGHT = 0.05
-WHOLE_RECORD = "Age, sex and the record as a whole"
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def align(run: Run) -> Receipt:
 
 def _answer(alignment: Alignment) -> list[tuple[str, str | None, list[float]]]:
     """The visits that drew most attention, oldest first, and then the patient as a whole."""
-    from ml.deepenroll.screening import attention_by_visit
+    from ml.deepenroll.attention import WHOLE_RECORD, attention_by_visit
 
     results, cohort = results_of(alignment.trial), load_cohort([alignment.patient_pk])
     if not results.columns:

@@ -1,7 +1,7 @@
 """A trial's criteria as its results have them: each with its lasting id, its code and any correction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
@@ -9,10 +9,11 @@ from django.db import transaction
 
 from clinic_app.trials import models
 from clinic_app.trials.wording import as_printed
+from ml.deepenroll.clauses import InCohort
 from ml.deepenroll.criteria import Criterion, read_criteria
 from ml.deepenroll.planning.amendments import Wording, counterparts, is_same_text, merged
 from ml.deepenroll.planning.foresight import tests_of
-from ml.deepenroll.planning.trees import from_json, to_json
+from ml.deepenroll.planning.trees import own_tree, to_json, tree_from, with_trees
 
 Tree = dict[str, Any]
 Links = dict[str, list[tuple[str, bool, int]]]  # By a clause's path: recorded names, whether sure, and their patients.
@@ -41,7 +42,12 @@ class Column:
     @cached_property
     def criterion(self) -> Criterion:
         span = (self.span[0], self.span[1]) if self.span else None
-        return Criterion(cast(Any, self.kind), self.source_text, span, from_json(self.tree))
+        return Criterion(cast(Any, self.kind), self.source_text, span, tree_from(self.tree, self.text))
+
+    @cached_property
+    def own_tree(self) -> Tree:
+        """The form in which `models.Criterion` and a `Difference` hold it."""
+        return self.tree["parts"][0] if self.tree["type"] == InCohort.__name__ else self.tree
 
 
 @dataclass(frozen=True)
@@ -61,8 +67,8 @@ def current_columns(trial: models.Trial) -> list[Column]:
     read = read_criteria(trial.current.protocol())
     stored = list(trial.criteria.order_by("-is_current", "pk"))
     found = counterparts(
-        [Wording(row.kind, row.text, from_json(row.as_read)) for row in stored],
-        [Wording(criterion.kind, criterion.text, criterion.tree) for criterion in read],
+        [Wording(row.kind, row.text, tree_from(row.as_read, row.text)) for row in stored],
+        [Wording(criterion.kind, criterion.text, own_tree(criterion.tree)) for criterion in read],
     )
     with transaction.atomic():
         latest = trial.criteria.in_bulk()  # Someone may have corrected one meanwhile.
@@ -71,7 +77,7 @@ def current_columns(trial: models.Trial) -> list[Column]:
             for number, criterion in zip(found, read, strict=True)
         ]
         trial.criteria.filter(is_current=True).exclude(pk__in=[row.pk for row in rows]).update(is_current=False)
-    corrected = [replace(one, tree=from_json(row.tree)) for one, row in zip(read, rows, strict=True)]
+    corrected = with_trees(read, [tree_from(row.tree, row.text) for row in rows])
     return columns_of(corrected, [row.pk for row in rows], [bool(row.correction) for row in rows])
 
 
@@ -99,10 +105,10 @@ def columns_of(criteria: Sequence[Criterion], ids: Sequence[int], corrected: Seq
 
 def differences(before: Sequence[Column], after: Sequence[Column]) -> list[Difference]:
     old, new = ({column.id: column for column in columns} for columns in (before, after))
-    changed = (column for column in after if column.id not in old or old[column.id].tree != column.tree)
+    changed = (column for column in after if column.id not in old or old[column.id].own_tree != column.own_tree)
     return [
         *(
-            Difference(c.id, c.code, c.text, old[c.id].reading if c.id in old else "", c.reading, c.tree)
+            Difference(c.id, c.code, c.text, old[c.id].reading if c.id in old else "", c.reading, c.own_tree)
             for c in changed
         ),
         *(Difference(c.id, c.code, c.text, c.reading, "", None) for c in before if c.id not in new),
@@ -110,15 +116,16 @@ def differences(before: Sequence[Column], after: Sequence[Column]) -> list[Diffe
 
 
 def _carried_over(row: models.Criterion, criterion: Criterion) -> models.Criterion:
-    """Where an amendment and a correction change the same thing, the amendment stands and a person is told."""
-    as_read = to_json(criterion.tree)
+    """A correction gives way only to an amendment of the same thing. Whenever its ground moves, a person is told."""
+    as_read = to_json(read := own_tree(criterion.tree))
     if row.pk and row.is_current and (row.text, row.as_read) == (criterion.text, as_read):
         return row
     if row.correction:
-        is_reworded = not is_same_text(row.text, criterion.text)
-        trees = from_json(row.as_read), from_json(row.correction), criterion.tree
-        correction = to_json(merged(*trees, keep_correction=not is_reworded))
-        row.correction, row.needs_check = None if correction == as_read else correction, row.needs_check or is_reworded
+        corrected = tree_from(row.correction, row.text)
+        if is_reworded := not is_same_text(row.text, criterion.text):
+            corrected = merged(tree_from(row.as_read, row.text), corrected, read)
+        row.correction = None if to_json(corrected) == as_read else to_json(corrected)
+        row.needs_check |= is_reworded or bool(row.correction and row.as_read != as_read)
     row.is_current, row.kind, row.text, row.as_read = True, criterion.kind, criterion.text, as_read
     row.save()
     return row

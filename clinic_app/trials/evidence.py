@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from django.utils import timezone
@@ -15,6 +16,8 @@ from clinic_app.trials.results import Results, results_of
 from ml.deepenroll.check import assess, check
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.planning.amendments import is_same_text
+from ml.deepenroll.planning.foresight import foresee
+from ml.deepenroll.planning.grid import FORESIGHT
 from ml.deepenroll.standings import Assessment, Reason, Standing
 from ml.records import Person
 
@@ -69,8 +72,20 @@ def cells_of(results: Results, patient: Patient, columns: Sequence[Column]) -> l
     return cells
 
 
+def foresight_of(results: Results, patient: Patient) -> dict[str, Any] | None:
+    """For someone whom the screening did not look ahead for, as `Case.foresight` keeps it. None for anyone else."""
+    (place,) = results.recorded.places_of([patient.pk])
+    if place < 0 or results.recorded.rows["is_foreseen"][place]:
+        return None
+    grid, criteria = results.recorded.take([place]), [column.criterion for column in results.columns]
+    foresee(criteria, grid, load_cohort([patient.pk]), np.arange(1), results.screening.as_of, watched=np.ones(1, bool))
+    return {"basis": results.screening.basis} | {plane: getattr(grid, plane)[0].tolist() for plane in FORESIGHT}
+
+
 def cell_asked_about(question: Question) -> Cell | None:
     """None if it is about the patient in general, or an amendment has dropped its criterion."""
+    if question.criterion_id is None:
+        return None
     results = results_of(question.case.trial)
     columns = [column for column in results.columns if column.id == question.criterion_id]
     return cells_of(results, question.case.patient, columns)[0] if columns else None

@@ -5,6 +5,7 @@ from clinic_app.trials.evidence import fingerprint_of, flag_of
 from clinic_app.trials.models import Case, Override, Status
 from clinic_app.trials.results import Results
 from ml.deepenroll.check import assess
+from ml.deepenroll.standings import Standing
 
 
 def refresh(results: Results) -> None:
@@ -13,11 +14,13 @@ def refresh(results: Results) -> None:
     overrides = list(Override.objects.filter(case__trial=results.trial).select_related("case").order_by("case"))
     cohort = load_cohort({override.case.patient_id for override in overrides})
     rows = {int(person.id): row for row, person in enumerate(cohort.people)}
-    for override in overrides:
-        column, row, flag = columns.get(override.criterion_id), rows.get(override.case.patient_id), ""
-        if column and row is not None:
-            assessment = assess(column.criterion, cohort, row, results.screening.as_of)
+    places = results.grid.places_of([override.case.patient_id for override in overrides])
+    for override, place in zip(overrides, places, strict=True):
+        if column := columns.get(override.criterion_id):
+            assessment = assess(column.criterion, cohort, rows[override.case.patient_id], results.screening.as_of)
             flag = flag_of(override, column, fingerprint_of(assessment))
+        else:
+            flag = _lapsed_flag(override, results, place)
         if flag != override.flag:
             Override.objects.filter(pk=override.pk, at=override.at).update(flag=flag)
 
@@ -27,11 +30,19 @@ def refresh(results: Results) -> None:
             Case.objects.filter(pk=case.pk, updated_at=case.updated_at).update(flag=flag)
 
 
+def _lapsed_flag(override: Override, results: Results, place: int) -> str:
+    """Its criterion has gone, perhaps only into other words. That matters if the patient now stands the other way."""
+    if place < 0 or not results.is_open[place] or override.standing == Standing.UNKNOWN:
+        return ""
+    is_reversed = (override.standing == Standing.FAILS) == results.grid.is_candidate[place]
+    return "An override no longer counts, since its criterion has left the trial." if is_reversed else ""
+
+
 def _status_flag(case: Case, results: Results, place: int) -> str:
     if case.obstacles is None:
         return ""
     if place < 0:
-        return "The patient has died." if case.patient.dead else "The patient's record has been removed."
+        return "The patient has died." if case.patient.dead else ""
     now = {column.id for column in results.columns if results.recorded.obstacles[place, column.index]}
     if case.status == Status.SCREEN_FAILURE:
         return "Nothing on record stands against them any more." if case.obstacles and not now else ""

@@ -84,7 +84,7 @@ def results_of(trial: Trial) -> Results:
         raise NotScreened
     screening.trial = trial
     key = settings.DATA_DIR, trial.pk, screening.stamp
-    return Results(screening, *_stored(*key), _overridden(*key, overrides_of(trial)))
+    return Results(screening, *_stored(*key), _overridden(*key, screening.basis, overrides_of(trial)))
 
 
 def overrides_of(trial: Trial) -> Overrides:
@@ -120,6 +120,8 @@ def _stored(clinic: Path, trial_id: int, stamp: str) -> tuple[list[Column], Grid
 
 
 @lru_cache(maxsize=TRIALS_KEPT_IN_MEMORY)
-def _overridden(clinic: Path, trial_id: int, stamp: str, overrides: Overrides) -> Grid:
+def _overridden(clinic: Path, trial_id: int, stamp: str, basis: str, overrides: Overrides) -> Grid:
     columns, grid = _stored(clinic, trial_id, stamp)
-    return with_overrides(grid, columns, overrides)
+    foreseen = Case.objects.filter(trial=trial_id, foresight__basis=basis).values_list("patient", "foresight")
+    lacking = {patient: rows for patient, rows in foreseen if len(rows["turns"]) == len(columns)}
+    return with_overrides(grid.with_foresight(lacking), columns, overrides)

@@ -20,9 +20,9 @@ from clinic_app.trials.results import NotScreened, Results, overrides_of, result
 from ml.deepenroll import screening as model
 from ml.deepenroll.check import matched
 from ml.deepenroll.clauses import Finding, Measure, Result
-from ml.deepenroll.planning.foresight import foresee
-from ml.deepenroll.planning.grid import ROW, Grid, arrivals, joined, moves_between
-from ml.deepenroll.planning.trees import from_json, walk
+from ml.deepenroll.planning.foresight import WORTH_COPYING_SHARE, foresee
+from ml.deepenroll.planning.grid import Grid, arrivals, joined, moves_between
+from ml.deepenroll.planning.trees import tree_from, walk, with_trees
 from ml.deepenroll.standings import Tier
 from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput
@@ -45,9 +45,9 @@ def screen_trial(trial: Trial, inputs: Inputs) -> None:
         shown, comparison = with_overrides(grid, columns, overrides), None
         if stored:
             grid.rows["since"][grid.places_of(shown.rows["patient"])] = arrivals(stored.grid, shown, now.timestamp())
-        if stored and not is_same:
-            before = with_overrides(screener.brought_up_to_date(stored), stored.columns, overrides)
-            comparison = Comparison(**_change_of_criteria(trial, stored, columns), **_compared(before, shown))
+        if stored and (change := _change_of_criteria(trial, stored, columns)):
+            before = with_overrides(screener.brought_up_to_date(stored, look_ahead=False), stored.columns, overrides)
+            comparison = Comparison(**change, **_compared(before, shown))
         criteria, packed = [asdict(replace(column, links=screener.links(column))) for column in columns], grid.packed()
         versions = {"version_number": trial.current.number, "corrections": trial.corrections}
         screening = Screening(trial=trial, finished_at=now, **versions, **asdict(inputs))
@@ -72,14 +72,14 @@ def answer_what_if(comparison: Comparison, inputs: Inputs) -> None:
         changes = {change.id: change for change in (Difference(**fields) for fields in comparison.changes)}
         if {c.id: c.reading for c in stored.columns if c.id in changes} != {c.id: c.before for c in changes.values()}:
             raise BadInput("The criteria changed before this was tried. Ask again.")
-        trees = {
-            column.id: changes[column.id].tree if column.id in changes else column.tree for column in stored.columns
-        }
-        kept = [column for column in stored.columns if trees[column.id]]
-        criteria = [replace(column.criterion, tree=from_json(trees[column.id])) for column in kept]
-        columns = columns_of(criteria, [column.id for column in kept], [False] * len(kept))
+        trees = {c.id: changes[c.id].tree if c.id in changes else c.own_tree for c in stored.columns}
+        criteria = with_trees(
+            [column.criterion for column in stored.columns],
+            [tree_from(tree, "") if tree else None for tree in trees.values()],
+        )
+        columns = columns_of(criteria, [pk for pk, tree in trees.items() if tree], [False] * len(criteria))
         tried = screener.screened(stored.protocol(), columns, look_ahead=False)
-        before = with_overrides(screener.brought_up_to_date(stored), stored.columns, overrides)
+        before = with_overrides(screener.brought_up_to_date(stored, look_ahead=False), stored.columns, overrides)
         fields = _compared(before, with_overrides(tried, columns, overrides))
         Comparison.objects.filter(pk=comparison.pk).update(**fields)
 
@@ -89,13 +89,14 @@ class _Screener:
         self.inputs, self.parts = inputs, _everyone.parts(inputs)
         self.watched = list(trial.cases.values_list("patient", flat=True))
 
-    def brought_up_to_date(self, stored: Results) -> Grid:
+    def brought_up_to_date(self, stored: Results, *, look_ahead: bool = True) -> Grid:
         """By the stored criteria. Unless the day has changed, only those whose records have are screened."""
         then, protocol = stored.screening, stored.protocol()
         if (then.as_of, then.vocabulary) != (self.inputs.as_of, self.inputs.vocabulary):
-            return self.screened(protocol, stored.columns)
+            return self.screened(protocol, stored.columns, look_ahead=look_ahead)
         changed = changed_since(then.records_version)
-        return joined([stored.recorded.without(changed), self.screened(protocol, stored.columns, changed)])
+        anew = self.screened(protocol, stored.columns, changed, look_ahead=look_ahead)
+        return joined([stored.recorded.without(changed), anew])
 
     def screened(
         self,
@@ -124,12 +125,16 @@ class _Screener:
         grid = Grid.blank(np.array([not column.ask_at_visit for column in columns], bool), len(part.rows))
         if not len(part.rows):
             return grid
-        screened = model.screen(protocol, part.cohort, as_of, part.rows.tolist(), criteria=criteria)
+        # The network's reading of a whole cohort is cached, and a copy of most of it would be read anew.
+        is_most = len(part.rows) >= WORTH_COPYING_SHARE * len(part.cohort.people)
+        screened = model.screen(
+            protocol, part.cohort, as_of, None if is_most else part.rows.tolist(), criteria=criteria
+        )
+        kept = part.rows if is_most else slice(None)
         ages = (part.cohort.days(as_of) - part.cohort.born.mean(axis=1))[part.rows]
-        values = part.patient_ids, screened.tiers, screened.ceilings, screened.scores, ages, 0
-        for name, value in zip(ROW.names or (), values, strict=True):
-            grid.rows[name] = value
-        grid.standings[:], grid.attention[:] = screened.standings, np.rint(100 * screened.attention)
+        grid.rows["patient"], grid.rows["age_days"], grid.rows["score"] = part.patient_ids, ages, screened.scores[kept]
+        grid.rows["tier"], grid.rows["ceiling"] = screened.tiers[kept], screened.ceilings[kept]
+        grid.standings[:], grid.attention[:] = screened.standings[kept], np.rint(100 * screened.attention[kept])
         if look_ahead:
             foresee(criteria, grid, part.cohort, part.rows, as_of, watched=grid.among(self.watched))
         return grid
@@ -143,12 +148,19 @@ def _results_if_any(trial: Trial) -> Results | None:
 
 
 def _change_of_criteria(trial: Trial, stored: Results, columns: Sequence[Column]) -> dict[str, Any]:
-    is_amended = stored.screening.version_number != trial.current.number
+    """Empty if there was none."""
+    cause, changes = Comparison.Cause.REREADING, differences(stored.columns, columns)
+    if stored.screening.version_number != trial.current.number:
+        cause = Comparison.Cause.AMENDMENT
+    elif not changes:
+        return {}
+    elif stored.screening.corrections != trial.corrections:
+        cause = Comparison.Cause.CORRECTION
     return {
         "trial": trial,
-        "cause": Comparison.Cause.AMENDMENT if is_amended else Comparison.Cause.CORRECTION,
+        "cause": cause,
         "version_number": trial.current.number,
-        "changes": [asdict(difference) for difference in differences(stored.columns, columns)],
+        "changes": [asdict(difference) for difference in changes],
     }
 
 

@@ -1,6 +1,12 @@
+import json
+
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from clinic_app.accounts.models import AuditEvent
+from clinic_app.jobs.models import Job
+from clinic_app.patients.models import Patient
+from clinic_app.patients.undoing import undo
 from clinic_app.trials.decisions import decided
 from clinic_app.trials.models import Case, Screening
 from ml.deepenroll.standings import Standing
@@ -130,3 +136,50 @@ def test_only_an_administrator_deletes_a_trial_that_has_a_log(rest, api, trial, 
     rest.post(about(cast["eligible"]) + "outcome/", {"status": "enrolled"})
     assert rest.delete(f"/api/trials/{trial.pk}/").status_code == 400
     assert api(administrator).delete(f"/api/trials/{trial.pk}/").status_code == 204
+
+
+def test_an_override_that_kept_someone_off_the_list_is_flagged_when_its_criterion_goes(
+    rest, pages, trial, cast, ids, about, amend, listed
+):
+    for tier in ("eligible", "ineligible"):
+        rest.put(about(cast[tier]) + f"overrides/{ids['E1']}/", {"standing": "fails", "reason": "Stroke abroad"})
+    amend(trial, "Stroke within the last 6 months", "Gout")
+    assert listed(trial, list="flagged") == [("Elke High", "eligible")]
+    review = f"/trials/{trial.pk}/review/{cast['eligible'].pk}/"
+    assert "The trial no longer has “Stroke within" in pages.get(review).text
+    pages.post(f"{review}overrides/{ids['E1']}/", {"remove": "1"})
+    assert listed(trial, list="flagged") == []
+
+
+def test_a_status_set_before_the_patient_was_screened_is_flagged_too(rest, trial, about, record, work):
+    rest.post(about(record("Nora New", hba1c=8)) + "outcome/", {"status": "consented"})
+    record("Nora New", dead=True)
+    work()
+    assert rest.get(f"/api/trials/{trial.pk}/log/").data["results"][0]["flags"] == ["The patient has died."]
+
+
+def test_decisions_outlive_the_undoing_of_the_import_that_brought_their_patient(
+    rest, trial, ids, about, coordinator, work, listed
+):
+    def imported():
+        people = [{"resourceType": "Patient", "id": name, "name": [{"text": name}]} for name in ("Kept", "Gone")]
+        diabetes = {"resourceType": "Condition", "code": {"text": "Type 2 diabetes"}}
+        resources = people + [
+            diabetes | {"id": p["id"], "subject": {"reference": f"Patient/{p['id']}"}} for p in people
+        ]
+        file = SimpleUploadedFile("new.ndjson", "\n".join(map(json.dumps, resources)).encode())
+        job = rest.post("/api/patients/import/", {"files": [file]}, format="multipart").data
+        work()
+        return Job.objects.get(pk=job["id"])
+
+    job, kept = imported(), Patient.objects.get(name="Kept")
+    rest.put(about(kept) + f"overrides/{ids['I1']}/", {"standing": "passes", "reason": "Confirmed by the GP"})
+    rest.post(about(kept) + "outcome/", {"status": "declined"})
+    undo(job, by=coordinator)
+    work()
+    assert "Gone" not in dict(listed(trial))
+    assert listed(trial, list="flagged", status="declined") == [("Kept", "possible")]
+
+    imported()
+    assert listed(trial, list="flagged") == []
+    assert {"Gone", "Kept"} & {*dict(listed(trial, list="call"))} == {"Gone"}

@@ -1,6 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
+from clinic_app.trials import release as releases
+from clinic_app.trials.models import Criterion
 from clinic_app.trials.results import results_of
+from ml.deepenroll.criteria import read_criteria, read_criterion
 from ml.records import Concept, Fact, Kind
 
 
@@ -104,3 +109,72 @@ def test_what_ifs_that_change_nothing_or_pile_up_are_refused(rest, url, ids):
     assert rest.post(url + "what-if/", {"drop": [999]}, format="json").status_code == 400
     codes = [rest.post(url + "what-if/", {"drop": [ids["I2"]]}, format="json").status_code for _ in range(6)]
     assert codes == [202] * 5 + [400]
+
+
+COHORTS = """Inclusion criteria:
+Cohort A:
+- Type 2 diabetes
+- HbA1c above 7.5%
+Cohort B:
+- Gout
+- Asthma"""
+
+
+def test_a_change_to_one_cohort_reaches_the_criteria_of_the_others(rest, add_trial, cast, work, listed):
+    trial = add_trial(eligibility=COHORTS)
+    work()
+    url, hba1c = f"/api/trials/{trial.pk}/", results_of(trial).columns[1].id
+    rest.post(url + "what-if/", {"drop": [hba1c]}, format="json")
+    work()
+    assert latest_change(rest, url) == ("what_if", [("Ines Low", "gained"), ("Pia Untested", "moved")])
+
+    rest.post(f"{url}criteria/{hba1c}/correction/", {"values": {"0.wording": "HbA1c above 6%"}}, format="json")
+    work()
+    assert latest_change(rest, url) == ("correction", [("Ines Low", "gained")])
+    assert [change["id"] for change in rest.get(url + "comparisons/").data["results"][0]["changes"]] == [hba1c]
+    assert "for Cohort A only" in results_of(trial).column(hba1c).reading
+
+
+@pytest.fixture
+def release(monkeypatch, work):
+    """`release("Gout", "Asthma")` starts the worker of a release that reads the first as the second."""
+
+    def install(text, as_if):
+        def reading(protocol):
+            read = read_criteria(protocol)
+            return [replace(c, tree=read_criterion(c.kind, as_if).tree) if c.text == text else c for c in read]
+
+        monkeypatch.setattr("clinic_app.trials.columns.read_criteria", reading)
+        monkeypatch.setattr(releases, "fingerprint", lambda: as_if)
+        releases._compare_once.cache_clear()
+        work()
+
+    return install
+
+
+def test_a_release_that_reads_a_criterion_anew_says_who_changed(rest, pages, url, trial, release):
+    release("HbA1c above 7.5%", "HbA1c above 6%")
+    assert latest_change(rest, url) == ("rereading", [("Ines Low", "gained")])
+    assert "an update has read 1 criterion in a new way" in pages.get(f"/trials/{trial.pk}/criteria/").text
+
+
+def test_a_correction_stands_against_a_release_and_asks_to_be_checked(rest, url, ids, correct, release):
+    correct(ids["I2"], {"0.range.low": 6})
+    release("HbA1c above 7.5%", "HbA1c above 7.5% in the last 7 days")
+    criterion = rest.get(f"{url}criteria/{ids['I2']}/").data
+    assert (criterion["reading"], criterion["needs_check"]) == ("Needs: HbA1c > 6 %", True)
+
+
+def test_a_tree_in_a_form_that_a_release_has_dropped_stops_no_screening(trial, ids, correct, release):
+    correct(ids["I2"], {"0.range.low": 6})
+    Criterion.objects.filter(pk=ids["I2"]).update(as_read={"type": "Gone"}, correction={"type": "Gone", "to": 6})
+    release("", "another release")
+    assert not results_of(trial).column(ids["I2"]).understood
+    assert trial.criteria.needing_check() == {ids["I2"]}
+
+
+def test_a_what_if_may_drop_every_criterion(rest, url, ids, work):
+    rest.post(url + "what-if/", {"drop": list(ids.values())}, format="json")
+    work()
+    (compared,) = rest.get(url + "comparisons/").data["results"]
+    assert (compared["error"], compared["gained"]) == ("", 2)

@@ -70,3 +70,25 @@ def test_someone_who_declined_is_in_no_plan(rest, planned):
     assert rest.get(planned + "next-questions/").data == []
     assert rest.get(planned + "calendar/").data["count"] == 0
     assert rest.get(planned + "matches/", {"list": "recheck"}).data["count"] == 0
+
+
+def test_an_override_puts_a_patient_in_the_next_steps_at_once(rest, planned, record, work):
+    def steps():
+        dates = [one["date"] for one in rest.get(planned + "calendar/").data["results"] if one["name"] == "Outside"]
+        rechecks = rest.get(planned + "matches/", {"list": "recheck"}).data["results"]
+        return dates, "No Diabetes" in [match["name"] for match in rechecks]
+
+    record("Outside", diabetes=False, hba1c=8, days_ago=85)
+    work()
+    assert steps() == ([], False)
+    diabetes = rest.get(planned + "criteria/").data[0]["id"]
+    for match in rest.get(planned + "matches/", {"criterion": diabetes, "standing": "presumed_fail"}).data["results"]:
+        rest.put(f"{planned}patients/{match['patient']}/overrides/{diabetes}/", {"standing": "passes", "reason": "GP"})
+    assert steps() == ([str(in_days(6))], True)
+
+    record("Someone Else")
+    work()
+    assert steps() == ([str(in_days(6))], True)
+    record("Outside", diabetes=False, hba1c=8, days_ago=70)
+    work()
+    assert steps() == ([str(in_days(21))], True)

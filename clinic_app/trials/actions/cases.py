@@ -10,7 +10,7 @@ from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Role
 from clinic_app.patients.models import Patient
-from clinic_app.trials.evidence import cells_of, cited_lines
+from clinic_app.trials.evidence import cells_of, cited_lines, foresight_of
 from clinic_app.trials.models import Case, Entry, Override, Question, Status, Trial
 from clinic_app.trials.results import results_of, summarise
 from clinic_app.trials.wording import LOOKS
@@ -36,7 +36,7 @@ def log_outcome(
         return case
     if patient.dead and status in (Status.CONTACTED, Status.CONSENTED) and status != case.status:
         raise BadInput("This patient has died. If the record is wrong, correct it and import it again.")
-    case.status, case.flag, case.obstacles = status, "", None
+    case.status, case.flag, case.obstacles = status, "", None if patient.dead else []
     then: dict[str, Any] = {}
     if (place := results.place_of(patient.pk)) is not None:
         (recorded,) = results.recorded.places_of([patient.pk])
@@ -59,8 +59,10 @@ def override_cell(
     if seen and seen != cell.fingerprint:
         raise BadInput("The evidence has changed since you opened it. Read it again before you override it.")
     made_on = {"criterion_text": column.text, "evidence": cited_lines(cell.assessment), "fingerprint": cell.fingerprint}
+    foresight = foresight_of(results, patient)
     with transaction.atomic():
         case = _case(trial, patient)
+        case.foresight = foresight
         fields = {"standing": standing, "reason": reason, "flag": "", "by": by, **made_on}
         override, _ = Override.objects.update_or_create(case=case, criterion_id=column.id, defaults=fields)
         subject = f"{column}: {LOOKS[cell.assessment.standing].label} → {LOOKS[standing].label}"
@@ -71,9 +73,11 @@ def override_cell(
 
 @transaction.atomic
 def remove_override(*, trial: Trial, patient: Patient, criterion_id: int, by: User) -> None:
-    column = results_of(trial).column(criterion_id)
-    if Override.objects.filter(case__trial=trial, case__patient=patient, criterion_id=column.id).delete()[0]:
-        _enter(_case(trial, patient), Entry.Kind.WITHDRAWAL, subject=str(column), by=by)
+    """Its criterion may have left the trial."""
+    if override := Override.objects.filter(case__trial=trial, case__patient=patient, criterion=criterion_id).first():
+        subject = next((str(c) for c in results_of(trial).columns if c.id == criterion_id), override.criterion_text)
+        override.delete()
+        _enter(_case(trial, patient), Entry.Kind.WITHDRAWAL, subject=subject, by=by)
         summarise(results_of(trial))
 
 

@@ -16,7 +16,7 @@ from clinic_app.trials.models import Comparison, Criterion, Trial
 from clinic_app.trials.results import Results
 from ml.deepenroll.clauses import Node
 from ml.deepenroll.planning.editing import Values, edited
-from ml.deepenroll.planning.trees import to_json, walk
+from ml.deepenroll.planning.trees import own_tree, to_json, walk
 from ml.errors import BadInput
 
 WHAT_IFS_KEPT = 20
@@ -28,7 +28,7 @@ def correct_criterion(*, results: Results, column: Column, values: Values, readi
     """`reading` is the one that they edited, so that nobody overwrites a colleague. Returns whether it changed."""
     if reading not in (None, column.reading):
         raise BadInput(STILL_SCREENING)
-    return _set_tree(results, column, to_json(_edited(column, values)), by)
+    return _set_tree(results, column, to_json(own_tree(_edited(column, values))), by)
 
 
 def restore_criterion(*, results: Results, column: Column, by: User) -> bool:
@@ -43,7 +43,7 @@ def ask_what_if(*, results: Results, values: Mapping[int, Values], dropped: Coll
             tried = replace(column.criterion, tree=_edited(column, values[column.id]))
         except BadInput as refusal:
             raise BadInput(f"{column.code}: {refusal}") from refusal
-        if (tree := to_json(tried.tree)) != column.tree:
+        if (tree := to_json(own_tree(tried.tree))) != column.own_tree:
             changes.append(Difference(column.id, column.code, column.text, column.reading, tried.reading(), tree))
     if not changes:
         raise BadInput("Change a limit or drop a criterion first.")
@@ -74,10 +74,10 @@ def _edited(column: Column, values: Values) -> Node:
 @transaction.atomic
 def _set_tree(results: Results, column: Column, tree: Tree | None, by: User) -> bool:
     row = Criterion.objects.get(pk=column.id)
-    if (row.tree, row.text) != (column.tree, column.source_text):
+    if (row.tree, row.text) != (column.own_tree, column.source_text):
         raise BadInput(STILL_SCREENING)
     row.correction, row.needs_check = None if tree == row.as_read else tree, False
-    if is_changed := row.tree != column.tree:
+    if is_changed := row.tree != column.own_tree:
         row.corrected_by, row.corrected_at = by, timezone.now()
         Trial.objects.filter(pk=row.trial_id).update(corrections=F("corrections") + 1)
         screen_again(trial=results.trial)

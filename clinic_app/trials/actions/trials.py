@@ -88,7 +88,7 @@ def delete_trial(*, trial: Trial, by: User) -> None:
 
 
 def screen_again(*, trial: Trial) -> None:
-    Trial.objects.filter(pk=trial.pk).update(requested_at=timezone.now(), attempted_on="", error="")
+    Trial.objects.filter(pk=trial.pk).mark_due()
 
 
 def put_first_in_line(*, trial: Trial) -> None:

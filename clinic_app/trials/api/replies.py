@@ -105,7 +105,7 @@ class CriterionWithCountsSerializer(CriterionSerializer):
     tally = serializers.DictField(child=IntegerField(), help_text="Patients by standing.")
     only_obstacle_for = IntegerField(help_text="Patients against whom nothing else stands.")
     only_question_for = IntegerField(help_text="Possible patients for whom nothing else is unknown.")
-    needs_check = BooleanField(help_text="An amendment has reworded it since it was corrected.")
+    needs_check = BooleanField(help_text="It has been reworded or read anew since it was corrected.")
 
 
 class ControlSerializer(serializers.Serializer):
@@ -196,7 +196,7 @@ class DifferenceSerializer(serializers.Serializer):
 
 
 class ComparisonSerializer(serializers.ModelSerializer):
-    cause = CharField(help_text="what_if, amendment or correction.")
+    cause = CharField(help_text="what_if, amendment, correction or rereading.")
     changes = DifferenceSerializer(many=True)
     by = CharField(allow_null=True)
 

@@ -138,6 +138,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("flag", models.TextField(blank=True, help_text="What has changed since then.")),
+                (
+                    "foresight",
+                    models.JSONField(
+                        help_text="Their next steps, if the screening had seen no hope of any.", null=True
+                    ),
+                ),
                 ("updated_at", models.DateTimeField(auto_now=True)),
                 (
                     "patient",
@@ -163,7 +169,12 @@ class Migration(migrations.Migration):
                 (
                     "cause",
                     models.CharField(
-                        choices=[("what_if", "What If"), ("amendment", "Amendment"), ("correction", "Correction")],
+                        choices=[
+                            ("what_if", "What If"),
+                            ("amendment", "Amendment"),
+                            ("correction", "Correction"),
+                            ("rereading", "Rereading"),
+                        ],
                         max_length=12,
                     ),
                 ),
@@ -209,7 +220,9 @@ class Migration(migrations.Migration):
                 ("corrected_at", models.DateTimeField(null=True)),
                 (
                     "needs_check",
-                    models.BooleanField(default=False, help_text="It has been reworded since it was corrected."),
+                    models.BooleanField(
+                        default=False, help_text="It has been reworded or read anew since it was corrected."
+                    ),
                 ),
                 (
                     "corrected_by",

@@ -36,6 +36,7 @@ class Case(models.Model):
     status = models.CharField(max_length=20, choices=Status, default=Status.TO_REVIEW)
     obstacles = models.JSONField(null=True, help_text="The criteria that the record failed when the status was set.")
     flag = models.TextField(blank=True, help_text="What has changed since then.")
+    foresight = models.JSONField(null=True, help_text="Their next steps, if the screening had seen no hope of any.")
     updated_at = models.DateTimeField(auto_now=True)
 
     objects = CaseQuerySet.as_manager()

@@ -38,6 +38,11 @@ class Screening(models.Model):
         return sum(self.counts.values())
 
     @property
+    def basis(self) -> str:
+        """The day and the criteria, which a change of records leaves as they are."""
+        return f"{self.as_of}/{self.version_number}/{self.corrections}"
+
+    @property
     def moment(self) -> float:
         return self.finished_at.timestamp()
 
@@ -65,6 +70,7 @@ class Comparison(models.Model):
         WHAT_IF = "what_if"
         AMENDMENT = "amendment"
         CORRECTION = "correction"
+        REREADING = "rereading"  # By a new release, or with another vocabulary.
 
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="comparisons")
     cause = models.CharField(max_length=12, choices=Cause)

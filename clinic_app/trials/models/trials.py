@@ -38,6 +38,10 @@ class TrialQuerySet(models.QuerySet["Trial"]):
             )
         return found
 
+    def mark_due(self) -> None:
+        """To be screened again in full."""
+        self.update(requested_at=timezone.now(), attempted_on="", error="")
+
     def with_counts(self) -> "TrialQuerySet":
         return self.select_related("version", "screening")
 
@@ -139,7 +143,9 @@ class Criterion(models.Model):
     correction = models.JSONField(null=True, help_text="The tree that is used in its place.")
     corrected_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     corrected_at = models.DateTimeField(null=True)
-    needs_check = models.BooleanField(default=False, help_text="It has been reworded since it was corrected.")
+    needs_check = models.BooleanField(
+        default=False, help_text="It has been reworded or read anew since it was corrected."
+    )
 
     objects = CriterionQuerySet.as_manager()
 

@@ -68,6 +68,9 @@ def review(request: SignedInRequest, pk: int, patient_pk: int) -> HttpResponse:
         ],
         "against": [cell for cell in cells if cell.standing < Standing.UNKNOWN],
         "overridden": [cell for cell in cells if cell.override],
+        "lapsed": Override.objects.filter(case=context["case"])
+        .exclude(criterion__in=[column.id for column in results.columns])
+        .select_related("by"),
         "unsettled": [cell for cell in cells if cell.standing == Standing.UNKNOWN and not cell.criterion.ask_at_visit],
         "investigators": actions.possible_investigators(),
         "last_asked": Question.objects.filter(case__trial=trial).order_by("pk").last(),

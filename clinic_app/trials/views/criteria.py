@@ -36,6 +36,7 @@ def funnel(request: SignedInRequest, pk: int) -> HttpResponse:
         ],
         "checklist": [column for column in results.columns if column.ask_at_visit],
         "needing_check": trial.criteria.needing_check(),
+        "rereading": trial.comparisons.filter(cause=Comparison.Cause.REREADING).defer("moves").first(),
     }
     return tab(request, trial, "funnel", context)
 
@@ -51,7 +52,7 @@ def criterion(request: SignedInRequest, pk: int, criterion_pk: int) -> HttpRespo
         "results": results,
         "effect": plans.effects(results)[column.index],
         "row": row,
-        "is_pending": row.tree != column.tree,
+        "is_pending": row.tree != column.own_tree,
         "parts": editor.parts_of(column),
         "comparison": next((one for one in corrections if any(c["id"] == column.id for c in one.changes)), None),
     }

@@ -28,6 +28,7 @@ from ml.deepenroll.planning.outlook import Turn
 
 ROWS_PER_CARD = 6
 MOST_DEAD_SHOWN = 10
+MOST_FOUND = 2000
 
 
 @requires(Ability.SCREEN)
@@ -115,13 +116,14 @@ def plan(request: SignedInRequest, pk: int) -> HttpResponse:
 def _ranking(request: SignedInRequest, lists: Lists) -> dict[str, Any]:
     results, asked, counts = lists.results, valid_part(SelectionQuery, request.GET), lists.counts
     wanted, words, dead = asked.validated_data.get("patient"), request.POST.get("find", "").strip(), []
-    place = results.place_of(wanted) if wanted else None
+    place, is_broad = results.place_of(wanted) if wanted else None, False
     selection = replace(asked.selection(), patient_ids=None)
     if selection.criterion not in {column.id for column in results.columns}:
         selection = replace(selection, criterion=None)
     if words:
         patients = Patient.objects.visible_to(request.user)
-        found = dict(patients.matching(words).order_by().values_list("pk", "dead"))
+        found = dict(patients.matching(words).order_by().values_list("pk", "dead")[:MOST_FOUND])
+        is_broad = len(found) == MOST_FOUND
         selection = Selection(patient_ids=found.keys())
         dead = list(patients.filter(pk__in=[pk for pk, is_dead in found.items() if is_dead][:MOST_DEAD_SHOWN]))
     elif not request.GET.keys() & {"list", "tier", "status", "standing"}:
@@ -141,6 +143,7 @@ def _ranking(request: SignedInRequest, lists: Lists) -> dict[str, Any]:
         "tiers": {tier: int((tiers == tier).sum()) for tier in results.screening.counts},
         "statuses": Status,
         "words": words,
+        "is_broad": is_broad,
         "dead": dead,
         "wanted": wanted,
         "page": page,

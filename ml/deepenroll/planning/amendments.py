@@ -45,10 +45,10 @@ def is_same_text(first: str, second: str) -> bool:
     return first == second or _words(first) == _words(second)
 
 
-def merged(base: Any, corrected: Any, reread: Any, *, keep_correction: bool) -> Any:
+def merged(base: Any, corrected: Any, reread: Any) -> Any:
     """A three-way merge of trees: what was corrected in `base`, carried over to its new reading.
 
-    Where both changed the same thing, `keep_correction` says which stands.
+    Where both changed the same thing, the new reading stands.
     """
     if reread in (base, corrected):
         return corrected
@@ -57,14 +57,12 @@ def merged(base: Any, corrected: Any, reread: Any, *, keep_correction: bool) -> 
     versions = base, corrected, reread
     if len({type(each) for each in versions}) == 1:
         if isinstance(base, tuple) and len({len(each) for each in versions}) == 1:
-            return tuple(merged(*each, keep_correction=keep_correction) for each in zip(*versions, strict=True))
+            return tuple(map(merged, *versions))
         is_about_the_same = getattr(base, "term", None) == getattr(reread, "term", None)
         if is_dataclass(base) and not isinstance(base, Term) and is_about_the_same:
             by_field = {name: [getattr(each, name) for each in versions] for name in vars_of(base)}
-            return replace(
-                reread, **{name: merged(*each, keep_correction=keep_correction) for name, each in by_field.items()}
-            )
-    return corrected if keep_correction else reread
+            return replace(reread, **{name: merged(*each) for name, each in by_field.items()})
+    return reread
 
 
 def _words(text: str) -> list[str]:

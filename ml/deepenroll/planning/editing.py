@@ -84,6 +84,8 @@ def controls_of(node: Node, path: str) -> list[Control]:
 
 def actions_of(node: Node, path: str) -> dict[str, str]:
     actions = {"opposite": "Mean the opposite", "ask": "Ask at the visit instead"}
+    if isinstance(node, clauses.InCohort):
+        del actions["opposite"]
     if isinstance(node, clauses.Qualified):
         actions["first"] = "Ignore the words not understood"
     if isinstance(node, clauses.Ambiguous):

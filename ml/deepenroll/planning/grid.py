@@ -1,7 +1,7 @@
 """One trial's results for a whole cohort, as arrays: ranked, overridden, packed and compared."""
 
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from io import BytesIO
@@ -21,17 +21,19 @@ ROW = np.dtype(
         ("score", "<f4"),
         ("age_days", "<f4"),
         ("since", "<f8"),  # When they last rose to possible or eligible, in seconds since 1970; 0 if from the first.
+        ("is_foreseen", "?"),
     ]
 )
 MOVE = np.dtype([("patient", "<u4"), ("before", "i1"), ("after", "i1")])
-_PLANES = ("standings", "attention", "tests", "turns", "near")
+FORESIGHT = ("tests", "turns", "near", "later")
+_PLANES = ("standings", "attention", *FORESIGHT)
 
 Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """P living patients by C criteria. `foresight.py` explains `tests`, `turns` and `near`."""
+    """P living patients by C criteria. `foresight.py` explains the last four planes."""
 
     counted: Flags  # [C] False for what is asked at the visit.
     rows: NDArray[np.void]  # [P] of ROW.
@@ -40,21 +42,23 @@ class Grid:
     tests: NDArray[np.uint8]  # [P, C]
     turns: NDArray[np.uint8]  # [P, C]
     near: NDArray[np.uint8]  # [P, C]
+    later: NDArray[np.int8]  # [P, C]
 
     @classmethod
     def blank(cls, counted: Flags, patients: int) -> "Grid":
         shape = patients, len(counted)
-        return cls(counted, np.zeros(patients, ROW), np.zeros(shape, np.int8), *np.zeros((4, *shape), np.uint8))
+        standings, later = np.zeros((2, *shape), np.int8)
+        attention, tests, turns, near = np.zeros((4, *shape), np.uint8)
+        return cls(counted, np.zeros(patients, ROW), standings, attention, tests, turns, near, later)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, places: ArrayLike) -> "Grid":
-        chosen = np.asarray(places)
-        return Grid(self.counted, *(getattr(self, name)[chosen] for name in ("rows", *_PLANES)))
+        return Grid(self.counted, *(getattr(self, name).take(places, axis=0) for name in ("rows", *_PLANES)))
 
     def without(self, patient_ids: Collection[int]) -> "Grid":
-        return self.take(~self.among(patient_ids))
+        return self.take(np.flatnonzero(~self.among(patient_ids)))
 
     def ranked(self) -> "Grid":
         return self.take(np.lexsort((self.rows["patient"], -self.rows["score"], -self.rows["tier"])))
@@ -101,6 +105,15 @@ class Grid:
         counts = np.bincount(self.rows["tier"], minlength=len(Tier))
         return {tier.name.lower(): int(counts[tier]) for tier in reversed(Tier)}
 
+    def with_foresight(self, by_patient: Mapping[int, Mapping[str, ArrayLike]]) -> "Grid":
+        """With these rows of the `FORESIGHT` planes, for patients who had none."""
+        found = zip(self.places_of(list(by_patient)).tolist(), by_patient.values(), strict=True)
+        lacking = {place: rows for place, rows in found if place >= 0 and not self.rows["is_foreseen"][place]}
+        planes = {name: getattr(self, name).copy() for name in FORESIGHT if lacking}
+        for name, plane in planes.items():
+            plane[list(lacking)] = [rows[name] for rows in lacking.values()]
+        return replace(self, **planes)
+
     def overridden(self, overrides: Iterable[tuple[int, int, int]]) -> "Grid":
         """Ranked anew, with each (patient, column, standing) in place of what the record says.
 
@@ -124,13 +137,20 @@ class Grid:
         return replace(self, rows=rows, standings=standings, tests=tests, turns=turns).ranked()
 
     def packed(self) -> bytes:
-        np.savez(buffer := BytesIO(), **{name: getattr(self, name) for name in ("counted", "rows", *_PLANES)})
+        """Few patients have any foresight, so the others' is left out."""
+        whole = {name: getattr(self, name) for name in ("counted", "rows", "standings", "attention")}
+        foresight = {name: getattr(self, name)[self.rows["is_foreseen"]] for name in FORESIGHT}
+        np.savez(buffer := BytesIO(), **whole, **foresight)
         return zlib.compress(buffer.getbuffer(), level=1)
 
     @classmethod
     def unpacked(cls, packed: bytes) -> "Grid":
         with np.load(BytesIO(zlib.decompress(packed))) as arrays:
-            return cls(**arrays)
+            stored = dict(arrays)
+        foresight = {name: np.zeros(stored["standings"].shape, stored[name].dtype) for name in FORESIGHT}
+        for name, plane in foresight.items():
+            plane[stored["rows"]["is_foreseen"]] = stored[name]
+        return cls(**stored | foresight)
 
 
 def joined(grids: Sequence[Grid]) -> Grid:

@@ -11,6 +11,8 @@ from ml.deepenroll.planning.grid import Flags, Grid
 from ml.deepenroll.standings import Standing, Tier
 from ml.deepenroll.tiers import tiers_of
 
+NEVER = 255  # In days, past the horizon.
+
 Tests = Sequence[Sequence[str]]  # For each criterion, the names that `Grid.tests` counts from 1.
 
 
@@ -69,7 +71,7 @@ def funnel(grid: Grid, *, biggest_first: bool = False) -> list[Step]:
 
 def only_obstacles(grid: Grid) -> NDArray[np.int64]:
     """[C] the patients against whom each criterion is all that stands."""
-    return grid.obstacles[grid.obstacles.sum(axis=1) == 1].sum(axis=0)
+    return grid.obstacles[grid.is_held_up & (grid.obstacles.sum(axis=1) == 1)].sum(axis=0)
 
 
 def only_questions(grid: Grid) -> NDArray[np.int64]:
@@ -111,21 +113,25 @@ def distances(grid: Grid, places: NDArray[np.intp]) -> NDArray[np.int64]:
 def tier_after(grid: Grid, event: Event) -> Tier:
     """On the event's day, counting everything else that will have turned by then."""
     now, turns = grid.standings[event.place], grid.turns[event.place]
-    lapsed = np.where(grid.tests[event.place] > 0, Standing.UNKNOWN, Standing.PRESUMED_FAIL)
-    later = np.where((turns > 0) & (turns <= event.days_ahead), np.where(now < 0, Standing.PRESUMED_PASS, lapsed), now)
+    later = np.where((turns > 0) & (turns <= event.days_ahead), grid.later[event.place], now)
     return Tier(int(tiers_of(later[grid.counted].min(), grid.rows["ceiling"][event.place])))
 
 
 def calendar(grid: Grid, among: Flags) -> list[Event]:
-    """Soonest first: each day on which a patient's last obstacle ends, or a candidate's criterion stops passing."""
+    """Soonest first: each day on which a patient's last obstacle ends, or a candidate's criterion stops passing.
+
+    Nothing is listed for a patient after the day on which a closing window rules them out.
+    """
     places = np.flatnonzero(among & grid.turns.any(axis=1))
     turns, obstacles = grid.turns[places], grid.obstacles[places]
-    opens = grid.is_held_up[places] & ~(obstacles & (turns == 0)).any(axis=1)
-    waits = turns * obstacles
+    ruled_out_on = turns.min(axis=1, where=(turns > 0) & (grid.later[places] < Standing.UNKNOWN), initial=NEVER)
+    waits = np.where(obstacles & (turns == 0), NEVER, turns * obstacles)
+    opens = grid.is_held_up[places] & (waits.max(axis=1, initial=0) < ruled_out_on)
     events = [
         Event(int(waits[n].max()), Turn.OPENS, int(places[n]), int(waits[n].argmax())) for n in opens.nonzero()[0]
     ]
-    for n, column in np.argwhere((turns > 0) & ~obstacles & grid.is_candidate[places, None]).tolist():
+    lapses = (turns > 0) & (turns <= ruled_out_on[:, None]) & grid.is_candidate[places, None]
+    for n, column in np.argwhere(lapses).tolist():
         turn = Turn.STALE if grid.tests[places[n], column] else Turn.CLOSES
         events.append(Event(int(turns[n, column]), turn, int(places[n]), column))
     return sorted(events, key=lambda event: (event.days_ahead, event.place))

@@ -1,6 +1,6 @@
 """A criterion's tree as JSON, so that readings and corrections can be stored. It follows the dataclasses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import MISSING, fields, is_dataclass, replace
 from enum import Enum
 from functools import cache
@@ -9,6 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from ml.deepenroll import clauses
 from ml.deepenroll.clauses import Branch, Defining, InCohort, Node
+from ml.deepenroll.criteria import Criterion, _with_cohorts
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 
@@ -43,6 +44,14 @@ def from_json(stored: Any, hint: Any = Node) -> Any:
     return hint(stored) if stored is not None and isinstance(hint, type) and issubclass(hint, Enum) else stored
 
 
+def tree_from(stored: dict[str, Any], text: str) -> Node:
+    """A tree that an earlier release stored, in a form that this one lacks, is words that were not understood."""
+    try:
+        return from_json(stored)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return clauses.Unknown(text)
+
+
 def walk(node: Node, path: str = ROOT) -> Iterator[tuple[str, Node]]:
     """The criterion's own nodes, each with its path: "0.2" is the root's third part."""
     yield path, node
@@ -53,6 +62,20 @@ def walk(node: Node, path: str = ROOT) -> Iterator[tuple[str, Node]]:
 def own_parts(node: Node) -> tuple[Node, ...]:
     """Less other cohorts' requirements and the name that values define."""
     return node.parts[: 1 if isinstance(node, InCohort | Defining) else None] if isinstance(node, Branch) else ()
+
+
+def own_tree(tree: Node) -> Node:
+    """Without its cohort, and the other cohorts' requirements that come with it."""
+    return tree.parts[0] if isinstance(tree, InCohort) else tree
+
+
+def with_trees(criteria: Sequence[Criterion], trees: Sequence[Node | None]) -> list[Criterion]:
+    """With each `own_tree` replaced, or dropped where it is None. The other cohorts' criteria learn of it."""
+    if list(trees) == [own_tree(criterion.tree) for criterion in criteria]:
+        return list(criteria)
+    kept = [(one, tree) for one, tree in zip(criteria, trees, strict=True) if tree]
+    cohorts = [(replace(one, tree=tree), one.tree.name if isinstance(one.tree, InCohort) else "") for one, tree in kept]
+    return list(_with_cohorts(cohorts))
 
 
 def vars_of(value: Any) -> dict[str, Any]:
@@ -69,4 +92,4 @@ def _decoded(made: type, stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _plain_term(term_id: str, name: str, kind: Kind) -> Term:
-    return terminology()[term_id] if term_id in terminology() else Term(term_id, name, kind)
+    return terminology()[term_id] if term_id in terminology() else Term(term_id, name, kind, known=False)

@@ -36,8 +36,8 @@ def test_the_page_opens_on_the_call_list_and_passes_over_a_mangled_address(pages
 
 
 def test_no_page_runs_the_network_or_loads_the_whole_cohort(pages, trial, cast, ids, monkeypatch):
-    for name in ("screen", "attention_by_visit"):
-        monkeypatch.delattr(model, name)
+    monkeypatch.delattr(model, "screen")
+    monkeypatch.delattr("ml.deepenroll.attention.attention_by_visit")
     monkeypatch.delattr("clinic_app.trials.followed_cohort.load_cohort")
     patient = cast["eligible"].pk
     tabs = ("", "plan/", "criteria/", f"criteria/{ids['E1']}/", "what-if/", "log/", "protocol/", "status/")

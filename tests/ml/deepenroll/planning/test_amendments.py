@@ -28,14 +28,13 @@ def test_an_inclusion_never_continues_an_exclusion():
     assert counterparts(wordings("Gout"), wordings("Gout", kind="inclusion")) == [None]
 
 
-@pytest.mark.parametrize(("keep_correction", "limit"), [(True, 6), (False, 8)])
-def test_a_merge_keeps_what_only_one_side_changed(keep_correction, limit):
+def test_a_merge_keeps_what_only_one_side_changed():
     base, reread = (read_criterion("inclusion", f"HbA1c > {value}%") for value in (7, 8))
     corrected = edited(base, {"0.range.low": "6", "0.link": "Glyco Hb"})
-    tree = merged(base.tree, corrected, reread.tree, keep_correction=keep_correction)
-    assert (tree.range.low.value, tree.also) == (limit, ("Glyco Hb",))
+    tree = merged(base.tree, corrected, reread.tree)
+    assert (tree.range.low.value, tree.also) == (8, ("Glyco Hb",))
 
 
 def test_links_do_not_pass_to_another_term():
     base, reread = (read_criterion("inclusion", text) for text in ("Gout", "Asthma"))
-    assert merged(base.tree, edited(base, {"0.link": "Podagra"}), reread.tree, keep_correction=False) == reread.tree
+    assert merged(base.tree, edited(base, {"0.link": "Podagra"}), reread.tree) == reread.tree

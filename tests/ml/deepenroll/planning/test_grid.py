@@ -23,6 +23,7 @@ def grids(draw):
     grid.standings[:] = random.choice([-2, -1, 0, 0, 1, 2, 2], grid.standings.shape)
     grid.tests[:], grid.turns[:] = (random.choice(values, grid.tests.shape) for values in ([0, 1, 2], [0, 0, 28, 29]))
     grid.rows["patient"], grid.rows["score"], grid.rows["ceiling"] = patients, random.random(len(patients)) / 20, 3
+    grid.rows["is_foreseen"] = (grid.tests | grid.turns).any(axis=1)
     grid.rows["tier"] = [tier_of(row, counted) for row in grid.standings.tolist()]
     return grid.ranked()
 
