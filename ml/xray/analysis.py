@@ -1,6 +1,5 @@
 """A film's embedding and the probability of each anchor, if it is a frontal chest film."""
 
-import platform
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -13,7 +12,7 @@ from torch import nn
 from ml.runtime import device, load_checkpoint
 from ml.studies import Analysis, Modality
 from ml.xray.film import Film
-from ml.xray.integers import IntegerLowerLayers
+from ml.xray.integers import IntegerLowerLayers, has_integer_kernels
 from ml.xray.network import NAMES, SIDE_PIXELS, LowerLayers, Outputs, TrainedLayers, prepared, pretrained_layers
 
 NORMAL = "No Finding"
@@ -28,11 +27,11 @@ SIDE_VIEW = re.compile(r"LL|RL|[LR][LAP]O|.*(LAT|OBL).*")
 
 @cache
 def trained_network(*, exact: bool = False) -> tuple[nn.Sequential, dict[str, Any]]:
-    """Prepared films to `Outputs`, and the checkpoint's settings. Unless `exact`, an x86 CPU works in integers."""
+    """Prepared films to `Outputs`, and the checkpoint's settings. Unless `exact`, a CPU with AVX2 works in integers."""
     layers = pretrained_layers()
     trained, (tensors, settings) = TrainedLayers(layers), load_checkpoint("xray")
     trained.load_state_dict(tensors)
-    in_integers = not exact and device().type == "cpu" and platform.machine() in ("x86_64", "AMD64")
+    in_integers = not exact and device().type == "cpu" and has_integer_kernels()
     lower = IntegerLowerLayers(layers, load_checkpoint("xray-ranges")[0]) if in_integers else LowerLayers(layers)
     return nn.Sequential(lower, trained).to(device()).eval(), settings
 

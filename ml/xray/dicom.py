@@ -1,5 +1,6 @@
 """Reads a DICOM image. Runs only in the decoding process."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -47,13 +48,20 @@ def read_dicom(path: Path) -> Film:
     else:
         film = dicom_film(stored, dataset)
 
-    frames = int((numbers(dataset, "NumberOfFrames") or [1])[0])
-    remarks = [f"Only the first of {frames} frames is shown."] if frames > 1 else []
-    if dataset.get("PresentationIntentType") == "FOR PROCESSING":
-        remarks.append("This is raw detector output, not meant for reading; export the image for presentation.")
     spacing_mm, at_detector = _spacing(dataset)
-    header, remark = _header(dataset), " ".join(remarks)
+    header, remark = _header(dataset), " ".join(_remarks(dataset))
     return replace(film, header=header, spacing_mm=spacing_mm, spacing_at_detector=at_detector, remark=remark)
+
+
+def _remarks(dataset: Dataset) -> Iterator[str]:
+    if (frames := int((numbers(dataset, "NumberOfFrames") or [1])[0])) > 1:
+        yield f"Only the first of {frames} frames is shown."
+    if dataset.get("PresentationIntentType") == "FOR PROCESSING":
+        yield "This is raw detector output, not meant for reading; export the image for presentation."
+    if [str(way)[:1] for way in dataset.get("PatientOrientation") or ()] == ["R", "F"]:
+        yield "The file says that the patient's right is on the right of the picture; check the side marker."
+    if any((group, 0x3000) in dataset for group in range(0x6000, 0x6020, 2)):
+        yield "The file has a drawn overlay, which is not shown and may hold a side marker."
 
 
 def _first_frame(dataset: Dataset, path: Path) -> NDArray:
@@ -76,7 +84,7 @@ def _spacing(dataset: Dataset) -> tuple[tuple[float, float] | None, bool]:
     spacing = stated or detector
     if len(spacing) != 2 or not all(0 < mm < np.inf for mm in spacing):
         return None, False
-    corrected = "PixelSpacingCalibrationType" in dataset or (bool(detector) and spacing != detector)
+    corrected = stated and (dataset.get("PixelSpacingCalibrationType") or (detector and stated != detector))
     return (spacing[0], spacing[1]), dataset.get("Modality") not in ("CT", "MR") and not corrected
 
 

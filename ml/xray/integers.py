@@ -1,4 +1,4 @@
-"""DenseNet's lower layers in 8-bit integers, for x86 processors.
+"""DenseNet's lower layers in 8-bit integers, for x86 processors with AVX2.
 
 Every channel of a dense block is kept as bytes, with a scale of its own. A batch norm and ReLU is then a clamp of
 those bytes, and what remains of it folds into the next convolution: a layer is one clamp and two convolutions.
@@ -18,6 +18,10 @@ TOP_BYTE = 255
 TOP_WEIGHT = 63  # Without VNNI, two products are summed in 16 bits, which larger weights would overflow.
 FILMS_IN_CACHE = 4
 CHANNELS_LAST = torch.channels_last
+
+
+def has_integer_kernels() -> bool:
+    return bool(torch.backends.mkldnn.is_available()) and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
 @dataclass(frozen=True)

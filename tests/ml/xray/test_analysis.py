@@ -103,6 +103,12 @@ def test_integers_agree_with_floats(chest):
     assert np.corrcoef(quick.embedding, exact.embedding)[0, 1] > 0.98
 
 
+@pytest.mark.parametrize("capability", ["DEFAULT", "SVE256"])
+def test_processors_without_avx2_work_in_floats(monkeypatch, capability):
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: capability)
+    assert isinstance(trained_network.__wrapped__()[0][0], LowerLayers)
+
+
 @torch.inference_mode()
 def test_an_anchors_heat_adds_up_to_its_fine_tuned_logit(chest):
     network = trained_network()[0]

@@ -103,6 +103,21 @@ def test_raw_detector_output_is_said_to_be_unfit_for_reading(saved):
     assert "raw detector" in read_film(saved(dataset_of(PresentationIntentType="FOR PROCESSING"))).remark
 
 
+@pytest.mark.parametrize(("orientation", "warned"), [(["R", "F"], True), (["L", "F"], False), ("", False)])
+def test_a_film_stored_mirrored_says_so(saved, orientation, warned):
+    assert ("right is on the right" in read_film(saved(dataset_of(PatientOrientation=orientation))).remark) == warned
+
+
+def test_an_overlay_that_is_not_drawn_is_mentioned(saved):
+    dataset = dataset_of()
+    dataset.add_new(0x6002_3000, "OW", bytes(8))
+    assert "overlay" in read_film(saved(dataset)).remark
+
+
+def test_an_empty_calibration_type_leaves_the_ruler_at_the_detector(saved):
+    assert read_film(saved(dataset_of(ImagerPixelSpacing=[1, 1], PixelSpacingCalibrationType=""))).spacing_at_detector
+
+
 def test_shrinking_averages_blocks_of_levels(saved):
     levels = np.random.default_rng(0).integers(0, 4096, (901, 1400)).astype(np.uint16)
     path = saved(dataset_of(levels))
