@@ -44,7 +44,7 @@ ANCHORS: Mapping[Modality, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Event:
-    """A place on an EEG's trace. `anchor` is an anchor's name, or "Posterior Rhythm" or "Bad Channel"."""
+    """A place on an EEG's trace. `anchor` is an anchor, "Posterior Rhythm", "High Voltage" or "Bad Channel"."""
 
     anchor: str
     start_seconds: float

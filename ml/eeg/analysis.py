@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 from ml.eeg.epochs import MIN_SECONDS
 from ml.eeg.findings import ABNORMAL, Findings
 from ml.eeg.measuring import measure
-from ml.eeg.montages import nearest_average
 from ml.eeg.reading import read_recording
 from ml.eeg.recording import Recording
 from ml.eeg.refits import NAMES, site_scores
+from ml.eeg.whole_head import nearest_average
 from ml.studies import Analysis, Modality
 
 MIN_RATE_HZ = 50
@@ -57,7 +57,7 @@ def analyse(recording: Recording, *, with_site: bool = True) -> Analysis:
     learnt = site_scores(findings.scores, embedding) if with_site else {}
     scores = findings.scores | learnt
     found = [name for name in NAMES if max(scores.get(name, 0), findings.scores.get(name, 0)) > 0.5]
-    if not set(ABNORMAL).isdisjoint(found):
+    if not set(ABNORMAL).isdisjoint(found) or not findings.may_be_normal:
         found = [name for name in found if name != "Normality"]
     # What a detector found stays on show even where the site's classifier doubts it.
     proposed = [name for name in found if scores[name] > 0.5 and (name in learnt or name not in CANDIDATES_ONLY)]

@@ -13,7 +13,7 @@ from ml.eeg.windows import Band, read_window
 RATE_HZ = 100
 EPOCH_SECONDS = 60
 MIN_SECONDS = 8
-BAND = Band(0.5, 35)
+BAND = Band(0.5, 35, steep=True)
 
 
 def epochs(recording: Recording, derivation: Derivation) -> Iterator[tuple[float, NDArray[np.float32]]]:

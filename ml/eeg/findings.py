@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -18,7 +19,7 @@ AGE_AT_NORMAL_RHYTHM, AGE_AT_ADULT_SPECTRUM = 4, 16
 MAX_ASYMMETRY_PERCENT = 50
 FEWEST_TRANSIENTS = 3
 MAX_EVENTS_OF_A_KIND = 200
-MIN_SECONDS_FOR_NORMAL = 60
+MIN_SECONDS_FOR_NORMAL, MIN_SHARE_SEEN_FOR_NORMAL, MAX_BAD_FOR_NORMAL = 60, 0.8, 1
 ABNORMAL = ("Generalized Slowing", "Focal Slowing", "Epileptiform Discharges", "Seizure")
 
 
@@ -42,8 +43,10 @@ class Findings:
         self._sleep(*(list(compress(measured.intervals, states == state)) for state in (State.DROWSY, State.ASLEEP)))
         self._spikes(list(compress(measured.intervals, calm)))
         self._seizures()
+        bursts = self._bursts(awake)
         self._bad_channels()
-        self._normality(awake)
+        self.may_be_normal = not bursts and self._is_seen_whole(awake)
+        self._normality()
 
     def _posterior_rhythm(self, awake: Sequence[Interval]) -> None:
         if not (alert := posterior.most_alert([rhythm for interval in awake for rhythm in interval.rhythms])):
@@ -64,10 +67,11 @@ class Findings:
             self.remarks.append("Slowing is not assessed under four years of age.")
             return
         hz, electrodes = self.numbers.get("posterior_rhythm_hz"), len(self.measured.electrodes)
+        sound = [interval for interval in awake if electrodes - len(interval.bad) >= MIN_ELECTRODES_IN_AVERAGE]
         # In someone who slept, only a waking rhythm shows that a slow interval is not more sleep.
-        usable = [interval for interval in awake if interval.bipolar.any() and (interval.rhythms or not slept)]
-        if not usable or electrodes < MIN_ELECTRODES_IN_AVERAGE:
-            self.remarks.append("Slowing is not assessed without waking EEG from eight electrodes.")
+        usable = [interval for interval in sound if interval.bipolar.any() and (interval.rhythms or not slept)]
+        if not usable:
+            self.remarks.append("Slowing is not assessed without waking EEG from eight sound electrodes.")
             return
         found = slowing.generalized(usable, with_network=electrodes >= slowing.MIN_ELECTRODES_FOR_NETWORK)
         logits = [found.logit] if self.age_years >= AGE_AT_ADULT_SPECTRUM else []  # Theta is normal in a child.
@@ -79,7 +83,10 @@ class Findings:
                 self.remarks.append("Check that the patient is awake: sleep without spindles looks like slowing.")
 
     def _focal_slowing(self, awake: Sequence[Interval]) -> None:
-        if awake and len(self.measured.electrodes) >= MIN_ELECTRODES_IN_AVERAGE and (found := slowing.focal(awake)):
+        if not (awake and self.measured.has_sides and (found := slowing.focal(awake))):
+            return
+        # Where the other side has lost its rhythm, that side may be the abnormal one.
+        if self.words.get("posterior_lower_side") in (None, place_of(found.electrode)["side"]):
             self._score("Focal Slowing", found.logit)
             self._describe_slowing("Focal Slowing", found)
             self._place("focal_slowing", found.electrode)
@@ -124,6 +131,8 @@ class Findings:
     def _seizures(self) -> None:
         if not (found := self.measured.seizures):
             return
+        if not self.measured.has_sides:
+            found = [replace(seizure, electrode=None) for seizure in found]
         longest = max(found, key=lambda seizure: seizure.seconds)
         self._score("Seizure", longest.seconds / 20)
         self.numbers["seizure_candidate_start_seconds"] = round(longest.start_seconds)
@@ -131,24 +140,47 @@ class Findings:
         if longest.electrode:
             self._place("seizure", longest.electrode)
         self._mark([Event("Seizure", s.start_seconds, s.seconds, (s.electrode,) if s.electrode else ()) for s in found])
-        self.remarks.append("A run of high voltage may be a seizure, or may be artefact or hyperventilation.")
+        self.remarks.append("A high, rhythmic run may be a seizure, or may be artefact or hyperventilation.")
+
+    def _bursts(self, awake: Sequence[Interval]) -> list[Event]:
+        """Only while awake, since high waves are usual in sleep."""
+        bursts = [
+            Event("High Voltage", run.start_seconds, run.seconds)
+            for run in self.measured.bursts
+            if any(interval.start_seconds <= run.start_seconds < interval.end_seconds for interval in awake)
+        ]
+        if bursts:
+            self.numbers["high_voltage_bursts"] = len(bursts)
+            self._mark(bursts)
+            self.remarks.append("A burst of high voltage may be artefact, or may be spike and wave.")
+        return bursts
 
     def _bad_channels(self) -> None:
         intervals = self.measured.intervals
+        if flat_seconds := self.measured.flat_seconds:
+            self.remarks.append(f"Every electrode is flat for {flat_seconds:g} s, which was not assessed.")
         if bad := [name for name in self.measured.electrodes if any(name in each.bad for each in intervals)]:
             self.words["bad_channels"] = ", ".join(bad)
             spells = (_joined("Bad Channel", [each for each in intervals if name in each.bad], (name,)) for name in bad)
             self._mark([event for events in spells for event in events])
 
-    def _normality(self, awake: Sequence[Interval]) -> None:
+    def _is_seen_whole(self, awake: Sequence[Interval]) -> bool:
+        def seen_seconds(intervals: Sequence[Interval]) -> float:
+            return sum(interval.seconds for interval in intervals if len(interval.bad) <= MAX_BAD_FOR_NORMAL)
+
+        seconds = self.measured.flat_seconds + sum(interval.seconds for interval in self.measured.intervals)
+        return (
+            self.measured.has_sides
+            and len(self.measured.electrodes) >= slowing.MIN_ELECTRODES_FOR_NETWORK
+            and seen_seconds(awake) >= MIN_SECONDS_FOR_NORMAL
+            and seen_seconds(self.measured.intervals) >= MIN_SHARE_SEEN_FOR_NORMAL * seconds
+        )
+
+    def _normality(self) -> None:
         """Proposed only on a whole head with a normal, symmetric rhythm, and nothing else to look at."""
         worst = max(self.scores.get(anchor, 0) for anchor in ABNORMAL)
-        if worst > 0.5 or (
-            "Generalized Slowing" in self.scores
-            and self.words.get("posterior_symmetry") == "symmetric"
-            and len(self.measured.electrodes) >= slowing.MIN_ELECTRODES_FOR_NETWORK
-            and sum(interval.seconds for interval in awake) >= MIN_SECONDS_FOR_NORMAL
-        ):
+        is_symmetric = self.words.get("posterior_symmetry") == "symmetric"
+        if worst > 0.5 or (self.may_be_normal and is_symmetric and "Generalized Slowing" in self.scores):
             self.scores["Normality"] = 1 - worst
 
     def _in_a_seizure(self, interval: Interval) -> bool:

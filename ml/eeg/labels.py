@@ -23,6 +23,7 @@ WORDING = {
         "Seizure?",
         ("{seizure_candidate_seconds:g} s", "{seizure_hz:g} Hz", "{seizure_side} {seizure_region}"),
     ),
+    "High Voltage": ("High-voltage bursts", ("{high_voltage_bursts:g}",)),
     "Drowsiness": ("Drowsy?", ("{drowsy_minutes:g} min",)),
     "Sleep": ("Sleep", ("{sleep_minutes:g} min",)),
     "Spindles": ("Spindles", ("{spindles:g} at {spindle_hz:g} Hz",)),

@@ -12,16 +12,18 @@ from ml.eeg.montages import (
     BIPOLAR_PAIRS,
     ELECTRODES,
     MIN_ELECTRODES_IN_AVERAGE,
+    Montage,
     as_recorded,
     differences,
     electrodes_in,
-    nearest_average,
+    montages_of,
     scalp_electrodes,
 )
 from ml.eeg.network import encode
 from ml.eeg.positions import SIDES
 from ml.eeg.recording import Recording
 from ml.eeg.spectrogram import Spectrogram
+from ml.eeg.whole_head import nearest_average
 
 INTERVAL_SECONDS = 30  # As sleep is scored.
 QUARTER_HERTZ_KEPT = 100
@@ -53,8 +55,11 @@ class Measured:
     """`centre` names the channel in which sleep was looked for, if any. `embedding` is the mean over the epochs."""
 
     intervals: list[Interval]
-    seizures: list[seizures.Candidate]
+    seizures: list[seizures.Run]
+    bursts: list[seizures.Run]
+    flat_seconds: float
     electrodes: list[str]
+    has_sides: bool
     centre: str | None
     embedding: NDArray
     spectrogram: str
@@ -62,16 +67,22 @@ class Measured:
 
 def measure(recording: Recording) -> Measured | None:
     """`None` if no epoch has any signal."""
-    meter = _Meter(recording)
+    meter, flat_seconds = _Meter(recording), 0.0
     for start, signals in epochs(recording, as_recorded(meter.average.signals)):
-        if signals.std(axis=1).max() >= bad_channels.FLAT_MICROVOLTS:
+        if not bad_channels.flat(signals).all():
             meter.add(start, signals)
+        else:
+            flat_seconds += signals.shape[1] / RATE_HZ
     if not meter.intervals:
         return None
+    candidates, bursts = seizures.runs_in(meter.voltages)
     return Measured(
         intervals=meter.intervals,
-        seizures=seizures.candidates(meter.voltages),
+        seizures=candidates,
+        bursts=bursts,
+        flat_seconds=flat_seconds,
         electrodes=list(compress(ELECTRODES, meter.present)),
+        has_sides=meter.has_sides,
         centre=next(iter(meter.centre.labels), None),
         embedding=np.average(meter.embeddings, axis=0, weights=[len(part.times) for part in meter.voltages]),
         spectrogram=meter.spectrogram.png(),
@@ -82,7 +93,9 @@ class _Meter:
     def __init__(self, recording: Recording) -> None:
         self.average, self.centre = nearest_average(recording), differences(recording, spindles.PAIRS)
         self.present = np.isin(ELECTRODES, scalp_electrodes(recording))
-        self.has_fields = bool(self.present.sum() >= MIN_ELECTRODES_IN_AVERAGE)
+        # Chains that run only across the head cannot tell a wave on one side from its opposite on the other.
+        is_linked = not {Montage.BIPOLAR, Montage.EAR, Montage.AVERAGE}.isdisjoint(montages_of(recording))
+        self.has_fields = is_linked and bool(self.present.sum() >= MIN_ELECTRODES_IN_AVERAGE)
         self.has_sides = self.has_fields and {-1, 1} <= set(SIDES[self.present])
         self.pairs = [tuple(label.split("-")) for label in differences(recording, BIPOLAR_PAIRS).labels]
         self.ends = np.array([[ELECTRODES.index(name) for name in pair] for pair in self.pairs], int).reshape(-1, 2)
@@ -94,7 +107,7 @@ class _Meter:
 
     def add(self, start: float, signals: NDArray) -> None:
         scalp = self.average.weights @ signals
-        flat = np.isin(ELECTRODES, self.leads[signals.std(axis=1) < bad_channels.FLAT_MICROVOLTS])
+        flat = np.isin(ELECTRODES, self.leads[bad_channels.flat(signals).mean(axis=1) > 0.5])
         bad = flat | bad_channels.noisy(scalp, self.present)
         scalp, sound = bad_channels.repaired(scalp, self.present, bad), self.present & ~bad
         hz, electrodes = spectra(scalp)

@@ -1,7 +1,7 @@
 """Which electrodes a signal's label names, and how to derive a montage's channels from the signals."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import compress, pairwise
@@ -38,6 +38,7 @@ SPELLINGS = {name.upper(): name for name in (*ELECTRODES, "A1", "A2")} | {
     "M2": "A2",
 }
 LABEL = re.compile(rf"(?:EEG|POL)?[\W_]*({'|'.join(SPELLINGS)})(?!\d)[\W_]*([A-Z][A-Z0-9]*(?:\+[A-Z0-9]+)?)?.*")
+SECOND_BANK = re.compile(r"(?:EEG|POL)?[\W_]*B[12](?!\d)", re.IGNORECASE)
 HEART = re.compile("E[CK]G", re.IGNORECASE)
 COMMON_REFERENCE = "REF"
 MIN_ELECTRODES_IN_AVERAGE = 8
@@ -90,8 +91,8 @@ def derive(recording: Recording, montage: Montage) -> Derivation:
     if pairs := PAIRS.get(montage):
         return differences(recording, pairs)
     present = scalp_electrodes(recording)
-    wanted = {f"{name}-Avg": _against_average(name, present) for name in present}
-    return _solve(recording, wanted if len(present) >= MIN_ELECTRODES_IN_AVERAGE else {})
+    wanted = {f"{name}-Avg": against_average(name, present) for name in present}
+    return solve(recording, wanted if len(present) >= MIN_ELECTRODES_IN_AVERAGE else {})
 
 
 def as_recorded(signals: Sequence[Signal]) -> Derivation:
@@ -99,17 +100,7 @@ def as_recorded(signals: Sequence[Signal]) -> Derivation:
 
 
 def differences(recording: Recording, pairs: Sequence[tuple[str, str]]) -> Derivation:
-    return _solve(recording, {f"{first}-{second}": {first: 1, second: -1} for first, second in pairs})
-
-
-def nearest_average(recording: Recording) -> Derivation:
-    """All 19 electrodes against their average, as nearly as the signals allow; flat where one was not recorded.
-
-    A bipolar file does not link its midline to the sides, so this is fit for an encoder but not for display.
-    """
-    present = scalp_electrodes(recording)
-    wanted = {name: _against_average(name, present) if name in present else {} for name in ELECTRODES}
-    return _solve(recording, wanted, exact=False)
+    return solve(recording, {f"{first}-{second}": {first: 1, second: -1} for first, second in pairs})
 
 
 def scalp_electrodes(recording: Recording) -> list[str]:
@@ -117,26 +108,32 @@ def scalp_electrodes(recording: Recording) -> list[str]:
     return [name for name in ELECTRODES if name in named]
 
 
-def _against_average(electrode: str, present: Sequence[str]) -> dict[str, float]:
+def against_average(electrode: str, present: Sequence[str]) -> dict[str, float]:
     return {name: (name == electrode) - 1 / len(present) for name in present}
 
 
 def _scalp_signals(recording: Recording) -> dict[tuple[str, str], Signal]:
     found: dict[tuple[str, str], Signal] = {}
     # Dense caps and depth electrodes count A1, B1, C1 and on, so their C3 is not the 10-20 system's.
-    if not {"B1", "B2"} <= {signal.label for signal in recording.signals}:
+    if sum(bool(SECOND_BANK.match(signal.label)) for signal in recording.signals) < 2:
         for signal in recording.signals:
             if signal.calibrated and (pair := electrodes_in(signal.label)):
                 found.setdefault(pair, signal)
     return found
 
 
-def _solve(recording: Recording, wanted: dict[str, dict[str, float]], exact: bool = True) -> Derivation:
-    """Each signal is one electrode less another, so a wanted sum of electrodes is a linear system in the signals."""
+def solve(
+    recording: Recording, wanted: dict[str, dict[str, float]], covariance: Callable[[str, str], float] | None = None
+) -> Derivation:
+    """Each signal is one electrode less another, so a wanted sum of electrodes is a linear system in the signals.
+
+    A sum that they do not determine is left out or, given the `covariance` of two electrodes, estimated.
+    """
     signals = _scalp_signals(recording)
     names = sorted({name for group in (ELECTRODES, *signals, *wanted.values()) for name in group})
     recorded = np.reshape([float(name == a) - (name == b) for a, b in signals for name in names], (-1, len(names)))
     targets = np.reshape([float(sum_.get(name, 0)) for sum_ in wanted.values() for name in names], (-1, len(names)))
-    weights = (targets @ np.linalg.pinv(recorded, rcond=1e-9)).round(12)
-    kept = [not exact or np.allclose(got, target) for got, target in zip(weights @ recorded, targets, strict=True)]
+    root = np.linalg.cholesky([[covariance(a, b) for a in names] for b in names]) if covariance else np.eye(len(names))
+    weights = (targets @ root @ np.linalg.pinv(recorded @ root, rcond=1e-9)).round(12)
+    kept = np.isclose(weights @ recorded, targets).all(axis=1) | bool(covariance)
     return Derivation(tuple(compress(wanted, kept)), tuple(signals.values()), weights[kept])

@@ -12,6 +12,7 @@ RIGHT = {f"{name[:-1]}{int(name[-1]) + 1}": (-x, y) for name, (x, y) in LEFT.ite
 POSITIONS = LEFT | RIGHT | {"Fz": (0, 0.5), "Cz": (0, 0), "Pz": (0, -0.5)}
 REGIONS = {"F": "frontal", "T": "temporal", "C": "central", "P": "parietal", "O": "occipital"}
 ANTERIOR_TEMPORAL = ("F7", "F8")
+BY_THE_EYES = [ELECTRODES.index("Fp1"), ELECTRODES.index("Fp2")]
 
 _XY = np.array([POSITIONS[name] for name in ELECTRODES], float)
 DISTANCES = np.linalg.norm(_XY[:, None] - _XY, axis=2)

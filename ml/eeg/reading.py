@@ -5,10 +5,10 @@ every recording pages by the same code and the server never has to load MNE.
 """
 
 import json
+from dataclasses import astuple
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from ml.study_files import EDF_SIGNATURES, Header, first_bytes, modality_of
 SAMPLES_AT_ONCE = 2**22
 FLOAT_BYTES = 4
 IN_VOLTS = ("eeg", "seeg", "ecog", "dbs", "ecg", "eog", "emg", "bio")
-PAUSES = ("BAD boundary", "boundary", "New Segment/")
 
 
 def read_recording(path: Path, copy: Path) -> Recording:
@@ -30,8 +29,8 @@ def read_recording(path: Path, copy: Path) -> Recording:
     if _is_edf(path):
         return read_edf(path)
     if not copy.exists():
-        with vendors.opened(path) as raw:
-            _write_copy(raw, copy)
+        with vendors.opened(path) as source:
+            _write_copy(source, copy)
     return _read_copy(copy, copy.stat().st_mtime_ns)
 
 
@@ -40,8 +39,8 @@ def read_header(path: Path) -> tuple[Header, str]:
     if _is_edf(path):
         recording = read_edf(path)
         return recording.header, recording.remark
-    with vendors.opened(path) as raw:
-        return vendors.header_of(raw), _remark(raw)
+    with vendors.opened(path) as source:
+        return source.header, source.remark
 
 
 def _is_edf(path: Path) -> bool:
@@ -50,21 +49,16 @@ def _is_edf(path: Path) -> bool:
     return first_bytes(path).startswith(EDF_SIGNATURES)
 
 
-def _remark(raw: Any) -> str:
-    if pauses := sum(note["description"] in PAUSES and note["onset"] > raw.first_time for note in raw.annotations):
-        return f"The recording was paused or cut at {pauses} annotated places; the time missing there is not shown."
-    return ""
-
-
-def _write_copy(raw: Any, copy: Path) -> None:
+def _write_copy(source: vendors.Opened, copy: Path) -> None:
     """A line of JSON, then every signal's first sample, and so on."""
+    raw = source.raw
     calibrated = [kind in IN_VOLTS for kind in raw.get_channel_types()]
     outline = {
-        "header": vendors.header_of(raw).to_json(),
+        "header": source.header.to_json(),
         "rate_hz": raw.info["sfreq"],
         "signals": list(zip(raw.ch_names, calibrated, strict=True)),
-        "annotations": [(n["onset"] - raw.first_time, n["duration"], n["description"]) for n in raw.annotations],
-        "remark": _remark(raw),
+        "annotations": [astuple(note) for note in source.annotations],
+        "remark": source.remark,
     }
     scale, step = np.where(calibrated, 1e6, 1), SAMPLES_AT_ONCE // len(calibrated)
     with TemporaryDirectory(dir=copy.parent) as scratch:

@@ -17,9 +17,9 @@ from tqdm import trange
 from ml.auroc import auroc
 from ml.eeg.edf import read_edf
 from ml.eeg.epochs import EPOCH_SECONDS, RATE_HZ, epochs
-from ml.eeg.montages import nearest_average
 from ml.eeg.network import with_head
 from ml.eeg.waveforms import EVENTS, Waveforms
+from ml.eeg.whole_head import nearest_average
 from ml.errors import BadInput
 from ml.runtime import device, save_checkpoint
 

@@ -1,50 +1,75 @@
 """Opens the formats other than EDF and BDF, through MNE."""
 
-import re
 import shutil
+import struct
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import date
-from io import StringIO
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import ZipFile
 
+from ml.eeg import text_headers
 from ml.eeg.companions import FORMATS, SUFFIXES, leading_suffix
-from ml.eeg.recording import check_limits
+from ml.eeg.recording import Annotation, check_limits
+from ml.eeg.text_headers import Stated
 from ml.errors import BadInput
 from ml.study_files import BUNDLE_MARK, Header, first_bytes, is_bundle, patient_header, vendor_suffix
 
 DAMAGED = "The recording is damaged, cut short or lacks one of its files; add them all together, or export it as EDF."
+PAUSES = ("BAD boundary", "boundary", "New Segment/", "BAD_ACQ_SKIP", "Pause in the recording")
+FIF_TAG = struct.Struct(">4i")  # Its kind, type and size, and where the next one is.
+
+
+@dataclass(frozen=True)
+class Opened:
+    """`raw` is MNE's, with its samples still on disk."""
+
+    raw: Any
+    header: Header
+    annotations: list[Annotation]
+    remark: str
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Any]:
-    """MNE's `Raw` for a bundle or a self-contained file, with its samples still on disk."""
+def opened(path: Path) -> Iterator[Opened]:
+    """A bundle or a self-contained file."""
     with TemporaryDirectory() as scratch:
         try:
-            files = _laid_out(path, folder := Path(scratch))
-            with redirect_stdout(StringIO()):  # The Persyst reader prints a birth date that it cannot parse.
-                raw = _read(files)
-            # A header can name any file on the machine as its samples.
+            raw, stated = _read(_laid_out(path, folder := Path(scratch)))
+            # An EEGLAB header can name any file on the machine as its samples. None has been read yet.
             if not raw.n_times or any(Path(name).parent.resolve() != folder.resolve() for name in raw.filenames):
                 raise BadInput(DAMAGED)
-            rate_hz, notes = raw.info["sfreq"], len(raw.annotations)
+            rate_hz, notes = raw.info["sfreq"], len(raw.annotations) + len(stated.pauses)
             check_limits(signals=len(raw.ch_names), rate_hz=rate_hz, seconds=raw.n_times / rate_hz, annotations=notes)
             raw.get_data(start=raw.n_times - 1, verbose="error")
+            described = _described(raw, stated)
         except BadInput:
             raise
         except Exception as error:  # The readers raise every kind, in words that may quote the patient's details.
             raise BadInput(DAMAGED) from error
-        yield raw
+        yield described
 
 
-def header_of(raw: Any) -> Header:
+def _described(raw: Any, stated: Stated) -> Opened:
+    notes = [Annotation(n["onset"] - raw.first_time, n["duration"], n["description"]) for n in raw.annotations]
+    notes += [Annotation(at, 0, PAUSES[-1]) for at in stated.pauses]
+    remarks = []
+    if pauses := sum(note.text in PAUSES and note.onset_seconds > 0 for note in notes):
+        remarks.append(f"The recording was paused or cut at {pauses} annotated places; the time missing is not shown.")
+    if stated.samples not in (None, raw.n_times):
+        if stated.is_channel_by_channel:  # Every channel would then begin within another.
+            raise BadInput(DAMAGED)
+        remarks.append(f"The header promises {stated.samples} samples but the file holds {raw.n_times}; all are kept.")
+    notes.sort(key=lambda note: note.onset_seconds)
+    return Opened(raw, stated.header or _header_of(raw), notes, " ".join(remarks))
+
+
+def _header_of(raw: Any) -> Header:
     subject, started = raw.info["subject_info"] or {}, raw.info["meas_date"]
-    born: date | None = subject.get("birthday")
-    if born and started and born.year > started.year:  # Persyst gives two digits of the year.
-        born = date(born.year - 100, born.month, born.day)
+    born = subject.get("birthday")
     return patient_header(
         code=subject.get("his_id", ""),
         name=" ".join(subject.get(part, "") for part in ("first_name", "middle_name", "last_name")),
@@ -73,29 +98,56 @@ def _laid_out(path: Path, folder: Path) -> dict[str, Path]:
     return {suffix: place(suffix) for suffix in members}
 
 
-def _read(files: Mapping[str, Path]) -> Any:
+def _read(files: Mapping[str, Path]) -> tuple[Any, Stated]:
     from mne import io
 
     lead = leading_suffix(files) or ""
-    kind = FORMATS[lead]
-    samples = next((files[suffix] for suffix in kind.needs if suffix in files), files[lead])
-    if kind.needs and samples is files[lead]:
+    kind, header = FORMATS[lead], files[lead]
+    samples = next((files[suffix] for suffix in kind.needs if suffix in files), header)
+    if kind.needs and samples is header:
         raise BadInput(f"This {kind.name} header holds no samples; add it together with its {kind.needs[0]} file.")
     match lead:
         case ".vhdr":
-            names = {"data_fname": samples.name, "marker_fname": ".vmrk" in files and files[".vmrk"].name}
-            return io.read_raw_brainvision(files[lead], overrides=names, verbose="error")
+            stated = text_headers.brainvision(header, markers := files.get(".vmrk"))
+            names = {"data_fname": samples.name, "marker_fname": markers.name if markers else False}
+            return io.read_raw_brainvision(header, overrides=names, verbose="error"), stated
         case ".lay":
-            layout = re.sub(r"(?im)^File=.*", f"File={samples.name}", files[lead].read_text("utf-8", "replace"))
-            files[lead].write_text(layout, "utf-8")
-            return io.read_raw_persyst(files[lead], verbose="error")
+            stated = text_headers.persyst(header, samples)
+            return io.read_raw_persyst(header, verbose="error"), stated
         case ".head":
-            return io.read_raw_nicolet(samples, "eeg", verbose="error")
+            text_headers.tidy(header)
+            return io.read_raw_nicolet(samples, "eeg", verbose="error"), Stated()
         case ".eeg" if ".21e" not in files:  # MNE would guess the usual electrodes, and a site may wire others.
             raise BadInput("This Nihon Kohden recording does not name its electrodes; add it with its .21E file.")
         case ".eeg":
-            return io.read_raw_nihon(files[lead], encoding="latin-1", verbose="error")
+            return io.read_raw_nihon(header, encoding="latin-1", verbose="error"), Stated()
         case ".set":
-            return io.read_raw_eeglab(files[lead], verbose="error")
+            _check_not_hdf5(header)
+            return io.read_raw_eeglab(header, verbose="error"), Stated()
         case _:
-            return io.read_raw_fif(files[lead], verbose="error")
+            _check_fif_stands_alone(header)
+            return io.read_raw_fif(header, verbose="error"), Stated()
+
+
+def _check_not_hdf5(path: Path) -> None:
+    """Any array in an HDF5 file may be a link to another file on the machine."""
+    from scipy.io.matlab import matfile_version
+
+    if matfile_version(path)[0] != 1:
+        raise BadInput("This EEGLAB file is in MATLAB's format 7.3; save it as version 7, or export it as EDF.")
+
+
+def _check_fif_stands_alone(path: Path) -> None:
+    """MNE would follow a chain of tags round a loop for ever, and open any file that is named as the next part."""
+    from mne._fiff.open import fiff_open
+    from mne.io.constants import FIFF
+
+    with path.open("rb") as file:
+        while len(tag := file.read(FIF_TAG.size)) == FIF_TAG.size and (fields := FIF_TAG.unpack(tag))[3] >= 0:
+            if (following := fields[3] or file.tell() + fields[2]) < file.tell():
+                raise BadInput(DAMAGED)
+            file.seek(following)
+    file, _, tags = fiff_open(path, verbose="error")
+    file.close()
+    if any(tag.kind in (FIFF.FIFF_REF_FILE_NAME, FIFF.FIFF_REF_FILE_NUM) for tag in tags):
+        raise BadInput("This FIF file is one part of a split recording; save it whole, or export it as EDF.")

@@ -18,9 +18,12 @@ MARGIN_SECONDS, MARGIN_CYCLES = 3.0, 1.5
 
 @dataclass(frozen=True)
 class Band:
+    """Unless `steep`, it passes 70% at each limit and falls away gently, as an EEG machine's does."""
+
     low_hz: float
     high_hz: float
     notches_hz: tuple[int, ...] = (50, 60)
+    steep: bool = False
 
 
 def read_window(
@@ -72,8 +75,12 @@ def _filter(rate_hz: float, band: Band) -> NDArray | None:
 
     if rate_hz < 10 * band.low_hz:
         return None
-    stages = [butter(2, band.low_hz, "highpass", fs=rate_hz, output="sos")]
-    if band.high_hz < rate_hz / 2:
-        stages.append(butter(4, band.high_hz, fs=rate_hz, output="sos"))
+    stages = []
+    for kind, hz, order, outwards in (("highpass", band.low_hz, 1, 1), ("lowpass", band.high_hz, 2, -1)):
+        if hz < rate_hz / 2:
+            # Running forwards and back squares the gain, which moving the corner outwards makes up for.
+            moved = math.atan(math.tan(math.pi * hz / rate_hz) * (2**0.5 - 1) ** (outwards / (2 * order)))
+            design = (2 * order, hz) if band.steep else (order, moved * rate_hz / math.pi)
+            stages.append(butter(*design, kind, fs=rate_hz, output="sos"))
     stages += [tf2sos(*iirnotch(mains, 30, fs=rate_hz)) for mains in band.notches_hz if mains < rate_hz / 2]
     return np.concatenate(stages)

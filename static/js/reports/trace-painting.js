@@ -8,6 +8,7 @@ const SCALE_BARS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000]; // µV
 const FONT = "11px Inter, system-ui, sans-serif";
 const CHAINED = ["bipolar", "transverse"];
 const BRIEF_SECONDS = 4;
+const NEWER_NAMES = { T3: "T7", T4: "T8", T5: "P7", T6: "P8" };
 const HEART = /E[CK]G/i;
 
 export function clock(seconds) {
@@ -105,7 +106,8 @@ function paintEvents(context, { x, top, bottom }, { events }, channels) {
   const rowHeight = rowHeightIn(bottom - top, channels);
   context.fillStyle = colour("warn-soft");
   for (const { start_seconds: from, seconds, channels: electrodes } of events) {
-    const own = channels.filter(({ label }) => electrodes.some((name) => new RegExp(`\\b${name}\\b`, "i").test(label)));
+    const names = electrodes.map((name) => new RegExp(`\\b(${name}|${NEWER_NAMES[name] ?? name})\\b`, "i"));
+    const own = channels.filter(({ label }) => names.some((name) => name.test(label)));
     const bands = own.map(({ row }) => [top + (row - 0.5) * rowHeight, rowHeight]);
     if (!own.length && seconds < BRIEF_SECONDS) bands.push([top, bottom - top]);
     for (const [y, height] of bands) context.fillRect(x(from), y, x(from + seconds) - x(from), height);

@@ -7,6 +7,7 @@ const LABELS = {
   "Epileptiform Discharges": "Spike candidate",
   "Focal Slowing": "Focal slowing candidate",
   "Vertex Waves": "Vertex wave candidate",
+  "High Voltage": "High-voltage burst",
   Drowsiness: "Possible drowsiness",
   Spindles: "Spindle",
 };

@@ -12,7 +12,8 @@ from ml.eeg.analysis import analyse_recording
 from ml.eeg.edf import read_edf
 from ml.eeg.findings import ABNORMAL
 from ml.eeg.labels import measurement_lines
-from ml.eeg.montages import BIPOLAR_PAIRS, ELECTRODES
+from ml.eeg.montages import BIPOLAR_PAIRS, EAR_PAIRS, ELECTRODES, PAIRS, Montage
+from ml.eeg.positions import SIDES
 from ml.eeg.simulation import simulate_recording
 from ml.eeg.waveforms import Waveforms, field
 from ml.errors import BadInput
@@ -86,6 +87,61 @@ def test_focal_slowing_has_its_side_region_and_frequency(analysed, awake, sine, 
     analysis = analysed(awake + field(electrode, 0.6) * sine(2.5, 45, seconds=30))
     assert (analysis.words["focal_slowing_side"], analysis.words["focal_slowing_region"]) == (side, region)
     assert (analysis.measurements["focal_slowing_hz"], analysis.words["focal_slowing_band"]) == (2.5, "delta")
+
+
+@pytest.mark.parametrize(("electrode", "side"), [("F3", "left"), ("P4", "right")])
+@pytest.mark.parametrize("pairs", [BIPOLAR_PAIRS, EAR_PAIRS, PAIRS[Montage.TRANSVERSE]])
+def test_a_focus_keeps_its_side_in_any_montage_that_can_show_it(write_edf, awake, sine, pairs, electrode, side):
+    scalp = dict(zip(ELECTRODES, awake + field(electrode, 0.6) * sine(2.5, 45, seconds=30), strict=True))
+    scalp |= {"A1": scalp["T3"] / 2, "A2": scalp["T4"] / 2}
+    analysis = analyse_recording(write_edf({f"{a}-{b}": scalp[a] - scalp[b] for a, b in pairs}, seconds=30))
+    assert analysis.words.get("focal_slowing_side") == (None if pairs == PAIRS[Montage.TRANSVERSE] else side)
+
+
+def test_a_low_hemisphere_does_not_make_the_other_focally_slow(analysed, awake, waves):
+    scalp = awake + waves.generalized_slowing()
+    scalp[SIDES > 0] *= 0.3
+    assert "Focal Slowing" not in analysed(scalp).candidates
+
+
+@pytest.fixture(scope="module")
+def long_waves():
+    return Waveforms(np.random.default_rng(1), 120, 200)
+
+
+@pytest.fixture(scope="module")
+def healthy(long_waves):
+    return long_waves.background() + long_waves.posterior_rhythm(10)
+
+
+def test_fluttering_eyelids_are_not_a_seizure(analysed, healthy, long_waves, sine):
+    flutter = (field("Fp1", 0.5) + field("Fp2", 0.5)) * sine(5, 120, seconds=120) * (abs(long_waves.times - 50) < 12)
+    assert analysed(healthy + flutter).suggested == ("Normality",)
+
+
+def test_a_spell_of_noise_is_a_place_to_look_and_not_a_seizure(analysed, healthy, long_waves):
+    noise = np.random.default_rng(2).normal(0, 150, healthy.shape) * (abs(long_waves.times - 50) < 12)
+    analysis = analysed(healthy + noise)
+    [burst] = events_of(analysis, "High Voltage")
+    assert (burst.start_seconds, burst.seconds) == pytest.approx((38, 24), abs=2)
+    assert analysis.suggested == ()
+
+
+def test_a_brief_generalised_burst_is_never_called_normal(analysed, healthy, long_waves, sine):
+    analysis = analysed(healthy + field("Fz", 1) * sine(3, 300, seconds=120) * (abs(long_waves.times - 50) < 2))
+    assert (analysis.suggested, analysis.measurements["high_voltage_bursts"]) == ((), 1)
+
+
+@pytest.mark.parametrize("lost", [np.s_[1:3], np.s_[:, 13_000:]], ids=["two electrodes", "the second minute"])
+def test_a_recording_is_not_called_normal_where_it_was_not_seen(analysed, healthy, lost):
+    scalp = healthy.copy()
+    scalp[lost] = 0
+    assert analysed(scalp).suggested == ()
+
+
+def test_loud_noise_and_a_wrong_unit_are_not_slowing(analysed, awake):
+    assert analysed(np.random.default_rng(3).normal(0, 150, awake.shape)).suggested == ()
+    assert analysed(awake * 1000).anchors["Generalized Slowing"] is None
 
 
 def bumps(waves, times, width):

@@ -3,7 +3,7 @@ import pytest
 from edfio import EdfAnnotation
 
 from ml.eeg.edf import read_edf
-from ml.eeg.montages import BIPOLAR_PAIRS, ELECTRODES, Montage, electrodes_in, montages_of
+from ml.eeg.montages import BIPOLAR_PAIRS, ELECTRODES, Montage, electrodes_in, montages_of, scalp_electrodes
 from ml.eeg.pages import read_page
 from ml.eeg.windows import Band
 from ml.errors import BadInput
@@ -44,7 +44,7 @@ def test_referential_and_bipolar_files_give_the_same_bipolar_page(write_edf, sca
     referential = page_of(write_edf(scalp))
     bipolar = write_edf({f"{a}-{b}".upper(): scalp[a] - scalp[b] for a, b in reversed(BIPOLAR_PAIRS)})
     assert referential.labels[0] == "Fp1-F7"
-    assert np.allclose(referential.microvolts[0, MIDDLE], (scalp["Fp1"] - scalp["F7"])[MIDDLE], atol=0.5)
+    assert np.allclose(referential.microvolts[0, MIDDLE], (scalp["Fp1"] - scalp["F7"])[MIDDLE], atol=1.5)
     assert np.allclose(page_of(bipolar).microvolts, referential.microvolts, atol=0.05)
     assert montages_of(read_edf(bipolar)) == [Montage.BIPOLAR, Montage.AS_RECORDED]
 
@@ -60,17 +60,26 @@ def test_the_ear_montage_takes_each_side_against_its_own_ear(write_edf, scalp, s
     page = page_of(write_edf(scalp | ears), montage="ear")
     for electrode, ear in (("T3", "A1"), ("O2", "A2"), ("Cz", "A1")):
         channel = page.microvolts[page.labels.index(f"{electrode}-{ear}")]
-        assert np.allclose(channel[MIDDLE], (scalp[electrode] - ears[ear])[MIDDLE], atol=1.5)
+        assert np.allclose(channel[MIDDLE], (scalp[electrode] - ears[ear])[MIDDLE], atol=3)
     assert Montage.EAR not in montages_of(read_edf(write_edf(scalp)))
 
 
 @pytest.mark.parametrize(
-    ("band", "hz", "kept"),
-    [(Band(5, 70), 1, False), (Band(0.1, 70), 1, True), (Band(1, 15), 35, False), (Band(1, 100, (60,)), 50, True)],
+    ("band", "hz", "gain"),
+    [
+        (Band(1, 70), 1, 0.71),
+        (Band(1, 70), 0.5, 0.38),
+        (Band(1, 70, ()), 70, 0.71),
+        (Band(5, 70), 1, 0.09),
+        (Band(0.1, 70), 1, 1),
+        (Band(1, 15), 15, 0.71),
+        (Band(1, 15), 35, 0.05),
+        (Band(1, 100, (60,)), 50, 1),
+    ],
 )
-def test_filters_and_the_notch_are_the_readers_choice(write_edf, sine, band, hz, kept):
+def test_filters_pass_seven_tenths_at_their_limits_and_do_not_hide_slow_delta(write_edf, sine, band, hz, gain):
     page = page_of(write_edf({"Cz": sine(hz, seconds=40)}, seconds=40), 15, band=band)
-    assert page.microvolts.std() / sine(hz).std() == pytest.approx(int(kept), abs=0.05)
+    assert page.microvolts.std() / sine(hz).std() == pytest.approx(gain, abs=0.02)
 
 
 def test_a_spike_survives_drawing_at_a_lower_rate(write_edf):
@@ -83,8 +92,14 @@ def test_signals_with_unrelated_references_are_never_subtracted(write_edf, sine)
     assert (page.montage, page.labels) == (Montage.AS_RECORDED, ("F3-A1", "C3-A2"))
 
 
+@pytest.mark.parametrize("spelling", ["{}", "POL {}", "EEG {}-Ref"])
+def test_numbered_depth_contacts_are_not_taken_for_the_scalp(write_edf, sine, spelling):
+    contacts = {spelling.format(f"{bank}{number}"): sine(number) for bank in "BC" for number in (1, 2, 3, 4)}
+    assert scalp_electrodes(read_edf(write_edf(contacts))) == []
+
+
 def test_drift_and_mains_hum_are_filtered_out(write_edf, sine):
-    page = page_of(write_edf({"Cz": sine(10) + sine(0.1, 200) + sine(50) + sine(60) + 500}))
+    page = page_of(write_edf({"Cz": sine(10) + sine(0.03, 200) + sine(50) + sine(60) + 500}))
     assert np.allclose(page.microvolts[0, MIDDLE], sine(10)[MIDDLE], atol=1)
 
 

@@ -1,8 +1,11 @@
+import struct
 from datetime import date
 from pathlib import Path, PurePosixPath
 
+import mne
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from ml.eeg.companions import bundle, groups
 from ml.eeg.reading import read_header, read_recording
@@ -129,12 +132,65 @@ def test_the_same_files_make_the_same_bundle_wherever_they_lie(folder, tmp_path)
     assert (tmp_path / "one").read_bytes() == (tmp_path / "two").read_bytes()
 
 
-@pytest.mark.parametrize(("written", "born"), [("05/02/49", date(1949, 5, 2)), ("31/31/49", None)])
+@pytest.mark.parametrize(
+    ("written", "born"),
+    [(text, date(1949, 5, 2)) for text in ("05/02/49", "05/02/1949", "02-MAY-1949")] + [("31/31/49", None), ("", None)],
+)
 def test_persyst_names_its_patient_and_prints_nothing(folder, opened, capsys, written, born):
     recording = opened(folder({"ward.lay": PERSYST.format(born=written), "ward.dat": SAMPLES}))
     assert (recording.header.patient_id, recording.header.name, recording.header.born) == ("007", "Iris Vale", born)
     assert np.allclose(microvolts(recording), SAMPLES / 10, atol=1e-3)
     assert not capsys.readouterr().out
+
+
+def test_persyst_channels_go_by_their_numbers_and_its_pauses_are_marked(folder, opened):
+    layout = PERSYST.partition("[Patient]")[0] + "[ChannelMap]\nC4=2\nC3=1\n[SampleTimes]\n0=100\n400=102\n1000=165\n"
+    recording = opened(folder({"ward.lay": "\ufeff" + layout, "ward.dat": SAMPLES}))
+    assert [signal.label for signal in recording.signals] == ["C3", "C4"]
+    assert [note.onset_seconds for note in recording.annotations] == [5]
+    assert "paused or cut at 1" in recording.remark
+
+
+def test_brainvision_keeps_each_channels_reference_and_reads_windows_text(folder, opened):
+    header = BRAINVISION.format(data="ward.eeg").replace("C3,,", "C3,A1,").replace("C4,,", "C4,A2,")
+    texts = {"ward.vhdr": header, "ward.vmrk": MARKERS.replace("Eyes shut", "Augen öffnen")}
+    recording = opened(folder(brainvision() | {name: text.encode("cp1252") for name, text in texts.items()}))
+    assert [(signal.label, signal.calibrated) for signal in recording.signals] == [("C3-A1", True), ("C4-A2", True)]
+    assert recording.annotations[0].text == "Comment/Augen öffnen"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("MULTIPLEXED", "VECTORIZED\nDataPoints=2400", "cut short"), ("Channels=2", "Channels=2000", "2000 signals")],
+)
+def test_a_brainvision_header_that_cannot_describe_its_samples_is_refused(folder, opened, old, new, message):
+    with pytest.raises(BadInput, match=message):
+        opened(folder(brainvision() | {"ward.vhdr": BRAINVISION.format(data="ward.eeg").replace(old, new)}))
+
+
+def test_eeglab_reads_no_samples_from_outside_the_upload(tmp_path):
+    SAMPLES.astype("<f4").tofile(elsewhere := tmp_path / "elsewhere.fdt")
+    fields = {"data": str(elsewhere), "nbchan": 2, "pnts": 2000, "srate": 200.0, "chanlocs": [], "event": []}
+    savemat(path := tmp_path / "ward.set", {"EEG": fields})
+    assert mne.io.read_raw_eeglab(path, verbose="error").n_times == 2000
+    with pytest.raises(BadInput, match="lacks one of its files"):
+        read_header(path)
+    path.write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(512))
+    with pytest.raises(BadInput, match="save it as version 7"):
+        read_header(path)
+
+
+@pytest.mark.parametrize(
+    ("tag", "message"),
+    [(struct.pack(">4i", 108, 0, 0, 36), "damaged"), (struct.pack(">4i", 118, 10, 5, -1) + b"x.fif", "split")],
+)
+def test_a_fif_that_loops_or_names_another_file_is_refused(tmp_path, tag, message):
+    raw = mne.io.RawArray(SAMPLES.T / 1e7, mne.create_info(["C3", "C4"], 200, "eeg"), verbose="error")
+    raw.save(path := tmp_path / "ward_raw.fif", verbose="error")
+    assert read_header(path)[1] == ""
+    path.write_bytes(path.read_bytes()[:-16] + tag)
+    with pytest.raises(BadInput, match=message):
+        read_header(path)
 
 
 def test_any_file_of_a_recording_can_be_given_for_analysis(folder):
