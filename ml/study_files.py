@@ -49,6 +49,8 @@ class Header:
     body_part: str = ""
     equipment: str = ""  # DICOM's Modality: CR, DX, CT and so on.
     instance_uid: str = ""
+    referrer: str = ""
+    institution: str = ""
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"born": self.born and str(self.born), "taken": self.taken and str(self.taken)}

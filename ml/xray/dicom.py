@@ -111,6 +111,8 @@ def _header(dataset: Dataset) -> Header:
         body_part=text("BodyPartExamined").upper(),
         equipment=text("Modality").upper(),
         instance_uid=text("SOPInstanceUID"),
+        referrer=_name(PersonName(text("ReferringPhysicianName"))),
+        institution=text("InstitutionName"),
     )
 
 
