@@ -14,6 +14,12 @@ from playwright.sync_api import expect, sync_playwright
 
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 PATIENCE_MS = 120_000  # A job's first run loads its model.
+ROLES = ("coordinator", "clinician", "administrator")
+ADD_USERS = f"""
+from django.core.management import call_command
+for role in {ROLES}:
+    call_command("add_user", role, role, name=f"Test {{role.title()}}")
+"""
 
 
 @dataclass
@@ -69,8 +75,8 @@ def clinic_in(folder):
 def clinic(tmp_path_factory):
     """An empty clinic with one user of each role, named after it."""
     clinic = clinic_in(tmp_path_factory.mktemp("browser"))
-    for role in ("coordinator", "clinician", "administrator"):
-        clinic.passwords[role] = clinic.manage("add_user", role, role, "--name", f"Test {role.title()}").strip()
+    passwords = clinic.manage("shell", "--no-imports", "--command", ADD_USERS).split()
+    clinic.passwords.update(zip(ROLES, passwords, strict=True))
     with clinic.started("serve"):
         yield clinic
 
@@ -95,7 +101,7 @@ def browser():
 def page(browser):
     """A page that fails its test on any script error, blocked resource or server fault."""
     faults = []
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+    with browser.new_context(viewport={"width": 1440, "height": 900}, reduced_motion="reduce") as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
