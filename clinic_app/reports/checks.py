@@ -77,7 +77,7 @@ def concerns(modality: Modality, sections: Mapping[str, str]) -> list[Concern]:
         *_unwritten(sections),
         *_misplaced_names(modality, findings + impression),
         *_swapped_findings(described, concluded),
-        *_swapped_statements(findings, impression),
+        *_swapped_statements(modality, findings, impression),
         *_contradictions(described, concluded),
     ]
     return list(dict.fromkeys(found))[:MAX_CONCERNS]
@@ -99,14 +99,13 @@ def _unwritten(sections: Mapping[str, str]) -> Iterator[Concern]:
 
 def _misplaced_names(modality: Modality, sentences: Sequence[Place]) -> Iterator[Concern]:
     """Such as "left temporal, at T4" or "right lingula"."""
-    for sentence, (side, pattern) in product(sentences, _rules()["sided"][modality].items()):
-        other = "right" if side == "left" else "left"
-        text = re.sub(r"middle\s+lobe", "middle-lobe", sentence.text.lower())
-        clauses = _CLAUSE_BREAK.split(text) if modality is Modality.XRAY else [text]
-        for clause in clauses:
-            if _sides(clause) == {other} and (named := re.search(rf"\b(?:{pattern})\b", clause)):
-                name = named[0].upper() if modality is Modality.EEG else f"The {named[0].replace('-', ' ')}"
-                yield Concern(Kind.SIDE, f"{name} is on the {side}, but the sentence says {other}.", (sentence,))
+    for sentence in sentences:
+        text = sentence.text.lower()
+        for clause in _CLAUSE_BREAK.split(text) if modality is Modality.XRAY else [text]:
+            for side, name in _sided_names(modality, clause):
+                if _sides(clause) == {other := "right" if side == "left" else "left"}:
+                    name = name.upper() if modality is Modality.EEG else f"The {name}"
+                    yield Concern(Kind.SIDE, f"{name} is on the {side}, but the sentence says {other}.", (sentence,))
 
 
 def _swapped_findings(described: Sequence[_Finding], concluded: Sequence[_Finding]) -> Iterator[Concern]:
@@ -118,11 +117,16 @@ def _swapped_findings(described: Sequence[_Finding], concluded: Sequence[_Findin
             yield _swap(same[0].place, each.place)
 
 
-def _swapped_statements(findings: Sequence[Place], impression: Sequence[Place]) -> Iterator[Concern]:
-    """Anything else, such as a catheter, is known by the words that both sections use for it."""
-    described = list(_statements(findings))
-    for concluded in _statements(impression):
-        same = [each for each in described if each.subject & concluded.subject or not concluded.subject]
+def _swapped_statements(
+    modality: Modality, findings: Sequence[Place], impression: Sequence[Place]
+) -> Iterator[Concern]:
+    """Anything else, such as a catheter, is known by the words that both sections use for it.
+
+    With no word in common, it is enough that the findings speak only of the other side.
+    """
+    described = list(_statements(modality, findings))
+    for concluded in _statements(modality, impression):
+        same = [each for each in described if each.subject & concluded.subject] or described
         if same and all({each.sides, concluded.sides} == {LEFT, RIGHT} for each in same):
             yield _swap(same[0].place, concluded.place)
 
@@ -163,13 +167,20 @@ def _findings_in(modality: Modality, sentences: Sequence[Place]) -> list[_Findin
     ][:MAX_FINDINGS]
 
 
-def _statements(sentences: Sequence[Place]) -> Iterator[_Statement]:
+def _statements(modality: Modality, sentences: Sequence[Place]) -> Iterator[_Statement]:
     unspecific = _listed("filler") | _listed("left") | _listed("right") | _listed("both")
     for sentence in sentences:
         for clause in _CLAUSE_BREAK.split(sentence.text.lower()):
-            if (sides := _sides(clause)) and _listed("gone").isdisjoint(_words(clause)):
+            sides = _sides(clause) or frozenset(side for side, _ in _sided_names(modality, clause))
+            if sides and _listed("gone").isdisjoint(_words(clause)):
                 subject = {word.removesuffix("s") for word in _words(clause) - unspecific}
                 yield _Statement(sentence, sides, frozenset(subject))
+
+
+def _sided_names(modality: Modality, text: str) -> Iterator[tuple[str, str]]:
+    for side, pattern in _rules()["sided"][modality].items():
+        if named := re.search(rf"\b(?:{pattern})\b", text):
+            yield side, named[0]
 
 
 def _sides(text: str) -> frozenset[str]:
@@ -178,7 +189,8 @@ def _sides(text: str) -> frozenset[str]:
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", BLANK.sub(" ", text)))
+    """Neither "L1" nor "r/o" names a side."""
+    return set(re.findall(r"\b(?!r/o)[^\W\d_]+\b", BLANK.sub(" ", text)))
 
 
 @cache

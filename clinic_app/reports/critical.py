@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from ml.datafiles import read_rules
@@ -41,10 +42,19 @@ def critical_findings(entries: Sequence[Entry], texts: Iterable[str]) -> list[Cr
     sentences = [sentence for text in texts for sentence in split_sentences(text)]
     found = []
     for entry in entries:
-        pattern = re.compile("|".join(map(_pattern, [entry["name"], *entry["wordings"]])), re.IGNORECASE)
+        pattern = _any_of([entry["name"], *entry["wordings"]])
         if stated := next((sentence for sentence in sentences if _asserts(sentence, pattern)), None):
             found.append(Critical(entry["name"], stated, entry["minutes"]))
     return found
+
+
+def _any_of(wordings: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(_pattern, wordings)), re.IGNORECASE)
+
+
+@cache
+def _listed(name: str) -> re.Pattern[str]:
+    return _any_of(read_rules("clinic_app.reports", "critical")[name])
 
 
 def _pattern(wording: str) -> str:
@@ -53,5 +63,11 @@ def _pattern(wording: str) -> str:
 
 
 def _asserts(sentence: str, pattern: re.Pattern[str]) -> bool:
-    contexts = (context_of(sentence, *match.span()) for match in pattern.finditer(sentence))
-    return any(not (context.negated or context.historical or context.ended) for context in contexts)
+    """What sounds past counts too: a pneumothorax "status post biopsy" is there now."""
+    if not pattern.search(sentence):
+        return False
+    innocent = [match.span() for match in _listed("innocent").finditer(sentence)]
+    lingers = _listed("not_quite").search(sentence)
+    spans = (match.span() for match in pattern.finditer(sentence))
+    contexts = (context_of(sentence, a, b) for a, b in spans if not any(c <= a and b <= d for c, d in innocent))
+    return any(not context.negated and (lingers or not context.ended) for context in contexts)
