@@ -90,15 +90,16 @@ def assign_patient(*, study: Study, patient: Patient, by: User) -> None:
 
 @transaction.atomic
 def save_draft(
-    *, study: Study, anchors: list[str], revision: int, edition: int | None = None, by: User, **texts: str
+    *, study: Study, revision: int, edition: int | None = None, anchors: list[str] | None = None, by: User, **texts: str
 ) -> Report:
     """`revision` and `edition` are those that the writer started from. Raises Conflict if either has moved on."""
     report = _unchanged_report(study, revision, edition)
     if strays := [name for name, text in texts.items() if text and name not in report.texts]:
         raise BadInput(f"This report has no {strays[0]}; its sections are {', '.join(report.texts)}.")
     for name, text in texts.items():
-        setattr(report, name, text)
-    report.anchors, report.begun_for_id = anchors, report.begun_for_id or study.patient_id
+        setattr(report, name, _as_typed(text))
+    report.anchors = report.anchors if anchors is None else anchors
+    report.begun_for_id = report.begun_for_id or study.patient_id
     report.revision, report.saved_at, report.saved_by = revision + 1, timezone.now(), by
     report.save()
     audit.record(audit.Action.CHANGED, f"draft of {study}", by=by, patient_ids=[study.patient_id])
@@ -136,13 +137,14 @@ def add_addendum(*, study: Study, text: str, withdrawn: Sequence[str] = (), by: 
     """`withdrawn` sentences leave the patient's facts and the suggestions. The addendum's own become facts."""
     report = _standing_report(study, text)
     standing = {sentence for sentences in report.standing_sentences().values() for sentence in sentences}
-    if not standing.issuperset(withdrawn):
+    if not standing.issuperset(withdrawn := list(dict.fromkeys(map(_as_typed, withdrawn)))):
         raise BadInput("A sentence to withdraw is not in the report, or was withdrawn already; quote it exactly.")
-    addendum = _append(report, text=text, withdrawn=list(dict.fromkeys(withdrawn)), by=by)
+    addendum = _append(report, text=text, withdrawn=withdrawn, by=by)
     if withdrawn:
         left = {name: "\n".join(report.standing_sentences()[name]) for name in CLINICAL}
         Precedent.objects.filter(report=report).update(**left, anchors=[], is_indexed=False)
-    known = set(report.critical_results.values_list("finding", flat=True))
+    # Whoever was told of a left pneumothorax must hear that it is on the right.
+    known = {each.finding for each in report.critical_results.all() if each.sentence in standing.difference(withdrawn)}
     _open_critical_results(report, [c for c in signing.critical_in([text], study.modality) if c.finding not in known])
     return addendum
 
@@ -185,7 +187,7 @@ def save_macro(*, name: str, text: str, modality: str = "", by: User) -> Macro:
     """Replaces the owner's macro of that name, if there is one."""
     if by.macros.exclude(name=name.lower()).count() >= MAX_MACROS:
         raise BadInput(f"You have {MAX_MACROS} macros, which is the most; delete one first.")
-    fields = {"text": text.replace("\r\n", "\n"), "modality": modality}
+    fields = {"text": _as_typed(text), "modality": modality}
     return Macro.objects.update_or_create(owner=by, name=name.lower(), defaults=fields)[0]
 
 
@@ -205,6 +207,11 @@ def add_to_record(*, study: Study, by: User) -> None:
             by=by,
         )
         Study.objects.filter(pk=study.pk).update(is_in_record=True)
+
+
+def _as_typed(text: str) -> str:
+    """A form sends each line break as two characters, and a text area counts it as one."""
+    return text.replace("\r\n", "\n")
 
 
 def _lock(study: Study) -> None:
@@ -233,8 +240,8 @@ def _standing_report(study: Study, addition: str) -> Report:
     return study.report
 
 
-def _append(report: Report, *, by: User, **fields: object) -> Addendum:
-    addendum = Addendum.objects.create(report=report, signed_at=timezone.now(), signed_by=by, **fields)
+def _append(report: Report, *, text: str, by: User, **fields: object) -> Addendum:
+    addendum = report.addenda.create(text=_as_typed(text), signed_at=timezone.now(), signed_by=by, **fields)
     Study.objects.filter(pk=report.pk).update(is_in_record=False, edition=F("edition") + 1)
     what = f"retraction of {report}" if addendum.is_retraction else str(addendum)
     audit.record(audit.Action.SIGNED, what, by=by, patient_ids=[report.study.patient_id])
@@ -248,7 +255,12 @@ def _open_critical_results(report: Report, found: Iterable[Critical]) -> None:
 
 
 def _private_words(study: Study) -> list[str]:
-    words = [study.accession, study.stated_identity.get("name"), study.stated_identity.get("identifier")]
+    words = [
+        study.accession,
+        study.referrer,
+        study.stated_identity.get("name"),
+        study.stated_identity.get("identifier"),
+    ]
     if study.modality == Modality.EEG:
         words.append(study.description)  # A plain EDF's free text about the patient, often their name.
     for patient in filter(None, (study.patient, study.report.begun_for)):

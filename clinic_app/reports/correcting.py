@@ -1,7 +1,6 @@
 """What can still be done on a signed report's page: an addendum, a retraction, and saying who was told."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -14,17 +13,15 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.reports import actions
 from clinic_app.reports.forms import AddendumForm, TellingForm, valid
-from clinic_app.reports.models import Report, Study
-from clinic_app.reports.sections import Heading
+from clinic_app.reports.models import Study
 from ml.errors import BadInput
-from ml.language.sentences import sentence_spans
 
 
 @requires(Ability.WRITE_REPORTS)
 @require_POST
 def addendum(request: SignedInRequest, pk: int) -> HttpResponse:
     def act(study: Study) -> Study:
-        withdrawn = [sentence.replace("\r\n", "\n") for sentence in request.POST.getlist("withdrawn")]
+        withdrawn = request.POST.getlist("withdrawn")
         actions.add_addendum(study=study, **valid(AddendumForm(request.POST)), withdrawn=withdrawn, by=request.user)
         return study
 
@@ -49,17 +46,6 @@ def told(request: SignedInRequest, pk: int, result: int) -> HttpResponse:
         return study
 
     return _attempt(request, pk, act, "Who was told is on record.")
-
-
-def marked_sections(report: Report) -> list[tuple[Heading, list[tuple[str, bool]]]]:
-    """Each section's text in pieces, with whether an addendum has withdrawn the piece."""
-    withdrawn = {sentence for addendum in report.addenda.all() for sentence in addendum.withdrawn}
-
-    def pieces(heading: Heading, text: str) -> list[tuple[str, bool]]:
-        cuts = [0, *(cut for span in sentence_spans(text) for cut in span), len(text)]
-        return [(text[a:b], heading.is_clinical and text[a:b] in withdrawn) for a, b in pairwise(cuts)]
-
-    return [(heading, pieces(heading, text)) for heading, text in report.sections]
 
 
 def _attempt(request: SignedInRequest, pk: int, act: Callable[[Study], Study], done: str) -> HttpResponse:

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass, replace
+from datetime import date
 
 from django.db.models import F, Q
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.patients.actions import find_or_register
-from clinic_app.patients.formats.identity import disagreement
+from clinic_app.patients.formats.identity import disagreement, search_form
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions
 from clinic_app.reports.formats.manifest import Listing
@@ -22,6 +23,9 @@ from ml.study_files import Header
 PLACEHOLDER_NAME = re.compile(r"^[\W_0x]+$|anonym|\b(anon\d*|unknown|removed|de.?identified|no.?name)\b", re.I)
 PLACEHOLDER_ID = re.compile(rf"{PLACEHOLDER_NAME.pattern}|^(none|null|n/?a|no.?id)$", re.I)
 TWO_PATIENTS = "The files of this study name different patients."
+MOVED = "Another view of this study was moved to a different patient."
+DISPUTED = "The manifest does not agree that it is this patient's; check the study."
+MAX_RELATED = 50  # An anonymiser may give every film on a drive the same UID.
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Label:
 
     header: Header
     doubt: str = ""
+
+    @property
+    def day(self) -> date | None:
+        return self.header.taken.date() if self.header.taken else None
 
     @property
     def identity(self) -> dict[str, str]:
@@ -61,19 +69,21 @@ def label_of(header: Header, listing: Listing | None) -> Label:
 
 def study_for(modality: Modality, label: Label, *, by: User) -> Study:
     """The unsigned study that has this file's other views, or a new one. Call it within a transaction."""
-    header, day = label.header, label.header.taken and label.header.taken.date()
-    related = _related(modality, label)
-    for study in related:
-        if (study.stated_identity, study.performed_on) == (label.identity, day) and not study.report.signed_at:
-            Study.objects.filter(pk=study.pk).update(edition=F("edition") + 1, encoded=None, analysis_error="")
-            if label.doubt and not _anonymity(header):
-                _hold(study, label.doubt, by=by)
-            return study
+    header, related = label.header, _related(modality, label)
+    joinable = [study for study in related if study.performed_on == label.day and not study.report.signed_at]
+    if study := next((study for study in joinable if study.stated_identity == label.identity), None):
+        if label.doubt and not _anonymity(header):
+            _hold(study, label.doubt, by=by)
+        return _with_another_view(study)
 
     rivals = [study for study in related if header.study_uid and _are_rivals(study.stated_identity, label.identity)]
     for rival in rivals:
         _hold(rival, TWO_PATIENTS, by=by)
     patient, doubt = (None, TWO_PATIENTS) if rivals else _identify(label, by=by)
+    if patient and (study := next((study for study in joinable if study.patient_id == patient.pk), None)):
+        return _with_another_view(study)
+    if patient and any(study.assigned_by_id and study.patient_id != patient.pk for study in related):
+        patient, doubt = None, MOVED
     study = Study.objects.create(
         modality=modality,
         patient=patient,
@@ -81,48 +91,62 @@ def study_for(modality: Modality, label: Label, *, by: User) -> Study:
         doubt=doubt,
         uid=header.study_uid,
         accession=header.accession,
+        referrer=header.referrer,
+        institution=header.institution,
         equipment=header.equipment,
         description=header.description or header.body_part.capitalize(),
-        performed_on=day,
+        performed_on=label.day,
     )
     Report.objects.create(study=study)
     return study
 
 
-def relabel(study: Study, label: Label, *, by: User) -> None:
-    """A manifest has come for a file that was here already. It links its study or, if it disputes it, holds it."""
+def relabel(study: Study, label: Label, *, by: User) -> str:
+    """A manifest has come for a file that was here already. It links its study or, if it disputes it, holds it.
+
+    Returns what its sender must look into, where the study can no longer be held.
+    """
+    header = label.header
     if study.patient_id:
-        if label.doubt or label.header.patient_id != study.stated_identity.get("identifier"):
-            _hold(study, label.doubt or TWO_PATIENTS, by=by)
-    elif study.doubt != TWO_PATIENTS:
-        header, stored = label.header, Study.objects.filter(pk=study.pk)
+        names_nobody = label.doubt and label.doubt == _anonymity(header)
+        agrees = study.is_filed_under(header.patient_id) and not _are_rivals(study.stated_identity, label.identity)
+        if not names_nobody and (label.doubt or not agrees):
+            return "" if _hold(study, label.doubt or TWO_PATIENTS, by=by) else DISPUTED
+    elif study.doubt not in (TWO_PATIENTS, MOVED):
+        stored = Study.objects.filter(pk=study.pk)
         patient, doubt = _identify(label, by=by)
         if patient:
-            day = study.performed_on or (header.taken and header.taken.date())
-            stored.update(stated_identity=label.identity, performed_on=day, accession=header.accession)
+            order = {"accession": header.accession, "referrer": header.referrer, "institution": header.institution}
+            stored.update(stated_identity=label.identity, performed_on=study.performed_on or label.day, **order)
             actions.assign_patient(study=study, patient=patient, by=by)
         stored.update(doubt=doubt, assigned_by=None)  # No person has looked, so another row can still dispute it.
+    return ""
+
+
+def _with_another_view(study: Study) -> Study:
+    Study.objects.filter(pk=study.pk).update(edition=F("edition") + 1, encoded=None, analysis_error="")
+    return study
 
 
 def _related(modality: Modality, label: Label) -> list[Study]:
     """Without a Study Instance UID, one patient's films of one day go by accession number, or else by view."""
-    header, films = label.header, Study.objects
-    if modality is not Modality.XRAY:
+    header = label.header
+    can_group = header.study_uid or (not label.doubt and (header.accession or (header.view and label.day)))
+    if modality is not Modality.XRAY or not can_group:
         return []
-    if header.study_uid:
-        return list(films.filter(uid=header.study_uid))
-    if label.doubt or not (header.accession or (header.view and header.taken)):
-        return []
-    same = films.filter(
-        modality=modality, uid="", accession=header.accession, stated_identity__identifier__iexact=header.patient_id
-    )
-    return list(same if header.accession else same.exclude(Q(files__view=header.view) | Q(files__view="")))
+    same = Study.objects.filter(modality=modality, uid=header.study_uid)
+    if not header.study_uid:
+        same = same.filter(accession=header.accession, performed_on=label.day)
+        same = same.filter(stated_identity__identifier__iexact=header.patient_id)
+        same = same if header.accession else same.exclude(Q(files__view=header.view) | Q(files__view=""))
+    return list(same.defer("encoded").reverse()[:MAX_RELATED])
 
 
 def _are_rivals(one: dict[str, str], other: dict[str, str]) -> bool:
-    """An anonymous copy of a film casts no doubt on the named one."""
+    """An anonymous copy of a film casts no doubt on the named one, nor does a view that only says less."""
     headers = (Header(each.get("identifier", ""), name=each.get("name", "")) for each in (one, other))
-    return one != other and all((h.patient_id or h.name) and not _is_anonymised(h) for h in headers)
+    differ = any(search_form(one[part]) != search_form(other[part]) for part in one.keys() & other.keys())
+    return differ and all((h.patient_id or h.name) and not _is_anonymised(h) for h in headers)
 
 
 def _difference(own: Header, listed: Header) -> str:
@@ -158,8 +182,10 @@ def _identify(label: Label, *, by: User) -> tuple[Patient | None, str]:
     return patient, ""
 
 
-def _hold(study: Study, doubt: str, *, by: User) -> None:
+def _hold(study: Study, doubt: str, *, by: User) -> bool:
     """Which of two accounts is right is for a person to say, unless one already has."""
-    if study.patient_id and not study.assigned_by_id and not study.report.signed_at:
-        Study.objects.filter(pk=study.pk).update(patient=None, doubt=doubt, edition=F("edition") + 1)
-        audit.record(audit.Action.CHANGED, f"patient of {study}", by=by, patient_ids=[study.patient_id])
+    if not study.patient_id or study.assigned_by_id or study.report.signed_at:
+        return False
+    Study.objects.filter(pk=study.pk).update(patient=None, doubt=doubt, edition=F("edition") + 1)
+    audit.record(audit.Action.CHANGED, f"patient of {study}", by=by, patient_ids=[study.patient_id])
+    return True

@@ -61,9 +61,6 @@ class TellingForm(forms.Form):
 class AddendumForm(forms.Form):
     text = forms.CharField(max_length=MAX_SECTION_CHARACTERS)
 
-    def clean_text(self) -> str:
-        return self.cleaned_data["text"].replace("\r\n", "\n")
-
 
 class CriticalEntryForm(forms.Form):
     name = forms.CharField(widget=forms.TextInput({"aria-label": "Finding"}))

@@ -23,6 +23,7 @@ from ml.errors import BadInput
 from ml.previews import Preview, previews
 
 FILES_PER_BATCH = 32
+FILES_PER_TRANSACTION = 8  # Each commit waits for the disk, and each autosave for a commit.
 COPIERS = 4  # Hashing and copying release the interpreter, and mostly wait for the disk.
 ALWAYS_COUNTED = (Fate.NEW, Fate.VIEW, Fate.REPEAT, Fate.REFUSED)
 HAPPENED = {Fate.VIEW: "A further view of", Fate.PART: "Part of", Fate.REPEAT: "Already here as"}
@@ -52,32 +53,37 @@ def _receive_all(items: Sequence[Item], *, by: User) -> Iterator[Arrival]:
     with ThreadPoolExecutor(COPIERS) as copiers:
         previewed = zip(items, previews(item.source.path for item in items), strict=True)
         while batch := list(islice(previewed, FILES_PER_BATCH)):
-            readable = [(item, preview) for item, preview in batch if isinstance(preview, Preview)]
             for item, error in batch:
                 if isinstance(error, BadInput):
                     yield from _with_parts(Arrival(str(item.source.name), Fate.REFUSED, trouble=str(error)), item)
-            kept = [copiers.submit(storage.keep_original, str(i.source.name), i.source.path) for i, _ in readable]
-            films, study_ids = {}, set()
-            for (item, preview), copy in zip(readable, kept, strict=True):
-                arrival = _file(file := copy.result(), item, preview, by=by)
-                if preview.film:
-                    films[file.sha256] = preview.film
-                study_ids.add(arrival.study_id or 0)
-                yield from _with_parts(arrival, item)
-            encoding.encode(study_ids, films)
+            yield from _receive(
+                [(item, preview) for item, preview in batch if isinstance(preview, Preview)], copiers, by
+            )
 
 
-@transaction.atomic
+def _receive(batch: Sequence[tuple[Item, Preview]], copiers: ThreadPoolExecutor, by: User) -> list[Arrival]:
+    """The first files are filed while later ones are copied, and nothing is waited for inside a transaction."""
+    originals = copiers.map(storage.keep_original, [item.source for item, _ in batch])
+    kept, arrivals, films = zip(originals, batch, strict=True), [], {}
+    while some := list(islice(kept, FILES_PER_TRANSACTION)):
+        with transaction.atomic():
+            for file, (item, preview) in some:
+                arrivals += _with_parts(_file(file, item, preview, by=by), item)
+                films[file.sha256] = preview.film
+    encoding.encode({arrival.study_id for arrival in arrivals if arrival.study_id}, films)
+    return arrivals
+
+
 def _file(file: StudyFile, item: Item, preview: Preview, *, by: User) -> Arrival:
     label = filing.label_of(preview.header, item.listing)
     file.view, file.remark, file.image_digest = label.header.view, preview.remark, _image_digest(preview)
     same = Q(sha256=file.sha256) | Q(image_digest=file.image_digest) if file.image_digest else Q(sha256=file.sha256)
-    if known := StudyFile.objects.filter(same).first():
-        if known.sha256 != file.sha256:
+    if known := {each.sha256: each for each in StudyFile.objects.filter(same)}:
+        if not (first := known.get(file.sha256)):
+            first = next(iter(known.values()))
             file.path.unlink(missing_ok=True)
-        if item.listing:
-            filing.relabel(known.study, label, by=by)
-        return Arrival(file.name, Fate.REPEAT, known.study_id)
+        trouble = filing.relabel(first.study, label, by=by) if item.listing else ""
+        return Arrival(file.name, Fate.REPEAT, first.study_id, trouble=trouble)
     file.study = filing.study_for(preview.modality, label, by=by)
     fate = Fate.VIEW if file.study.files.exists() else Fate.NEW
     file.save()
@@ -87,9 +93,11 @@ def _file(file: StudyFile, item: Item, preview: Preview, *, by: User) -> Arrival
 
 def _image_digest(preview: Preview) -> str:
     """An archive rewrites a file's bytes at each export. Its UID alone will not do, since anonymisers reuse them."""
-    if not (preview.film and preview.header.instance_uid):
+    header = preview.header
+    if not (preview.film and header.instance_uid):
         return ""
-    return hashlib.sha256(repr(preview.header).encode() + preview.film.levels.tobytes()).hexdigest()
+    whose = f"{header.instance_uid} {header.study_uid} {header.patient_id} {header.name} {header.born} {header.sex}"
+    return hashlib.sha256(ascii(whose).encode() + preview.film.levels.tobytes()).hexdigest()
 
 
 def _with_parts(arrival: Arrival, item: Item) -> list[Arrival]:

@@ -70,6 +70,8 @@ class Study(models.Model):
     doubt = models.TextField(blank=True, help_text="Why it has no patient.")
     assigned_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     accession = models.TextField(blank=True)
+    referrer = models.TextField(blank=True)
+    institution = models.TextField(blank=True, help_text="Where it was performed.")
     equipment = models.TextField(blank=True, help_text="DICOM's Modality, such as CR or CT.")
     uid = models.TextField(blank=True, db_index=True, help_text="DICOM's Study Instance UID.")
     description = models.TextField(blank=True)
@@ -88,13 +90,25 @@ class Study(models.Model):
     class Meta:
         ordering = ["id"]
         constraints = [models.CheckConstraint(condition=Q(modality__in=list(MODALITIES)), name="study_has_a_modality")]
-        indexes = [models.Index(fields=["patient"], condition=Q(is_in_record=False), name="studies_not_in_a_record")]
+        indexes = [
+            models.Index(fields=["patient"], condition=Q(is_in_record=False), name="studies_not_in_a_record"),
+            models.Index(fields=["uid", "accession", "performed_on"], name="studies_to_join"),
+        ]
 
     def __str__(self) -> str:
         return f"study {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("reports:study", args=[self.pk])
+
+    def is_filed_under(self, identifier: str) -> bool:
+        """Whether its patient has that record number."""
+        return bool(self.patient and self.patient.identifiers.published().filter(value=identifier).exists())
+
+    @property
+    def is_own_order(self) -> bool:
+        """A study that was moved from the patient whom its files name still has that patient's order and referrer."""
+        return "identifier" not in self.stated_identity or self.is_filed_under(self.stated_identity["identifier"])
 
     @property
     def status(self) -> Status:
@@ -209,7 +223,7 @@ class Report(models.Model):
 
 
 class Addendum(models.Model):
-    """A signed correction to a signed report. A trigger refuses any change to it."""
+    """A signed correction to a signed report. Triggers refuse to change or delete it."""
 
     report = models.ForeignKey(Report, models.PROTECT, related_name="addenda")
     text = models.TextField(max_length=MAX_SECTION_CHARACTERS, help_text="For a retraction, the reason.")
@@ -245,7 +259,7 @@ class CriticalResultQuerySet(models.QuerySet["CriticalResult"]):
 
 
 class CriticalResult(models.Model):
-    """A signed finding that someone must be told of. It is outstanding until `recorded_at`."""
+    """A signed finding that someone must be told of. It is outstanding until `recorded_at`, and then frozen."""
 
     report = models.ForeignKey(Report, models.PROTECT, related_name="critical_results")
     finding = models.TextField(help_text="Its name on the site's list.")

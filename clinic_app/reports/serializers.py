@@ -29,9 +29,9 @@ def _section(**options: Any) -> serializers.CharField:
     return serializers.CharField(max_length=MAX_SECTION_CHARACTERS, allow_blank=True, trim_whitespace=False, **options)
 
 
-def _anchors() -> serializers.ListField:
+def _anchors(**options: Any) -> serializers.ListField:
     anchor = serializers.CharField(max_length=MAX_ANCHOR_CHARACTERS)
-    return serializers.ListField(child=anchor, max_length=MAX_ANCHORS, default=list, help_text="Anchors, or any words.")
+    return serializers.ListField(child=anchor, max_length=MAX_ANCHORS, help_text="Anchors, or any words.", **options)
 
 
 class AddendumSerializer(serializers.ModelSerializer):
@@ -167,8 +167,8 @@ class StudyDetailSerializer(StudySerializer):
     class Meta(StudySerializer.Meta):
         fields = [
             *StudySerializer.Meta.fields,
-            *("stated_identity", "accession", "edition", "files", "analysis", "analysis_error", "report"),
-            *("replaces", "successor"),
+            *("stated_identity", "accession", "referrer", "institution", "edition", "files"),
+            *("analysis", "analysis_error", "report", "replaces", "successor"),
         ]
 
 
@@ -183,9 +183,9 @@ class NextStudySerializer(serializers.Serializer):
 
 
 class DraftSerializer(serializers.Serializer):
-    """A section that is left out stays as it is."""
+    """What is left out stays as it is."""
 
-    anchors = _anchors()
+    anchors = _anchors(required=False)
     revision = serializers.IntegerField(help_text="The report's revision that you started from; 0 for a blank one.")
     edition = serializers.IntegerField(required=False, help_text="The study's edition that you are reading.")
 
@@ -207,7 +207,7 @@ class TypingSerializer(serializers.Serializer):
     section = serializers.ChoiceField([section.value for section in Section], default=Section.FINDINGS.value)
     findings = _section(default="")
     impression = _section(default="")
-    anchors = _anchors()
+    anchors = _anchors(default=list)
     caret = serializers.IntegerField(
         min_value=0, required=False, help_text="In characters; the section's end if absent."
     )

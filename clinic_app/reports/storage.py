@@ -13,20 +13,22 @@ from django.conf import settings
 
 from clinic_app.jobs.models import uploads_folder
 from clinic_app.reports.models import StudyFile
+from clinic_app.sources import Source
 
 BLOCK_BYTES = 2**20
 
 
-def keep_original(name: str, source: Path) -> StudyFile:
+def keep_original(source: Source) -> StudyFile:
     """Puts the file under its checksum, unless it is there already. The row is the caller's to save."""
-    with source.open("rb") as original:
+    path = source.path
+    with path.open("rb") as original:
         sha256 = hashlib.file_digest(original, "sha256").hexdigest()
-    file = StudyFile(sha256=sha256, name=name, size_bytes=source.stat().st_size)
+    file = StudyFile(sha256=sha256, name=str(source.name), size_bytes=path.stat().st_size)
     if not file.path.exists():
         with _whole(file.path) as partial:
             # An upload's copy is ours, and about to be deleted. A file of the user's could still be changed.
-            is_ours = source.is_relative_to(uploads_folder()) or source.is_relative_to(settings.SCRATCH_DIR)
-            (os.link if is_ours and _on_one_disk(source, partial.parent) else shutil.copyfile)(source, partial)
+            is_ours = path.is_relative_to(uploads_folder()) or path.is_relative_to(settings.SCRATCH_DIR)
+            (os.link if is_ours and _on_one_disk(path, partial.parent) else shutil.copyfile)(path, partial)
     return file
 
 

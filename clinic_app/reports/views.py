@@ -13,7 +13,6 @@ from clinic_app.paging import ROWS_PER_PAGE
 from clinic_app.reports import actions, models, signing
 from clinic_app.reports.analysis_panel import analysis_context, is_worker_analysing
 from clinic_app.reports.checks import BLANK
-from clinic_app.reports.correcting import marked_sections
 from clinic_app.reports.forms import ArchiveForm, SignatureForm, TellingForm, valid
 from clinic_app.reports.models import (
     CRITICAL,
@@ -27,6 +26,7 @@ from clinic_app.reports.models import (
 )
 from clinic_app.reports.sections import HEADINGS, PERSONAL
 from clinic_app.reports.serializers import ReportSerializer
+from clinic_app.reports.withdrawals import marked_addenda, marked_sections
 from clinic_app.reports.worklist import (
     matching,
     next_study,
@@ -117,7 +117,8 @@ def study(request: SignedInRequest, pk: int) -> HttpResponse:
 def edition(request: SignedInRequest, pk: int) -> HttpResponse:
     """Lets an open page learn that it is out of date. It tells nothing about a patient, so is not audited."""
     study = get_object_or_404(Study.objects.visible_to(request.user).in_brief(), pk=pk)
-    return JsonResponse({"edition": study.edition, "revision": study.report.revision})
+    report = study.report
+    return JsonResponse({"edition": study.edition, "revision": report.revision, "is_signed": bool(report.signed_at)})
 
 
 @requires(Ability.READ_STUDIES)
@@ -183,7 +184,8 @@ def _editor(study: Study) -> dict[str, object]:
 
 
 def _finished(study: Study) -> dict[str, object]:
-    return {"marked": marked_sections(study.report), "telling": TellingForm(auto_id=False), "limits": LIMITS}
+    marked = {"marked": marked_sections(study.report), "addenda": marked_addenda(study.report)}
+    return {**marked, "telling": TellingForm(auto_id=False), "limits": LIMITS}
 
 
 def _next_url(request: SignedInRequest, study: Study) -> str:

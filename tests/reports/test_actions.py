@@ -61,6 +61,13 @@ def test_a_moved_draft_loses_the_first_patients_history_and_warns_its_signer(fil
     assert AuditEvent.objects.get(action="signed").what.endswith("despite warnings (moved)")
 
 
+def test_what_a_save_leaves_out_stays_as_it_was(api, film, clinician):
+    url = f"/api/studies/{film.pk}/draft/"
+    api(clinician).put(url, {"revision": 0, "findings": "Large heart.", "anchors": ["Cardiomegaly"]}, format="json")
+    saved = api(clinician).put(url, {"revision": 1, "impression": "Cardiomegaly."}, format="json").data
+    assert (saved["findings"], saved["anchors"]) == ("Large heart.", ["Cardiomegaly"])
+
+
 def test_a_blank_cannot_be_overruled(film, write):
     with pytest.raises(actions.NotReady, match="A blank is still"):
         write(film, "A nodule of [size].", sign=True)

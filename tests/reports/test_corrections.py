@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import pytest
-from django.db import IntegrityError
+from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from clinic_app.reports import actions, suggesting
@@ -74,10 +74,21 @@ def test_a_draft_takes_no_addendum(film, write, clinician):
         actions.add_addendum(study=film, text="Early.", by=clinician)
 
 
-def test_the_database_refuses_to_change_an_addendum(signed, clinician):
-    actions.add_addendum(study=signed, text="Discussed.", by=clinician)
-    with pytest.raises(IntegrityError, match="addendum_is_frozen"):
-        Addendum.objects.update(text="Altered.")
+def test_the_database_keeps_an_addendum_and_who_was_told_as_they_were(signed, clinician):
+    actions.add_addendum(study=signed, text="There is free air.", by=clinician)
+    actions.record_telling(result=CriticalResult.objects.get(), **TELLING, told_at=timezone.now(), by=clinician)
+    for rows, field in ((Addendum.objects.all(), "text"), (CriticalResult.objects.all(), "told")):
+        with pytest.raises(IntegrityError, match="is_frozen"), transaction.atomic():
+            rows.update(**{field: "Altered."})
+        with pytest.raises(IntegrityError, match="is_kept"), transaction.atomic():
+            rows.delete()
+
+
+def test_an_addendums_own_sentence_is_struck_out_once_withdrawn(signed, clinician, client):
+    actions.add_addendum(study=signed, text="It is small.\r\nIt is old.", by=clinician)
+    actions.add_addendum(study=signed, text="No, it is new.", withdrawn=["It is old."], by=clinician)
+    client.force_login(clinician)
+    assert "It is small.\n<del>It is old.</del>" in client.get(signed.get_absolute_url()).text
 
 
 def test_a_script_corrects_and_then_retracts(api, clinician, signed):
@@ -116,6 +127,13 @@ def test_who_was_told_can_be_recorded_while_signing(client, clinician, film, wri
 def test_an_addendum_can_be_critical(signed, clinician):
     actions.add_addendum(study=signed, text="On review there is free air.", by=clinician)
     assert CriticalResult.objects.outstanding().get().finding == "Pneumoperitoneum"
+
+
+def test_a_critical_finding_is_raised_again_when_it_is_corrected_but_not_when_it_is_repeated(film, write, clinician):
+    write(film, "Left pneumothorax.", impression="As above.", sign=True)
+    actions.add_addendum(study=film, text="The pneumothorax measures 2 cm.", by=clinician)
+    actions.add_addendum(study=film, text="Right pneumothorax.", withdrawn=["Left pneumothorax."], by=clinician)
+    assert [each.sentence for each in CriticalResult.objects.all()] == ["Left pneumothorax.", "Right pneumothorax."]
 
 
 def test_the_site_sets_its_own_list(api, administrator, clinician, film, write):

@@ -10,7 +10,7 @@ from pydicom.fileset import FileSet
 
 from clinic_app.accounts.models import AuditEvent
 from clinic_app.patients.models import Patient
-from clinic_app.reports import encoding, intake
+from clinic_app.reports import actions, encoding, intake
 from clinic_app.reports.models import Study, StudyFile
 from ml.studies import ANCHORS, Modality
 from tests.reports.made_up_studies import write_eeg, write_film
@@ -156,6 +156,20 @@ def test_two_patients_in_one_study_hold_both_for_a_person(new_film):
     new_film(StudyInstanceUID=UID)
     new_film(StudyInstanceUID=UID, PatientID="MRN-99999", PatientName="Osei^Kwame")
     assert [(study.patient, study.files.count()) for study in Study.objects.all()] == [(None, 1), (None, 1)]
+
+
+@pytest.mark.parametrize("tags", [{"PatientSex": "", "PatientBirthDate": ""}, {"PatientName": "QUILL^MAREN"}])
+def test_a_view_that_says_less_of_its_patient_or_in_capitals_joins_the_others(new_film, tags):
+    first, second = new_film(StudyInstanceUID=UID), new_film(StudyInstanceUID=UID, ViewPosition="LL", **tags)
+    assert (second, second.patient.name, second.files.count()) == (first, "Maren Quill", 2)
+
+
+def test_a_late_view_does_not_go_to_the_patient_from_whom_its_study_was_moved(new_film, write, clinician):
+    moved = new_film(StudyInstanceUID=UID)
+    actions.assign_patient(study=moved, patient=new_film(PatientID="MRN-2").patient, by=clinician)
+    write(moved, sign=True)
+    late = new_film(StudyInstanceUID=UID, ViewPosition="LL")
+    assert (late.patient, "was moved" in late.doubt) == (None, True)
 
 
 def test_anonymous_films_of_different_days_are_not_grouped_by_a_reused_uid(new_film):

@@ -2,6 +2,8 @@ from datetime import date
 from pathlib import PurePosixPath
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from clinic_app.reports.formats.manifest import Listing, link
@@ -100,6 +102,24 @@ def test_a_later_manifest_links_what_is_here_and_a_contrary_one_holds_it(send):
         assert Study.objects.get().patient is None
 
 
+def test_a_manifest_that_disputes_a_signed_study_is_a_problem_on_the_receipt(send, write):
+    send(f"{HEADER}\n17.png,{ADA}\n", "17.png")
+    write(Study.objects.get(), sign=True)
+    said = [send(f"{HEADER}\n17.png,{row}\n")["outcomes"][1] for row in (ADA, "MRN-2,Ben Okoro,")]
+    assert [outcome["is_problem"] for outcome in said] == [False, True]
+    assert Study.objects.get().patient.name == "Ada Fenwick"
+
+
+def test_a_manifest_gives_a_picture_its_referrer_and_facility(send):
+    send("file,mrn,Referring Physician,Facility\na,MRN-20417,Dr Ames,Northfield\n", "a.png")
+    assert Study.objects.values_list("referrer", "institution").get() == ("Dr Ames", "Northfield")
+
+
+def test_a_column_that_names_the_kind_of_study_groups_nothing(send):
+    send("file,mrn,study\na,MRN-20417,Chest\nb,MRN-20417,Chest\n", "a.png", "b.png")
+    assert list(Study.objects.values_list("description", flat=True)) == ["Chest", "Chest"]
+
+
 @pytest.mark.parametrize(
     ("manifest", "said"),
     [
@@ -111,6 +131,17 @@ def test_a_later_manifest_links_what_is_here_and_a_contrary_one_holds_it(send):
 def test_the_receipt_says_what_is_wrong_with_a_manifest(send, manifest, said):
     outcome = send(manifest, "17.png")["outcomes"][0]
     assert (outcome["name"], outcome["is_problem"], said in outcome["text"]) == ("list.csv", True, True)
+
+
+PATHS = st.lists(st.sampled_from("abc"), min_size=1, max_size=4).map(tuple)
+
+
+@given(st.lists(PATHS, max_size=8, unique=True), PATHS)
+def test_a_row_fits_the_file_at_its_path_or_else_those_that_end_alike(paths, wanted):
+    alike = [path for path in paths if path[-len(wanted) :] == wanted[-len(path) :]]
+    listing = Listing(PurePosixPath("list.csv"), 2, "/".join(wanted), Header("1"))
+    linked, _ = link([listing], [PurePosixPath(*path) for path in paths])
+    assert {paths[place] for place in linked} == set([wanted] if wanted in paths else alike)
 
 
 def test_each_manifest_speaks_for_its_own_folder():

@@ -44,6 +44,7 @@ def _report(document: Document) -> Dataset:
         SOPInstanceUID=_uid(document, f"issue {issue}"),
         Modality="SR",
         Manufacturer=MAKER,
+        InstitutionName=_fitted(document.study.institution, LONG_STRING),
         SeriesInstanceUID=_uid(document, "series"),
         SeriesNumber=900,  # After the images, in a viewer's list.
         SeriesDescription="Retracted report" if document.standing is Standing.RETRACTED else "Report",
@@ -94,9 +95,8 @@ def _patient_and_study(document: Document, images: list[Dataset]) -> dict[str, A
 
     So the images' tags are copied, unless they name someone else. Then the report stays out of that person's study.
     """
-    study, patient = document.study, document.patient
-    numbers = {patient.number, *patient.identifiers.published().values_list("value", flat=True)}
-    if images and str(images[0].get("PatientID", "")).strip() in numbers:
+    study, patient, accession = document.study, document.patient, document.accession
+    if images and study.is_filed_under(str(images[0].get("PatientID", "")).strip()):
         return {keyword: str(images[0].get(keyword) or "") for keyword in SHARED_WITH_IMAGES}
     if _fitted(patient.number, LONG_STRING) != patient.number:
         raise BadInput(f"DICOM allows a record number of {LONG_STRING} characters, without '\\'; use another format.")
@@ -108,8 +108,9 @@ def _patient_and_study(document: Document, images: list[Dataset]) -> dict[str, A
         "StudyInstanceUID": _uid(document, "study"),
         "StudyDate": f"{study.performed_on:%Y%m%d}" if study.performed_on else "",
         "StudyDescription": _fitted(study.description, LONG_STRING),
+        "ReferringPhysicianName": _person(document.referrer),
         # Part of an accession number could be another study's.
-        "AccessionNumber": study.accession if _fitted(study.accession, SHORT_STRING) == study.accession else "",
+        "AccessionNumber": accession if _fitted(accession, SHORT_STRING) == accession else "",
     }
 
 

@@ -5,20 +5,21 @@ import uuid
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from django.utils import dateformat, timezone
 
 from clinic_app.accounts.models import User
 from clinic_app.patients.models import Patient
-from clinic_app.reports.correcting import marked_sections
 from clinic_app.reports.models import Addendum, CriticalResult, Means, Report, Study
+from clinic_app.reports.withdrawals import Pieces, marked_addenda, marked_sections
 from ml.errors import BadInput
 from ml.records import Days
 from ml.studies import Modality
 
 # No format can carry control characters, and a direction override could make a line read backwards.
-UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202d\u202e\ufffe\uffff]")
+UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202d\u202e\ufeff\ufffe\uffff]")
 LOINC, OURS = "LN", "99COHORTSCRIBE"
 
 
@@ -119,6 +120,15 @@ class Document:
     def sex(self) -> str:
         return "unknown" if self.patient.estimated else str(self.patient.sex)
 
+    @cached_property
+    def accession(self) -> str:
+        """A receiver would file the report under whichever patient's order this is."""
+        return one_line(self.study.accession) if self.study.is_own_order else ""
+
+    @cached_property
+    def referrer(self) -> str:
+        return one_line(self.study.referrer) if self.study.is_own_order else ""
+
     @property
     def details(self) -> list[tuple[str, str]]:
         study, patient = self.study, self.patient
@@ -127,9 +137,11 @@ class Document:
             "Record number": patient.number,
             "Born": _days(patient.born) if patient.born and not patient.estimated else "Not recorded",
             "Sex": self.sex.capitalize(),
+            "Referrer": self.referrer,
             "Examination": ", ".join(filter(None, [study.kind, study.description])),
             "Performed": _day(study.performed_on) if study.performed_on else "Not stated",
-            "Accession": study.accession,
+            "Facility": study.institution,
+            "Accession": self.accession,
             "Status": self.standing,
         }
         return [(label, one_line(value)) for label, value in details.items() if value]
@@ -155,7 +167,7 @@ def document_of(study: Study) -> Document:
     withdrawn = {sentence for addendum in addenda for sentence in addendum.withdrawn}
     # Corrections come first, so that nobody reads the report without them.
     blocks = [
-        *(_addendum(addendum, addenda[n + 1 :], is_void) for n, addendum in reversed(list(enumerate(addenda)))),
+        *(_addendum(addendum, pieces, is_void) for addendum, pieces in marked_addenda(report)),
         *(_block(codes[heading.name], heading.label, pieces, is_void) for heading, pieces in marked_sections(report)),
         *(_critical(result, result.sentence in withdrawn, is_void) for result in results),
     ]
@@ -195,16 +207,14 @@ def _conclusion(report: Report) -> str:
     return _printable("\n".join(filter(None, [impression, added])))
 
 
-def _addendum(addendum: Addendum, later: list[Addendum], is_void: bool) -> Block:
+def _addendum(addendum: Addendum, pieces: Pieces, is_void: bool) -> Block:
     signed = (f"\n{_signature(addendum.signed_by, addendum.signed_at)}", False)
     if addendum.is_retraction:
         return _block(
             RETRACTION, "Retracted", [(f"Nothing in this report stands. {addendum.text}", False), signed], False
         )
-    withdrawn = sorted({sentence for each in later for sentence in each.withdrawn}, key=len, reverse=True)
-    parts = re.split(f"({'|'.join(map(re.escape, withdrawn))})", addendum.text) if withdrawn else [addendum.text]
     withdrawals = [(f"\nWithdraws: {sentence}", False) for sentence in addendum.withdrawn]
-    return _block(ADDENDUM, "Addendum", [*((part, part in withdrawn) for part in parts), *withdrawals, signed], is_void)
+    return _block(ADDENDUM, "Addendum", [*pieces, *withdrawals, signed], is_void)
 
 
 def _critical(result: CriticalResult, is_withdrawn: bool, is_void: bool) -> Block:
@@ -218,7 +228,7 @@ def _critical(result: CriticalResult, is_withdrawn: bool, is_void: bool) -> Bloc
     return _block(CRITICAL, "Critical finding", [(result.finding, is_withdrawn), (f"\n{telling}", False)], is_void)
 
 
-def _block(code: Code, label: str, pieces: list[tuple[str, bool]], is_void: bool) -> Block:
+def _block(code: Code, label: str, pieces: Pieces, is_void: bool) -> Block:
     return Block(code, label, tuple((_printable(text), marked) for text, marked in pieces if text), is_void)
 
 

@@ -26,23 +26,26 @@ def write(document: Document) -> bytes:
         for number, name in enumerate(signers.values(), start=1)
     ]
     observations = [_observation(block, number) for number, block in enumerate(document.blocks, start=1)]
+    orders, facilities = _orders(document), _facilities(document)
     forms = {"text/plain; charset=utf-8": text.write(document), "application/pdf": pdf.write(document)}
     report = {
         "resourceType": "DiagnosticReport",
         "id": str(document.identifier()),
         "text": {"status": "generated", "div": _narrative(document)},
-        "contained": [_patient(document), *practitioners, *observations],
+        "contained": [_patient(document), *practitioners, *orders, *facilities, *observations],
         "identifier": [
             {"system": "urn:ietf:rfc:3986", "value": document.identifier().urn},
-            *_identifiers("ACSN", study.accession),
+            *_identifiers("ACSN", document.accession),
         ],
+        "basedOn": _references(orders),
         "status": STATUSES[document.standing],
         "category": [_hl7_concept("v2-0074", document.service)],
         "code": _concept(document.code, one_line(study.description) or document.title),
         "subject": {"reference": "#patient", "identifier": _identifiers("MR", document.patient.number)[0]},
         "effectiveDateTime": study.performed_on,
         "issued": document.changes[-1],
-        "resultsInterpreter": [{"reference": f"#{each['id']}"} for each in practitioners],
+        "performer": _references(facilities),
+        "resultsInterpreter": _references(practitioners),
         "result": [{"reference": f"#{each['id']}", "display": each["code"]["text"]} for each in observations],
         "conclusion": document.conclusion,
         "presentedForm": [
@@ -65,6 +68,21 @@ def _patient(document: Document) -> dict[str, Any]:
             "birthDate": document.birth_date,
         }
     )
+
+
+def _orders(document: Document) -> list[dict[str, Any]]:
+    order = {"resourceType": "ServiceRequest", "id": "order", "status": "completed", "intent": "order"}
+    people = {"subject": {"reference": "#patient"}, "requester": {"display": document.referrer}}
+    return [order | people] if document.referrer else []
+
+
+def _facilities(document: Document) -> list[dict[str, Any]]:
+    name = one_line(document.study.institution)
+    return [{"resourceType": "Organization", "id": "facility", "name": name}] if name else []
+
+
+def _references(resources: list[dict[str, Any]]) -> list[dict[str, str]]:
+    return [{"reference": f"#{each['id']}"} for each in resources]
 
 
 def _observation(block: Block, number: int) -> dict[str, Any]:

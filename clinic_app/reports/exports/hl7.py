@@ -38,7 +38,8 @@ def write(document: Document) -> bytes:
         3: _field(str(study.pk), "COHORTSCRIBE"),
         4: _field(document.code.value, document.code.meaning, document.code.scheme, "", study.description),
         7: performed,
-        18: _field(study.accession),
+        16: _field("", document.referrer),
+        18: _field(document.accession),
         22: _time(document.changes[-1]),
         24: document.service,
         25: status,
@@ -55,6 +56,7 @@ def write(document: Document) -> bytes:
             8: "AA" if block.code == CRITICAL and not (block.is_void or block.pieces[0][1]) else "",
             11: "W" if block.is_void else status,
             14: performed,
+            23: _field(study.institution),
         }
         for number, block in enumerate([*document.blocks, signed], start=1)
     )

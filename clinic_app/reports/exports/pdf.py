@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import orjson
@@ -13,10 +12,6 @@ from clinic_app.reports.exports.document import ADDENDUM, CRITICAL, RETRACTION, 
 from ml.errors import BadInput
 
 LAYOUT = Path(__file__).with_name("report.typ")
-FONT_PACKAGES = (
-    *("fontpkg_noto_sans", "fontpkg_noto_sans_arabic", "fontpkg_noto_sans_devanagari", "fontpkg_noto_sans_thai"),
-    "noto_cjk_sans_jp_regular",
-)
 TONES = {ADDENDUM: "caution", RETRACTION: "alarm", CRITICAL: "alarm"}
 NO_FONT = re.compile(r'the text `?"(.+?)"`? could not be displayed')
 
@@ -32,13 +27,15 @@ def write(document: Document) -> bytes:
         "signature": str(document.signatures[0]),
         "issue": f"Study {document.study.pk}, as of {moment(document.changes[-1])}",
     }
-    written, spelled = orjson.dumps(content).decode(), ""
+    written = original = orjson.dumps(content).decode()
+    lacking = {letter for letter in written if unicodedata.category(letter) == "Co"}  # Each font draws its own.
     while True:
+        written = written.translate({ord(letter): f"[U+{ord(letter):04X}]" for letter in lacking})
         try:
             return typst.compile(
                 LAYOUT,
                 font_paths=_fonts(),
-                sys_inputs={"report": written, "spelled": spelled},
+                sys_inputs={"report": written, "spelled": "yes" * (written != original)},
                 pdf_standards="a-2u",
                 timestamp=int(document.changes[-1].timestamp()),
             )
@@ -46,7 +43,6 @@ def write(document: Document) -> bytes:
             lacking = {letter for text in NO_FONT.findall(error.diagnostic) for letter in _unescaped(text)}
             if not (lacking := {letter for letter in lacking if not letter.isascii() and letter in written}):
                 raise BadInput("This report holds a character that a PDF cannot; export it as text.") from error
-            written, spelled = written.translate({ord(c): f"[U+{ord(c):04X}]" for c in lacking}), "yes"
 
 
 def _laid_out(block: Block) -> dict[str, object]:
@@ -69,5 +65,5 @@ def _unescaped(text: str) -> str:
 
 @cache
 def _fonts() -> typst.Fonts:
-    """Ours, and the machine's for any other script."""
-    return typst.Fonts(font_paths=[Path(s.origin).parent for s in map(find_spec, FONT_PACKAGES) if s and s.origin])
+    """Typst's own, and the machine's for other scripts. Finding the machine's is slow, so it is done once."""
+    return typst.Fonts()

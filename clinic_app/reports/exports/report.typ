@@ -6,11 +6,8 @@
 
 // No name goes into the file's properties, which viewers keep in their history.
 #set document(title: report.title)
-#set text(
-  font: ("Noto Sans", "Noto Sans Arabic", "Noto Sans Devanagari", "Noto Sans Thai", "Noto Sans CJK JP"),
-  size: 10pt,
-  ligatures: false,
-)
+// Typst carries this font itself. For a letter that it lacks, any of the machine's fonts is used.
+#set text(font: "Libertinus Serif", size: 11pt, ligatures: false)
 #set par(leading: 0.7em, spacing: 0.8em)
 // A word too long for the line would otherwise run off the page.
 #show regex("[!-~]{40,}"): word => word.text.clusters().map(box).join()
@@ -38,18 +35,16 @@
 })
 
 #heading(report.title)
-#block(width: 100%, above: 12pt, inset: (y: 10pt), stroke: (top: 1.2pt + accent, bottom: 0.4pt + rule), grid(
-  columns: (auto, 1fr, auto, 1fr),
+#let column-of(details) = grid(
+  columns: (auto, 1fr),
   column-gutter: 12pt,
   row-gutter: 8pt,
-  ..report
-    .details
-    .slice(0, 4)
-    .zip(report.details.slice(4) + (("", ""),) * 4)
-    .flatten()
-    .chunks(2)
-    .map(((label, value)) => (text(fill: muted, label), text(weight: 500, value)))
-    .flatten(),
+  ..details.map(((label, value)) => (text(fill: muted, label), value)).flatten(),
+)
+#block(width: 100%, above: 12pt, inset: (y: 10pt), stroke: (top: 1.2pt + accent, bottom: 0.4pt + rule), grid(
+  columns: (1fr, 1fr),
+  column-gutter: 12pt,
+  ..report.details.chunks(calc.ceil(report.details.len() / 2)).map(column-of),
 ))
 
 #let words(part) = for row in part.lines {

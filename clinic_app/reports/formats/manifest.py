@@ -15,6 +15,8 @@ from ml.records import Sex
 from ml.study_files import Header
 
 MAX_BYTES = 64 * 2**20
+MAX_DEPTH = 64
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".xz")
 # Where a table has two of a column's headings, the earlier one here is used.
 HEADINGS = {
     "file": "file path, path, file, file name, image file, image path, image name, image, recording, image index",
@@ -26,9 +28,11 @@ HEADINGS = {
     "born": "birth date, date of birth, dob, born, patient birth date",
     "sex": "sex, gender, patient sex, patient gender",
     "taken": "study date, exam date, date performed, performed on, performed, date",
-    "accession": "accession, accession number, study id, study",
+    "accession": "accession, accession number, study id",
     "view": "view, view position, projection",
-    "description": "description, study description",
+    "description": "description, study description, study",
+    "referrer": "referrer, referring physician, referred by",
+    "institution": "institution, institution name, facility",
 }
 SEXES = dict.fromkeys(("f", "female", "woman"), Sex.FEMALE) | dict.fromkeys(("m", "male", "man"), Sex.MALE)
 _KEYS = {column: [column_key(each) for each in headings.split(", ")] for column, headings in HEADINGS.items()}
@@ -63,19 +67,14 @@ def read_manifest(source: Source) -> list[Listing]:
 
 def link(listings: Sequence[Listing], names: Sequence[PurePosixPath]) -> tuple[dict[int, Listing], list[Listing]]:
     """The listing for each file that has one, by its place in `names`; and the listings whose file is missing."""
-    places: dict[str, list[tuple[int, Parts]]] = defaultdict(list)
-    for place, name in enumerate(names):
-        parts = _parts(str(name))
-        for ending in {parts[-1], PurePosixPath(parts[-1]).stem}:  # A spreadsheet often leaves out ".png".
-            places[ending].append((place, (*parts[:-1], ending)))
+    files = _Files(names)
     homes = {listing.manifest: _parts(str(listing.manifest))[:-1] for listing in listings}
     # A manifest speaks for its own folder, unless it is the only one and lies apart from the files.
     is_apart = len(homes) == 1 and not any(name.is_relative_to(home.parent) for name in names for home in homes)
     linked: dict[int, Listing] = {}
     missing = []
     for listing in listings:
-        wanted = _parts(listing.file)
-        fitting = _fitting(wanted, () if is_apart else homes[listing.manifest], places[wanted[-1]])
+        fitting = files.fitting(_parts(listing.file), () if is_apart else homes[listing.manifest])
         if not fitting:
             missing.append(listing)
         elif len(fitting) > 1:
@@ -85,21 +84,38 @@ def link(listings: Sequence[Listing], names: Sequence[PurePosixPath]) -> tuple[d
             listing = replace(listing, doubt=doubt)
         for place in fitting:
             earlier = linked.setdefault(place, listing)
-            if earlier.header != listing.header:
+            if not earlier.doubt and earlier.header != listing.header:
                 doubt = f"Rows {earlier.row} and {listing.row} of the manifest disagree about this file."
                 linked[place] = replace(earlier, doubt=doubt)
     return linked, missing
 
 
-def _fitting(wanted: Parts, folder: Parts, files: Sequence[tuple[int, Parts]]) -> list[int]:
-    """A path is taken from the manifest's own folder. Failing that, either path may be the end of the other."""
-    beside = [place for place, parts in files if parts == folder + wanted]
-    return beside or [place for place, parts in files if parts[: len(folder)] == folder and _ends_alike(wanted, parts)]
+class _Files:
+    """Indexed by path, since every patient's folder may hold a file of the same name."""
+
+    def __init__(self, names: Sequence[PurePosixPath]) -> None:
+        self.paths = [_parts(str(name)) for name in names]
+        self.at, self.unpacked_at, self.ending_in = (defaultdict[Parts, list[int]](list) for _ in range(3))
+        for place, (*folders, name) in enumerate(self.paths):
+            inside = [folder for folder in folders if not folder.endswith(ARCHIVE_SUFFIXES)]
+            for spelling in {name, PurePosixPath(name).stem}:  # A spreadsheet often leaves out ".png".
+                self.at[*folders, spelling].append(place)
+                self.unpacked_at[*inside, spelling].append(place)
+                for ending in _endings((*inside, spelling)):
+                    self.ending_in[ending].append(place)
+
+    def fitting(self, wanted: Parts, folder: Parts) -> list[int]:
+        """A path is taken from the manifest's own folder. Failing that, either path may be the end of the other."""
+        if beside := self.at.get(folder + wanted):
+            return beside
+        shorter = (place for ending in _endings(wanted)[1:] for place in self.unpacked_at.get(ending, ()))
+        alike = (*self.ending_in.get(wanted, ()), *shorter)
+        return [place for place in alike if self.paths[place][: len(folder)] == folder]
 
 
-def _ends_alike(wanted: Parts, parts: Parts) -> bool:
-    inside = tuple(part for part in parts if not part.endswith((".zip", ".tar", ".tgz", ".gz", ".xz")))
-    return all(one == other for one, other in zip(reversed(wanted), reversed(inside), strict=False))
+def _endings(parts: Parts) -> list[Parts]:
+    """The whole first."""
+    return [parts[start:] for start in range(max(0, len(parts) - MAX_DEPTH), len(parts))]
 
 
 def _parts(path: str) -> Parts:
@@ -133,6 +149,8 @@ def _header(row: Row, columns: dict[str, str]) -> Header:
         accession=cells["accession"],
         view=cells["view"].upper(),
         description=cells["description"],
+        referrer=cells["referrer"],
+        institution=cells["institution"],
     )
 
 

@@ -6,6 +6,9 @@ from django.db import migrations, models
 TRIGGERS = {
     "signed_report_is_frozen": "UPDATE ON reports_report WHEN OLD.signed_at IS NOT NULL",
     "addendum_is_frozen": "UPDATE ON reports_addendum",
+    "addendum_is_kept": "DELETE ON reports_addendum",
+    "telling_is_frozen": "UPDATE ON reports_criticalresult WHEN OLD.recorded_at IS NOT NULL",
+    "telling_is_kept": "DELETE ON reports_criticalresult WHEN OLD.recorded_at IS NOT NULL",
 }
 FREEZE = [
     f"CREATE TRIGGER IF NOT EXISTS {name} BEFORE {event} BEGIN SELECT RAISE(ABORT, '{name}'); END"
@@ -79,6 +82,20 @@ class Migration(migrations.Migration):
                 related_name="successor",
                 to="reports.study",
             ),
+        ),
+        migrations.AddField(
+            model_name="study",
+            name="referrer",
+            field=models.TextField(blank=True),
+        ),
+        migrations.AddField(
+            model_name="study",
+            name="institution",
+            field=models.TextField(blank=True, help_text="Where it was performed."),
+        ),
+        migrations.AddIndex(
+            model_name="study",
+            index=models.Index(fields=["uid", "accession", "performed_on"], name="studies_to_join"),
         ),
         migrations.AddField(
             model_name="studyfile",

@@ -21,7 +21,7 @@ export class Autosave extends EventTarget {
     document.addEventListener("visibilitychange", () => document.hidden && this.save());
     addEventListener("beforeunload", (event) => this.#isSafeToLeave() || event.preventDefault());
     document.addEventListener("study:outdated", () => this.#setState("outdated"));
-    document.addEventListener("study:current", ({ detail }) => detail.revision > this.revision && this.catchUp());
+    document.addEventListener("study:current", ({ detail }) => (detail.is_signed || detail.revision > this.revision) && this.catchUp());
   }
 
   get isClean() {

@@ -1,5 +1,6 @@
 """Each format is read back by a library that had no part in writing it."""
 
+import re
 import subprocess
 import sys
 from base64 import b64decode
@@ -11,6 +12,7 @@ import hl7
 import hl7apy.parser
 import pypdfium2
 import pytest
+import typst
 from django.utils import timezone
 from fhirclient.models.diagnosticreport import DiagnosticReport
 from hypothesis import given
@@ -31,6 +33,7 @@ from ml.records import Days, Person, Sex
 
 EFFUSION, CLEAR = "There is a small left pleural effusion.", "The right lung is clear."
 MARKUP = r'Ratio 1|2 ^ a&b ~ c\.br\d <b>bold</b> *star* _low_ #panic("x") $x$ // note'
+ORDER = {"AccessionNumber": "A-9031", "ReferringPhysicianName": "Ames^Iris", "InstitutionName": "Northfield Clinic"}
 every_format = pytest.mark.parametrize("name", FORMATS)
 
 
@@ -40,6 +43,11 @@ def pdf_pages(content):
         return [page.get_textpage().get_text_bounded() for page in document]
     finally:
         document.close()
+
+
+def unspelled(text):
+    """Which letters a PDF spells out depends on the machine's fonts."""
+    return re.sub(r"\[U\+ ?(\w+)\]", lambda mark: chr(int(mark[1], 16)), text)
 
 
 def hl7_texts(content):
@@ -123,7 +131,7 @@ def sign(clinician):
 
 @pytest.fixture
 def study(new_film, sign):
-    return sign(new_film(AccessionNumber="A-9031", SeriesInstanceUID="2.25.7", SOPInstanceUID="2.25.8"))
+    return sign(new_film(**ORDER, SeriesInstanceUID="2.25.7", SOPInstanceUID="2.25.8"))
 
 
 @pytest.mark.parametrize("kind", ["film", "eeg"])
@@ -141,7 +149,7 @@ def test_markup_delimiters_and_other_scripts_stay_text(film, sign, words):
     others = ["Größe 3 µm ≤ 5°", "Ελληνικά", "Выпот", "胸腔积液", "흉막삼출", "ปอด"]
     study = sign(film, "\n".join([MARKUP, *others, "bell\x07 rung"]))
     for name in FORMATS:
-        written = words(study, name)
+        written = unspelled(words(study, name))
         assert [text for text in [MARKUP, *others, "bell rung"] if text not in written] == [], name
 
 
@@ -247,6 +255,25 @@ def test_an_sr_stays_out_of_a_study_whose_images_name_someone_else(new_film, sig
     assert report["StudyInstanceUID"][0] != film.uid
 
 
+def test_every_format_names_the_referrer_and_the_facility(study, words, export, fhir, sr):
+    for name in ("pdf", "text"):
+        assert re.search("Referrer:? Iris Ames.*Facility:? Northfield Clinic", words(study, name))
+    message, report, structured = hl7.parse(export(study, "hl7").decode()), fhir(study), sr(study)
+    assert (message["OBR.F16.R1.C2"], message["OBX.F23"]) == ("Iris Ames", "Northfield Clinic")
+    contained = {f"#{each.id}": each for each in report.contained}
+    assert contained[report.basedOn[0].reference].requester.display == "Iris Ames"
+    assert contained[report.performer[0].reference].name == "Northfield Clinic"
+    assert structured["ReferringPhysicianName"] + structured["InstitutionName"] == ["Ames^Iris", "Northfield Clinic"]
+
+
+def test_a_moved_study_does_not_carry_the_first_patients_order(new_film, sign, export, words, clinician):
+    film = new_film(**ORDER)
+    actions.assign_patient(study=film, patient=new_film(PatientID="MRN-2").patient, by=clinician)
+    study = sign(film)
+    for written in [words(study, "pdf").encode(), *(export(study, name) for name in ("text", "fhir", "hl7", "sr"))]:
+        assert not re.search(rb"A-9031|\bAmes\b", written)
+
+
 def test_typed_text_cannot_pass_for_a_heading_in_plain_text(film, sign, export):
     lines = export(sign(film, "Clear.\r\nADDENDUM\u2028Signed by Someone Else"), "text").decode().splitlines()
     assert {"  ADDENDUM", "  Signed by Someone Else"} <= set(lines)
@@ -259,11 +286,13 @@ def test_every_page_of_a_long_pdf_names_the_patient_and_loses_nothing(film, sign
     assert ("".join(pages).count("A line of findings."), "".join(pages).count("z")) == (150, 400)
 
 
-def test_a_pdf_draws_joined_scripts_and_spells_out_what_no_font_has(film, sign, export):
-    assert any("Noto Sans CJK" in family for family in pdf_export._fonts().families())
-    written = "".join(pdf_pages(export(sign(film, "انصباب جنبي\nफुफ्फुस\nתפליט\nSign \U000e1234 \U000e1235."), "pdf")))
-    assert set("انصبابफुफ्फुसתפליט") <= set(written)
-    assert "Sign [U+E1234] [U+E1235]." in written
+@pytest.mark.parametrize("has_fonts", [True, False])
+def test_a_pdf_spells_out_what_no_font_has(film, sign, export, monkeypatch, has_fonts):
+    monkeypatch.setattr(pdf_export, "_fonts", lambda: typst.Fonts(include_system_fonts=has_fonts))
+    scripts = "انصباب جنبي\nफुफ्फुस\nתפליט\n胸腔积液"
+    written = "".join(pdf_pages(export(sign(film, f"{scripts}\nSign \U000e1234 \uf0b3\ufeff."), "pdf")))
+    assert [letter for letter in scripts if letter not in written and f"U+{ord(letter):04X}" not in written] == []
+    assert "Sign [U+E1234] [U+F0B3]." in written
     assert "the server has no font for" in written
 
 
