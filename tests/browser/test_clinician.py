@@ -2,6 +2,7 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
@@ -11,6 +12,8 @@ from pydicom.data import get_testdata_file
 from tests.reports.made_up_studies import write_eeg, write_film
 
 pytestmark = pytest.mark.slow
+
+FILMS = 20  # Two to sign, and at least one for each other test.
 
 
 def wait_until_ready(page):
@@ -45,10 +48,45 @@ def sign(page, impression=""):
     expect(page.get_by_text("You signed the report")).to_be_visible()
 
 
-def stand_in_for_the_socket(page):
-    """Returns the sockets that the page opens, and `answer(*texts)`, which replies to its latest question."""
-    sockets, asked = [], []
-    study = int(page.locator("#editor").get_attribute("data-study"))
+@pytest.fixture(scope="module")
+def room(clinic, browser, tmp_path_factory):
+    """A signed-in clinician's cookies, and the addresses of what they uploaded: once, since both are slow."""
+    folder = tmp_path_factory.mktemp("drive")
+    chest = dcmread(get_testdata_file("RG1_UNCR.dcm", download=False))
+    chest.update({"PatientID": "MRN-31", "PatientName": "Fenwick^Ada"})
+    chest.save_as(folder / "0.dcm")
+    files = [folder / "0.dcm", *(write_film(folder / f"{number}.dcm") for number in range(1, FILMS))]
+    with browser.new_context(reduced_motion="reduce") as context:
+        context.set_default_timeout(120_000)  # The upload loads the encoders.
+        clinic.sign_in(page := context.new_page(), "clinician")
+        page.goto(clinic.url + "/studies/upload/")
+        clinic.upload(page, *files, write_eeg(folder / "routine.edf", seconds=60))
+        links = page.get_by_role("link", name=re.compile(r"\.(dcm|edf)$"))
+        urls = dict(links.evaluate_all("links => links.map(link => [link.textContent, link.href])"))
+        unread = [urls[file.name] for file in files[2:]]
+        return SimpleNamespace(cookies=context.cookies(), eeg=urls["routine.edf"], unread=unread)
+
+
+@pytest.fixture
+def page(page, room):
+    page.context.add_cookies(room.cookies)
+    page.emulate_media(reduced_motion="reduce")  # With no GPU, a spinner takes a core.
+    return page
+
+
+@pytest.fixture
+def editor(room, page):
+    """The reading page of an unread film, with the caret in its findings."""
+    page.goto(room.unread.pop())
+    wait_until_ready(page)
+    return page
+
+
+@pytest.fixture
+def stand_in(room, page):
+    """The same with a stand-in for the socket: those opened, and `answer(*texts)`, to reply to the latest question."""
+    sockets, asked, url = [], [], room.unread.pop()
+    study = int(url.split("/")[-2])
 
     def connect(socket):
         sockets.append(socket)
@@ -62,44 +100,14 @@ def stand_in_for_the_socket(page):
         sockets[-1].send(json.dumps({"study": study, "id": asked[-1]["id"] - older_by, "alternatives": alternatives}))
 
     page.route_web_socket(re.compile("suggestions"), connect)
-    page.reload()
+    page.goto(url)
     wait_until_ready(page)
-    return sockets, answer
+    return page, sockets, answer
 
 
-@pytest.fixture(scope="module")
-def session(clinic, browser):
-    """The cookies of a signed-in clinician. Checking a password is slow on purpose, so it is done once."""
-    with browser.new_context() as context:
-        clinic.sign_in(context.new_page(), "clinician")
-        return context.cookies()
-
-
-@pytest.fixture
-def upload(clinic, page, session):
-    def send(*files):
-        page.context.add_cookies(session)
-        page.goto(clinic.url + "/studies/upload/")
-        clinic.upload(page, *files)
-
-    return send
-
-
-@pytest.fixture
-def editor(upload, page, tmp_path):
-    """The reading page of a new film, with the caret in its findings."""
-    upload(write_film(tmp_path / "film.dcm"))
-    page.get_by_role("link", name="film.dcm").click()
-    wait_until_ready(page)
-    return page
-
-
-def test_a_clinician_reads_signs_and_moves_on_without_the_mouse(upload, page, tmp_path):
-    chest = dcmread(get_testdata_file("RG1_UNCR.dcm", download=False))
-    chest.update({"PatientID": "MRN-31", "PatientName": "Fenwick^Ada"})
-    chest.save_as(tmp_path / "1.dcm")
-    upload(tmp_path / "1.dcm", write_film(tmp_path / "2.dcm"))
-    page.get_by_role("link", name="1.dcm").press("Enter")
+def test_a_clinician_reads_signs_and_moves_on_without_the_mouse(clinic, page):
+    page.goto(clinic.url + "/studies/")
+    page.keyboard.press("n")
     wait_until_ready(page)
     keys, signed_url = page.keyboard, page.url
     expect(page.locator(".banner")).to_contain_text("Ada Fenwick")
@@ -109,7 +117,7 @@ def test_a_clinician_reads_signs_and_moves_on_without_the_mouse(upload, page, tm
     keys.type("enlarged hea\n")
     expect(page.locator(".chip.chosen")).to_have_text("Cardiomegaly")
     keys.press("Escape")
-    keys.type("The heart is enlarged. The azygos fissure is incidentally demonstrated.")
+    keys.insert_text("The heart is enlarged. The azygos fissure is incidentally demonstrated.")
     review(page, "Alt+i")
     expect(page.locator("#impression")).to_have_value("")
     keys.press("Enter")
@@ -118,7 +126,8 @@ def test_a_clinician_reads_signs_and_moves_on_without_the_mouse(upload, page, tm
 
     expect(page.locator(".banner")).to_contain_text("Maren Quill")
     wait_until_ready(page)
-    keys.type("The azygos fissure is incident")
+    keys.insert_text("The azygos fissure is ")
+    keys.type("incident")
     expect(ghost(page)).to_contain_text("ally")
     expect(page.locator(".has-ghost [data-source]")).to_have_text("Your report")
     keys.press("Control+a")
@@ -132,9 +141,8 @@ def test_a_clinician_reads_signs_and_moves_on_without_the_mouse(upload, page, tm
     expect(page.locator("#editor")).to_have_count(0)
 
 
-def test_an_eeg_is_not_signed_until_f2_has_been_round_its_blanks(upload, page, tmp_path):
-    upload(write_eeg(tmp_path / "routine.edf", seconds=60))
-    page.get_by_role("link", name="routine.edf").click()
+def test_an_eeg_is_not_signed_until_f2_has_been_round_its_blanks(room, page):
+    page.goto(room.eeg)
     wait_until_ready(page)
     keys = page.keyboard
     review(page, "Alt+r")
@@ -167,7 +175,7 @@ def test_a_warning_leads_to_its_sentence_and_a_critical_finding_asks_who_was_tol
     keys.press("Enter")
     keys.press("Escape")
     assert selected(editor) == "Left pneumothorax."
-    keys.type("Right pneumothorax.")
+    keys.insert_text("Right pneumothorax.")
     keys.press("Control+Enter")
     expect(editor.get_by_label("Who was told")).to_be_focused()
     keys.type("Dr Imani\n")
@@ -176,24 +184,23 @@ def test_a_warning_leads_to_its_sentence_and_a_critical_finding_asks_who_was_tol
     expect(editor.locator(".critical")).to_contain_text("Dr Imani. By telephone")
 
 
-def test_a_macro_is_called_by_name_and_opens_at_its_first_blank(clinic, editor):
-    url = editor.url
-    editor.goto(clinic.url + "/studies/macros/")
-    editor.get_by_label("Name").fill("line")
-    editor.get_by_label("Text").fill("A line ends in the [place].")
-    editor.get_by_role("button", name="Save the macro").click()
-    expect(editor.get_by_text("Saved. Type .line")).to_be_visible()
-    with editor.expect_response("**/api/macros/"):
-        editor.goto(url)
-    wait_until_ready(editor)
-    editor.keyboard.type("Clear. .li")
-    editor.keyboard.press("Tab")
-    editor.keyboard.type("cava")
-    expect(editor.locator("#findings")).to_have_value("Clear. A line ends in the cava.")
+def test_a_macro_is_called_by_name_and_opens_at_its_first_blank(clinic, room, page):
+    page.goto(clinic.url + "/studies/macros/")
+    page.get_by_label("Name").fill("line")
+    page.get_by_label("Text").fill("A line ends in the [place].")
+    page.get_by_role("button", name="Save the macro").click()
+    expect(page.get_by_text("Saved. Type .line")).to_be_visible()
+    with page.expect_response("**/api/macros/"):
+        page.goto(room.unread.pop())
+    wait_until_ready(page)
+    page.keyboard.type("Clear. .li")
+    page.keyboard.press("Tab")
+    page.keyboard.type("cava")
+    expect(page.locator("#findings")).to_have_value("Clear. A line ends in the cava.")
 
 
-def test_an_alternative_is_chosen_taken_by_word_or_whole_and_undone(editor):
-    _, answer = stand_in_for_the_socket(editor)
+def test_an_alternative_is_chosen_taken_by_word_or_whole_and_undone(stand_in):
+    editor, _, answer = stand_in
     findings, keys = editor.locator("#findings"), editor.keyboard
     keys.type("The hea")
     answer("rt is normal.", "rt is enlarged.", "rt size is normal.")
@@ -260,8 +267,8 @@ def test_nothing_is_suggested_during_composition(editor):
     expect(ghost(editor)).to_contain_text("rt")
 
 
-def test_a_late_answer_is_not_shown_and_a_dropped_socket_comes_back(editor):
-    sockets, answer = stand_in_for_the_socket(editor)
+def test_a_late_answer_is_not_shown_and_a_dropped_socket_comes_back(stand_in):
+    editor, sockets, answer = stand_in
     editor.keyboard.type("No")
     answer(" effusion")
     answer("odules", older_by=1)
@@ -277,7 +284,7 @@ def test_a_late_answer_is_not_shown_and_a_dropped_socket_comes_back(editor):
 def test_a_draft_survives_a_dropped_connection_and_a_reload(editor):
     editor.on("dialog", lambda dialog: dialog.accept())
     editor.route("**/draft/", lambda route: route.abort())
-    editor.keyboard.type("Typed offline.")
+    editor.keyboard.insert_text("Typed offline.")
     expect(editor.locator("[data-save-state]")).to_contain_text("Not saved")
     editor.reload()
     expect(editor.locator("#findings")).to_have_value("Typed offline.")
@@ -312,7 +319,7 @@ def test_a_draft_survives_being_signed_out(clinic, editor):
     editor.on("dialog", lambda dialog: dialog.accept())
     url = editor.url
     editor.context.clear_cookies()
-    editor.keyboard.type("Typed too late.")
+    editor.keyboard.insert_text("Typed too late.")
     expect(editor.get_by_text("You have been signed out. Your text")).to_be_visible()
     clinic.sign_in(editor, "clinician")
     editor.goto(url)
@@ -345,3 +352,8 @@ def test_a_tab_with_nothing_typed_catches_up_when_it_is_looked_at(editor):
     expect(second.locator("[data-save-state]")).to_have_text("Saved")
     editor.evaluate("dispatchEvent(new Event('focus'))")
     expect(editor.locator("#findings")).to_have_value("From the second tab.")
+
+    second.locator("#findings").focus()
+    sign(second, "Normal.")
+    editor.evaluate("dispatchEvent(new Event('focus'))")
+    expect(editor.locator("#finished")).to_contain_text("Signed by")
