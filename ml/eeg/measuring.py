@@ -55,8 +55,8 @@ class Measured:
     """`centre` names the channel in which sleep was looked for, if any. `embedding` is the mean over the epochs."""
 
     intervals: list[Interval]
-    seizures: list[seizures.Run]
     bursts: list[seizures.Run]
+    seizures: list[seizures.Run]
     flat_seconds: float
     electrodes: list[str]
     has_sides: bool

@@ -135,5 +135,5 @@ def solve(
     targets = np.reshape([float(sum_.get(name, 0)) for sum_ in wanted.values() for name in names], (-1, len(names)))
     root = np.linalg.cholesky([[covariance(a, b) for a in names] for b in names]) if covariance else np.eye(len(names))
     weights = (targets @ root @ np.linalg.pinv(recorded @ root, rcond=1e-9)).round(12)
-    kept = np.isclose(weights @ recorded, targets).all(axis=1) | bool(covariance)
+    kept = [bool(covariance) or np.allclose(*sums) for sums in zip(weights @ recorded, targets, strict=True)]
     return Derivation(tuple(compress(wanted, kept)), tuple(signals.values()), weights[kept])

@@ -66,7 +66,7 @@ def _write_copy(source: vendors.Opened, copy: Path) -> None:
             file.write(json.dumps(outline).encode() + b"\n")
             for start in range(0, raw.n_times, step):
                 try:
-                    window = raw.get_data(start=start, stop=start + step, verbose="error")
+                    window = raw.get_data(start=start, stop=start + step)
                 except (ValueError, RuntimeError) as error:
                     raise BadInput(vendors.DAMAGED) from error
                 file.write(np.nan_to_num(window.T * scale, posinf=0, neginf=0).astype("<f4").tobytes())

@@ -21,7 +21,7 @@ DEAD_RMS_MICROVOLTS, ARTEFACT_RMS_MICROVOLTS = 0.2, 600
 # Movement and noise are as high as a seizure, but have no one frequency, or have it below the band.
 MIN_PEAK_TIMES_MEDIAN, MIN_TIMES_SLOWER_POWER, MIN_SHARE_RHYTHMIC = 6, 0.5, 1 / 3
 EYES_TIMES_THE_REST = 1.5
-BURST_SECONDS, BURST_SHARE_OF_CHANNELS = 2, 1 / 4
+BURST_SECONDS, BURST_ELECTRODES = 2, 5
 FOCAL_TIMES_MIRROR = 2
 
 
@@ -60,23 +60,24 @@ def runs_in(parts: list[Voltages]) -> tuple[list[Run], list[Run]]:
     every = Voltages(
         *(np.concatenate(field, axis=-1) for field in zip(*(vars(p).values() for p in parts), strict=True))
     )
-    raised = (every.bipolar > _thresholds(every)[:, None]).astype(int) * ~_is_of_the_eyes(every.electrodes)
-    plausible = (raised * (every.bipolar < ARTEFACT_RMS_MICROVOLTS)).sum(axis=0)
+    of_the_head = ~_is_of_the_eyes(every.electrodes)
+    plausible = (_is_raised(every.bipolar) & (every.bipolar < ARTEFACT_RMS_MICROVOLTS) & of_the_head).sum(axis=0)
     sustained = _spans(median_filter((plausible >= MIN_CHANNELS).astype(np.uint8), 5), every.times, MIN_SECONDS)
     seizures = [span for span in sustained if every.rhythmic[span].mean() >= MIN_SHARE_RHYTHMIC]
-    high = raised.sum(axis=0) >= max(MIN_CHANNELS, BURST_SHARE_OF_CHANNELS * len(raised))
+    # Against the average, since a bipolar chain cancels much of a generalised burst.
+    high = (_is_raised(every.electrodes).sum(axis=0) >= BURST_ELECTRODES) & of_the_head
     for span in sustained:
         high[span] = span not in seizures
     bursts = _spans(high, every.times, BURST_SECONDS)
     return [_run(every, span) for span in seizures], [_run(every, span) for span in bursts]
 
 
-def _thresholds(every: Voltages) -> NDArray:
-    if len(every.times) <= CLIP_SECONDS:
-        return np.full(len(every.bipolar), float(CLIP_RMS_MICROVOLTS))
-    live = (row[row > DEAD_RMS_MICROVOLTS] for row in every.bipolar)
+def _is_raised(voltages: NDArray) -> NDArray:
+    if voltages.shape[1] <= CLIP_SECONDS:
+        return voltages > CLIP_RMS_MICROVOLTS
+    live = (row[row > DEAD_RMS_MICROVOLTS] for row in voltages)
     baseline = np.array([np.percentile(row, 30) if row.size else 0 for row in live])
-    return np.maximum(MIN_RMS_MICROVOLTS, MIN_TIMES_BASELINE * baseline)
+    return voltages > np.maximum(MIN_RMS_MICROVOLTS, MIN_TIMES_BASELINE * baseline)[:, None]
 
 
 def _is_rhythmic(hz: NDArray, power: NDArray) -> NDArray:

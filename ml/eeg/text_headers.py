@@ -73,7 +73,7 @@ def _persyst_patient(fields: dict[str, str]) -> Header:
     born, day = _day(fields.get("birthdate", "")), _day(fields.get("testdate", ""))
     if born and born > (day or date.today()):  # The year had two digits.
         born = born.replace(year=born.year - 100)
-    taken = day and datetime(day.year, day.month, day.day)
+    taken = datetime(day.year, day.month, day.day) if day else None
     with suppress(ValueError):
         taken = datetime.strptime(f"{day} {fields.get('testtime', '')[:8]}", "%Y-%m-%d %H:%M:%S")
     name = " ".join(fields.get(part, "") for part in ("first", "middle", "last")).strip() or fields.get("fullname", "")

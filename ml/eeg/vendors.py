@@ -44,7 +44,7 @@ def opened(path: Path) -> Iterator[Opened]:
                 raise BadInput(DAMAGED)
             rate_hz, notes = raw.info["sfreq"], len(raw.annotations) + len(stated.pauses)
             check_limits(signals=len(raw.ch_names), rate_hz=rate_hz, seconds=raw.n_times / rate_hz, annotations=notes)
-            raw.get_data(start=raw.n_times - 1, verbose="error")
+            raw.get_data(start=raw.n_times - 1)
             described = _described(raw, stated)
         except BadInput:
             raise
@@ -99,8 +99,9 @@ def _laid_out(path: Path, folder: Path) -> dict[str, Path]:
 
 
 def _read(files: Mapping[str, Path]) -> tuple[Any, Stated]:
-    from mne import io
+    from mne import io, set_log_level
 
+    set_log_level("error")  # It logs to standard output, where `analyse` prints its results.
     lead = leading_suffix(files) or ""
     kind, header = FORMATS[lead], files[lead]
     samples = next((files[suffix] for suffix in kind.needs if suffix in files), header)
@@ -110,23 +111,23 @@ def _read(files: Mapping[str, Path]) -> tuple[Any, Stated]:
         case ".vhdr":
             stated = text_headers.brainvision(header, markers := files.get(".vmrk"))
             names = {"data_fname": samples.name, "marker_fname": markers.name if markers else False}
-            return io.read_raw_brainvision(header, overrides=names, verbose="error"), stated
+            return io.read_raw_brainvision(header, overrides=names), stated
         case ".lay":
             stated = text_headers.persyst(header, samples)
-            return io.read_raw_persyst(header, verbose="error"), stated
+            return io.read_raw_persyst(header), stated
         case ".head":
             text_headers.tidy(header)
-            return io.read_raw_nicolet(samples, "eeg", verbose="error"), Stated()
+            return io.read_raw_nicolet(samples, "eeg"), Stated()
         case ".eeg" if ".21e" not in files:  # MNE would guess the usual electrodes, and a site may wire others.
             raise BadInput("This Nihon Kohden recording does not name its electrodes; add it with its .21E file.")
         case ".eeg":
-            return io.read_raw_nihon(header, encoding="latin-1", verbose="error"), Stated()
+            return io.read_raw_nihon(header, encoding="latin-1"), Stated()
         case ".set":
             _check_not_hdf5(header)
-            return io.read_raw_eeglab(header, verbose="error"), Stated()
+            return io.read_raw_eeglab(header), Stated()
         case _:
             _check_fif_stands_alone(header)
-            return io.read_raw_fif(header, verbose="error"), Stated()
+            return io.read_raw_fif(header), Stated()
 
 
 def _check_not_hdf5(path: Path) -> None:
@@ -147,7 +148,7 @@ def _check_fif_stands_alone(path: Path) -> None:
             if (following := fields[3] or file.tell() + fields[2]) < file.tell():
                 raise BadInput(DAMAGED)
             file.seek(following)
-    file, _, tags = fiff_open(path, verbose="error")
+    file, _, tags = fiff_open(path)
     file.close()
     if any(tag.kind in (FIFF.FIFF_REF_FILE_NAME, FIFF.FIFF_REF_FILE_NUM) for tag in tags):
         raise BadInput("This FIF file is one part of a split recording; save it whole, or export it as EDF.")

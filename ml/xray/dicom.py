@@ -80,9 +80,9 @@ def _first_frame(dataset: Dataset, path: Path) -> NDArray:
 
 def _spacing(dataset: Dataset) -> tuple[tuple[float, float] | None, bool]:
     """Pixel Spacing is in the patient's plane only where it was corrected from the detector's."""
-    stated, detector = numbers(dataset, "PixelSpacing"), numbers(dataset, "ImagerPixelSpacing")
-    spacing = stated or detector
-    if len(spacing) != 2 or not all(0 < mm < np.inf for mm in spacing):
+    pairs = (numbers(dataset, keyword) for keyword in ("PixelSpacing", "ImagerPixelSpacing"))
+    stated, detector = (pair if len(pair) == 2 and all(0 < mm < np.inf for mm in pair) else [] for pair in pairs)
+    if not (spacing := stated or detector):
         return None, False
     corrected = stated and (dataset.get("PixelSpacingCalibrationType") or (detector and stated != detector))
     return (spacing[0], spacing[1]), dataset.get("Modality") not in ("CT", "MR") and not corrected

@@ -193,6 +193,13 @@ def test_a_fif_that_loops_or_names_another_file_is_refused(tmp_path, tag, messag
         read_header(path)
 
 
+def test_nicolet_keeps_its_last_electrodes_name_and_prints_nothing(folder, opened, capfd):
+    fields = "start_ts=2024-03-05 9:15:0.0|num_samples=2000|sample_freq=200|conversion_factor=0.1|elec_names=[T3,T4]"
+    recording = opened(folder({"ward.head": fields.replace("|", "\r\n\r\n"), "ward.data": SAMPLES}))
+    assert [signal.label for signal in recording.signals] == ["T3", "T4"]
+    assert not capfd.readouterr().out
+
+
 def test_any_file_of_a_recording_can_be_given_for_analysis(folder):
     analyses = list(analyse_files(list(folder(brainvision()).values())))
     assert analyses[0].measurements["electrodes"] == 2

@@ -114,8 +114,9 @@ def test_an_overlay_that_is_not_drawn_is_mentioned(saved):
     assert "overlay" in read_film(saved(dataset)).remark
 
 
-def test_an_empty_calibration_type_leaves_the_ruler_at_the_detector(saved):
-    assert read_film(saved(dataset_of(ImagerPixelSpacing=[1, 1], PixelSpacingCalibrationType=""))).spacing_at_detector
+@pytest.mark.parametrize("unfilled", [{"PixelSpacingCalibrationType": ""}, {"PixelSpacing": [0, 0]}])
+def test_an_unfilled_calibration_leaves_the_ruler_at_the_detector(saved, unfilled):
+    assert read_film(saved(dataset_of(ImagerPixelSpacing=[1, 1], **unfilled))).spacing_at_detector
 
 
 def test_shrinking_averages_blocks_of_levels(saved):
