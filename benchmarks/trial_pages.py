@@ -40,7 +40,6 @@ def invented_grid(count: int) -> Grid:
     grid.rows["patient"], grid.rows["ceiling"] = np.arange(1, count + 1), Tier.ELIGIBLE
     grid.rows["tier"] = tiers_of(grid.standings[:, grid.counted].min(axis=1), Tier.ELIGIBLE)
     grid.rows["score"], grid.rows["age_days"] = random.random(count), random.random(count)
-    cohort.only(np.arange(0, count, 10))  # Whatever this indexes, the worker keeps for every trial.
     looking = timed(lambda: foresee(criteria, grid, cohort, np.arange(count), TODAY, np.zeros(count, bool)))
     print(f"Worker: looking ahead takes {looking:.2f} s CPU, {looking / checking:.1f} × the clause check")
     print(f"Worker: packing takes {timed(grid.packed):.2f} s CPU, for {len(grid.packed()) / 1e6:.1f} MB a trial")

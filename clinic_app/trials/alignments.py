@@ -19,8 +19,6 @@ from clinic_app.trials.schedule import error_of
 
 ALIGN_JOB = "read attention"
 MOST_VISITS = 24
-MOST_ATTENDED = 3
-LEAST_WEIGHT = 0.05
 
 
 @dataclass(frozen=True)
@@ -56,15 +54,15 @@ def alignment_for(results: Results, patient: Patient) -> Alignment:
 def visits_in(alignment: Alignment) -> list[Visit] | None:
     if alignment.answer is None:
         return None
-    return [Visit(text, day and date.fromisoformat(day), weights) for text, day, weights in alignment.answer]
+    return [Visit(text, day and date.fromisoformat(day), weights) for text, day, weights in alignment.answer["visits"]]
 
 
 def attended_for(alignment: Alignment, index: int) -> list[Attended] | None:
-    """The few visits that drew most of one criterion's attention."""
-    if (visits := visits_in(alignment)) is None:
+    """The few visits that drew most of one criterion's attention, named by what it looked at in them."""
+    if alignment.answer is None:
         return None
-    attended = [Attended(v.text, v.day, v.weights[index]) for v in visits if v.weights[index] >= LEAST_WEIGHT]
-    return sorted(attended, key=lambda one: -one.weight)[:MOST_ATTENDED]
+    attended = alignment.answer["attended"][index]
+    return [Attended(text, day and date.fromisoformat(day), weight) for text, day, weight in attended]
 
 
 def align(run: Run) -> Receipt:
@@ -74,17 +72,20 @@ def align(run: Run) -> Receipt:
     return Receipt()
 
 
-def _answer(alignment: Alignment) -> list[tuple[str, str | None, list[float]]]:
-    """The visits that drew most attention, oldest first, and then the patient as a whole."""
+def _answer(alignment: Alignment) -> dict[str, list[Any]]:
+    """`visits` are those that drew most attention, oldest first, and then the patient as a whole."""
     from ml.deepenroll.attention import WHOLE_RECORD, attention_by_visit
 
     results, cohort = results_of(alignment.trial), load_cohort([alignment.patient_pk])
     if not results.columns:
-        return []
+        return {"visits": [], "attended": []}
     found = attention_by_visit([column.criterion for column in results.columns], cohort, 0, results.screening.as_of)
     strongest = np.sort(np.argsort(-found.weights.max(axis=0), kind="stable")[:MOST_VISITS])
     shares = [(found.visits[n].text, found.visits[n].day, found.weights[:, n]) for n in strongest]
-    return [
-        (text, day and day.isoformat(), weights.astype(float).round(2).tolist())
-        for text, day, weights in [*shares, (WHOLE_RECORD, None, found.on_patient)]
-    ]
+    shares.append((WHOLE_RECORD, None, found.on_patient))
+    return {
+        "visits": [(text, day and str(day), weights.astype(float).round(2).tolist()) for text, day, weights in shares],
+        "attended": [
+            [(one.text, one.day and str(one.day), round(one.weight, 2)) for one in each] for each in found.strongest()
+        ],
+    }

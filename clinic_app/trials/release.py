@@ -28,5 +28,5 @@ def fingerprint() -> str:
 def _compare_once(clinic: Path) -> None:
     marker, current = clinic / "screened-by", fingerprint()
     if not marker.exists() or marker.read_text() != current:
-        Trial.objects.all().mark_due()
+        Trial.objects.exclude(attempted_on="").mark_due()
         marker.write_text(current)

@@ -123,5 +123,5 @@ def _stored(clinic: Path, trial_id: int, stamp: str) -> tuple[list[Column], Grid
 def _overridden(clinic: Path, trial_id: int, stamp: str, basis: str, overrides: Overrides) -> Grid:
     columns, grid = _stored(clinic, trial_id, stamp)
     foreseen = Case.objects.filter(trial=trial_id, foresight__basis=basis).values_list("patient", "foresight")
-    lacking = {patient: rows for patient, rows in foreseen if len(rows["turns"]) == len(columns)}
+    lacking = {patient: rows for patient, rows in foreseen if rows and len(rows["turns"]) == len(columns)}
     return with_overrides(grid.with_foresight(lacking), columns, overrides)

@@ -40,7 +40,8 @@ def trial_page(request: SignedInRequest, pk: int) -> HttpResponse:
     if "Unattended" not in request.headers:  # A page that was left open overnight has shown nobody anything.
         actions.look_at(screening=results.screening, by=request.user)
     context = _ranking(request, Lists(results, request.user))
-    shown = [*(match.patient.pk for match in context["matches"]), *(patient.pk for patient in context["dead"])]
+    matches = filter(None, (*context["matches"], context["elsewhere"]))
+    shown = [*(match.patient.pk for match in matches), *(patient.pk for patient in context["dead"])]
     audit.record(audit.Action.READ, f"matches of trial {pk}", by=request.user, patient_ids=shown)
     return tab(request, trial, "detail", context | {"results": results})
 
@@ -146,6 +147,7 @@ def _ranking(request: SignedInRequest, lists: Lists) -> dict[str, Any]:
         "is_broad": is_broad,
         "dead": dead,
         "wanted": wanted,
+        "elsewhere": lists.match_of(wanted) if wanted and not (words or len(found_at)) else None,
         "page": page,
         "matches": shown,
         "columns": columns,

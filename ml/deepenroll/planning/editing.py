@@ -32,6 +32,7 @@ LABELS = {
     "excepting": "Other than",
     "family": "In a relative",
     "is_acute": "Acute",
+    "is_doubted": "Other words may narrow it",
     "is_presumed": "Most patients will pass",
     "needs_value": "It turns on a value",
     "count": "At least how many",

@@ -101,7 +101,7 @@ class _Patients:
         """A check costs by its cohort, so a few patients are worth a cohort of their own."""
         rows, places = self.rows[flags], self.places[flags]
         if 0 < len(rows) < WORTH_COPYING_SHARE * len(self.cohort.people):
-            return _Patients(self.cohort.only(rows), self.as_of, np.arange(len(rows)), places)
+            return _Patients(_copy_of(self.cohort, rows), self.as_of, np.arange(len(rows)), places)
         return replace(self, rows=rows, places=places)
 
     def check(
@@ -118,12 +118,22 @@ class _Patients:
         return (self.cohort.days(self.as_of) != self.cohort.days(self.as_of + timedelta(days=1)))[self.rows]
 
 
+def _copy_of(cohort: Cohort, rows: Rows) -> Cohort:
+    """One pass over every fact. For thousands of patients, that is a third of what `Cohort.only` takes to seek them."""
+    places = np.full(len(cohort.people), -1, np.int32)
+    places[rows] = np.arange(len(rows))
+    columns = cohort.taken(np.flatnonzero((places >= 0)[cohort.row]))
+    columns.row = places[columns.row]
+    return Cohort([cohort.people[row] for row in rows.tolist()], columns)
+
+
 def _deciding_test(criterion: Criterion, now: Standings, patients: _Patients) -> tuple[NDArray[np.uint8], Flags]:
     """The number of each patient's test, and whether their obstacle is a measurement, repeatable or not."""
     deciding, is_measured = np.zeros(len(now), np.uint8), np.zeros(len(now), bool)
     passing = dict(_passing_truths(criterion.tree, Standing.PASSES))
     for number, measured in enumerate(tests_of(criterion).values() if (now <= Standing.UNKNOWN).any() else (), start=1):
-        bad, good = ({clause: sign * passing[clause] for clause in measured} for sign in (-1, 1))
+        good: dict[Clause, int] = {clause: passing[clause] for clause in measured}
+        bad = {clause: -truth for clause, truth in good.items()}
         worst, best = (patients.check(criterion, assume=results).standings for results in (bad, good))
         settles = (now == Standing.UNKNOWN) & (worst != Standing.UNKNOWN) & (best != Standing.UNKNOWN)
         lifts = (now < Standing.UNKNOWN) & (worst < Standing.UNKNOWN) & (best >= Standing.UNKNOWN)

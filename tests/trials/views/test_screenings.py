@@ -152,3 +152,10 @@ def test_each_read_is_audited_with_the_patients_shown(pages, trial, cast, coordi
     reads = AuditEvent.objects.filter(by=coordinator, action="read").order_by("id")
     tiers = ("possible", "eligible", "unlikely", "ineligible")
     assert [event.patient_ids for event in reads] == [[cast[tier].pk] for tier in tiers]
+
+
+def test_a_list_says_where_the_patient_who_has_just_left_it_stands(pages, rest, trial, cast):
+    asked = {"list": "call", "patient": cast["eligible"].pk}
+    assert "off this list" not in pages.get(trial.get_absolute_url(), asked).text
+    rest.post(f"/api/trials/{trial.pk}/patients/{cast['eligible'].pk}/outcome/", {"status": "declined"})
+    assert "Elke High</a> is now off this list" in pages.get(trial.get_absolute_url(), asked).text
