@@ -70,7 +70,6 @@ def room(clinic, browser, tmp_path_factory):
 @pytest.fixture
 def page(page, room):
     page.context.add_cookies(room.cookies)
-    page.emulate_media(reduced_motion="reduce")  # With no GPU, a spinner takes a core.
     return page
 
 
