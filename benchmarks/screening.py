@@ -34,7 +34,8 @@ SAMPLED = 20
 CRITERIA_EACH = 15
 NAMED_TERMS = 600
 WORDINGS = ("History of {}", "Severe {}", "{} within 6 months", "{} in the past 2 years")
-PEER_BATCH, PEER_CRITERIA, PEER_VISITS, PEER_CODES = 512, 24, 20, 3500
+PEER_BATCH, PEER_CRITERIA, PEER_VISITS = 512, 24, 20
+PEER_CODES = 444  # As in the paper's synthetic records. With as many as ours hold, it would be slower.
 
 Result = TypeVar("Result")
 
@@ -69,7 +70,10 @@ def one_trial(cohort: Cohort) -> float:
 
 def peer_rate(folder: Path) -> float:
     """Its forward pass alone, at its default sizes. Its readers and trainer, which need much else, are not loaded."""
-    unused = [f"pytrial.{name}" for name in ("data", "data.patient_data", "data.trial_data", "utils.trainer")]
+    unused = [
+        f"pytrial.{name}"
+        for name in ("data", "data.patient_data", "data.trial_data", "utils", "utils.check", "utils.trainer")
+    ]
     unused += [f"pytrial.tasks.trial_patient_match.{name}" for name in ("data", "trainer")]
     with patch.dict(sys.modules, {name: MagicMock() for name in unused}), patch("sys.path", [*sys.path, str(folder)]):
         peer = import_module("pytrial.tasks.trial_patient_match.models.deepenroll").DeepEnroll(["diag"], [PEER_CODES])
@@ -147,9 +151,7 @@ def main() -> None:
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
     if options.peer:
         peer = peer_rate(options.peer)
-        print(
-            f"PyTrial: {peer:,.0f} pairs a second. Ours, with the clause check: {rate / peer:.1f} times that"
-        )
+        print(f"PyTrial: {peer:,.0f} pairs a second. Ours, with the clause check: {rate / peer:.1f} times that")
     if options.trials:
         one_patient(cohort, options.trials)
 

@@ -83,7 +83,7 @@ def attention_by_visit(
 
 
 def _visit(cohort: Cohort, charts: Charts, entries: Indexes, today: int) -> Visit:
-    facts = cohort.facts_at(charts.facts[entries[:NAMES_SHOWN]])
+    facts = cohort.facts_at(charts.facts[entries[:NAMES_SHOWN]].astype(np.intp))
     if facts[0].quote:
         return Visit(facts[0].quote, facts[0].recorded)
     names = "; ".join(evidence_of(fact).text for fact in facts) + "; …" * (len(entries) > NAMES_SHOWN)

@@ -61,7 +61,7 @@ class TextEncoder:
     """Mean-pooled sentence vectors from any BERT, given by its Hugging Face name or its folder."""
 
     def __init__(self, name: str) -> None:
-        is_folder = Path(name, "config.json").exists()
+        is_folder = Path(name).is_dir() or Path(name).is_absolute()
         folder = Path(name).resolve() if is_folder else pretrained_folder(name)
         self.name = str(folder) if is_folder else name
         config, weights = _read_bert(folder)

@@ -16,7 +16,7 @@ from ml.deepenroll.standings import Standing
 LEARNT = frozenset(
     {
         *("like_illness", "like_entry", "like_inclusion", "names_illness"),
-        *("inclusions_entailed", "exclusions_attended", "doubts", "contradicted"),
+        *("inclusions_entailed", "exclusions_attended", "worst_doubt", "contradicted"),
     }
 )
 SOURCES = ("network", "clauses", "both")
@@ -47,7 +47,7 @@ def criteria_signals(roles: Roles, standings: NDArray[np.int8], opinion: Opinion
         "exclusions_attended": some(
             opinion.attention * (1 - opinion.criteria[..., Verdict.ENTAILMENT]), roles.barring, 2
         ),
-        "doubts": some(against, roles.needed | roles.barring, 1),
+        "worst_doubt": roles.highest(against, roles.counted, 0),
         "contradicted": opinion.trials[..., Verdict.CONTRADICTION] * (roles.count(roles.counted) > 0),
     }
 

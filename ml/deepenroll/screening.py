@@ -18,11 +18,6 @@ from ml.deepenroll.relevance.topics import topic_texts
 from ml.deepenroll.standings import Assessment, Reason, Standing
 from ml.deepenroll.trial import Trial
 
-__all__ = [
-    *("Attended", "Explanation", "Screening", "Visit", "VisitAttention"),
-    *("assessments", "attention_by_visit", "check_all", "explain", "read_ahead", "screen"),
-]
-
 
 @dataclass(frozen=True)
 class Screening:

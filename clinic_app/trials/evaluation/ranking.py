@@ -13,7 +13,7 @@ from ml.deepenroll.learning.metrics import ndcg_at_10
 from ml.deepenroll.matcher import Matcher, Weights, trained_matcher
 from ml.deepenroll.scoring import prospect
 from ml.deepenroll.tiers import scores_of
-from ml.figures import Setup, Table
+from ml.figures import Cell, Setup, Table
 
 NAMES = {"network": "Network alone", "clauses": "Clauses alone", "both": "Both"}
 
@@ -23,7 +23,7 @@ def tables(setup: Setup) -> Iterator[Table]:
     (sigir, referrals), (trec, eligibility) = (
         _screened(setup, name, split, matcher) for name in ("sigir2016", "trec2021")
     )
-    rows = []
+    rows: list[list[Cell]] = []
     for source, name in NAMES.items():
         weights = matcher.settings.score_weights[source]
         ndcg = mean_ndcg(sigir.grades, scores(sigir, weights, source), referrals)

@@ -10,7 +10,7 @@ from ml.deepenroll.learning.adaptation import pairs_from, partners_found
 from ml.deepenroll.learning.experiment import experiment
 from ml.deepenroll.learning.training import is_held_out
 from ml.deepenroll.matcher import trained_matcher
-from ml.figures import Setup, Table
+from ml.figures import Cell, Setup, Table
 
 MOST_TRIALS = 300
 
@@ -19,7 +19,7 @@ def encoder_tables(setup: Setup) -> Iterator[Table]:
     trials = [trial for trial in labelled.registry(setup.data) if is_held_out(trial.id)]
     adapted, most = trained_matcher().encoder, setup.limit or MOST_TRIALS
     encoders, groups = (TextEncoder(adapted.name), adapted), pairs_from(trials, Random(0), trials_read=most // 5)
-    rows = [
+    rows: list[list[Cell]] = [
         [name, len(pairs[:most]), *(partners_found(encoder, pairs[:most]) for encoder in encoders)]
         for name, pairs in groups.items()
     ]

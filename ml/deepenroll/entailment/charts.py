@@ -26,7 +26,7 @@ _STATE_SHAPE = (len(Status), 2, 2, 2, 2, len(RECENCY_DAYS) + 2)
 # What each state says: its status; whether it is certain, a relative's, in hospital, or has lapsed; and how long ago.
 TRAITS = np.array(
     [
-        [*(status == np.arange(len(Status))), *flags, *(age > np.arange(len(RECENCY_DAYS) + 1))]
+        [*(status == n for n in range(len(Status))), *flags, *(age > n for n in range(len(RECENCY_DAYS) + 1))]
         for status, *flags, age in product(*map(range, _STATE_SHAPE))
     ],
     np.float32,

@@ -35,9 +35,8 @@ class Prepared(NamedTuple):
 
     criteria: Tensor  # [C, WIDTH]
     queries: Tensor  # [C, WIDTH]
-    pairs: Tensor  # [Q, WIDTH]
+    parts: Tensor  # A row for each place, state and pair: one table, so that a link's three are summed in one pass.
     pair_logits: Tensor  # [Q]
-    states: Tensor  # [states, WIDTH]
 
 
 class Judged(NamedTuple):
@@ -76,16 +75,16 @@ class DeepEnroll(nn.Module):
         cues = torch.stack((4 * pairs.likeness - 2, tensor(pairs.named), tensor(pairs.doubtful)), dim=-1)
         paired = self.pair(functional.relu(first * second + first + second + self.cues(cues)))
         criteria = self.criterion(functional.relu(asked))
-        states = self.traits(tensor(TRAITS))
+        parts = torch.cat((self.places.weight, self.traits(tensor(TRAITS)), paired[:, 1:]))
         queries = functional.relu(self.align(criteria)) / WIDTH**0.5
-        return Prepared(criteria, queries, paired[:, 1:].contiguous(), paired[:, 0] + 2 * cues.sum(dim=1), states)
+        return Prepared(criteria, queries, parts, paired[:, 0] + 2 * cues.sum(dim=1))
 
     def forward(self, prepared: Prepared, embedded: Embedded, pairs: Pairs, links: Links) -> Judged:
         charts, (count, size) = pairs.charts, links.ages.shape
         patients, visits = embedded.patients[links.rows.start : links.rows.stop], charts.visits[links.entries]
-        entries = rows_at(embedded.visits, visits).add_(rows_at(prepared.pairs, links.pairs))
-        entries = entries.add_(rows_at(prepared.states, charts.states[links.entries]))
-        entries = entries.add_(rows_at(self.places.weight, links.places)).relu_()
+        parts = links.places, PLACES**2 + charts.states[links.entries], PLACES**2 + len(TRAITS) + links.pairs
+        entries = functional.embedding_bag(tensor(np.column_stack(parts)), prepared.parts, mode="sum")
+        entries = (entries + rows_at(embedded.visits, visits)).relu_()
 
         # Equations 8 and 9, over a cell's links, the patient as a whole, and "nothing relevant".
         agreement = torch.linalg.vecdot(entries, rows_at(prepared.queries, links.criteria))

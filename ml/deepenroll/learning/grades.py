@@ -48,12 +48,12 @@ PRIORS = {
         "inclusions_named": 1.0,
         "inclusions_entailed": 1.0,
         "presumed_failures": -2.0,
-        "open_criteria": -0.5,
+        "open_criteria": -1.0,
         "exclusions": -1.0,
         "exclusions_named": -0.5,
         "exclusions_attended": -1.0,
-        "doubts": -1.0,
-        "contradicted": -0.5,
+        "worst_doubt": -1.5,
+        "contradicted": -1.0,
     },
 }
 PRIOR_STRENGTH = 10.0

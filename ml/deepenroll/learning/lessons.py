@@ -72,7 +72,7 @@ def from_clauses(
 ) -> Iterator[Lesson]:
     """Lessons on the criteria that the clause check can judge, with patients chosen to show each of their verdicts."""
     checked = check_all(criteria, cohort, as_of)
-    usable = (~checked.open_to_model).any(axis=1).nonzero()[0]
+    usable = np.flatnonzero(~checked.open_to_model.all(axis=1))
     for group in np.array_split(usable, -(-len(usable) // MOST_CRITERIA)) if len(usable) else ():
         premises, standings = Premises([[criteria[number] for number in group]], encoder), checked.standings[group]
         verdicts = verdicts_of(standings, premises.roles.prohibiting[:, None])

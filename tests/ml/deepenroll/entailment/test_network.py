@@ -49,8 +49,12 @@ def plain_verdicts(network, pairs, row):
         values, logits = [network.nothing, patient], [on_nothing, on_patient + query @ network.align(patient).relu()]
         for link in np.flatnonzero(links.criteria == number):
             entry, pair = links.entries[link], links.pairs[link]
-            state = prepared.states[charts.states[entry]] + network.places.weight[links.places[link]]
-            values.append(functional.relu(visits[charts.visits[entry]] + prepared.pairs[pair] + state))
+            state = (
+                network.traits(torch.tensor(TRAITS[charts.states[entry]])) + network.places.weight[links.places[link]]
+            )
+            values.append(
+                functional.relu(visits[charts.visits[entry]] + prepared.parts[pair - len(pairs.texts)] + state)
+            )
             logits.append(query @ values[-1] + prepared.pair_logits[pair])
             seen_by.setdefault(charts.visits[entry], []).append((logits[-1], criterion))
         weights = torch.stack(logits).softmax(dim=0)
