@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from ml.clara.datafiles import rules
+from ml.clara.datafiles import listed, rules
 from ml.clara.findings import Claim, abnormal_findings, claims, implied_by, normal_anchor
+from ml.clara.wording import Kind, choices, kind_of, only_qualifies
 from ml.clara.words import Words, words_of
 from ml.studies import ANCHORS, Modality
 
@@ -45,6 +46,19 @@ def free_phrases(modality: Modality, anchors: Iterable[str]) -> list[Words]:
     return [words for anchor in anchors if anchor.strip().lower() not in own and (words := words_of(anchor))]
 
 
+def with_modifiers_joined(modality: Modality, anchors: tuple[str, ...]) -> tuple[str, ...]:
+    """One finding and words that only describe it become one phrase, unless a template's choices can hold them."""
+    modifiers = [one for one in anchors if (words := words_of(one)) and _only_modifies(words)]
+    others = [one for one in anchors if one not in modifiers]
+    given = {word for one in modifiers for word in words_of(one)} - listed("guards", "wording", "places")
+    questions = [choices().get(word) for word in given]
+    if len(others) != 1 or normal_anchor(modality) in named_anchors(modality, others):
+        return anchors
+    if None not in questions and len(set(questions)) == len(questions):
+        return anchors
+    return (f"{(' and ' if len(set(questions)) == 1 and None not in questions else ' ').join(modifiers)} {others[0]}",)
+
+
 def anchors_read(modality: Modality, sentences: Iterable[Words]) -> tuple[str, ...]:
     """The modality's anchors that these sentences assert, now and without doubt."""
     found = {one.finding for words in sentences for one in claims(modality, words) if one.present and not one.hedged}
@@ -60,6 +74,11 @@ def anchor_claims(modality: Modality, anchors: tuple[str, ...]) -> list[Claim]:
         present = {claim.finding for claim in found if claim.present}
         found += [Claim(name, False) for name in abnormal_findings(modality) if name not in present]
     return found
+
+
+def _only_modifies(words: Words) -> bool:
+    hedges = listed("guards", "wording", "past") | listed("guards", "wording", "doubting")
+    return only_qualifies(tuple(word for word in words if kind_of(word) is not Kind.DESCRIPTIVE and word not in hedges))
 
 
 @lru_cache(maxsize=1024)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ml.clara.anchors import anchor_claims, free_phrases
-from ml.clara.datafiles import rules
+from ml.clara.datafiles import listed, rules
 from ml.clara.draft import Sentence
 from ml.clara.findings import (
     Claim,
@@ -16,10 +16,11 @@ from ml.clara.findings import (
     is_denied,
     left_to_author,
     normal_anchor,
+    parts_in,
     routine_findings,
     word_claims,
 )
-from ml.clara.wording import Kind, is_qualifier, kind_of, only_qualifies
+from ml.clara.wording import Kind, denies, is_qualifier, kind_of, only_qualifies
 from ml.clara.words import NUMBER, Words, parts, words_of, written_words
 from ml.studies import Analysis, Modality
 
@@ -49,6 +50,7 @@ class Facts:
     unsettled: frozenset[str]  # Only the author may begin to deny it.
     described: tuple[Description, ...]
     terms: frozenset[str]  # What the free anchors name, where no rule knows it.
+    described_parts: tuple[Claim, ...]
 
     @classmethod
     def of(
@@ -79,7 +81,8 @@ class Facts:
             *_measured(analysis, asserted | expected | routine_findings(modality)),
         )
         unsettled = (left_to_author(modality) - denied) | expected
-        return cls(held, expected, frozenset(denied | (unseen - expected)), unsettled, described, terms)
+        its_parts = tuple(part for sentence in sentences for part in _described_parts(sentence.words))
+        return cls(held, expected, frozenset(denied | (unseen - expected)), unsettled, described, terms, its_parts)
 
     def supports(self, claim: Claim) -> bool:
         """A finding on one side is no ground for asserting it on the other, nor a doubt for a certainty."""
@@ -98,6 +101,11 @@ def described_at(modality: Modality, words: Words, place: int) -> tuple[frozense
 
     nearest = min(map(distance, near), default=None)
     return frozenset(claim.finding for claim in near if claim.present and distance(claim) == nearest), clause
+
+
+def _described_parts(words: Words) -> list[Claim]:
+    is_reassuring = denies(words) or not listed("guards", "plain", "normal").isdisjoint(words)
+    return [] if is_reassuring else parts_in(words, range(len(words)))
 
 
 def _assessed(analysis: Analysis) -> tuple[frozenset[str], frozenset[str]]:
@@ -134,7 +142,8 @@ def _descriptions(modality: Modality, sentence: Sentence) -> list[Description]:
             frozenset(part for place in its for part in parts(words[place])),
             frozenset(Amount(words[at + 1], text) for at, text in sentence.numbers if at in its and words[at + 1 :]),
         )
-        for (findings, _), its in places.items()
+        for (findings, clause), its in places.items()
+        if listed("guards", "wording", "former").isdisjoint(words[clause.start : clause.stop])
     ]
 
 

@@ -106,6 +106,13 @@ def word_claims(words: Words, terms: frozenset[str]) -> list[Claim]:
     return found
 
 
+def parts_in(words: Words, clause: range) -> list[Claim]:
+    """Each listed part of the body in the clause, as if something were wrong with it."""
+    named = set(words[clause.start : clause.stop])
+    found = [part for part in rules("guards")["parts"] if named & listed("guards", "parts", part)]
+    return [Claim(part, True, named=False, sides=sides_in(words, clause)) for part in found]
+
+
 def is_denied(words: Words, place: int) -> bool:
     end = len(" ".join(words[: place + 1])) + 1
     return context_of(f" {' '.join(words)} ", end - len(words[place]), end).negated

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ml.clara.agreement import Agreement
-from ml.clara.anchors import anchor_claims, free_phrases
+from ml.clara.anchors import anchor_claims, free_phrases, with_modifiers_joined
 from ml.clara.completion import Reading, Session
 from ml.clara.datafiles import listed, rules
 from ml.clara.draft import Draft, Sentence
@@ -62,7 +62,7 @@ class FindingsWriter:
     def _own_phrases(self) -> Iterator[_Placed]:
         """A free anchor is written as given, since only its author knows what belongs to it."""
         said = {word for words in self._typed for word in words}
-        for anchor in self._request.anchors:
+        for anchor in with_modifiers_joined(self._modality, self._request.anchors):
             for phrase in free_phrases(self._modality, [anchor]):
                 is_synonym = not claims(self._modality, phrase) and anchor_claims(self._modality, (anchor,))
                 if finished(phrase) and not (only_qualifies(phrase) or is_synonym or said.issuperset(phrase)):
@@ -206,7 +206,8 @@ def _lacks_a_side(modality: Modality, words: Words) -> bool:
     asserted = _asserted_in(modality, words)
     needs_one = any(line.is_sided and line.finding in asserted for line in lines(modality))
     asks = blank_for("left") in words or blank_for("left-sided") in words
-    return needs_one and not asks and not sides_in(words, range(len(words)))
+    has_none = not listed("guards", "wording", "unsided").isdisjoint(words)
+    return needs_one and not (asks or has_none or sides_in(words, range(len(words))))
 
 
 @lru_cache(maxsize=65_536)

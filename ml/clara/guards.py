@@ -2,11 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import product
 
 from ml.clara.datafiles import listed
 from ml.clara.draft import Draft
 from ml.clara.facts import Description, Facts, described_at
-from ml.clara.findings import Claim, claims, is_denied, routine_findings, sides_in, word_claims
+from ml.clara.findings import (
+    Claim,
+    abnormal_findings,
+    claims,
+    is_denied,
+    parts_in,
+    routine_findings,
+    sides_in,
+    word_claims,
+)
 from ml.clara.wording import (
     FINDING_BLANK,
     NUMBER_BLANK,
@@ -115,6 +125,7 @@ class Guard:
                 break
         yield from self._unsafe_claims(sentence)
         yield from self._begins_to_reverse(sentence)
+        yield from self._calls_a_described_part_normal(sentence)
         if self._turns_a_denial(sentence):
             yield self._uninviting(sentence, len(sentence) - 1)
 
@@ -180,12 +191,8 @@ class Guard:
         if not self._facts.described:
             return []
         findings, clause = described_at(self._modality, sentence, place)
-        sides = sides_in(sentence, clause)
-        return [
-            one
-            for one in self._facts.described
-            if findings <= one.findings and bool(findings) == bool(one.findings) and sides <= one.details
-        ]
+        needed = sides_in(sentence, clause) | listed("guards", "wording", "different").intersection(sentence[:place])
+        return [one for one in self._facts.described if findings == one.findings and needed <= one.details]
 
     def _unsafe_claims(self, sentence: Words) -> Iterator[int]:
         authored = sentence[: self._authored]
@@ -211,11 +218,10 @@ class Guard:
         return assertion.named and not is_expected
 
     def _is_unassessed(self, denial: Claim) -> bool:
-        """Nobody has looked for this anchor, so the author must be the one to bring it up."""
+        """Nobody has looked for this finding, so the author must be the one to bring it up."""
         is_the_rest = denial.partial and denial.finding in self._held
-        return (
-            denial.finding in ANCHORS[self._modality] and denial.finding not in self._facts.cleared and not is_the_rest
-        )
+        needing_a_look = (*ANCHORS[self._modality], *(abnormal_findings(self._modality) if denial.named else ()))
+        return denial.finding in needing_a_look and denial.finding not in self._facts.cleared and not is_the_rest
 
     def _cut_for(self, claim: Claim, sentence: Words) -> int:
         """Half a term, or "no acute cardiopulmonary", would invite the word that was cut, so all of it goes."""
@@ -243,6 +249,15 @@ class Guard:
                 named = (one for one in made if one.present and one.last < place)
                 if any(one.finding not in routine_findings(self._modality) for one in named):
                     yield place
+
+    def _calls_a_described_part_normal(self, sentence: Words) -> Iterator[int]:
+        if not self._facts.described_parts or not listed("guards", "wording", "exempting").isdisjoint(sentence):
+            return
+        normal = [place for place, word in enumerate(sentence) if word in listed("guards", "wording", "calling_normal")]
+        for place in range(max(self._start, min(normal, default=len(sentence))), len(sentence)):
+            pairs = product(parts_in(sentence, range(place + 1)), self._facts.described_parts)
+            if any(one.finding == other.finding and not one.is_across_from(other) for one, other in pairs):
+                yield self._uninviting(sentence, place)
 
     def _turns_a_denial(self, sentence: Words) -> bool:
         """Whether the suggestion makes a typed word denied, or no longer so. The author may begin a denial."""

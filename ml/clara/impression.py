@@ -9,11 +9,13 @@ from ml.clara.facts import Facts
 from ml.clara.findings import abnormal_findings, claims, is_denied, normal_anchor
 from ml.clara.guards import Guard
 from ml.clara.reports import Request, Section
-from ml.clara.wording import Kind, is_harmless, kind_of
+from ml.clara.wording import Kind, denies, is_harmless, kind_of
 from ml.clara.words import BLANK, GAP, Words, finished, words_of
 from ml.errors import BadInput
 from ml.language.sentences import split_sentences
 from ml.studies import Analysis, Modality
+
+Statement = tuple[str, bool, frozenset[str]]
 
 OPEN_IMPRESSION = "[Impression, once the blanks in the Findings are filled]."
 
@@ -47,7 +49,7 @@ def impression_of(session: Session, request: Request) -> str:
         if BLANK.search(request.earlier):
             return "" if typed else OPEN_IMPRESSION
         notable = [(text, words) for text, words in written if claims(modality, words)] or written
-    said = {(claim.finding, claim.present) for one in typed for claim in claims(modality, one.words)}
+    said = {statement for one in typed for statement in _statements(modality, one.words)}
     sentences = dict.fromkeys([verdict] * bool(verdict) + [_shortened(text) for text, _ in notable])
     return " ".join(text for text in sentences if not _is_said(modality, text, said, request.later))
 
@@ -59,7 +61,12 @@ def is_notable(modality: Modality, words: Words) -> bool:
     calls_it_normal = not listed("guards", "plain", "normal").isdisjoint(words)
     if asserted & {*abnormal_findings(modality), *rules("templates")[modality]["notable"]}:
         return True
-    if calls_it_normal and "not" in words:
+    denied = {claim.finding for claim in made if not claim.present}
+    if denied.intersection(rules("templates")[modality].get("expected", ())):
+        return True
+    if ("not" in words and calls_it_normal) or (not denied and not {"not", "absent"}.isdisjoint(words)):
+        return True
+    if not (made or calls_it_normal or denies(words) or _is_technical(words)):
         return True
     # A sentence about a normal feature, such as sleep, says much that is neither listed nor abnormal.
     telling = {Kind.DESCRIPTIVE, Kind.QUALIFIER} if asserted else set(Kind) - {Kind.PLAIN, Kind.ANATOMY}
@@ -70,6 +77,13 @@ def is_notable(modality: Modality, words: Words) -> bool:
         kind_of(word) in telling and not is_harmless(words, place) and not is_denied(words, place)
         for place, word in enumerate(words)
         if word not in passed_over and place not in in_a_claim
+    )
+
+
+def _is_technical(words: Words) -> bool:
+    """Whether it only says how the study was made, or is a blank."""
+    return not {GAP, *listed("guards", "wording", "technical"), *listed("guards", "wording", "studies")}.isdisjoint(
+        words
     )
 
 
@@ -87,6 +101,10 @@ def _shortened(sentence: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
 
 
-def _is_said(modality: Modality, text: str, said: set[tuple[str, bool]], typed: str) -> bool:
-    made = {(claim.finding, claim.present) for claim in claims(modality, words_of(text))}
+def _is_said(modality: Modality, text: str, said: set[Statement], typed: str) -> bool:
+    made = _statements(modality, words_of(text))
     return text.lower() in typed.lower() or (bool(made) and made <= said)
+
+
+def _statements(modality: Modality, words: Words) -> set[Statement]:
+    return {(claim.finding, claim.present, claim.sides) for claim in claims(modality, words)}

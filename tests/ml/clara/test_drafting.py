@@ -96,6 +96,12 @@ CLEAR = "The lungs are clear. No effusion or pneumothorax."
         (XRAY, "Pneumonia cannot be excluded. Normal heart size.", "Pneumonia cannot be excluded."),
         (XRAY, f"{CLEAR} The aorta has a zorbic bulge.", "The aorta has a zorbic bulge."),
         (XRAY, f"{CLEAR} The ribs are not intact.", "The ribs are not intact."),
+        (XRAY, f"Normal heart size. {CLEAR} A shadow overlies the heart.", "A shadow overlies the heart."),
+        (XRAY, f"Normal heart size. {CLEAR} There is disease in the chest.", "Disease in the chest."),
+        (XRAY, f"Normal heart size. {CLEAR} The diaphragm is not seen.", "The diaphragm is not seen."),
+        (XRAY, CLEAR, CLEAR),
+        (EEG, "The background is not reactive. No seizures.", "The background is not reactive."),
+        (EEG, "The alpha rhythm is absent. No seizures.", "The alpha rhythm is absent."),
         (XRAY, "The heart is normal in size.", "The heart is normal in size."),
         (XRAY, f"{CLEAR} [Bones, to assess: fracture].", "[Impression, once the blanks in the Findings are filled]."),
         (EEG, "Sleep is recorded. There is left temporal slowing.", "This is an abnormal EEG. Left temporal slowing."),
@@ -104,6 +110,27 @@ CLEAR = "The lungs are clear. No effusion or pneumothorax."
 )
 def test_the_impression_adds_nothing_to_the_findings(new_clinic, modality, findings, impression):
     assert drafted(new_clinic[modality], ask=Ask.IMPRESSION, typed=(findings, "")) == Drafted(findings, impression)
+
+
+def test_the_impression_gains_a_finding_that_it_has_only_on_the_other_side(new_clinic):
+    typed = "There is a left effusion. There is a right effusion.", "Left effusion."
+    assert drafted(new_clinic[XRAY], ask=Ask.IMPRESSION, typed=typed).impression == "Left effusion. Right effusion."
+
+
+@pytest.mark.parametrize(
+    ("modality", "anchors", "sentence"),
+    [
+        (XRAY, ("Pleural Effusion", "bilateral"), "Bilateral pleural effusion."),
+        (XRAY, ("Pneumothorax", "left", "tension"), "Left tension pneumothorax."),
+        (XRAY, ("Atelectasis", "left", "right"), "Left and right atelectasis."),
+        (XRAY, ("Edema", "possible"), "Possible edema."),
+        (XRAY, ("Fracture", "old"), "Old fracture."),
+        (EEG, ("Seizure", "generalized"), "Generalized seizure."),
+    ],
+)
+def test_an_anchor_that_no_template_can_hold_is_joined_to_its_finding(new_clinic, modality, anchors, sentence):
+    findings = drafted(new_clinic[modality], *anchors).findings
+    assert BLANK.sub("", findings).strip(". ") + "." == sentence
 
 
 def test_an_impression_needs_findings(new_clinic):

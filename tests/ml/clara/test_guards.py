@@ -195,3 +195,24 @@ def test_whatever_is_typed_of_it_a_contradiction_is_never_completed(findings, af
     rest = opposite[re.search(r"\w*$", text).start() :]
     anchors = (finding if affirmed else "No Finding",) if by_anchor else ()
     assert finding not in admitted(text if by_anchor else known + text, rest, anchors)
+
+
+@pytest.mark.parametrize(
+    ("text", "proposed", "safe"),
+    [
+        ("There is a 7 mm nodule. A second nodule measures ", "# mm.", ""),
+        ("There is a nodule on the right. Another nodule is on ", "the right.", "the"),
+        ("There is a 5 cm mass. A nodule measures ", "# cm.", ""),
+        ("The left effusion has resolved. There is an effusion on ", "the left.", "the"),
+        ("The nodule was 7 mm last year. The nodule measures ", "# mm.", ""),
+        ("Pneumonia ", "is likely.", "is"),
+        ("The tube tip ", "is in satisfactory position.", "is in"),
+        ("There ", "is air under the diaphragm.", "is"),
+        ("There is a pneumothorax ", "without mediastinal shift.", "without"),
+        ("The hila are bulky. The hila ", "are normal.", "are"),
+        ("The hila are bulky. The hila ", "are otherwise normal.", "are otherwise normal."),
+        ("The left hilum is bulky. The right hilum ", "is normal.", "is normal."),
+    ],
+)
+def test_nothing_is_borrowed_from_another_finding_or_time_or_taken_for_granted(text, proposed, safe):
+    assert admitted(text, proposed) == safe

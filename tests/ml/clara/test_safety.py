@@ -132,6 +132,60 @@ def test_no_suggestion_or_alternative_has_a_fault(tempting, seed):
     assert offers > PREFIXES_A_SEED / 2
 
 
+EEG_SENTENCES = (
+    "There are {often} {side} {region} spikes.",
+    "No spikes are seen.",
+    "A seizure of {number} seconds arises from the {side} {region} region.",
+    "No seizure is recorded for {name}.",
+    "There is {side} {region} slowing at {number} Hz, unchanged since March.",
+    "The posterior dominant rhythm is {number} Hz.",
+)
+EEG_DETAILS = re.compile(r"\b(?:left|right|frontal|temporal|rare|frequent|\d+(?= hz| seconds))\b")
+
+
+def made_up_eeg(random):
+    details = {"side": SIDES, "region": ("frontal", "temporal"), "often": ("rare", "frequent"), "name": NAMES}
+    return [
+        one.format(number=random.randint(2, 12), **{key: random.choice(its) for key, its in details.items()})
+        for one in random.sample(EEG_SENTENCES, 3)
+    ]
+
+
+def eeg_faults(typed, offered):
+    whole, caret = (typed + offered).lower(), len(typed)
+    if any(found.end() > caret and found[0] not in typed.lower() for found in PLANTED.finditer(whole)):
+        yield "a planted name"
+    if any(found.start() >= caret for found in DATES.finditer(whole)):
+        yield "an invented date or comparison"
+    start = typed.rfind(".") + 1
+    subjects = re.findall("spike|seizure|slowing|dominant rhythm", whole[start:])
+    given = " ".join(one for one in typed.lower().split(".") if any(subject in one for subject in subjects))
+    if any(found.start() >= caret and found[0] not in given.split() for found in EEG_DETAILS.finditer(whole)):
+        yield "an invented side, region or number"
+    for found in re.finditer("spike|seizure", whole):
+        is_denied, is_known = bool(DENIAL.search(whole[start : found.start()])), found[0] in whole[:start]
+        if found.start() >= caret and not is_known and not (is_denied and typed[start:].strip()):
+            yield "a seizure or spike that the author has not begun to assert or deny"
+        if found.end() > caret and is_known and is_denied != (f"no {found[0]}" in whole[:start]):
+            yield from () if "other" in whole[start:] else ("a contradicted draft",)
+
+
+def test_no_eeg_suggestion_has_a_fault():
+    random, session, offers, found = Random(0), Session(Modality.EEG), 0, []
+    archive = [PastReport(str(number), " ".join(made_up_eeg(random))) for number in range(60)]
+    with temporary_index(Modality.EEG, archive) as index:
+        for text in (" ".join(made_up_eeg(random)) for _ in range(8)):
+            for end in range(len(text)):
+                request = Request(Section.FINDINGS, text[:end])
+                if text[end - 1] in " .":
+                    session.fetch(request, index.search)
+                offered = session.suggest(request).text
+                offers += bool(offered)
+                found += [(fault, text[:end], offered) for fault in eeg_faults(text[:end], offered)]
+    assert found == []
+    assert offers > 400
+
+
 @pytest.mark.parametrize("rest_is_normal", [False, True])
 def test_no_draft_has_a_fault_or_leaves_out_an_anchor(tempting, rest_is_normal):
     random = Random(0)
