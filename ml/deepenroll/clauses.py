@@ -122,6 +122,7 @@ class Finding:
     count: int = 1  # The fewest episodes, courses or stays.
     also: tuple[str, ...] = ()
     never: tuple[str, ...] = ()
+    is_doubted: bool = False  # Other words of its sentence may narrow it, so having it is only presumed to rule out.
 
     @property
     def unread(self) -> list[str]:
@@ -139,6 +140,7 @@ class Finding:
             f"other than {', '.join(term.name for term in self.excepting)}" if self.excepting else "",
             f"not understood: “{'”, “'.join(self.unread)}”" if self.unread else "",
             "" if self.term.known else "matched by its words only",
+            "other words may narrow it" if self.is_doubted else "",
             *_corrections(self),
         )
         return _noted(f"allergy to {name}" if self.term.kind is Kind.ALLERGY else name, *details)

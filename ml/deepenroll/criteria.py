@@ -168,6 +168,8 @@ class _Reader:
         text, cohort = self._text[start:end], context.cohort
         if named := re.match(_cohort_label(), line.words, re.I):
             cohort, own = named[0].rstrip(":"), tokens_of(line.words[named.end() :])
+        elif not cohort and re.match(rf"(?:the )?{layout_pattern('controls')}s?\b", line.words, re.I):
+            cohort = "controls"
         members = [
             self._tokens(item, own),
             *(self._tokens(other) for other in alternatives if not self._is_empty(other)),

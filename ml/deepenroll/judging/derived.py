@@ -1,4 +1,4 @@
-"""BMI, eGFR and creatinine clearance, worked out for patients whose records lack them."""
+"""BMI, eGFR, creatinine clearance and corrected calcium, worked out for patients whose records lack them."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -38,6 +38,10 @@ def _cockcroft_gault(creatinine: Column, kilograms: Column, years: Column, femal
     return (140 - years) * kilograms / (72 * creatinine) * (1 - 0.15 * female)
 
 
+def _payne(calcium: Column, albumin: Column, years: Column, female: Column) -> Column:
+    return calcium + 0.8 * (4 - albumin)
+
+
 class _Formula(NamedTuple):
     name: str
     inputs: dict[str, str]  # Term ids, with the unit that `compute` takes.
@@ -51,6 +55,7 @@ FORMULAS = {
     "creatinine clearance": _Formula(
         "Cockcroft-Gault", {"creatinine": "mg/dL", "body weight": "kg"}, _cockcroft_gault, True
     ),
+    "corrected calcium": _Formula("Payne", {"calcium": "mg/dL", "albumin": "g/dL"}, _payne, True),
 }
 
 

@@ -36,6 +36,13 @@ _LONG_AGO = 1_000_000
 
 def judge_finding(clause: Finding, occasion: Occasion, *, wanted: bool) -> Verdict:
     """`wanted` says whether the finding is in the patient's favour, which decides what silence means."""
+    verdict = _as_read(clause, occasion, wanted)
+    if wanted or not clause.is_doubted:
+        return verdict
+    return verdict.overruled(verdict.truth == TRUE, occasion.verdict(LIKELY, IMPRECISE, verdict.cite))
+
+
+def _as_read(clause: Finding, occasion: Occasion, wanted: bool) -> Verdict:
     asked, narrowing = asked_by(clause)
     facts = relevant_to(occasion, asked)
     if not facts:

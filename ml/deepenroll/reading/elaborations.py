@@ -157,6 +157,8 @@ def _beyond_a_label(clause: Clause) -> str | None:
     """What a clause says that the values after it do not, or None if it must hold in its own right."""
     if isinstance(clause, Unknown) and not clause.needs_value:
         return text_of(without(tokens_of(clause.text), *DESCRIBES_A_VALUE, Role.TERM))
+    if isinstance(clause, Measure) and all(limit.scale and limit.value == 1 for limit in clause.range.limits):
+        return ""  # "Normal creatinine, defined as below 1.5".
     if isinstance(clause, Finding) and (not clause.term.known or is_defined_by_a_value(clause.term)):
         return _unexplained(" ".join([*([] if clause.term.known else [clause.term.name]), *clause.qualifiers]))
     return None

@@ -24,7 +24,9 @@ from ml.deepenroll.clauses import (
     negated,
     nodes_in,
     rewritten,
+    with_findings,
 )
+from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.elaborations import qualify
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, names_a_value
@@ -82,6 +84,8 @@ def excepting(tree: Node, exception: Tokens, read_group: GroupReader) -> Node:
         return tree
     if excepted := tuple(dict.fromkeys(term for terms in subtypes for term in terms)):
         tree = rewritten(tree, lambda clause: _leaving_out(clause, excepted))
+        if _ends_with_a_reason(members[-1]):
+            tree = with_findings(tree, lambda finding, wanted: finding if wanted else doubted(finding))
         rest = (member for member, terms in zip(members, subtypes, strict=True) if not terms)
         others = [text_of(member) for member in rest if not _is_another_thing(member, named, exception)]
         return waived(tree, Unknown(", ".join(others))) if others else tree
@@ -93,6 +97,12 @@ def excepting(tree: Node, exception: Tokens, read_group: GroupReader) -> Node:
         doubt = "" if exception[0].text.lower() == "but not" else "except"
         return tree if has(exception, Role.ALLOWED) else all_of([tree, negated(qualify(group, doubt))])
     return waived(tree, group)
+
+
+def _ends_with_a_reason(member: Tokens) -> bool:
+    """In "chemotherapy other than cisplatin for lung cancer", the last words may be about all chemotherapy."""
+    is_an_illness = has(member[-1:], Role.TERM) and member[-1].value.term.kind is Kind.CONDITION
+    return is_an_illness and has(member[: position_of(member, Role.FOR) or 0], Role.TERM)
 
 
 def _allows(item: Tokens) -> bool:

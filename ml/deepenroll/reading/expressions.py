@@ -5,12 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ml.deepenroll.clauses import (
+    AnyOf,
     Ask,
     AtLeast,
     Clause,
+    Defining,
     Finding,
     Measure,
     Node,
+    Tense,
     Unknown,
     Window,
     all_of,
@@ -92,8 +95,8 @@ class Expressions:
             return any_of(nodes) if count == 1 else AtLeast(tuple(nodes), count)
         if against and Role.AND not in edges and not counts:
             return any_of(nodes)
-        are_names = not counts and Role.AND not in edges and all(isinstance(node, Finding | Unknown) for node in nodes)
-        is_unclear = against or Role.OR in edges or are_names
+        are_names = all(isinstance(node, Finding | Unknown) for node in nodes) or sum(map(_is_an_illness, nodes)) > 1
+        is_unclear = against or Role.OR in edges or (are_names and not counts and Role.AND not in edges)
         return ambiguous(all_of(nodes), any_of(nodes)) if is_unclear else all_of(nodes)
 
     def _or_unknown(self, tokens: Tokens, against: bool) -> Node:
@@ -196,6 +199,13 @@ class Expressions:
                 has(tokens[:1], Role.NOT)
                 and token.role is Role.AND
                 and has(member, *_VALUES, Role.NEGATIVE, Role.RELATION)
+            )
+            # "Off sedatives, or willing to stop them".
+            ends |= (
+                has(tokens[:1], Role.NOT)
+                and not against
+                and bool(member)
+                and says("offers", member[0].text.split(" ")[0])
             )
             if token.role is Role.BUT or ends or has(member[:1], Role.NOT):
                 sides = [self._or_unknown(run, against) for run in (tokens[:at], after)]
@@ -330,6 +340,12 @@ def _begins_with(tokens: Tokens, at: int) -> bool:
     return follows_a_condition and has(after[:1], Role.TREATMENT) and not all(map(is_a_study, terms))
 
 
+def _is_an_illness(node: Node) -> bool:
+    """A trial seldom needs several at once, so a list of them that gives no count may be one of alternatives."""
+    names = node.parts if isinstance(node, Defining | AnyOf) else (node,)
+    return any(isinstance(one, Finding) and one.term.known and one.term.kind is Kind.CONDITION for one in names)
+
+
 def _is_uniform(node: Node) -> bool:
     """Whether it is all values or all drugs, and so one list."""
     clauses = clauses_in(node)
@@ -339,6 +355,8 @@ def _is_uniform(node: Node) -> bool:
 
 def _clear_for(clause: Clause) -> Node:
     """ "No seizure for at least a year" is about that year, not about seizures that began before it."""
-    if isinstance(clause, Finding) and clause.window and clause.window.least_days and not clause.window.most_days:
+    if not isinstance(clause, Finding) or clause.tense is Tense.NOW:  # "No ongoing steroids for over two weeks".
+        return clause
+    if clause.window and clause.window.least_days and not clause.window.most_days:
         return replace(clause, window=Window(None, clause.window.least_days))
     return clause

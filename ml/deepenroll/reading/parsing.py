@@ -21,6 +21,7 @@ from ml.deepenroll.clauses import (
     negated,
     nodes_in,
 )
+from ml.deepenroll.reading.caution import guarded
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, qualify
 from ml.deepenroll.reading.exceptions import excepting, hoisted, waived
 from ml.deepenroll.reading.expressions import Expressions
@@ -146,6 +147,7 @@ def _statement(tokens: Tokens, against: bool) -> Node:
         return Ask(text, is_presumed=True)  # What is asked has been closed up with whom it is asked of.
     if claim is None:
         claim, subject = subject or Unknown(text), None
+    claim = guarded(claim, said, against=against)
     if against and not is_verdict and _is_bare_denial(said, claim):
         # Under an exclusion heading, "no asthma" is as often a requirement as a reason.
         claim = (

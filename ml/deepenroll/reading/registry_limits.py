@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ml.deepenroll.clauses import DAYS_IN, Age, AllOf, IsSex, Limit, Node, Range, Unknown, Unless
+from ml.deepenroll.clauses import DAYS_IN, Age, AllOf, Finding, IsSex, Limit, Measure, Node, Not, Range, Unknown, Unless
 from ml.deepenroll.trial import Trial
+from ml.language.units import convert
 from ml.records import Sex
 
 _AGE = re.compile(rf"(\d{{1,5}}(?:\.\d+)?) ?({'|'.join(DAYS_IN)})?s?", re.I)
@@ -28,9 +30,10 @@ def registry_limits(trial: Trial) -> Iterator[tuple[str, Node]]:
 
 
 def reconciled(trees: list[Node], limits: list[Node]) -> list[Node]:
-    """An age or sex that contradicts the rest of the trial is for a subgroup or someone else, and rules nobody out."""
+    """A need that contradicts the rest of the trial is for a subgroup or someone else, and rules nobody out."""
     needed = [part for tree in (*trees, *limits) for part in _conjuncts(tree)]
-    ages = [part for part in needed if isinstance(part, Age)]
+    spans = [part for part in needed if isinstance(part, Age | Measure)]
+    illnesses = {part.term for part in needed if isinstance(part, Finding) and not part.family and not part.window}
     sexes = {part for part in needed if isinstance(part, IsSex)}
     # A registry entry that gives ages but no sex is open to both.
     admits_both = len(sexes) > 1 or (bool(limits) and sexes.isdisjoint(limits))
@@ -38,8 +41,12 @@ def reconciled(trees: list[Node], limits: list[Node]) -> list[Node]:
     def softened(part: Node) -> Node:
         if isinstance(part, IsSex) and admits_both:
             return Unless((part, Unknown("the trial takes both sexes")))
-        if isinstance(part, Age) and any(_are_apart(part.range, other.range) for other in ages):
-            return Unless((part, Unknown("the trial also takes other ages")))
+        if isinstance(part, Age | Measure) and any(_are_apart(part, other) for other in spans):
+            return Unless(
+                (part, Unknown(f"the trial also takes other {'ages' if isinstance(part, Age) else 'values'}"))
+            )
+        if isinstance(part, Not) and any(part.parts[0] == Finding(term) for term in illnesses):
+            return Unless((part, Unknown("the trial also needs it")))
         return part
 
     return [AllOf(tuple(map(softened, tree.parts))) if isinstance(tree, AllOf) else softened(tree) for tree in trees]
@@ -49,8 +56,21 @@ def _conjuncts(tree: Node) -> tuple[Node, ...]:
     return tree.parts if isinstance(tree, AllOf) else (tree,)
 
 
-def _are_apart(first: Range, second: Range) -> bool:
-    def days(limit: Limit | None, default: float) -> float:
-        return limit.value * DAYS_IN[limit.unit] if limit else default
+def _are_apart(first: Age | Measure, second: Age | Measure) -> bool:
+    if replace(first, range=Range()) != replace(second, range=Range()):
+        return False
+    lows, highs = zip(_ends(first), _ends(second), strict=True)
+    return max(lows) > min(highs)
 
-    return max(days(first.low, 0), days(second.low, 0)) > min(days(first.high, math.inf), days(second.high, math.inf))
+
+def _ends(clause: Age | Measure) -> tuple[float, float]:
+    """In days, or in the analyte's own unit. A multiple of a limit of normal is left open."""
+
+    def size(limit: Limit | None, default: float) -> float:
+        if not limit or limit.scale:
+            return default
+        if isinstance(clause, Age):
+            return limit.value * DAYS_IN[limit.unit]
+        return convert(limit.value, limit.unit, clause.term) or default
+
+    return size(clause.range.low, -math.inf), size(clause.range.high, math.inf)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from ml.deepenroll.clauses import Limit, Range, Tense
 from ml.deepenroll.reading.grouping import tokens_of
@@ -26,14 +26,21 @@ _OUT_OF_REACH, _DOUBTFUL = 0.1, 0.3
 
 
 def share(phrases: list[Phrase], joiners: list[Role], *, against: bool) -> None:
+    if not phrases:
+        return
     _share_thresholds(phrases)
     neighbours = [
         (*pair, joiner)
         for pair, joiner in zip(pairwise(phrases), joiners[1:], strict=True)
         if against or joiner is not Role.AND
     ]
+    # "Severe or unstable angina" is two phrases, and one first member.
+    opening = takewhile(
+        lambda one: one.mentions == phrases[0].mentions, phrases if phrases[0].mentions else phrases[:1]
+    )
+    first = [token for phrase in opening for token in phrase.tokens]
     for earlier, later, joiner in neighbours:
-        _share_forwards(earlier, later, first=phrases[0].tokens if joiner is Role.COMMA else None)
+        _share_forwards(earlier, later, first=first if joiner is Role.COMMA else None)
     for earlier, later, _ in reversed(neighbours):
         _share_backwards(earlier, later)
     _share_results(phrases)
@@ -234,7 +241,7 @@ def _share_sites(phrases: list[Phrase]) -> None:
             )
             is_one_procedure = len(words) == 1 and [one.term.kind for one in phrase.mentions] == [Kind.PROCEDURE]
             if not is_one_procedure:  # "Vascular stenting, angioplasty or surgery".
-                before = own if len(words) > 1 and (words[-1] in general or is_unlisted) else []
+                before = own if len(words) > 1 and (words[-1].removesuffix("s") in general or is_unlisted) else []
             continue
         rest = (token for later in phrases[number + 1 :] for token in later.leading[1:])
         after = [token for token in rest if _PLACE.search(token.lead) or token.text == "on"]

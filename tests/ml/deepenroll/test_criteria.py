@@ -121,10 +121,29 @@ def test_an_age_or_sex_that_contradicts_the_rest_of_the_trial_rules_nobody_out(t
     assert standing(first) is expected
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Inclusion Criteria:\n* No asthma\n* Asthma",
+        "Inclusion Criteria:\n* Healthy controls without asthma\n* Gout",
+    ],
+)
+def test_a_line_that_is_about_a_second_group_rules_nobody_out(text):
+    asthma = Fact("p", Concept(Kind.CONDITION, "Asthma"), start=Days.on(date(2026, 1, 5)))
+    assessment = assess(criteria_of(text)[0], Cohort([Person("p")], [asthma]), 0, date(2026, 6, 1))
+    assert assessment.standing is Standing.UNKNOWN
+
+
+def test_ranges_of_one_test_that_nobody_could_meet_together_are_for_different_groups():
+    apart, together = (criteria_of(f"Inclusion Criteria:\n* BMI below 25\n* BMI above {low}") for low in (30, 18))
+    assert all("other values" in criterion.reading() for criterion in apart)
+    assert all(criterion.understood for criterion in together)
+
+
 def test_the_clinical_rules_name_only_terms_that_exist():
     clinical = rules("clinical")
     lists = ("events", "may_mean_ever", "routine_in_hospital", "defined_by_a_value", "recurring", "habits")
-    lists += ("seldom_recorded", "presumed_at_age")
+    lists += ("seldom_recorded", "presumed_at_age", "often_of_a_kind", "seldom_meant_whole")
     named = [name for key in lists for name in clinical[key]]
     for table in ("panels", "comes_with", "opposites", "shown_by"):
         for name, others in clinical[table].items():
