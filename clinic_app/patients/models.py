@@ -125,7 +125,7 @@ class Patient(models.Model):
 
     @classmethod
     def save_details(cls, patients: Iterable["Patient"]) -> None:
-        cls.objects.bulk_create(patients, update_conflicts=True, update_fields=cls.DETAILS, unique_fields=["id"])
+        Patient.objects.bulk_create(patients, update_conflicts=True, update_fields=cls.DETAILS, unique_fields=["id"])
 
     def details(self) -> dict[str, str | bool | None]:
         """As JSON, for `with_details`."""

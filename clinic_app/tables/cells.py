@@ -93,7 +93,8 @@ class Row(dict[str, str]):
         return ""
 
     def days(self, column: str, *, is_past: bool = False) -> Days | None:
-        text = self[column]
+        if not (text := self.get(column)):
+            return None
         if days := plain_day(text[:11]):
             return days
         if len(text) < 8 and text.lower() in NO_VALUE:
@@ -111,7 +112,7 @@ class Row(dict[str, str]):
 
     def figure(self, column: str, text: str | None = None) -> float | None:
         """The number in the cell, or in `text`, a part of it. `None` if it is not one."""
-        text = self[column] if text is None else text
+        text = self.get(column) if text is None else text
         if not text:
             return None
         if (plain := _plain_number(text[: LONGEST_NUMBER + 1])) is not None:

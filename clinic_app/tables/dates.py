@@ -28,6 +28,7 @@ def day_first_in(text: str) -> bool | None:
     return None if (first > 12) == (second > 12) else first > 12
 
 
+@lru_cache(maxsize=50_000)
 def needs_order(text: str) -> bool:
     found = DAY_AND_MONTH.match(text)
     return bool(found and found[1].zfill(2) != found[2].zfill(2) and max(int(found[1]), int(found[2])) <= 12)

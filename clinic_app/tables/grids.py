@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from io import TextIOWrapper
 from itertools import chain, islice
@@ -45,6 +45,7 @@ class Table:
     header_row: int = 0
     has_quoting: bool = True
     written_header: tuple[str, ...] = ()
+    on_cut: Callable[[int], None] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.source.name}, sheet {self.sheet}" if self.sheet else str(self.source.name)
@@ -62,21 +63,31 @@ class Table:
         return replace(self, header=tuple(header), written_header=self.header)
 
     def rows(self, report: Report = lambda bytes_read: None) -> Iterator[tuple[int, list[str]]]:
-        """Each row with something in it, trimmed. It is longer than the header only if the extra cells are filled."""
+        """Each row with something in it, trimmed. It is longer than the header only if the extra cells are filled.
+
+        A last row that is cut short raises BadInput or, with `on_cut`, is left out and has its number handed to that.
+        """
         header, width, short_rows = list(self.written_header or self.header), len(self.header), 0
-        number = last_short = 0
+        held_back = None
         for number, cells in islice(enumerate(self.grid(report), 1), self.header_row, None):
             if not any(cells):
                 continue
+            if held_back:
+                yield held_back
+                held_back = None
             if (missing := width - len(cells)) > 0:
-                short_rows, last_short = short_rows + 1, number
+                short_rows += 1
                 cells += [""] * missing
             elif missing and not any(cells[width:]):
                 del cells[width:]
-            if cells != header:
+            if missing > 0 and short_rows == 1 and number > self.header_row + 2 and not self._ends_its_last_line():
+                held_back = number, cells
+            elif cells != header:
                 yield number, cells
-        if short_rows == 1 and last_short == number > self.header_row + 2 and not self._ends_its_last_line():
-            raise BadInput(f"{self} is cut short in row {number:,}; export it again.")
+        if held_back and self.on_cut:
+            self.on_cut(held_back[0])
+        elif held_back:
+            raise BadInput(f"{self} is cut short in row {held_back[0]:,}; export it again.")
 
     def grid(self, report: Report = lambda bytes_read: None) -> Iterator[list[str]]:
         return sheet_rows(self.source, self.sheet) if self.sheet else self._text_rows(report)

@@ -148,3 +148,10 @@ def test_the_results_of_a_panel_may_share_an_id_and_be_corrected_singly(imported
     imported({"labs.csv": header + "A1,Urea,4,2026-01-15,77\nA1,ALT,30,2026-01-15,77\n"})
     imported({"later.csv": header + "A1,Urea,5,2026-01-16,77\n"})
     assert results() == [5, 30]
+
+
+def test_a_table_that_is_cut_short_gives_its_whole_rows_says_so_and_deletes_nothing(mapped, imported):
+    imported({"labs.csv": sheet(*ROWS)})
+    job = imported({"labs.csv": sheet(ROWS[0], *ROWS[2:], "A1,Urea,6,2026-06-15") + "A1,Urea,1"})
+    assert (results(), job.records) == ([1, 2, 3, 4, 5, 6], (5, 1))
+    assert "cut short in row 7" in job.receipt["outcomes"][0]["text"]

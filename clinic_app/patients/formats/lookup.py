@@ -33,6 +33,7 @@ class Lookup(dict[str, Any]):
             return
         if not self._file:
             self._file = sqlite3.connect("")
+            self._file.execute("PRAGMA cache_size = -16384")  # In KiB.
             self._file.execute("CREATE TABLE entry (key TEXT PRIMARY KEY, value BLOB)")
         rows = ((name, pickle.dumps(self[name])) for name in sorted(self._unsaved))
         self._file.executemany("REPLACE INTO entry VALUES (?, ?)", rows)

@@ -18,7 +18,7 @@ LISTED_TYPES = frozenset({"Patient", "Encounter", "Medication", "Specimen"})
 HOSPITAL_CLASSES = {"IMP", "ACUTE", "NONAC", "OBSENC", "SS", "EMER"}
 SETTINGS = {"IMP": HOSPITAL_STAY, "NONAC": HOSPITAL_STAY, "ACUTE": HOSPITAL_STAY, "EMER": EMERGENCY_VISIT}
 MAX_MIXTURE_NESTING = 3
-NAMES_IN_MEMORY = 100_000
+NAMES_IN_MEMORY = 200_000
 AMBIGUOUS = False  # A name with two meanings has none.
 LITERAL = re.compile(r"(?:.*/)?([A-Z][A-Za-z]+)/([^/]+?)(?:/_history/.*)?")
 
@@ -60,8 +60,9 @@ class Directory:
     def add(self, resource: Json, full_url: str) -> None:
         kind, own_id = resource["resourceType"], id_of(resource, full_url)
         value, listed = _summary(resource, own_id), self._listed[kind]
-        names = [f"{kind}/{own_id}", full_url or f"urn:uuid:{own_id}"]
+        names = [f"{kind}/{own_id}", full_url] if full_url else [f"{kind}/{own_id}"]
         if kind == "Patient":
+            names += [] if full_url else [f"urn:uuid:{own_id}"]  # It would be found without this, but more slowly.
             names += [f"{each.get('system', '')}|{each.get('value')}" for each in resource.get("identifier") or ()]
         for name in names:
             listed.put(name, value if listed[name] in (None, value) else AMBIGUOUS)

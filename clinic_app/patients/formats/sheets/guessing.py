@@ -4,7 +4,15 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from clinic_app.patients.formats.sheets.mapping import FLAGS, REPEATABLE, SUBJECTS, Role, Sample, SheetMapping
+from clinic_app.patients.formats.sheets.mapping import (
+    FLAGS,
+    OF_EACH_COLUMN,
+    REPEATABLE,
+    SUBJECTS,
+    Role,
+    Sample,
+    SheetMapping,
+)
 from clinic_app.patients.formats.sheets.own_dates import named_by
 from clinic_app.tables import column_key
 from ml.datafiles import read_rules
@@ -13,7 +21,7 @@ from ml.language.units import is_unit
 from ml.records import Kind
 
 PACKAGE = "clinic_app.patients.formats.sheets"
-BRACKETED = re.compile(r"(.+?)[\s,]*[(\[]([^()\[\]]+)[)\]]")
+BRACKETED = re.compile(r"(.+?)[\s,]*[(\[（]([^()\[\]（）]+)[)\]）]")
 UNIT_IN_WORDS = re.compile(r"(.+?)[ ,]+(?:in )?([mµun]?(?:g|mol|eq|i?u)|ml)[ /](?:per )?(d?l|ml|mol|min)", re.I)
 ASKING = re.compile(r"^(has|on|takes|taking|is|hx|history of)\s+|\?$", re.IGNORECASE)
 CODE_SYSTEM = re.compile(r"icd(?:9|10)|snomed|loinc|rxnorm|rxcui")
@@ -70,6 +78,8 @@ def guessed(sample: Sample) -> SheetMapping:
         columns["id"] = Role.PATIENT
     columns = _with_one_subject(columns, column_key(sample.name.rpartition("/")[2]))
     columns = _with_own_dates(columns, sample.header)
+    if not OF_EACH_COLUMN.isdisjoint(columns.values()):  # In a row for each patient, a relative is the next of kin.
+        columns = {key: role for key, role in columns.items() if role != Role.RELATIVE}
     coded = " ".join(key for key, role in columns.items() if role in (Role.CODE, *SUBJECTS))
     return SheetMapping(columns, code_system=next(iter(CODE_SYSTEM.findall(coded)), ""))
 

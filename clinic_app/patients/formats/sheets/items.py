@@ -74,7 +74,7 @@ def as_meant(fact: Fact, today: date) -> Iterable[Fact]:
     """ "No asthma" and "Mother had breast cancer" are not diagnoses, so such a cell is read as a note is."""
     kind, name = fact.concept.kind, fact.concept.name
     if fact.concept.codes or not is_qualified(kind, name):
-        return [replace(fact, certain=False) if HEDGE.search(name) else fact]
+        return [replace(fact, certain=False) if _is_hedged(name) else fact]
     found = read_note(name, patient=fact.patient, written=fact.recorded or today, source="", visit=fact.visit).facts
     meant = [
         replace(each, certain=fact.certain and each.certain and _is_explained(each), recorded=fact.recorded)
@@ -82,6 +82,11 @@ def as_meant(fact: Fact, today: date) -> Iterable[Fact]:
         if each.concept.kind != Kind.NOTE and (kind != Kind.ALLERGY or each.concept.kind == kind)
     ]
     return meant or [replace(fact, certain=False)]
+
+
+@lru_cache(maxsize=50_000)
+def _is_hedged(name: str) -> bool:
+    return bool(HEDGE.search(name))
 
 
 def _is_explained(noted: Fact) -> bool:
@@ -106,11 +111,12 @@ def status_in(word: str) -> str:
     return status
 
 
-def with_status(fact: Fact, word: str) -> Fact:
+def stated_status(word: str, by_dates: Status) -> tuple[Status, bool]:
+    """What a status cell makes of a course, and whether that is certain."""
     status = status_in(word)
-    if status in NO_VALUE or (fact.status == Status.ENDED and STATUSES.get(status) == Status.ACTIVE):
-        return fact
-    return replace(fact, status=STATUSES.get(status, Status.MENTIONED), certain=status in STATUSES)
+    if status in NO_VALUE or (by_dates == Status.ENDED and STATUSES.get(status) == Status.ACTIVE):
+        return by_dates, True
+    return STATUSES.get(status, Status.MENTIONED), status in STATUSES
 
 
 def _system(kind: Kind, code: str) -> str:

@@ -26,7 +26,7 @@ def own_dates(header: Sequence[str], columns: Mapping[str, Role]) -> dict[str, s
     in_order = [(each, columns.get(column_key(each))) for each in header]
     relevant = [(heading, role) for heading, role in in_order if role == Role.OWN_DATE or _is_datable(role)]
     side = 1 if relevant and relevant[0][1] == Role.OWN_DATE else -1
-    dates = {}
+    dates: dict[str, str] = {}
     for index, (heading, role) in enumerate(relevant):
         if role == Role.OWN_DATE:
             neighbours = [column_key(each) for each, _ in relevant[index + side : index + side + 1]]

@@ -31,6 +31,7 @@ class People:
     def __init__(self, roll: Roll, today: date) -> None:
         self._roll, self._today = roll, today
         self.visits: dict[str, Visit] = {}
+        self.are_visits_wanted = False  # They are, where a table goes by them for its patients or dates.
         self._aged_by_visit: list[tuple[Person, str, Visit]] = []
         self._last_described: Person | None = None
         self._undescribed: dict[str, None] = {}
@@ -45,7 +46,7 @@ class People:
             self._roll.mark_dead(own_id)
         year, visit_id = row.figure(columns[Role.YEAR]), row[columns[Role.VISIT]]
         visit = Visit(own_id, int(year) if year else None, row.figure(columns[Role.END_MINUTES]) or 0)
-        if visit_id and (year or visit_id not in self.visits):
+        if self.are_visits_wanted and visit_id and (year or visit_id not in self.visits):
             self.visits[visit_id] = visit
         if DETAILS.isdisjoint(mapping.columns.values()):
             self._undescribed[own_id] = None

@@ -15,8 +15,8 @@ from clinic_app.patients.formats.sheets.items import (
     is_qualified,
     items_in,
     says_nothing,
+    stated_status,
     status_in,
-    with_status,
 )
 from clinic_app.patients.formats.sheets.mapping import (
     DETAILS,
@@ -33,7 +33,7 @@ from clinic_app.patients.formats.sheets.mapping import (
 from clinic_app.patients.formats.sheets.own_dates import own_dates
 from clinic_app.patients.formats.sheets.people import People
 from clinic_app.patients.formats.tabular.layout import Layout
-from clinic_app.patients.formats.tabular.results import measurements, normal_range
+from clinic_app.patients.formats.tabular.results import Limits, measurements, normal_range
 from clinic_app.patients.formats.values import UNCERTAIN_STATUSES, NothingSaid, Unusable
 from clinic_app.tables import Row, Spelling, Table
 from clinic_app.tables.cells import NO_VALUE
@@ -50,6 +50,7 @@ class Sheets:
 
     def layout_for(self, table: Table, mapping: SheetMapping) -> Layout:
         sheet, roles = _Sheet(table, mapping, self._people, self._today), set(mapping.columns.values())
+        self._people.are_visits_wanted |= sheet.counts_minutes or Role.YEAR in roles
         return Layout(
             f"sheet-{layout_key(mapping.columns)}",
             patient=sheet.patient,
@@ -73,7 +74,7 @@ class _Sheet:
         self._subject = next((role for role in SUBJECTS if role in roles), None)
         self._not_ids = NO_VALUE | {*words("summaries"), *words("ditto")}
         self._has_patient, self._describes = Role.PATIENT in roles, bool(roles & DETAILS)
-        self._counts_minutes = bool(roles & MINUTES) or not self._has_patient
+        self.counts_minutes = bool(roles & MINUTES) or not self._has_patient
         self._has_period = bool(roles & {Role.START, Role.END, Role.START_MINUTES, Role.END_MINUTES})
         headings = dict(zip(table.keys, table.header, strict=True)) | dict(mapping.names)
         self._own_columns = [
@@ -88,6 +89,7 @@ class _Sheet:
             if role == Role.OWN_VALUE and LATEST.match(headings[key])
         }
         self._own_dates = undated | own_dates(table.header, mapping.columns)
+        self._ranges: dict[str, Limits] = {}
         self._value_unit = name_and_unit(headings.get(self.columns[Role.VALUE], ""))[1]
 
     def patient(self, row: Row) -> str:
@@ -126,21 +128,19 @@ class _Sheet:
         if not (facts or self._describes):
             raise NothingSaid("They hold no value.")
         relative = self._cell(row, Role.RELATIVE).lower()
-        is_own = not relative or says_nothing(relative) or relative in words("self")
-        return [
-            fact if is_own or fact.concept.kind != Kind.CONDITION else replace(fact, subject=Subject.FAMILY)
-            for fact in facts
-        ]
+        if not relative or says_nothing(relative) or relative in words("self"):
+            return facts
+        return [replace(fact, subject=Subject.FAMILY) for fact in facts if fact.concept.kind == Kind.CONDITION]
 
     def _blank(self, row: Row, patient: str, dated: Days | None, instant: int | None) -> partial[Fact]:
         recorded, visit = dated.earliest if dated else None, self._cell(row, Role.VISIT)
         return partial(Fact, patient, start=dated, recorded=recorded, visit=visit, instant=instant)
 
     def _cell(self, row: Row, role: Role) -> str:
-        return row[self.columns[role]]
+        return row.get(self.columns[role], "")
 
     def _when(self, row: Row, dated: Role, counted: Role) -> tuple[Days | None, int | None]:
-        if (days := row.days(self.columns[dated])) or not self._counts_minutes:
+        if (days := row.days(self.columns[dated])) or not self.counts_minutes:
             return days, row.instant(self.columns[dated], days)
         visit, minutes = self._visits.get(self._cell(row, Role.VISIT)), row.figure(self.columns[counted])
         if not (visit and visit.began) or (minutes is None and dated != Role.DATE):
@@ -156,32 +156,43 @@ class _Sheet:
         name, unit = name_and_unit(name) if kind == Kind.MEASUREMENT and name.endswith((")", "]")) else (name, "")
         if not (concept := concept_in(kind, name, self._cell(row, Role.CODE), system)):
             raise NothingSaid("They name nothing, or say only that none is known.")
-        (start, instant), status = self._when(row, Role.START, Role.START_MINUTES), self._cell(row, Role.STATUS)
         if kind != Kind.MEASUREMENT:
-            course = self._course(row, blank(concept=concept, instant=None), start)
-            return as_meant(with_status(course, status), self._today)
-        certain, when = status_in(status) not in UNCERTAIN_STATUSES, {"start": start, "instant": instant}
-        blank = partial(blank, concept=concept, specimen=self._cell(row, Role.SPECIMEN), certain=certain)
-        blank = blank if blank.keywords["start"] else partial(blank, **when)
-        low, high = normal_range(row, self.columns[Role.NORMAL_RANGE])
+            return as_meant(self._course(row, blank, concept), self._today)
+        start, instant = blank.keywords["start"], blank.keywords["instant"]
+        if not start:
+            start, instant = self._when(row, Role.START, Role.START_MINUTES)
+        specimen, certain = (
+            self._cell(row, Role.SPECIMEN),
+            status_in(self._cell(row, Role.STATUS)) not in UNCERTAIN_STATUSES,
+        )
+        blank = partial(blank, concept=concept, specimen=specimen, certain=certain, start=start, instant=instant)
+        low, high = self._normal_range(row)
         normal = row.figure(self.columns[Role.NORMAL_LOW]) or low, row.figure(self.columns[Role.NORMAL_HIGH]) or high
         unit = self._cell(row, Role.UNIT) or unit or self._value_unit
         return measurements(row, self.columns[Role.VALUE], blank, unit=unit, normal=normal)
 
-    def _course(self, row: Row, fact: Fact, start: Days | None) -> Fact:
+    def _normal_range(self, row: Row) -> Limits:
+        written = self._cell(row, Role.NORMAL_RANGE)
+        if written not in self._ranges:
+            self._ranges[written] = normal_range(row, self.columns[Role.NORMAL_RANGE])
+        return self._ranges[written]
+
+    def _course(self, row: Row, blank: partial[Fact], concept: Concept) -> Fact:
         """A diagnosis or drug with one plain date was noted then, and may have begun long before or ended since."""
-        kind, (end, _) = fact.concept.kind, self._when(row, Role.END, Role.END_MINUTES)
-        if kind == Kind.PROCEDURE:
-            start = start or fact.start
-            is_ahead = start and start.earliest > self._today and start.earliest.year < self._today.year + 10
-            return replace(fact, status=Status.PLANNED if is_ahead else Status.ENDED, start=start, end=end or start)
+        start, end = self._when(row, Role.START, Role.START_MINUTES)[0], self._when(row, Role.END, Role.END_MINUTES)[0]
+        kind, route = concept.kind, self._cell(row, Role.ROUTE)
         inpatient = self._mapping.inpatient and kind == Kind.MEDICATION
-        if inpatient or (end and end.latest <= self._today):
+        if kind == Kind.PROCEDURE:
+            start = start or blank.keywords["start"]
+            is_ahead = start and start.earliest > self._today and start.earliest.year < self._today.year + 10
+            status, end, route = Status.PLANNED if is_ahead else Status.ENDED, end or start, ""
+        elif inpatient or (end and end.latest <= self._today):
             status = Status.ENDED
         else:
             status = Status.ACTIVE if self._has_period or kind == Kind.ALLERGY else Status.MENTIONED
-        route = self._cell(row, Role.ROUTE)
-        return replace(fact, status=status, start=start, end=end, route=route, inpatient=inpatient)
+        status, certain = stated_status(self._cell(row, Role.STATUS), status)
+        when = {"start": start, "end": end, "instant": None}
+        return blank(concept=concept, status=status, certain=certain, route=route, inpatient=inpatient, **when)
 
     def _name(self, text: str) -> str:
         if not (separator := self._mapping.path_separator) or separator not in text:

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from hashlib import blake2b
 
 import orjson
 
 from clinic_app.patients.formats.outcomes import Caution, Filed, Listing, Tally, Unused, Used, Withdrawn
+from clinic_app.patients.formats.packing import packed_fact
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.guessing import described, guessed, is_known_heading, names_patients, preset_for
 from clinic_app.patients.formats.sheets.mapping import Mappings, NeedsMapping, Sample, SheetMapping
@@ -26,6 +28,7 @@ from ml.records import Fact
 ROWS_NAMED = 10
 TOO_LONG = "They have more cells than the header; put quotes around text that holds the separator."
 ORPHANED = "Their patient is missing, is not in these files, or was refused."
+CUT_SHORT = "The file is cut short in row {:,}. Its patients may lack later rows, so export it again."
 IMPOSSIBLE = "They hold a date or number that cannot be."
 
 
@@ -43,6 +46,7 @@ class TableReader:
         self._first_rows: dict[tuple[str, str, bool], list[int]] = defaultdict(list)
         self._faulty: set[tuple[Table, int]] = set()
         self._misread: dict[str, set[str]] = defaultdict(set)
+        self._cut_rows: dict[str, int] = {}
         self._spans: dict[str, set[date | None]] = {}
 
     def survey(self, source: Source) -> str:
@@ -51,7 +55,8 @@ class TableReader:
             tables = tables_in(source, lambda key: key in self._known or is_known_heading(key))
         except BadInput as error:
             return str(error)
-        for table in tables:
+        for found in tables:
+            table = replace(found, on_cut=partial(self._cut_rows.__setitem__, str(found)))
             fitting = ((each, layout) for each in self._dialects for layout in each.layouts if layout.fits(table))
             dialect, layout = next(fitting, (None, None))
             if dialect and layout:
@@ -128,9 +133,13 @@ class TableReader:
             rows = ", ".join(map(str, self._first_rows[key])) + " and more" * (count > ROWS_NAMED)
             yield Tally(f"row of {key[0]}", f"{key[1]} See row {rows}." if key[2] else key[1], count, key[2])
         yield from (Caution(name, why) for dialect in self._dialects for name, why in dialect.cautions())
+        yield from (Tally(f"row of {name}", CUT_SHORT.format(row), 1, True) for name, row in self._cut_rows.items())
+        cut = {
+            layout.name for pairs in self._tables.values() for table, layout in pairs if str(table) in self._cut_rows
+        }
         for name, span in self._spans.items():
-            days = [day for day in span if day]
-            yield Listing(name, "", min(days, default=None), max(days, default=None), frozenset(self._misread[name]))
+            days, misread = [day for day in span if day], self._roll.people if name in cut else self._misread[name]
+            yield Listing(name, "", min(days, default=None), max(days, default=None), frozenset(misread))
 
     def _learn(self, layout: Layout, row: Row) -> str:
         """Why the row cannot be used, if it cannot."""
@@ -197,10 +206,9 @@ def _named(facts: list[Fact], listing: str) -> list[Filed]:
 
 def _digest(facts: list[Fact]) -> str:
     first = facts[0]
-    when = first.start, first.end, first.instant, first.visit
     if first.quote:
-        said: object = list(dict.fromkeys(fact.quote for fact in facts)), first.visit
+        said = orjson.dumps([list(dict.fromkeys(fact.quote for fact in facts)), first.visit, first.recorded])
     else:
-        claim = first.concept, first.status, first.certain, first.subject, first.inpatient
-        said = claim, first.quantity, first.result, first.specimen, first.route, when
-    return blake2b(orjson.dumps([said, first.recorded]), digest_size=8).hexdigest()
+        concept, cells = packed_fact(first)
+        said = concept + orjson.dumps(cells)
+    return blake2b(said, digest_size=8).hexdigest()
