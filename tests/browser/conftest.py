@@ -14,6 +14,11 @@ from playwright.sync_api import expect, sync_playwright
 
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 PATIENCE_MS = 120_000  # A job's first run loads its model.
+# Chromium would otherwise start renderers for its own toolbar in each window, at half a second a page.
+UNSEEN_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"
+    "PreloadTopChromeWebUI,SpareRendererForSitePerProcess"
+)
 ROLES = ("coordinator", "clinician", "administrator")
 ADD_USERS = f"""
 from django.core.management import call_command
@@ -94,7 +99,7 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH; install it or set CHROMIUM.")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
+        yield playwright.chromium.launch(executable_path=executable, args=[f"--disable-features={UNSEEN_FEATURES}"])
 
 
 @pytest.fixture
