@@ -68,3 +68,22 @@ def test_trials_from_before_there_were_teams_stay_with_every_coordinator(coordin
     Trial.objects.create(identifier="OLD-1", attempted_on="2020-01-01/1")
     import_module("clinic_app.trials.migrations.0002_the_working_day").carry_over(apps, None)
     assert Trial.objects.visible_to(coordinator).get().attempted_on == ""
+
+
+def test_ids_from_another_teams_trial_open_nothing_under_ones_own(
+    rest, api, trial, cast, ids, add_trial, outsider, work, monkeypatch
+):
+    monkeypatch.setattr("clinic_app.trials.long_exports.MOST_ROWS_AT_ONCE", 0)
+    (own := add_trial("SITE-2")).team.set([outsider])
+    theirs, url, otto = f"/api/trials/{trial.pk}/", f"/api/trials/{own.pk}/", api(outsider)
+    what_if = rest.post(theirs + "what-if/", {"drop": [ids["I2"]]}, format="json").data["id"]
+    export, patient = rest.get(theirs + "matches/export/").data["id"], f"patients/{cast['eligible'].pk}/"
+    rest.put(f"{theirs}{patient}overrides/{ids['I2']}/", {"standing": "fails", "reason": "Wrong sample"})
+    work()
+    for path in (f"comparisons/{what_if}/patients/", f"criteria/{ids['I2']}/", f"matches/export/{export}/"):
+        assert (rest.get(theirs + path).status_code, otto.get(url + path).status_code) == (200, 404)
+    assert otto.get(f"/api/jobs/{export}/").status_code == 404
+    assert otto.get(url + patient).data["case"] is None
+    assert otto.post(f"{url}{patient}questions/", {"text": "Why?", "criterion": ids["I2"]}).status_code == 400
+    otto.delete(f"{url}{patient}overrides/{ids['I2']}/")
+    assert len(rest.get(theirs + patient).data["case"]["overrides"]) == 1
