@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from django.db import transaction
-
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.jobs.models import Job
@@ -117,10 +115,11 @@ class _Import:
         changed = self._described | self._facts.changed_patients
         account.new_patients, account.updated_patients = len(self._new), len(changed - self._new)
         account.unchanged_patients = len({filing.patient_id for filing in self._filings.values()} - changed)
-        with transaction.atomic():
+        corrections = {pk: patient.details() for pk, patient in self._corrections.items()}
+        with self._facts.turns.take():
             audit.record(audit.Action.IMPORTED, f"records, {revision}", by=revision.by, patient_ids=changed)
             if changed:
-                Patient.save_details(self._corrections.values())
+                Patient.save_details(corrections)
                 account.has_changes = True
                 revisions.publish(revision)
         return account

@@ -1,9 +1,9 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import lru_cache
 from typing import Any
 
-from django.db import models
+from django.db import connection, models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
@@ -124,18 +124,17 @@ class Patient(models.Model):
         )
 
     @classmethod
-    def save_details(cls, patients: Iterable["Patient"]) -> None:
-        Patient.objects.bulk_create(patients, update_conflicts=True, update_fields=cls.DETAILS, unique_fields=["id"])
+    def save_details(cls, details: Mapping[int, Mapping[str, Any]]) -> None:
+        """By patient. It must be one transaction however many they are, and the ORM is far slower."""
+        assignments = ", ".join(f"{name} = %s" for name in cls.DETAILS)
+        rows = [(*map(each.get, cls.DETAILS), pk) for pk, each in details.items()]
+        with connection.cursor() as cursor:
+            cursor.executemany(f"UPDATE {cls._meta.db_table} SET {assignments} WHERE id = %s", rows)
 
     def details(self) -> dict[str, str | bool | None]:
-        """As JSON, for `with_details`."""
+        """As JSON, for `save_details`."""
         values = {name: getattr(self, name) for name in self.DETAILS}
         return {name: str(value) if isinstance(value, Days | date) else value for name, value in values.items()}
-
-    def with_details(self, details: dict[str, Any]) -> "Patient":
-        for name, value in details.items():
-            setattr(self, name, parse_days(value) if name in ("born", "died") else value)
-        return self
 
     def describe_as(self, person: Person) -> None:
         self.name, self.search_name, self.sex = person.name, search_form(person.name), person.sex

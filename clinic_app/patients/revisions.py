@@ -50,7 +50,7 @@ def _discard_unpublished() -> None:
 
 
 def _empty(rows: QuerySet, take_out: Callable[[QuerySet], object] = QuerySet.delete) -> None:
-    turns = Turns()
+    turns = Turns(are_rows_costly=rows.model is not Fact)
     while ids := list(rows.order_by().values_list("pk", flat=True)[: turns.rows]):
         with turns.take():
             take_out(rows.filter(pk__in=ids))

@@ -17,8 +17,8 @@ MARGIN_SECONDS = 0.002
 class Turns:
     """Transactions with a gap between them that no waiting writer can sleep through. `rows` keeps them short."""
 
-    def __init__(self) -> None:
-        self.rows = MOST_ROWS
+    def __init__(self, *, are_rows_costly: bool = False) -> None:
+        self.rows = FEWEST_ROWS if are_rows_costly else MOST_ROWS
         self._next_at = 0.0
 
     @contextmanager

@@ -13,6 +13,8 @@ from clinic_app.patients.models import Change, Fact, Identifier, Patient, Revisi
 from clinic_app.patients.turns import Turns
 from ml.errors import BadInput
 
+CHANGES_PER_TRANSACTION = 1000
+
 
 @dataclass(frozen=True)
 class Undone:
@@ -43,11 +45,12 @@ def undo(job: Job, *, by: User) -> Undone:
         assert revision
         changed = list(revision.changes.values_list("patient", flat=True))
         turns = Turns()
-        for ids in chunks(changed, turns.rows):
+        for ids in chunks(changed, CHANGES_PER_TRANSACTION):
             with turns.take():
                 revisions.log_changes(marker, ids)
         removed = Fact.objects.filter(added_in=revision, retired_in=None).count()
         restored = Fact.objects.filter(retired_in=revision).exclude(added_in=revision).count()
+        details = {pk: before for pk, before in revision.changes.values_list("patient", "before") if before}
         with turns.take():
             newcomers = Patient.objects.filter(added_in=revision)
             kept_ids = list(_in_use(newcomers, revision).values_list("pk", flat=True))
@@ -55,7 +58,7 @@ def undo(job: Job, *, by: User) -> Undone:
                 Identifier.objects.filter(patient__in=ids, added_in=revision).update(added_in=marker)
                 Patient.objects.filter(pk__in=ids).update(added_in=marker)
             undone = Undone(removed, restored, newcomers.count(), len(kept_ids))
-            _restore_details(revision)
+            Patient.save_details(details)
             revisions.publish(marker)
             Revision.objects.filter(pk=revision.pk).update(version=None)
             audit.record(audit.Action.CHANGED, f"records, by undoing {revision}", by=by, patient_ids=changed)
@@ -76,8 +79,3 @@ def _in_use(patients: QuerySet[Patient], revision: Revision) -> QuerySet[Patient
             rows = model._base_manager.filter(**{"added_in__in": later} if model in (Fact, Identifier) else {})
             is_used |= Q(pk__in=rows.values(relation.remote_field.name))  # type: ignore[union-attr]
     return patients.filter(is_used)
-
-
-def _restore_details(revision: Revision) -> None:
-    changes = revision.changes.filter(before__isnull=False).select_related("patient")
-    Patient.save_details(change.patient.with_details(change.before or {}) for change in changes)
