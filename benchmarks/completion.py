@@ -20,7 +20,7 @@ from ml.clara.drafting import draft
 from ml.clara.prototypes import PrototypeIndex
 from ml.clara.reports import Ask, Drafted, Request, Section
 
-REPORTS, BASELINE_KEYS = 6, 20
+REPORTS, BASELINE_KEYS = 4, 20
 KEY, BASELINE = "key press, guards included", "plain Whoosh query"
 
 

@@ -1,6 +1,6 @@
 """Times a key press to its suggestion through a real server: alone, and among many while an upload is encoded.
 
-python -m benchmarks.editor_socket [--sentences 200000] [--typists 20] [--keys 150] [--films 1500]
+python -m benchmarks.editor_socket [--sentences 200000] [--typists 20] [--keys 100] [--films 1500]
 
 The baselines, from the same run, are a plain Whoosh query for each key and a bare round trip to an echo server.
 """
@@ -31,7 +31,7 @@ from websockets.sync.server import serve
 
 from benchmarks.sentence_archive import cached_index, plain_whoosh_ms, report_to_type
 
-KEYS_PER_SECOND, BASELINE_KEYS = 5, 30
+KEYS_PER_SECOND, BASELINE_KEYS = 5, 20
 MANAGE = [sys.executable, "-m", "clinic_app"]
 SET_UP = """
 from pathlib import Path
@@ -142,7 +142,7 @@ def type_together(address: str, cookies: list[str], keys: int, first_seed: int =
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("sentences", 200_000), ("typists", 20), ("keys", 150), ("films", 1500)):
+    for name, default in (("sentences", 200_000), ("typists", 20), ("keys", 100), ("films", 1500)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     index, times = cached_index(options.sentences), {}

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from random import Random
 from tempfile import gettempdir
 
+from whoosh.collectors import TimeLimit, TimeLimitCollector
 from whoosh.index import open_dir
 from whoosh.query import Or, Prefix, Term
 
@@ -21,6 +22,7 @@ from ml.studies import Modality
 XRAY = Modality.XRAY
 NEW_SENTENCES_A_REPORT = 8
 AUTHORS = 20
+PLAIN_QUERY_SECONDS = 1  # Some would take many times as long.
 STOCK = [words_of(starter.text)[:-1] for starter in starters(XRAY)]
 
 
@@ -66,6 +68,7 @@ def cached_index(sentences: int) -> Path:
 
 def plain_whoosh_ms(folder: Path, keys: int) -> list[float]:
     """The baseline: a query for each key, of any typed word of the sentence and the last as a prefix."""
+    print(f"A plain query is stopped after {PLAIN_QUERY_SECONDS} s, so its figures and the ratios are lower bounds.")
     random, times = Random(0), []
     with open_dir(folder / XRAY, INDEX_NAME).searcher() as searcher:
         while len(times) < keys:
@@ -73,6 +76,7 @@ def plain_whoosh_ms(folder: Path, keys: int) -> list[float]:
             if typed := words_of(text[: random.randrange(len(text))].rpartition(".")[2]):
                 query = Or([*(Term("sentence", word) for word in typed[:-1]), Prefix("sentence", typed[-1])])
                 start = time.perf_counter()
-                searcher.search(query, limit=10)
+                with suppress(TimeLimit):
+                    searcher.search_with_collector(query, TimeLimitCollector(searcher.collector(), PLAIN_QUERY_SECONDS))
                 times.append(1000 * (time.perf_counter() - start))
     return times
