@@ -4,6 +4,7 @@ from datetime import date, datetime
 from pathlib import PurePosixPath
 
 import pytest
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
@@ -96,6 +97,16 @@ def test_a_date_is_as_exact_as_it_is_written(table_of, text, expected):
 def test_what_is_no_date_is_refused_by_its_column(table_of, text):
     with pytest.raises(BadCell, match="Seen on is not a date"):
         next(rows_of(table_of(f"id,Seen on\n1,{text}\n"))).days("seenon")
+
+
+def test_a_percentage_in_an_old_workbook_is_what_it_shows(table_of):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Labs")
+    for column, (heading, value, shown) in enumerate([("MRN", 1, "General"), ("HbA1c", 0.075, "0.0%")], 1):
+        sheet.write(1, column, heading)
+        sheet.write(2, column, value, xlwt.easyxf(num_format_str=shown))
+    book.save(file := io.BytesIO())
+    assert cells(table_of(file.getvalue(), "t.xls"))[1][-2:] == ["1", "7.5%"]
 
 
 def test_an_ambiguous_date_is_never_guessed(table_of):

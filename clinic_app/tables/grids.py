@@ -13,7 +13,7 @@ from clinic_app.sources import Source
 from clinic_app.tables.workbooks import sheet_names, sheet_rows
 from ml.errors import BadInput
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 SEPARATORS = ",;\t|"
 ROWS_SEARCHED = 40

@@ -1,10 +1,11 @@
-"""The cells of an Excel or OpenDocument workbook, as text."""
+"""The cells of an Excel workbook, as text."""
 
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime, time
+from io import StringIO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -25,7 +26,7 @@ def sheet_names(source: Source) -> list[str]:
 def sheet_rows(source: Source, name: str) -> Iterator[list[str]]:
     """A cell that is merged down over several rows, as a patient's id often is, counts in each."""
     try:
-        sheet = _workbook(source).get_sheet_by_name(name, load_merged_cells=source.suffix != ".ods")
+        sheet = _workbook(source).get_sheet_by_name(name, load_merged_cells=True)
     except CalamineError as error:
         raise _unreadable(source) from error
     if not sheet.height:
@@ -49,8 +50,22 @@ def sheet_rows(source: Source, name: str) -> Iterator[list[str]]:
 
 def _percentages(source: Source, name: str) -> Iterator[list[int]]:
     """The columns, in each row, that show "7.5%" and hold 0.075. The faster reader knows nothing of formats."""
-    if not zipfile.is_zipfile(source.path):
-        return
+    return (_xlsx_percentages if zipfile.is_zipfile(source.path) else _xls_percentages)(source, name)
+
+
+def _xls_percentages(source: Source, name: str) -> Iterator[list[int]]:
+    import xlrd
+
+    try:
+        book = xlrd.open_workbook(source.path, StringIO(), formatting_info=True)
+        shown = [book.format_map[style.format_key].format_str or "" for style in book.xf_list]
+        for cells in book.sheet_by_name(name).get_rows():
+            yield [index for index, cell in enumerate(cells) if PERCENT_FORMAT.search(shown[cell.xf_index])]
+    except (AssertionError, LookupError, ValueError, xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
+        raise _unreadable(source) from error
+
+
+def _xlsx_percentages(source: Source, name: str) -> Iterator[list[int]]:
     with zipfile.ZipFile(source.path) as parts:
         if STYLES not in parts.namelist() or not PERCENT_STYLE.search(parts.read(STYLES)):
             return
