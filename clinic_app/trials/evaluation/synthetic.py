@@ -12,12 +12,12 @@ from ml.deepenroll.learning.training import is_held_out
 from ml.deepenroll.matcher import trained_matcher
 from ml.figures import Cell, Setup, Table
 
-MOST_TRIALS = 300
+MOST_PAIRS = 150
 
 
 def encoder_tables(setup: Setup) -> Iterator[Table]:
     trials = [trial for trial in labelled.registry(setup.data) if is_held_out(trial.id)]
-    adapted, most = trained_matcher().encoder, setup.limit or MOST_TRIALS
+    adapted, most = trained_matcher().encoder, setup.limit or MOST_PAIRS
     encoders, groups = (TextEncoder(adapted.name), adapted), pairs_from(trials, Random(0), trials_read=most // 5)
     rows: list[list[Cell]] = [
         [name, len(pairs[:most]), *(partners_found(encoder, pairs[:most]) for encoder in encoders)]

@@ -9,13 +9,14 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ml.deepenroll.attention import attention_by_visit
 from ml.deepenroll.catalogue import Catalogue
 from ml.deepenroll.check import check
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import read_criterion
 from ml.deepenroll.entailment.network import Verdict
 from ml.deepenroll.matcher import trained_matcher
-from ml.deepenroll.screening import assessments, attention_by_visit, explain, screen
+from ml.deepenroll.screening import assessments, explain, screen
 from ml.deepenroll.standings import Reason, Standing, Tier
 from ml.deepenroll.tiers import rescored
 from ml.deepenroll.trial import Trial
