@@ -98,7 +98,7 @@ def _read(trial: Trial) -> tuple[tuple[Criterion, ...], tuple[Span, ...]]:
     found = list(reader.read(outline(trial.eligibility)))
     subject = subject_of(trial, (criterion.tree for criterion, _ in found if criterion.kind == "inclusion"))
     criteria = list(
-        _with_cohorts([(replace(one, tree=refined(apart_from(subject, one.tree))), cohort) for one, cohort in found])
+        with_cohorts([(replace(one, tree=refined(apart_from(subject, one.tree))), cohort) for one, cohort in found])
     )
     trees = reconciled([one.tree for one in criteria], [one.tree for one in limits])
     read = (replace(one, tree=tree) for one, tree in zip(criteria, trees, strict=True))
@@ -244,7 +244,7 @@ def _is_firm(tree: Node) -> bool:
     return isinstance(tree, Not) or not any(isinstance(clause, Finding) for clause in clauses_in(tree))
 
 
-def _with_cohorts(found: list[tuple[Criterion, str]]) -> Iterator[Criterion]:
+def with_cohorts(found: list[tuple[Criterion, str]]) -> Iterator[Criterion]:
     """Cohorts are alternatives: one cohort's criterion rules a patient out only if every other cohort does too."""
     trees: dict[str, list[Node]] = {}
     for criterion, name in found:

@@ -9,12 +9,15 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from ml.language.datafiles import listed, settings
 
 _QUALITIES = ("negated", "uncertain", "historical", "family", "hypothetical", "ended")
-_TOKEN = re.compile(r"(?P<minus>\(-\)|(?<=[,;] )-(?=[a-z]{3}))|[a-z]+(?:['’/][a-z]\b)?|\d+|[,;:?()]")
+_TOKEN = re.compile(r"(?P<minus>\(-\)|(?<=[,;] )-(?=[a-z]{3}))|[a-z]+(?:['’/][a-z]\b)?|\d+|[,;:?()∨]")
+# A large finding with no side is the kind that reports deny, so the slash in "large effusion/pneumothorax" is an "or".
+_SLASH_FOR_OR = re.compile(r"(\blarge(?: (?!left|right|bilateral)[a-z]+){1,2} ?)/(?= ?[a-z]{3})")
 _FAR = 250  # In tokens. A list of past illnesses can be this long.
 _FARTHEST_DENIAL = 45
 _FARTHEST_BACK = 20
@@ -101,6 +104,10 @@ def _reached_from_before(tokens: list[str], cues: list[_Cue], quality: str, firs
         if (quality, "before") in cue.roles:
             following = tokens[last : last + _FARTHEST_DENIAL]
             return quality != "negated" or not (len(between) > _FARTHEST_DENIAL or _starts_anew(between, following))
+        if (quality, "after_a_procedure") in cue.roles and not _is_left_behind(between):
+            return True
+        if (quality, "on_an_earlier_study") in cue.roles and not _is_still_there(tokens[last : last + _FARTHEST_BACK]):
+            return True
         if (quality, "just_before") in cue.roles and _is_close(between):
             return True
         if (quality, "next_word") in cue.roles and not between:
@@ -137,6 +144,15 @@ def _is_close(between: list[str]) -> bool:
     return len(between) <= _NEAR and _words("between_phrases").isdisjoint(between)
 
 
+def _is_left_behind(between: list[str]) -> bool:
+    return "with" in between and not _words("left_by_a_procedure").isdisjoint(between[between.index("with") :][:3])
+
+
+def _is_still_there(following: list[str]) -> bool:
+    phrase = takewhile(lambda token: token not in (",", ";", "and", "with", "not", "no"), following)
+    return not _words("still_there").isdisjoint(phrase)
+
+
 def _starts_anew(between: list[str], following: list[str]) -> bool:
     """In "no pneumothorax, small left effusion" the denial stops at the comma, unless an "or" shows a list."""
     if between[:1] == [","]:
@@ -151,8 +167,8 @@ def _starts_anew(between: list[str], following: list[str]) -> bool:
 @lru_cache(maxsize=256)
 def _parse(sentence: str) -> _Sentence:
     # Lower-casing must not move any character, as it would for "İ".
-    found = list(_TOKEN.finditer(sentence.replace("İ", "I").lower()))
-    tokens = ["neg" if token["minus"] else token[0].replace("’", "'") for token in found]
+    found = list(_TOKEN.finditer(_SLASH_FOR_OR.sub(r"\1∨", sentence.replace("İ", "I").lower())))
+    tokens = ["neg" if token["minus"] else token[0].replace("’", "'").replace("∨", "or") for token in found]
     roles, longest = _cue_table()
     cues, position = [], 0
     while position < len(tokens):

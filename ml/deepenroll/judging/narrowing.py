@@ -10,7 +10,7 @@ import numpy as np
 from ml.deepenroll.clauses import SEVERITIES, Grade, Ladder, Range
 from ml.deepenroll.grades import grades_in
 from ml.deepenroll.judging.asking import Narrowing
-from ml.deepenroll.judging.relevance import Relevant, recorded_as
+from ml.deepenroll.judging.relevance import Relevant, may_not_be_meant, recorded_as
 from ml.deepenroll.judging.verdicts import FALSE, LIKELY, OPEN, TRUE, UNLIKELY, Occasion, Truths, once_per_occasion
 from ml.deepenroll.qualifiers import Qualifier
 from ml.deepenroll.rules import is_listed, rules
@@ -50,6 +50,8 @@ def _fits(occasion: Occasion, term: Term, narrowing: Narrowing, facts: Relevant)
 def _qualified(qualifier: Qualifier, term: Term, facts: Relevant, occasion: Occasion) -> np.ndarray:
     if qualifier.name == "systemic" and term.kind is Kind.MEDICATION:
         return _systemic(facts, occasion)
+    if qualifier.name == "first-degree kin":
+        return occasion.cohort.quote.ask(facts.indexes, _of_first_degree)
     if qualifier.name == "recent":
         surely, at_most = rules("clinical")["recent_days"]
         return np.select([facts.began_most <= surely, facts.known_for > at_most], [LIKELY, UNLIKELY], OPEN)
@@ -71,6 +73,13 @@ def _systemic(facts: Relevant, occasion: Occasion) -> np.ndarray:
     return np.where(unabsorbed > 0, OPEN, np.where(by_route == OPEN, by_name, by_route))
 
 
+def _of_first_degree(sentence: str) -> int:
+    """Only a note says who the relative is, and the one it names may just be telling the story."""
+    words = {word.removesuffix("s") or word for word in re.findall("[a-z]+", sentence.lower())}
+    kin = rules("clinical")["kin"]
+    return LIKELY if not words.isdisjoint(kin["first_degree"]) and words.isdisjoint(kin["others"]) else OPEN
+
+
 def _worded(wanted: frozenset[str], facts: Relevant, occasion: Occasion) -> np.ndarray:
     """Words that were not understood hold if the fact's name has them, and are presumed to if its sentence does."""
     if not wanted:
@@ -86,6 +95,8 @@ def _worded(wanted: frozenset[str], facts: Relevant, occasion: Occasion) -> np.n
 @lru_cache(maxsize=100_000)
 def _described(concept: Concept, term: Term, qualifier: Qualifier) -> int:
     own, meaning = term_of(concept, term) or term, resolve(concept)
+    if any(may_not_be_meant(concept, term_id) for term_id in qualifier.terms):
+        return OPEN
     is_so_by_nature = not qualifier.terms.isdisjoint(terminology().lineage(own))
     said = qualifier.said_by(_words_in(concept))
     if said is not None and not (is_so_by_nature and not said):

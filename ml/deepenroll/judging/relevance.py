@@ -233,7 +233,16 @@ def _is_too_slight(concept: Concept, term: Term) -> bool:
         return one.symptom or is_listed(one, "minor")
 
     named = [one for one in resolve(concept).terms if not one.broad]
-    return term.broad and not is_slight(term) and bool(named) and all(map(is_slight, named))
+    is_under_a_heading = term.broad and not is_slight(term) and bool(named) and all(map(is_slight, named))
+    return is_under_a_heading or may_not_be_meant(concept, term.id)
+
+
+def may_not_be_meant(concept: Concept, term_id: str) -> bool:
+    """Whether all that makes the concept a case of the term is a borderline one, as nearby nodes are of metastasis."""
+    lineages = [terminology().lineage(one) for one in resolve(concept).terms]
+    cases = [lineage for lineage in lineages if term_id in lineage]
+    borderline = [one for one in cases if not one.isdisjoint(rules("clinical")["may_not_be_meant"].get(term_id, ()))]
+    return bool(borderline) and all(any(case <= one for one in borderline) for case in cases)
 
 
 def _is_named_outright(concept: Concept, term: Term) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from ml.deepenroll import clauses
 from ml.deepenroll.clauses import Branch, Defining, InCohort, Node
-from ml.deepenroll.criteria import Criterion, _with_cohorts
+from ml.deepenroll.criteria import Criterion, with_cohorts
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 
@@ -75,7 +75,7 @@ def with_trees(criteria: Sequence[Criterion], trees: Sequence[Node | None]) -> l
         return list(criteria)
     kept = [(one, tree) for one, tree in zip(criteria, trees, strict=True) if tree]
     cohorts = [(replace(one, tree=tree), one.tree.name if isinstance(one.tree, InCohort) else "") for one, tree in kept]
-    return list(_with_cohorts(cohorts))
+    return list(with_cohorts(cohorts))
 
 
 def vars_of(value: Any) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 from ml.deepenroll.clauses import (
     Age,
@@ -168,11 +169,17 @@ def _is_another_thing(member: Tokens, named: list[Finding], exception: Tokens) -
     return (
         len(terms) == 1
         and bool(named)
-        and all(
-            one.term.known and one.term.kind is terms[0].kind and not terminology().is_a(one.term, terms[0])
-            for one in named
-        )
+        and all(one.term.known and one.term.kind is terms[0].kind and not _overlap(one.term, terms[0]) for one in named)
     )
+
+
+@lru_cache(maxsize=4_096)
+def _overlap(term: Term, other: Term) -> bool:
+    """Whether one may be taken for the other, as a skin tumour may be a cancer."""
+    terms = terminology()
+    if term.kind is not Kind.CONDITION:
+        return terms.is_a(term, other)
+    return any({term.id, other.id} <= terms.lineage(one) for one in terms)
 
 
 def _leaving_out(clause: Clause, excepted: tuple[Term, ...]) -> Node:

@@ -44,6 +44,7 @@ def share(phrases: list[Phrase], joiners: list[Role], *, against: bool) -> None:
     for earlier, later, _ in reversed(neighbours):
         _share_backwards(earlier, later)
     _share_results(phrases)
+    _share_kinship(phrases)
     _share_sites(phrases)
     _share_nouns(phrases)
 
@@ -214,6 +215,14 @@ def _share_results(phrases: list[Phrase]) -> None:
             if phrase.positive is None and are_tested == [True] and not phrase.ranges and not phrase.has(*TENSES):
                 phrase.positive = False
                 phrase.trailing = [*phrase.trailing, Token(Role.WORD, "with the other results")]
+
+
+def _share_kinship(phrases: list[Phrase]) -> None:
+    """ "A first-degree relative with gout, asthma or severe eczema" is about that relative throughout."""
+    kin = [token for phrase in phrases for token in phrase.leading if token.text.endswith("degree kin")]
+    for phrase in phrases:
+        if kin and phrase.family and kin[0] not in phrase.leading:
+            phrase.leading = [kin[0], *phrase.leading]
 
 
 def _are_pressures(analytes: list[Term]) -> bool:

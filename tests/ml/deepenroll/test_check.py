@@ -18,7 +18,7 @@ from ml.deepenroll.standings import Reason, Standing
 from ml.deepenroll.trial import Trial
 from ml.language.notes import read_note
 from ml.language.terminology import Term
-from ml.records import Concept, Days, Fact, Kind, Person, Quantity, Sex, Status, Subject
+from ml.records import Code, Concept, Days, Fact, Kind, Person, Quantity, Sex, Status, Subject, System
 
 TODAY = date(2026, 6, 1)
 KINDS = {"has": Kind.CONDITION, "takes": Kind.MEDICATION, "had": Kind.PROCEDURE, "allergic to": Kind.ALLERGY}
@@ -280,3 +280,18 @@ def test_a_normal_result_rules_a_patient_out_only_in_a_trial_of_that_organ(condi
     cohort = cohort_of("Platelet count = 250 10*9/L", "Platelet count = 10 10*9/L")
     assert check(below, cohort, TODAY).standings[0] == standing
     assert check(above, cohort, TODAY).standings.tolist() == [Standing.PASSES, Standing.FAILS]
+
+
+@pytest.mark.parametrize(
+    ("wording", "name", "code", "standing"),
+    [
+        ("Distant metastasis", "Secondary malignant neoplasm of pelvic lymph nodes", "C77.5", Standing.UNKNOWN),
+        ("Distant metastasis", "Secondary malignant neoplasm of pleura", "C78.2", Standing.FAILS),
+        ("Past thromboembolism", "Embolism and thrombosis of superficial veins of arm", "I82.619", Standing.UNKNOWN),
+        ("Past thromboembolism", "Thrombosis due to vascular prosthetic devices", "T82.868A", Standing.UNKNOWN),
+        ("Past thromboembolism", "Embolism and thrombosis of femoral vein", "I82.419", Standing.FAILS),
+    ],
+)
+def test_a_code_for_a_borderline_case_of_a_term_fails_nobody(wording, name, code, standing):
+    fact = Fact("p", Concept(Kind.CONDITION, name, (Code(System.ICD10, code),)), start=ago(10))
+    assert assess(read_criterion("exclusion", wording), Cohort([Person("p")], [fact]), 0, TODAY).standing is standing
