@@ -43,6 +43,7 @@ def serve(listener: socket.socket) -> None:
     threading.Thread(target=_keep_worker_running, args=[dict(os.environ)], daemon=True).start()
     # A suggestion is too small to share between threads, and they would compete with the worker.
     os.environ["OMP_NUM_THREADS"] = "1"
+    sys.setswitchinterval(0.001)  # A key press changes thread four times, and would wait 5 ms at each.
     _allow_open_files(2 * settings.DATA_UPLOAD_MAX_NUMBER_FILES)
     config = uvicorn.Config(
         "clinic_app.asgi:application",
@@ -58,12 +59,15 @@ def serve(listener: socket.socket) -> None:
 
 
 def _keep_worker_running(environment: Mapping[str, str]) -> None:
-    """The worker ends when its standard input closes, so it cannot outlive even a killed server."""
+    """The worker ends when its standard input closes, so it cannot outlive even a killed server.
+
+    Its own group keeps Ctrl+C from it. Its own session would too, but Linux ignores niceness between sessions.
+    """
     command = [sys.executable, "-m", "clinic_app", "worker", "--until-input-closes"]
     import_root = Path(__file__).parents[1]
     while True:
         with subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=environment, cwd=import_root, start_new_session=True
+            command, stdin=subprocess.PIPE, env=environment, cwd=import_root, process_group=0
         ) as worker:
             worker.wait()
         time.sleep(1)

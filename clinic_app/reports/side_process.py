@@ -1,6 +1,7 @@
 """Runs pure-Python work in another process, where it cannot hold up the server's sockets. No Django."""
 
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+NICENESS = 8  # After key presses, and before the worker.
 Result = TypeVar("Result")
 
 
@@ -48,6 +50,7 @@ def _start() -> Connection:
 
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server.
+    os.nice(NICENESS)
     with suppress(EOFError, ConnectionError):
         while True:
             function, arguments = pipe.recv()

@@ -56,7 +56,10 @@ class Clinic:
     @contextmanager
     def started(self, *command):
         arguments = [*self.command, *command, "--port", "0"]
-        with subprocess.Popen(arguments, env=self.environment, stdout=subprocess.PIPE, text=True) as server:
+        # In a session of its own, its niced worker is not starved by the tests that run beside it.
+        with subprocess.Popen(
+            arguments, env=self.environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+        ) as server:
             try:
                 for line in server.stdout:
                     if address := re.search(r"http://[\d.:]+", line):
