@@ -13,7 +13,7 @@ from tests.reports.made_up_studies import write_eeg, write_film
 
 pytestmark = pytest.mark.slow
 
-FILMS = 20  # Two to sign, and at least one for each other test.
+FILMS = 21  # Two to sign, and at least one for each other test.
 
 
 def wait_until_ready(page):
@@ -356,3 +356,16 @@ def test_a_tab_with_nothing_typed_catches_up_when_it_is_looked_at(editor):
     sign(second, "Normal.")
     editor.evaluate("dispatchEvent(new Event('focus'))")
     expect(editor.locator("#finished")).to_contain_text("Signed by")
+
+
+def test_what_is_typed_while_the_page_is_still_loading_is_kept_and_saved(room, page):
+    held = []
+    page.route("**/reports/editor.js", lambda route: held.append(route))
+    with page.expect_request("**/reports/editor.js"):
+        page.goto(room.unread.pop(), wait_until="commit")
+    page.locator("#findings").press_sequentially("The lungs")
+    held[0].continue_()
+    wait_until_ready(page)
+    page.keyboard.type(" are clear.")
+    expect(page.locator("[data-save-state]")).to_have_text("Saved")
+    expect(page.locator("#findings")).to_have_value("The lungs are clear.")

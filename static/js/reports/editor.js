@@ -37,7 +37,7 @@ const anchors = new AnchorPicker(document.getElementById("anchors"), () => {
 const autosave = new Autosave({ ...editor.dataset, report, read, write });
 const signing = new SigningDialog(document.getElementById("signing"), { autosave, returned: goTo });
 const proposal = new ProposalDialog(document.getElementById("proposal"), { fields, read, accepted, discarded: goTo });
-let current = fields.find(({ suggests }) => suggests);
+let current = fields.find(({ textarea }) => textarea === document.activeElement) ?? fields.find(({ suggests }) => suggests);
 let lastSeen;
 
 function read() {
@@ -172,8 +172,12 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
+// The sections start empty, so whatever they hold was typed or dictated while this script was loading.
+const typedEarly = fields.map(({ textarea }) => textarea.value);
 write(report);
 autosave.restore(forThisPatient);
+fields.forEach(({ textarea }, index) => (textarea.value = [textarea.value, typedEarly[index]].filter(Boolean).join(" ")));
+noticeChange();
 showSaveState();
 showSocketState();
 current.select(current.textarea.value.length);
