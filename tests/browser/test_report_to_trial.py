@@ -1,10 +1,11 @@
 """Where the two jobs meet: a signed report is evidence for trial matching."""
 
 import json
+from contextlib import suppress
 from datetime import date
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.reports.made_up_studies import write_film
 
@@ -39,9 +40,10 @@ def test_a_signed_effusion_rules_the_patient_out_until_an_addendum_withdraws_it(
         """The worker files the report and screens again, so the coordinator looks until it has."""
         badge = desk.get_by_role("region", name="Criteria").get_by_text(tier, exact=True)
         for _ in range(120):
-            desk.goto(clinic.url + "/trials/1/review/1/")
-            if badge.count():
-                return
+            with suppress(Error):  # The page also reloads itself when there are new results, which cuts this short.
+                desk.goto(clinic.url + "/trials/1/review/1/")
+                if badge.count():
+                    return
             desk.wait_for_timeout(1500)
         pytest.fail(f"The patient never became {tier}.")
 
