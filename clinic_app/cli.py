@@ -27,7 +27,8 @@ def main() -> None:
     if command == "demo":
         # Settings name the database, so the choice of folder has to come before them.
         os.environ["COHORTSCRIBE_DATA"] = str(data_folder.of_demo())
-    if command not in LEAVE_THE_DATA_FOLDER_ALONE and not {"-h", "--help"} & {command, *options}:
+    needs_data = command not in LEAVE_THE_DATA_FOLDER_ALONE or "--site" in options
+    if needs_data and not {"-h", "--help"} & {command, *options}:
         try:
             data_folder.claim(data_folder.of_clinic(), by_command=command)
         except (OSError, data_folder.WrongFolder) as error:

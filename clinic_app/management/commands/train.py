@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, call_command
 
 from ml.errors import BadInput
 from ml.runtime import prefer_checkpoints_in
@@ -44,6 +44,8 @@ class Command(BaseCommand):
             )
         if model == "tagger" and not data:
             raise CommandError("A clinic has no labels for the tagger. Train it from --data.")
+        if not data:
+            call_command("migrate", verbosity=0)
         prefer_checkpoints_in(output)  # The edit model must learn from the encoders that it will run with.
         trainer, choices = import_module(TRAINERS[model]), {"encoder": encoder} if encoder else {}
         try:
