@@ -3,6 +3,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from django.db import connection
 from rest_framework.test import APIClient
 
 from clinic_app.accounts.models import User
@@ -21,6 +22,14 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("The public data sets are not here; set COHORTSCRIBE_PUBLIC_DATA to their folder.")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _row_ids_start_at_one(request):
+    """A test that really commits leaves its counters behind, and any test may follow it in a parallel run."""
+    if "db" in request.fixturenames:
+        request.getfixturevalue("db")
+        connection.ops.execute_sql_flush(["DELETE FROM sqlite_sequence"] if connection.vendor == "sqlite" else [])
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, Page, expect, sync_playwright
 
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 PATIENCE_MS = 120_000  # A job's first run loads its model.
@@ -40,6 +40,7 @@ class Clinic:
         return done.stdout
 
     def sign_in(self, page, role):
+        page.goto("about:blank")  # A page that polls would notice the lost cookie, and go to sign in by itself.
         page.context.clear_cookies()
         page.goto(self.url + "/sign-in/")
         page.get_by_label("Username").fill(role)
@@ -92,6 +93,23 @@ def clinic(tmp_path_factory):
 @pytest.fixture
 def unstarted_clinic(tmp_path):
     return clinic_in(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _goto_outlasts_a_reload(monkeypatch):
+    """A trial's page reloads itself when new results come, which aborts a navigation begun at that moment."""
+    goto = Page.goto
+
+    def goto_again_if_aborted(page, url, **options):
+        try:
+            return goto(page, url, **options)
+        except Error as error:
+            if not re.search("ERR_ABORTED|interrupted by another navigation", str(error)):
+                raise
+            page.wait_for_load_state()
+            return goto(page, url, **options)
+
+    monkeypatch.setattr(Page, "goto", goto_again_if_aborted)
 
 
 @pytest.fixture(scope="module")

@@ -40,8 +40,8 @@ def test_a_signed_effusion_rules_the_patient_out_until_an_addendum_withdraws_it(
         """The worker files the report and screens again, so the coordinator looks until it has."""
         badge = desk.get_by_role("region", name="Criteria").get_by_text(tier, exact=True)
         for _ in range(120):
-            with suppress(Error):  # The page also reloads itself when there are new results, which cuts this short.
-                desk.goto(clinic.url + "/trials/1/review/1/")
+            desk.goto(clinic.url + "/trials/1/review/1/")
+            with suppress(Error):  # The page may reload itself just then.
                 if badge.count():
                     return
             desk.wait_for_timeout(1500)
