@@ -51,9 +51,6 @@ class Cohort(Columns):
         """Made anew from the columns, at about 10 µs each: for evidence, and not for whole cohorts."""
         return [self.fact(index, self.people[self.row[index]].id) for index in indexes.tolist()]
 
-    def facts_of(self, row: int) -> list[Fact]:
-        return self.facts_at(self._facts_by_row([row])[0])
-
     def only(self, rows: ArrayLike) -> "Cohort":
         """A cohort of these patients, in this order. The cost grows with their facts, and not with the cohort's."""
         facts, places = self._facts_by_row(rows)

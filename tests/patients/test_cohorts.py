@@ -16,7 +16,9 @@ def stored(coordinator):
 
 
 def facts_in(cohort):
-    return Counter(fact for row in range(len(cohort.people)) for fact in cohort.facts_of(row))
+    return Counter(
+        fact for row in range(len(cohort.people)) for fact in cohort.facts_at((cohort.row == row).nonzero()[0])
+    )
 
 
 def test_a_cohort_of_chosen_patients_holds_exactly_their_records(stored):

@@ -32,7 +32,9 @@ def test_each_patients_facts_come_back_unchanged_from_a_cohort_and_from_any_part
     whole = Cohort(PEOPLE, recorded)
     for cohort in (whole, whole.only(rows)):
         for row, person in enumerate(cohort.people):
-            assert Counter(cohort.facts_of(row)) == Counter(fact for fact in recorded if fact.patient == person.id)
+            assert Counter(cohort.facts_at((cohort.row == row).nonzero()[0])) == Counter(
+                fact for fact in recorded if fact.patient == person.id
+            )
         for number, concept in enumerate(cohort.concepts):
             assert {fact.concept for fact in cohort.facts_at(cohort.facts_about([number])[0])} == {concept}
     assert whole.only(rows).people == tuple(PEOPLE[row] for row in rows)

@@ -93,3 +93,10 @@ def test_whatever_is_typed_gives_a_storable_tree_or_a_refusal(data):
         tree = edited(criterion, data.draw(st.dictionaries(st.sampled_from(names), typed, max_size=3)))
         assert from_json(to_json(tree)) == tree
         assert replace(criterion, tree=tree).reading()
+
+
+def test_a_coordinator_can_doubt_a_finding_and_clear_the_doubt():
+    plain = read_criterion("exclusion", "Stroke")
+    doubted = replace(plain, tree=edited(plain, {"0.0.is_doubted": "yes"}))
+    assert "other words may narrow it" in doubted.reading()
+    assert edited(doubted, {"0.0.is_doubted": controls(plain)["0.0.is_doubted"]}) == plain.tree
