@@ -9,7 +9,7 @@ from django.urls import path
 from rest_framework.viewsets import ViewSet
 
 from clinic_app import urls
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 
 EVERYONE = {"coordinator", "clinician", "administrator"}
 # The longest prefix that fits a route says who may, at most, get past its door.

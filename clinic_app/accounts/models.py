@@ -16,8 +16,10 @@ class UserManager(BaseUserManager["User"]):
 
     def create_superuser(self, username: str, password: str | None) -> "User":
         """Django's `createsuperuser` makes an administrator."""
+        from clinic_app.accounts import audit  # It imports this module.
+
         user = self.create(username=username, password=make_password(password), role=Role.ADMINISTRATOR)
-        AuditEvent.objects.create(by=self.operator(), action=Action.CREATED, what=f"user {username}, {user.role}")
+        audit.record(audit.Action.CREATED, f"user {username}, {user.role}", by=self.operator())
         return user
 
     def operator(self) -> "User":
@@ -63,30 +65,3 @@ class ApiToken(models.Model):
     @staticmethod
     def digest_of(token: str) -> str:
         return hashlib.sha256(token.encode()).hexdigest()
-
-
-class Action(models.TextChoices):
-    READ = "read"
-    CREATED = "created"
-    CHANGED = "changed"
-    DELETED = "deleted"
-    IMPORTED = "imported"
-    EXPORTED = "exported"
-    SIGNED = "signed"
-    SIGNED_IN = "signed in"
-    SIGNED_OUT = "signed out"
-    DENIED = "denied"
-
-
-class AuditEvent(models.Model):
-    at = models.DateTimeField(auto_now_add=True)
-    by = models.ForeignKey(User, models.PROTECT, related_name="+")
-    action = models.CharField(max_length=20, choices=Action)
-    what = models.CharField(max_length=200)
-    patient_ids = models.JSONField(default=list)
-
-    class Meta:
-        ordering = ["-id"]
-
-    def __str__(self) -> str:
-        return f"{self.by} {self.action} {self.what}"

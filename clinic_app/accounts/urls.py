@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from clinic_app.accounts import views
 from clinic_app.accounts.access import public
@@ -12,5 +12,5 @@ urlpatterns = [
     path("users/", views.users, name="users"),
     path("users/<int:pk>/password/", views.reset_password, name="reset-password"),
     path("users/<int:pk>/active/", views.set_active, name="set-active"),
-    path("audit/", views.audit_trail, name="audit"),
+    path("audit/", include("clinic_app.accounts.trail.urls")),
 ]

@@ -2,7 +2,6 @@ from django.contrib import messages
 from django.contrib.auth import logout, update_session_auth_hash
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
 from django.contrib.auth.views import LoginView
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -10,9 +9,8 @@ from django.views.decorators.http import require_POST
 from clinic_app.accounts import actions, audit
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.forms import NewUserForm
-from clinic_app.accounts.models import AuditEvent, User
+from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
-from clinic_app.paging import ROWS_PER_PAGE
 from ml.errors import BadInput
 
 
@@ -79,12 +77,6 @@ def set_active(request: SignedInRequest, pk: int) -> HttpResponse:
     except BadInput as error:
         messages.error(request, str(error))
     return redirect("accounts:users")
-
-
-@requires(Ability.ADMINISTER)
-def audit_trail(request: SignedInRequest) -> HttpResponse:
-    page = Paginator(AuditEvent.objects.select_related("by"), ROWS_PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "accounts/audit.html", {"page": page})
 
 
 def _show_once(request: SignedInRequest, title: str, secret: str, *, back: str) -> HttpResponse:

@@ -20,6 +20,7 @@ INSTALLED_APPS = [
     "servestatic",
     "clinic_app",
     "clinic_app.accounts",
+    "clinic_app.accounts.trail",
     "clinic_app.jobs",
     "clinic_app.patients",
     "clinic_app.trials",

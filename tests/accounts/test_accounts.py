@@ -3,7 +3,8 @@ from django.core.management import call_command
 from rest_framework.test import APIClient
 
 from clinic_app.accounts import actions
-from clinic_app.accounts.models import AuditEvent, User
+from clinic_app.accounts.models import User
+from clinic_app.accounts.trail.models import AuditEvent
 from ml.errors import BadInput
 
 

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.chart import summary as chart
 from clinic_app.patients.formats.outcomes import filed
 from clinic_app.patients.importing import store

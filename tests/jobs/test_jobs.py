@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.jobs import actions, kinds, queue, running
 from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.jobs.models import Job, State

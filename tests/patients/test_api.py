@@ -1,6 +1,6 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from tests.patients.fhir_samples import bundle, condition, observation, patient
 
 RECORD = bundle(patient(), condition(), observation(valueQuantity={"value": 9, "comparator": ">="}))

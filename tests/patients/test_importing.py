@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.patients import importing, revisions, turns
 from clinic_app.patients.actions import find_or_register
 from clinic_app.patients.cohorts import changed_since, load_records, records_version

@@ -9,8 +9,9 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
-from clinic_app.accounts.models import AuditEvent, User
+from clinic_app.accounts.models import User
 from clinic_app.accounts.sockets import CLOSE_DENIED, CLOSE_MALFORMED
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.asgi import application
 from clinic_app.reports import suggesting
 from ml.studies import Modality

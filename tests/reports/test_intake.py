@@ -8,7 +8,7 @@ from pydicom import dcmread
 from pydicom.data import get_testdata_file
 from pydicom.fileset import FileSet
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions, encoding, intake
 from clinic_app.reports.models import Study, StudyFile

@@ -1,6 +1,7 @@
 import pytest
 
-from clinic_app.accounts.models import AuditEvent, User
+from clinic_app.accounts.models import User
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.reports.models import Study
 from clinic_app.reports.worklist import studies_of
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.jobs.models import Job
 from clinic_app.patients.models import Patient
 from clinic_app.patients.undoing import undo

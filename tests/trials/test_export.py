@@ -3,7 +3,7 @@ from io import BytesIO, StringIO
 
 from openpyxl import load_workbook
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.trials import actions, long_exports
 from clinic_app.trials.models import Status
 

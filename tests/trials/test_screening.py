@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.jobs.models import Job
 from clinic_app.trials import actions, followed_cohort, schedule
 from clinic_app.trials.models import Screening

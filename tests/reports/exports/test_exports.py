@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from pydicom import config, dcmread
 from pydicom.datadict import keyword_for_tag
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.patients.importing import store
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions

@@ -1,4 +1,4 @@
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS
 from clinic_app.trials.models import Screening, Trial, Version
 

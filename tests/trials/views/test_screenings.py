@@ -1,7 +1,7 @@
 import pytest
 from django.utils import timezone
 
-from clinic_app.accounts.models import AuditEvent
+from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.trials.models import Screening
 from clinic_app.trials.views import screenings
 from ml.deepenroll import screening as model

@@ -1,0 +1,1 @@
+"""The audit trail: how it is stored, chained, searched and shown. `accounts.audit` writes to it."""
