@@ -1,5 +1,6 @@
 """What the other settings build on: the environment, the folders and the clock."""
 
+import os
 from pathlib import Path
 
 import environ
@@ -17,9 +18,14 @@ DATA_DIR = data_folder.of_clinic()
 SCRATCH_DIR = DATA_DIR / "scratch"
 MODELS_DIR = DATA_DIR / "models"
 IS_DEMO = data_folder.holds_demo(DATA_DIR)
+if IS_DEMO:
+    # Whatever else the shell holds, the demo stays on loopback, and away from a clinic's database, queue and storage.
+    _harmless = {f"COHORTSCRIBE_{name}" for name in ("DEBUG", "LOG_LEVEL", "REGISTRY", "TIME_ZONE")}
+    env.ENVIRON = {name: value for name, value in os.environ.items() if name in _harmless}
 
 DEBUG = env.bool("COHORTSCRIBE_DEBUG", default=False)
-SECRET_KEY = data_folder.secret_key(DATA_DIR)
+SHARED_SECRET_KEY = env.str("COHORTSCRIBE_SECRET_KEY", default="")
+SECRET_KEY = SHARED_SECRET_KEY or data_folder.secret_key(DATA_DIR)
 TIME_ZONE = env.str("COHORTSCRIBE_TIME_ZONE", default="") or get_localzone_name()
 USE_I18N = False
 
