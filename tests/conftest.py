@@ -14,6 +14,11 @@ from clinic_app.jobs.models import Job, State
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
 
+RESET_COUNTERS = {
+    "sqlite": "DELETE FROM sqlite_sequence",
+    "postgresql": "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'",
+}
+
 
 @pytest.fixture(scope="session")
 def public_data():
@@ -29,7 +34,7 @@ def _row_ids_start_at_one(request):
     """A test that really commits leaves its counters behind, and any test may follow it in a parallel run."""
     if "db" in request.fixturenames:
         request.getfixturevalue("db")
-        connection.ops.execute_sql_flush(["DELETE FROM sqlite_sequence"] if connection.vendor == "sqlite" else [])
+        connection.ops.execute_sql_flush([RESET_COUNTERS[connection.vendor]])
 
 
 @pytest.fixture

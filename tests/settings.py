@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from unittest.mock import patch
 
 from clinic_app import data_folder
 
@@ -12,7 +13,17 @@ os.environ["COHORTSCRIBE_REGISTRY"] = ""  # No test, nor any server that one sta
 atexit.register(shutil.rmtree, os.environ["COHORTSCRIBE_DATA"], ignore_errors=True)
 data_folder.claim(data_folder.of_clinic(), by_command="test")
 
-from clinic_app.settings import *  # noqa: E402, F403
+SERVICES = None
+for _variable in ("DATABASE_URL", "REDIS_URL", "COHORTSCRIBE_STORAGE"):  # Those of a real clinic.
+    os.environ.pop(_variable, None)
+if _urls := os.environ.get("COHORTSCRIBE_TEST_SERVICES"):
+    from tests.services.servers import Services
+
+    SERVICES = Services(*_urls.split())
+
+# Only while the settings are read: a process that a test starts is another clinic.
+with patch.dict(os.environ, SERVICES.environment(f"process_{os.getpid()}") if SERVICES else {}):
+    from clinic_app.settings import *  # noqa: F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 SERVESTATIC_AUTOREFRESH = True  # Otherwise each test client lists every static file.

@@ -10,6 +10,7 @@ from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
 from clinic_app.patients.models import Patient
 from clinic_app.reports.sections import CLINICAL, HEADINGS, Heading
+from clinic_app.triggers import Frozen, Kept
 from ml.clara.reports import PastReport
 from ml.language.sentences import split_sentences
 from ml.studies import Analysis, Modality
@@ -191,6 +192,7 @@ class Report(models.Model):
             models.CheckConstraint(
                 condition=Q(signed_at=None) | ~Q(findings="") & ~Q(impression=""), name="signed_report_is_complete"
             ),
+            Frozen(name="signed_report_is_frozen", once="signed_at"),
         ]
 
     def __str__(self) -> str:
@@ -237,6 +239,8 @@ class Addendum(models.Model):
         constraints = [
             models.CheckConstraint(condition=~Q(text=""), name="addendum_has_text"),
             models.UniqueConstraint(fields=["report"], condition=Q(is_retraction=True), name="retracted_once"),
+            Frozen(name="addendum_is_frozen"),
+            Kept(name="addendum_is_kept"),
         ]
 
     def __str__(self) -> str:
@@ -280,7 +284,9 @@ class CriticalResult(models.Model):
                 condition=Q(recorded_at=None)
                 | ~Q(told="") & ~Q(means="") & Q(told_at__isnull=False, recorded_by__isnull=False),
                 name="communication_says_who_when_and_how",
-            )
+            ),
+            Frozen(name="telling_is_frozen", once="recorded_at"),
+            Kept(name="telling_is_kept", once="recorded_at"),
         ]
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""A real clinic (server, worker, SQLite) in another process, and Chromium to use it with."""
+"""A real clinic (server, worker, database) in another process, and Chromium to use it with."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from django.conf import settings
 from playwright.sync_api import Error, Page, expect, sync_playwright
 
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
@@ -77,7 +78,7 @@ class Clinic:
 
 def clinic_in(folder):
     folders = {"COHORTSCRIBE_DATA": str(folder / "clinic"), "COHORTSCRIBE_DEMO_DATA": str(folder / "demo")}
-    return Clinic(os.environ | folders)
+    return Clinic(os.environ | folders | (settings.SERVICES.new_clinic() if settings.SERVICES else {}))
 
 
 @pytest.fixture(scope="module")

@@ -2,12 +2,6 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-# SQLite drops a trigger when Django rebuilds its table, so a migration that alters Report must create it again.
-FREEZE_SIGNED_REPORTS = """
-CREATE TRIGGER signed_report_is_frozen BEFORE UPDATE ON reports_report WHEN OLD.signed_at IS NOT NULL
-BEGIN SELECT RAISE(ABORT, 'signed_report_is_frozen'); END
-"""
-
 
 class Migration(migrations.Migration):
     initial = True
@@ -192,5 +186,4 @@ class Migration(migrations.Migration):
                 condition=models.Q(("is_indexed", False)), fields=["modality"], name="precedents_to_index"
             ),
         ),
-        migrations.RunSQL([FREEZE_SIGNED_REPORTS], "DROP TRIGGER signed_report_is_frozen"),
     ]

@@ -2,19 +2,6 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-# SQLite drops a trigger when Django rebuilds its table, so a migration that alters these tables must create it again.
-TRIGGERS = {
-    "signed_report_is_frozen": "UPDATE ON reports_report WHEN OLD.signed_at IS NOT NULL",
-    "addendum_is_frozen": "UPDATE ON reports_addendum",
-    "addendum_is_kept": "DELETE ON reports_addendum",
-    "telling_is_frozen": "UPDATE ON reports_criticalresult WHEN OLD.recorded_at IS NOT NULL",
-    "telling_is_kept": "DELETE ON reports_criticalresult WHEN OLD.recorded_at IS NOT NULL",
-}
-FREEZE = [
-    f"CREATE TRIGGER IF NOT EXISTS {name} BEFORE {event} BEGIN SELECT RAISE(ABORT, '{name}'); END"
-    for name, event in TRIGGERS.items()
-]
-
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -225,5 +212,4 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("owner", "name"), name="macro_name_is_used_once")],
             },
         ),
-        migrations.RunSQL([*FREEZE], migrations.RunSQL.noop),
     ]

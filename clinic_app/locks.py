@@ -1,0 +1,66 @@
+"""Named locks that hold across threads, processes and machines, and are freed when their holder dies.
+
+With SQLite everything runs on one machine, so they are files. With PostgreSQL they are its advisory locks.
+"""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from hashlib import blake2b
+
+from django.conf import settings
+from django.db import DatabaseError, connection
+from filelock import FileLock, Timeout
+
+
+@contextmanager
+def held(name: str) -> Iterator[None]:
+    """Waits for the lock, which may be held over many transactions. It is not re-entrant."""
+    with _lock(name, waits=True):
+        yield
+
+
+def held_if_free(name: str) -> AbstractContextManager[bool]:
+    """Gives `False` at once, and holds nothing, if someone else has the lock."""
+    return _lock(name, waits=False)
+
+
+def until_commit(name: str) -> None:
+    """Waits for the lock, and holds it to the end of the transaction. It does not exclude `held` of the same name.
+
+    It is for a read and a write that have no row to lock. With SQLite, a transaction already excludes all others.
+    """
+    assert connection.in_atomic_block
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_number(f"until commit: {name}")])
+
+
+def _lock(name: str, *, waits: bool) -> AbstractContextManager[bool]:
+    return (_advisory_lock if connection.vendor == "postgresql" else _file_lock)(_number(name), waits)
+
+
+@contextmanager
+def _advisory_lock(number: int, waits: bool) -> Iterator[bool]:
+    """On a connection of its own, since the thread's may be closed or rolled back meanwhile."""
+    with closing(connection.copy()) as session, session.cursor() as cursor:
+        try:
+            cursor.execute(
+                "SELECT true, pg_advisory_lock(%s)" if waits else "SELECT pg_try_advisory_lock(%s)", [number]
+            )
+            yield cursor.fetchone()[0]
+        finally:
+            with suppress(DatabaseError):  # The lock went with the connection.
+                cursor.execute("SELECT pg_advisory_unlock_all()")
+
+
+@contextmanager
+def _file_lock(number: int, waits: bool) -> Iterator[bool]:
+    lock = FileLock(settings.DATA_DIR / "locks" / f"{number:x}.lock", blocking=waits)
+    with ExitStack() as stack:
+        with suppress(Timeout):
+            stack.enter_context(lock)
+        yield lock.is_locked
+
+
+def _number(name: str) -> int:
+    return int.from_bytes(blake2b(name.encode(), digest_size=7).digest())
