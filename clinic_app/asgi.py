@@ -9,6 +9,8 @@ from django.conf import settings
 from django.core.asgi import get_asgi_application
 from django.urls import re_path
 
+from clinic_app import front_door
+
 django_application = get_asgi_application()
 
 # These import models, which need Django set up first.
@@ -31,6 +33,5 @@ async def http(scope: Any, receive: Callable, send: Callable) -> None:
 
 
 refuse_the_rest = re_path("", GuardedSocket.as_asgi())
-application = ProtocolTypeRouter(
-    {"http": http, "websocket": CookieMiddleware(URLRouter([*socket_routes, refuse_the_rest]))}
-)
+sockets = CookieMiddleware(URLRouter([*socket_routes, refuse_the_rest]))
+application = ProtocolTypeRouter({"http": front_door.for_pages(http), "websocket": front_door.for_sockets(sockets)})

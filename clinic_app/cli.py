@@ -1,29 +1,50 @@
-"""The `cohortscribe` command."""
+"""The `cohortscribe` command. It imports Django only once it knows that Django is needed."""
 
+import gc
 import os
 import sys
 import tempfile
 
-from django.core.management import execute_from_command_line
+from clinic_app import command_list, data_folder
 
-from clinic_app import data_folder
-
-LEAVE_THE_DATA_FOLDER_ALONE = {
-    "match",
-    "complete",
-    "analyse",
-    "train",
-    "evaluate",
-    "help",
-    "version",
-    "--version",
-    "check",
-}
+HELP = {"help", "-h", "--help"}
+LEAVE_THE_DATA_FOLDER_ALONE = {"match", "complete", "analyse", "train", "evaluate", "fetch_models", "help"}
+KEEP_A_LOG = {"serve", "demo", "worker"}
+DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color"}
+DJANGO_OPTIONS |= {"--force-color", "--skip-checks"}
 
 
 def main() -> None:
     command, *options = sys.argv[1:] or ["help"]
     os.environ["DJANGO_SETTINGS_MODULE"] = "clinic_app.settings"
+    if command in HELP and not options:
+        sys.stdout.write(command_list.overview() + "\n")
+    elif command in ("version", "--version"):
+        from importlib.metadata import version
+
+        sys.stdout.write(version("cohortscribe") + "\n")
+    elif command in HELP and options[0] in command_list.NAMES:
+        _explain(options[0])
+    elif command in command_list.NAMES and options in (["-h"], ["--help"]):
+        _explain(command)
+    else:
+        _run(command, options)
+
+
+def _explain(name: str) -> None:
+    from django.core.management import ManagementUtility
+
+    _set_up_django()
+    command = ManagementUtility().fetch_command(name)
+    command.suppressed_base_arguments = DJANGO_OPTIONS
+    command.print_help("cohortscribe", name)
+
+
+def _run(command: str, options: list[str]) -> None:
+    from django.core.management import execute_from_command_line
+
+    from clinic_app import logs
+
     if command == "demo":
         # Settings name the database, so the choice of folder has to come before them.
         os.environ["COHORTSCRIBE_DATA"] = str(data_folder.of_demo())
@@ -34,4 +55,17 @@ def main() -> None:
         except (OSError, data_folder.WrongFolder) as error:
             sys.exit(f"Cannot use the data folder: {error}")
         tempfile.tempdir = str(data_folder.of_clinic() / "scratch")  # So that no library leaves patient data elsewhere.
-    execute_from_command_line()
+    if command in KEEP_A_LOG:
+        logs.capture_stray_output()
+    _set_up_django()
+    execute_from_command_line(["cohortscribe", command, *options])
+
+
+def _set_up_django() -> None:
+    """What imports create is never garbage, so the collector's passes over it are wasted."""
+    import django
+
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()

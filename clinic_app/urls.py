@@ -23,6 +23,7 @@ api_routes = [
 urlpatterns = [
     path("", home, name="home"),
     path("", include("clinic_app.accounts.urls")),
+    path("", include("clinic_app.monitoring.urls")),
     path("jobs/", include("clinic_app.jobs.urls")),
     path("patients/", include("clinic_app.patients.urls")),
     path("patients/", include("clinic_app.chart.urls")),

@@ -4,7 +4,7 @@ import re
 
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
-from clinic_app.settings.base import env
+from clinic_app.settings.base import IS_DEMO, env
 
 
 def _listed(variable: str) -> list[str]:
@@ -43,11 +43,23 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
+_level = env.str("COHORTSCRIBE_LOG_LEVEL", default="").upper() or ("INFO" if IS_PUBLIC else "WARNING")
+if _level not in ("DEBUG", "INFO", "WARNING", "ERROR"):  # Django sets up logging before it runs any system check.
+    raise SystemExit("COHORTSCRIBE_LOG_LEVEL must be debug, info, warning or error.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"discreet": {"()": "clinic_app.logs.DiscreetFormatter", "format": "%(asctime)s %(message)s"}},
+    "formatters": {"discreet": {"()": "clinic_app.logs.DiscreetFormatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    # Below these levels, libraries log paths, queries and usernames.
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "axes": {"level": "ERROR"}, "bs4": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "axes": {"level": "ERROR"},
+        "bs4": {"level": "ERROR"},
+        "clinic_app": {"level": _level},
+        "ml": {"level": _level},
+        # The audit chain's head, which is worth having outside the database.
+        "clinic_app.accounts.trail.tasks": {"level": "WARNING" if IS_DEMO else "INFO"},
+    },
 }

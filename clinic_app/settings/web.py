@@ -26,11 +26,14 @@ INSTALLED_APPS = [
     "clinic_app.trials",
     "clinic_app.reports",
     "clinic_app.chart",
+    "clinic_app.monitoring",
 ]
 MIDDLEWARE = [
+    "clinic_app.monitoring.middleware.ObserveRequests",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -62,6 +65,7 @@ _plotly = PathFinder.find_spec("plotly")  # Found without importing it, which is
 assert _plotly and _plotly.origin
 STATICFILES_DIRS = [ASSETS_DIR / "static", ("plotly", Path(_plotly.origin).with_name("package_data"))]
 SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_ALLOW_ALL_ORIGINS = False
 SERVESTATIC_MAX_AGE = 0 if DEBUG else 600
 
 REST_FRAMEWORK = {
@@ -81,6 +85,7 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. Make a token on your account page.",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
+    "ENABLE_DJANGO_DEPLOY_CHECK": False,  # A test checks the schema, which would slow every start.
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
 }

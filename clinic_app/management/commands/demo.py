@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from contextlib import suppress
 from typing import Any
 
 from clinic_app import serving
@@ -22,5 +21,4 @@ class Command(ClinicCommand):
             clinic.fill(patient_count=patients)
         self.stdout.write(serving.announcement(listener, clinic.passwords()))
         self.stdout.flush()
-        with suppress(KeyboardInterrupt):
-            serving.serve(listener)
+        serving.serve(listener)
