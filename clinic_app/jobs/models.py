@@ -1,4 +1,4 @@
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from django.conf import settings
 from django.db import models
@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.backends.fields import OrderedJSONField
 
 
 class State(models.TextChoices):
@@ -16,12 +17,18 @@ class State(models.TextChoices):
     FAILED = "failed"
 
 
+ENDED = (State.DONE, State.FAILED)
+
+
 class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, user: User) -> "JobQuerySet":
         return self if user.can(Ability.ADMINISTER) else self.filter(by=user)
 
     def unfinished(self) -> "JobQuerySet":
         return self.filter(state__in=[State.QUEUED, State.RUNNING])
+
+    def finished(self) -> "JobQuerySet":
+        return self.filter(state__in=ENDED)
 
 
 class Job(models.Model):
@@ -35,7 +42,7 @@ class Job(models.Model):
     attempts = models.PositiveSmallIntegerField(default=0)
     progress = models.FloatField(default=0, help_text="From 0 to 1.")
     step = models.CharField(max_length=200, blank=True)
-    receipt = models.JSONField(default=dict)
+    receipt = OrderedJSONField(default=dict)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     heartbeat_at = models.DateTimeField(auto_now_add=True)
@@ -54,7 +61,7 @@ class Job(models.Model):
 
     @property
     def is_finished(self) -> bool:
-        return self.state in (State.DONE, State.FAILED)
+        return self.state in ENDED
 
     @property
     def is_under_way(self) -> bool:
@@ -104,8 +111,9 @@ class Upload(models.Model):
         return f"upload {self.pk}"
 
     @property
-    def folder(self) -> Path:
-        return uploads_folder() / self.folder_name
+    def folder(self) -> PurePosixPath:
+        """In the store."""
+        return PurePosixPath("uploads", self.folder_name)
 
 
 def uploads_folder() -> Path:

@@ -1,19 +1,17 @@
 """Uploads that arrive in chunks, and can go on from wherever they stopped."""
 
-import errno
 import hashlib
-import shutil
 import zlib
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import timedelta
-from pathlib import Path
+from pathlib import PurePosixPath
 
 import orjson
-from django.conf import settings
 from django.http import Http404
 from django.utils import timezone
-from filelock import FileLock
 
+from clinic_app import locks, storage
 from clinic_app.accounts.models import User
 from clinic_app.jobs import staging
 from clinic_app.jobs.models import Upload
@@ -45,9 +43,7 @@ def begin(files: Sequence[tuple[str, int]], *, resume: bool = False, by: User) -
     if Upload.objects.of(by).count() >= MAX_UNFINISHED:
         raise BadInput(f"You have {MAX_UNFINISHED} unfinished uploads; finish or discard one first.")
     _check_room(sum(sizes))
-    folder = staging.new_folder([name for name, _ in files])
-    for number in (number for number, size in enumerate(sizes) if not size):
-        (folder / str(number)).touch()
+    folder = staging.new_folder(files)
     return Upload.objects.create(by=by, folder_name=folder.name, fingerprint=fingerprint, sizes=sizes, size=sum(sizes))
 
 
@@ -63,17 +59,12 @@ def append(upload: Upload, *, offset: int, chunk: bytes) -> None:
         if offset + len(chunk) > upload.size:
             raise BadInput(f"That chunk runs past the {upload.size:,} bytes that were declared.")
         _check_room(len(chunk))
-        try:
-            staging.write_chunk(upload.folder, upload.sizes, offset, chunk)
-        except OSError as error:
-            if error.errno == errno.ENOSPC:
-                raise BadInput(NO_ROOM) from error
-            raise
+        staging.add_chunk(upload, offset, chunk)
         upload.received, upload.crc32 = offset + len(chunk), zlib.crc32(chunk, upload.crc32)
         upload.save(update_fields=["received", "crc32", "touched_at"])
 
 
-def hand_over(upload: Upload, *, by: User) -> Path:
+def hand_over(upload: Upload, *, by: User) -> PurePosixPath:
     """Ends a finished upload, and gives its folder to the caller. Only one caller can get it."""
     deleted, _ = Upload.objects.of(by).finished().filter(pk=upload.pk).delete()
     if not deleted:
@@ -85,7 +76,7 @@ def discard(upload: Upload) -> None:
     with _lock(upload):
         deleted, _ = Upload.objects.filter(pk=upload.pk).delete()
     if deleted:  # Otherwise a job has just taken the folder.
-        shutil.rmtree(upload.folder, ignore_errors=True)
+        staging.remove(upload.folder_name)
 
 
 def clear_abandoned() -> None:
@@ -93,10 +84,10 @@ def clear_abandoned() -> None:
         discard(upload)
 
 
-def _lock(upload: Upload) -> FileLock:
-    return FileLock(upload.folder.with_name(f"user-{upload.by_id}.lock"))
+def _lock(upload: Upload) -> AbstractContextManager[None]:
+    return locks.held(f"uploads of user {upload.by_id}")
 
 
 def _check_room(wanted_bytes: int) -> None:
-    if shutil.disk_usage(settings.DATA_DIR).free < wanted_bytes + DISK_RESERVE_BYTES:
+    if storage.store().free_bytes() < wanted_bytes + DISK_RESERVE_BYTES:
         raise BadInput(NO_ROOM)

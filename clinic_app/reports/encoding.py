@@ -9,6 +9,7 @@ from django.db import transaction
 
 from clinic_app.reports.models import Study, StudyFile
 from clinic_app.reports.viewing_copies import recording_of
+from clinic_app.storage import cache
 from ml.errors import BadInput
 from ml.studies import Analysis, Modality
 from ml.xray.film import Film
@@ -22,7 +23,7 @@ _one_at_a_time = Lock()  # The worker has two threads, and each model is loaded 
 
 def encode(study_ids: Collection[int], decoded: Mapping[str, Film | None]) -> None:
     """Analyse those that have no analysis yet. `decoded` holds films by checksum, where the caller has them."""
-    with _one_at_a_time:
+    with _one_at_a_time, cache.held():
         waiting = Study.objects.filter(pk__in=study_ids, encoded__isnull=True).prefetch_related("files")
         files = {study: list(study.files.all()) for study in waiting if study.files.all()}
         films = {study: views for study, views in files.items() if study.modality == Modality.XRAY}

@@ -81,7 +81,7 @@ def _file(file: StudyFile, item: Item, preview: Preview, *, by: User) -> Arrival
     if known := {each.sha256: each for each in StudyFile.objects.filter(same)}:
         if not (first := known.get(file.sha256)):
             first = next(iter(known.values()))
-            file.path.unlink(missing_ok=True)
+            storage.forget_original(file)
         trouble = filing.relabel(first.study, label, by=by) if item.listing else ""
         return Arrival(file.name, Fate.REPEAT, first.study_id, trouble=trouble)
     file.study = filing.study_for(preview.modality, label, by=by)

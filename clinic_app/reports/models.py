@@ -1,6 +1,5 @@
 from pathlib import Path
 
-from django.conf import settings
 from django.db import models
 from django.db.models import Exists, ExpressionWrapper, F, Min, OuterRef, Q
 from django.urls import reverse
@@ -10,6 +9,7 @@ from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
 from clinic_app.patients.models import Patient
 from clinic_app.reports.sections import CLINICAL, HEADINGS, Heading
+from clinic_app.storage import store
 from clinic_app.triggers import Frozen, Kept
 from ml.clara.reports import PastReport
 from ml.language.sentences import split_sentences
@@ -158,8 +158,13 @@ class StudyFile(models.Model):
         return self.name.rpartition("/")[2]
 
     @property
+    def stored_name(self) -> str:
+        return f"studies/{self.sha256[:2]}/{self.sha256}"
+
+    @property
     def path(self) -> Path:
-        return settings.DATA_DIR / "studies" / self.sha256[:2] / self.sha256
+        """On this machine. From a bucket, that means fetching it."""
+        return store().local_file(self.stored_name)
 
 
 class Report(models.Model):

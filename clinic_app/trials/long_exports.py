@@ -2,9 +2,8 @@
 
 import time
 from dataclasses import asdict
-from pathlib import Path
+from posixpath import basename, dirname
 
-from django.conf import settings
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -14,6 +13,8 @@ from clinic_app.accounts.models import User
 from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.kinds import Receipt, Run
 from clinic_app.jobs.models import Job, State
+from clinic_app.storage import disk, store
+from clinic_app.storage.base import Stored
 from clinic_app.trials import export
 from clinic_app.trials.matches import Lists, Selection
 from clinic_app.trials.models import Trial
@@ -21,6 +22,7 @@ from clinic_app.trials.results import results_of
 from ml.errors import BadInput
 
 EXPORT_JOB = "export matches"
+FOLDER = "list-exports"
 MOST_ROWS_AT_ONCE = 2000
 KEPT_SECONDS = 24 * 60 * 60
 
@@ -41,26 +43,25 @@ def write(run: Run) -> Receipt:
         raise BadInput("The trial has been deleted, or you have left its team.")
     lists = Lists(results_of(trial), job.by)
     run.report(0.1, "Writing the file")
-    _folder().mkdir(exist_ok=True)
-    path = _folder() / f"{job.pk}.{export.list_name(lists, selection, job.arguments['type'])}"
-    path.write_bytes(export.list_file(lists, selection, job.arguments["type"]))
+    name = export.list_name(lists, selection, job.arguments["type"])
+    store().write(f"{FOLDER}/{job.pk}/{name}", export.list_file(lists, selection, job.arguments["type"]))
     return Receipt(url=reverse("trials:download", args=[trial.pk, job.pk]), url_label="Download")
 
 
 def download(trial: Trial, job_pk: int, *, by: User) -> HttpResponse:
     """Only for whoever asked for it."""
     job = get_object_or_404(Job, pk=job_pk, kind=EXPORT_JOB, state=State.DONE, by=by, arguments__trial=trial.pk)
-    if not (path := next(_folder().glob(f"{job.pk}.*"), None)):
+    current = (stored for stored in store().walk(f"{FOLDER}/{job.pk}") if not _is_old(stored))
+    if not (name := next((stored.name for stored in current if not stored.name.endswith(disk.PARTIAL)), None)):
         raise Http404("An export is kept for a day. Export the list again.")
     audit.record(audit.Action.READ, f"file of job {job.pk}", by=by)
-    return export.download(path.name.partition(".")[2], path.read_bytes())
+    return export.download(basename(name), store().read(name))
 
 
 def remove_old_files() -> None:
-    for path in _folder().glob("*"):
-        if time.time() - path.stat().st_mtime > KEPT_SECONDS:
-            path.unlink()
+    for stored in filter(_is_old, list(store().walk(FOLDER))):
+        store().delete_folder(dirname(stored.name))
 
 
-def _folder() -> Path:
-    return settings.DATA_DIR / "list-exports"
+def _is_old(stored: Stored) -> bool:
+    return time.time() - stored.modified > KEPT_SECONDS

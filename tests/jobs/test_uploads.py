@@ -1,7 +1,6 @@
 import zlib
 from datetime import timedelta
 from itertools import pairwise
-from types import SimpleNamespace
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -10,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clinic_app.jobs import kinds, staging, uploads
-from clinic_app.jobs.models import Job, Upload, uploads_folder
+from clinic_app.jobs.models import Job, Upload
+from clinic_app.storage import store
 
 FILES = {"disc/A/IM1": b"first view", "disc/empty": b"", "disc/B/IM1": b"second view", "disc/Größe.csv": b"1;2"}
 STREAM = b"".join(FILES.values())
@@ -114,7 +114,7 @@ def test_an_upload_is_imported_only_when_whole_and_only_once(mine):
 
 def test_names_reach_neither_the_disks_folders_nor_the_database(mine):
     upload = finished(mine, {"/Vance\\Maria.txt": b"note", "ward/.DS_Store": b"x", "ward/.bin/old.txt": b"x"})
-    assert "Vance" not in str(list(Upload.objects.values())) + str(list(uploads_folder().rglob("*")))
+    assert "Vance" not in str(list(Upload.objects.values())) + str(list(store().walk("uploads")))
     mine.post("/api/studies/", {"upload": upload})
     assert "Vance" not in str(list(Job.objects.values()))
     assert contents(Job.objects.get()) == {"Vance/Maria.txt": b"note"}
@@ -134,9 +134,9 @@ def test_limits_are_refused_before_anything_is_stored(mine, monkeypatch):
     assert "50 GiB at most" in refusal(uploads.MAX_BYTES, 1)
     assert "no more than 50000" in refusal(*[1] * (uploads.MAX_FILES + 1))
     with monkeypatch.context() as full:
-        full.setattr(uploads.shutil, "disk_usage", lambda path: SimpleNamespace(free=uploads.DISK_RESERVE_BYTES))
+        full.setattr(store(), "free_bytes", lambda: uploads.DISK_RESERVE_BYTES)
         assert "no room" in refusal(1)
-    assert not uploads_folder().exists()
+    assert not any(store().walk("uploads"))
     for _ in range(uploads.MAX_UNFINISHED):
         begin(mine)
     assert "finish or discard one" in refusal(1)
@@ -158,4 +158,4 @@ def test_a_discarded_or_abandoned_upload_leaves_no_files(mine, work):
     Upload.objects.filter(pk=abandoned.pk).update(touched_at=timezone.now() - timedelta(days=2, minutes=1))
     work()
     assert list(Upload.objects.all()) == [recent]
-    assert [upload.folder.exists() for upload in (discarded, abandoned, recent)] == [False, False, True]
+    assert [any(store().walk(str(upload.folder))) for upload in (discarded, abandoned, recent)] == [False, False, True]

@@ -64,13 +64,13 @@ def test_marks_hold_the_events_and_spectrogram_once_there_are_any(get, eeg):
     assert get("marks", eeg).json() == {}
 
 
-def test_a_recording_in_several_files_pages_after_its_copy_is_lost_and_downloads_whole(get, upload, tmp_path):
+def test_a_recording_in_several_files_pages_after_its_copy_is_lost_and_downloads_whole(get, upload, tmp_path, data_dir):
     (folder := tmp_path / "export").mkdir()
     for name, content in brainvision().items():
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else bytes(content))
     upload(folder)
     study = Study.objects.get()
-    study.files.get().path.with_suffix(".samples").unlink()
+    next(data_dir.glob("cache/samples/*/*")).unlink()
     assert get("trace", study, start=0).json()["labels"] == ["C3", "C4"]
 
     async def joined(blocks):

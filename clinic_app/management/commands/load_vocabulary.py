@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from clinic_app.sources import Source, unpacked
+from clinic_app.storage import site_models
 from clinic_app.tables import TABLE_SUFFIXES, Table, column_key, tables_in
 from ml.errors import BadInput
 from ml.language.site_loading import COLUMNS, Rows, build
@@ -27,7 +28,7 @@ class Command(BaseCommand):
     def handle(self, *, paths: list[Path], **options: Any) -> None:
         try:
             settings.SCRATCH_DIR.mkdir(parents=True, exist_ok=True)
-            with unpacked(paths, settings.SCRATCH_DIR) as sources:
+            with site_models.published(), unpacked(paths, settings.SCRATCH_DIR) as sources:
                 for line in load(sources, settings.DATA_DIR):
                     self.stdout.write(line)
         except BadInput as error:

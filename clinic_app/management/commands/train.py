@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -6,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 
+from clinic_app.storage import cache, site_models
 from ml.errors import BadInput
 from ml.runtime import prefer_checkpoints_in
 
@@ -49,7 +51,12 @@ class Command(BaseCommand):
         prefer_checkpoints_in(output)  # The edit model must learn from the encoders that it will run with.
         trainer, choices = import_module(TRAINERS[model]), {"encoder": encoder} if encoder else {}
         try:
-            outcome = trainer.train(data, output, **choices) if data else trainer.train_on_site(output)
+            with ExitStack() as stack:
+                if output.resolve() == settings.MODELS_DIR:
+                    stack.enter_context(site_models.published())
+                if not data:
+                    stack.enter_context(cache.held())  # Training reads each study many times.
+                outcome = trainer.train(data, output, **choices) if data else trainer.train_on_site(output)
         except FileNotFoundError as error:
             raise CommandError(f"Training needs {error.filename or error}; see docs/models.md.") from error
         except BadInput as error:
