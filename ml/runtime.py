@@ -1,24 +1,18 @@
-"""Where models run and where their weights come from. Every model goes through here."""
+"""Where models' weights come from. Every model goes through here."""
 
 import json
 import os
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from ml.devices import device as device
 
 if TYPE_CHECKING:
     import torch
 
 SHIPPED_CHECKPOINTS = Path(__file__).parent / "weights"
 _checkpoint_folders = [SHIPPED_CHECKPOINTS]
-
-
-@cache
-def device() -> "torch.device":
-    import torch
-
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def prefer_checkpoints_in(folder: Path) -> None:

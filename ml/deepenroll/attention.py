@@ -13,7 +13,7 @@ from ml.deepenroll.criteria import Criterion
 from ml.deepenroll.entailment.charts import UNDATED, Charts
 from ml.deepenroll.entailment.premises import Premises
 from ml.deepenroll.judging.verdicts import evidence_of
-from ml.deepenroll.matcher import Matcher, trained_matcher
+from ml.deepenroll.matcher import Matcher, with_matcher
 
 MOST_ATTENDED = 3
 LEAST_WEIGHT = 0.05
@@ -60,11 +60,14 @@ class VisitAttention:
 def attention_by_visit(
     criteria: Sequence[Criterion], cohort: Cohort, row: int, as_of: date, *, matcher: Matcher | None = None
 ) -> VisitAttention:
-    matcher, cohort = matcher or trained_matcher(), cohort.alone(row)
+    return with_matcher(lambda model: _attention(model, criteria, cohort.alone(row), as_of), matcher)
+
+
+def _attention(matcher: Matcher, criteria: Sequence[Criterion], cohort: Cohort, as_of: date) -> VisitAttention:
     reading = matcher.read(cohort, as_of)
     charts, ((_, links, judged),) = reading.charts, matcher.judge(Premises([criteria], matcher.encoder), reading)
     by_entry = np.zeros((len(criteria), len(charts.facts)), np.float32)
-    by_entry[links.criteria, links.entries] = judged.on_links.cpu().numpy()
+    by_entry[links.criteria.cpu().numpy(), links.entries.cpu().numpy()] = judged.on_links.cpu().numpy()
     firsts = np.diff(charts.visits, prepend=-1).nonzero()[0]
     members = np.split(np.arange(len(charts.facts)), firsts)[1:]
     weights, today = np.add.reduceat(by_entry, firsts, axis=1), int(cohort.days(as_of)[0])

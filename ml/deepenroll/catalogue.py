@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion, read_criteria
 from ml.deepenroll.forest import Forest
-from ml.deepenroll.matcher import Matcher, trained_matcher
+from ml.deepenroll.matcher import Matcher, with_matcher
 from ml.deepenroll.protocols import Protocols
 from ml.deepenroll.relevance.profiles import Signals
 from ml.deepenroll.trial import Trial
@@ -38,12 +39,14 @@ class Catalogue:
         matcher: Matcher | None = None,
     ) -> None:
         criteria = [read_criteria(trial) for trial in trials] if criteria is None else criteria
-        self._protocols = Protocols(trials, criteria, matcher or trained_matcher())
-        self._forest = Forest(self._protocols.roles.criteria)
+        self._matcher, self._protocols = matcher, cache(lambda model: Protocols(trials, criteria, model))
+        self._roles = with_matcher(self._protocols, matcher).roles
+        self._forest = Forest(self._roles.criteria)
 
     def screen(self, cohort: Cohort, row: int, as_of: date) -> Prospects:
         patient = cohort.alone(row)
-        found = self._protocols.judge(patient, as_of, self._forest.check(patient, as_of))
-        standings = [found.standings[first:end, 0] for first, end in pairwise(self._protocols.roles.bounds.tolist())]
+        checked = self._forest.check(patient, as_of)
+        found = with_matcher(lambda model: self._protocols(model).judge(patient, as_of, checked), self._matcher)
+        standings = [found.standings[first:end, 0] for first, end in pairwise(self._roles.bounds.tolist())]
         signals = {name: values[:, 0] for name, values in found.signals.items()}
         return Prospects(found.tiers[:, 0], found.scores[:, 0], standings, signals)

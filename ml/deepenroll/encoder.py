@@ -18,13 +18,14 @@ from tokenizers import BertWordPieceTokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ml.devices import device, half_precision
 from ml.errors import BadInput
-from ml.runtime import device, pretrained_folder
+from ml.runtime import pretrained_folder
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 ADAPTED_LAYERS = 2
 MAX_TOKENS = 64
-TOKENS_PER_BATCH = 1024
+TOKENS_PER_BATCH = {"cpu": 1024, "cuda": 65_536}
 MAX_CACHED_TEXTS = 200_000
 
 # Numbers reach the network as limits, not as words. Without them, most sentences of a clinic's notes are repeats.
@@ -88,8 +89,10 @@ class TextEncoder:
             if len(self._vectors) > MAX_CACHED_TEXTS:
                 self._vectors.clear()
             new = [text for text in dict.fromkeys(wordings) if text not in self._vectors]
-            for places, states in self.lower_states(new):
-                self._vectors.update(zip((new[n] for n in places), self.top(states).half().cpu().numpy(), strict=True))
+            with half_precision():
+                for places, states in self.lower_states(new):
+                    found = self.top(states).half().cpu().numpy()
+                    self._vectors.update(zip((new[n] for n in places), found, strict=True))
             vectors = np.array([self._vectors[text] for text in wordings], dtype=np.float32)
         return torch.from_numpy(vectors.reshape(len(texts), self.width)).to(device())
 
@@ -160,5 +163,5 @@ def _batches_of_one_length(tokens: list[list[int]]) -> Iterator[list[int]]:
     for index, ids in enumerate(tokens):
         by_length.setdefault(len(ids), []).append(index)
     for length, indexes in by_length.items():
-        size = TOKENS_PER_BATCH // length
+        size = TOKENS_PER_BATCH[device().type] // length
         yield from (indexes[start : start + size] for start in range(0, len(indexes), size))

@@ -1,11 +1,12 @@
 """The trained model: the adapted encoder, the network and the score's weights, loaded once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import date
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,14 +23,16 @@ from ml.deepenroll.entailment.premises import Premises
 from ml.deepenroll.relevance.illnesses import Illnesses, table_texts
 from ml.deepenroll.relevance.profiles import Profiles
 from ml.deepenroll.relevance.stems import Rarity
+from ml.devices import PerDevice, device, falls_back
 from ml.errors import BadInput
-from ml.runtime import device, load_checkpoint, save_checkpoint
+from ml.runtime import load_checkpoint, save_checkpoint
 
 CHECKPOINT = "deepenroll"
 LAYOUT = 2
-CELLS_PER_BLOCK = 16_384  # So that a block's tensors stay in the processor's cache.
+CELLS_PER_BLOCK = {"cpu": 16_384, "cuda": 2**21}  # To stay in a CPU's cache, and to keep a GPU busy.
 
 Weights = dict[str, dict[str, float]]  # For each of the score's two models, the weight of each signal.
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -119,7 +122,7 @@ class Matcher:
         for pairs, links, judged in self.judge(premises, reading):
             rows = np.s_[:, links.rows.start : links.rows.stop]
             by_criterion[rows], by_trial[rows] = (chances(each).cpu().numpy() for each in judged[:2])
-            attention[rows], having[rows] = 1 - judged.on_nothing.cpu().numpy(), pairs.having(links)
+            attention[rows], having[rows] = (1 - judged.on_nothing).cpu().numpy(), pairs.having(links).cpu().numpy()
         return Opinion(by_criterion, by_trial, attention, having)
 
     @torch.no_grad()
@@ -127,11 +130,19 @@ class Matcher:
         """A block of patients at a time."""
         pairs = Pairs(premises, reading.charts, self.settings.least_likeness)
         prepared = self.network.prepare(pairs)
-        for rows in reading.charts.blocks(1 + CELLS_PER_BLOCK // (1 + len(premises))):
+        for rows in reading.charts.blocks(1 + CELLS_PER_BLOCK[device().type] // (1 + len(premises))):
             links = pairs.links(rows)
             yield pairs, links, self.network(prepared, reading.embedded, pairs, links)
 
 
-@cache
-def trained_matcher() -> Matcher:
-    return Matcher.load()
+trained_matcher = PerDevice(Matcher.load)
+
+
+def with_matcher(work: Callable[[Matcher], Result], matcher: Matcher | None = None) -> Result:
+    """Do `work` with the trained matcher, on the CPU if need be. One that is being trained stays where it is."""
+    return work(matcher) if matcher else _with_trained_matcher(work)
+
+
+@falls_back
+def _with_trained_matcher(work: Callable[[Matcher], Result]) -> Result:
+    return work(trained_matcher())

@@ -11,7 +11,7 @@ from ml.deepenroll.attention import Attended, attention_by_visit
 from ml.deepenroll.check import Checked, assess, check
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion, read_criteria
-from ml.deepenroll.matcher import Matcher, trained_matcher
+from ml.deepenroll.matcher import Matcher, with_matcher
 from ml.deepenroll.protocols import Protocols
 from ml.deepenroll.relevance.profiles import Signals
 from ml.deepenroll.relevance.topics import topic_texts
@@ -55,8 +55,8 @@ def screen(
     chosen = everyone if rows is None else np.asarray(rows, np.intp)
     if not np.array_equal(chosen, everyone):
         cohort = cohort.alone(chosen[0]) if len(chosen) == 1 else cohort.only(chosen)
-    protocols = Protocols([trial], [criteria], matcher or trained_matcher())
-    found = protocols.judge(cohort, as_of, check_all(criteria, cohort, as_of))
+    checked = check_all(criteria, cohort, as_of)
+    found = with_matcher(lambda model: Protocols([trial], [criteria], model).judge(cohort, as_of, checked), matcher)
     by_patient = found.standings.T, found.opinion.attention.T, found.tiers[0], found.ceilings[0], found.scores[0]
     return Screening(criteria, chosen, *by_patient, {name: values[0] for name, values in found.signals.items()})
 
@@ -91,4 +91,5 @@ def explain(
 def read_ahead(trials: Sequence[Trial]) -> None:
     """Encode many trials' texts in large batches, which is quicker than one trial at a time."""
     criteria = [criterion.text for trial in trials for criterion in read_criteria(trial)]
-    trained_matcher().encoder.encode(criteria + [text for trial in trials for text in topic_texts(trial)])
+    topics = [text for trial in trials for text in topic_texts(trial)]
+    with_matcher(lambda model: model.encoder.encode(criteria + topics))

@@ -1,6 +1,6 @@
 """Takes every measurement, and the embedding, in one pass over a recording. Only summaries are kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -19,7 +19,7 @@ from ml.eeg.montages import (
     montages_of,
     scalp_electrodes,
 )
-from ml.eeg.network import encode
+from ml.eeg.network import Encodings
 from ml.eeg.positions import SIDES
 from ml.eeg.recording import Recording
 from ml.eeg.spectrogram import Spectrogram
@@ -38,12 +38,12 @@ class Interval:
     electrodes: NDArray  # [19, frequencies], against the average; zero if it is missing or bad.
     bipolar: NDArray  # [frequencies], the median channel; zero with none.
     theta_to_beta: float  # At the centre of the head; NaN with no channel there.
-    slowing_logit: float  # The network's, for the epoch that holds this interval.
     rhythms: list[posterior.Rhythm]
     spindles: list[spindles.Spindle]
     vertex_waves: list[float]
     spikes: list[tuple[float, str]]
     bad: tuple[str, ...]
+    slowing_logit: float = np.nan  # The network's, for the epoch that holds this interval.
 
     @property
     def end_seconds(self) -> float:
@@ -76,15 +76,20 @@ def measure(recording: Recording) -> Measured | None:
     if not meter.intervals:
         return None
     candidates, bursts = seizures.runs_in(meter.voltages)
+    embeddings, logits = meter.encodings.finish()
     return Measured(
-        intervals=meter.intervals,
+        intervals=[
+            replace(interval, slowing_logit=of_epoch["Generalized Slowing"])
+            for intervals, of_epoch in zip(meter.intervals, logits, strict=True)
+            for interval in intervals
+        ],
         seizures=candidates,
         bursts=bursts,
         flat_seconds=flat_seconds,
         electrodes=list(compress(ELECTRODES, meter.present)),
         has_sides=meter.has_sides,
         centre=next(iter(meter.centre.labels), None),
-        embedding=np.average(meter.embeddings, axis=0, weights=[len(part.times) for part in meter.voltages]),
+        embedding=np.average(embeddings, axis=0, weights=[len(part.times) for part in meter.voltages]),
         spectrogram=meter.spectrogram.png(),
     )
 
@@ -101,9 +106,9 @@ class _Meter:
         self.ends = np.array([[ELECTRODES.index(name) for name in pair] for pair in self.pairs], int).reshape(-1, 2)
         self.leads = np.array([(electrodes_in(signal.label) or "?")[0] for signal in self.average.signals])
         self.spectrogram = Spectrogram(recording.seconds, 1 + self.has_sides)
-        self.intervals: list[Interval] = []
+        self.intervals: list[list[Interval]] = []  # For each epoch.
         self.voltages: list[seizures.Voltages] = []
-        self.embeddings: list[NDArray] = []
+        self.encodings = Encodings()
 
     def add(self, start: float, signals: NDArray) -> None:
         scalp = self.average.weights @ signals
@@ -112,8 +117,8 @@ class _Meter:
         scalp, sound = bad_channels.repaired(scalp, self.present, bad), self.present & ~bad
         hz, electrodes = spectra(scalp)
         bipolar = spectra(scalp[self.ends[:, 0]] - scalp[self.ends[:, 1]])[1]
-        embedding, logits = encode(scalp)
-        self.embeddings.append(embedding)
+        self.encodings.add(scalp)
+        self.intervals.append([])
         self.voltages.append(seizures.voltages_in(hz, bipolar, electrodes, start))
         panels = [electrodes[self.present & (side == SIDES)] for side in (-1, 1)] if self.has_sides else []
         self.spectrogram.add(start, np.array([panel.mean(axis=0) for panel in panels or [spectra(signals)[1]]]))
@@ -126,7 +131,7 @@ class _Meter:
         labels, seconds = ["-".join(self.pairs[row]) for row in back], signals.shape[1] // RATE_HZ
         for part in np.array_split(np.arange(seconds), max(1, round(seconds / INTERVAL_SECONDS))):
             first, last = int(part[0]), int(part[-1]) + 1
-            self.intervals.append(
+            self.intervals[-1].append(
                 Interval(
                     start_seconds=start + first,
                     seconds=last - first,
@@ -135,7 +140,6 @@ class _Meter:
                     theta_to_beta=np.nan
                     if centre is None
                     else _theta_to_beta(centre[first * RATE_HZ : last * RATE_HZ]),
-                    slowing_logit=logits["Generalized Slowing"],
                     rhythms=posterior.rhythms_in(hz, bipolar[back, first:last], labels, start + first) if back else [],
                     spindles=[burst for burst in bursts if first <= burst.start_seconds - start < last],
                     vertex_waves=[start + at for at in vertex_waves if first <= at < last],

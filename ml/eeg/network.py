@@ -1,19 +1,22 @@
 """CLARA's EEG encoder: a small depthwise CNN over one epoch."""
 
-from functools import cache
+from itertools import groupby
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ml.devices import PerDevice, device, falls_back, half_precision
 from ml.eeg.epochs import RATE_HZ
 from ml.eeg.montages import ELECTRODES
-from ml.runtime import device, load_checkpoint
+from ml.runtime import load_checkpoint
 
 EMBEDDING_WIDTH = 64
 TEMPORAL_FILTERS, SPATIAL_FILTERS_EACH, KERNEL_SAMPLES = 8, 2, 64
 TYPICAL_MICROVOLTS = 20
 DROPOUT = 0.1
+BATCH_EPOCHS = {"cpu": 1, "cuda": 128}  # One epoch just fits a CPU's cache.
 # The centre and the width of each filter before training. From noise, none ever settled on the spindles' band.
 STARTING_BANDS_HZ = ((1.5, 1.2), (3, 1.2), (5.5, 1.2), (7.5, 1.2), (10, 1.2), (13.2, 1.2), (12, 8), (20, 5))
 
@@ -41,7 +44,9 @@ class EpochEncoder(nn.Module):
         self.dense = nn.Sequential(nn.BatchNorm1d(2 * width), nn.Linear(2 * width, EMBEDDING_WIDTH), nn.Tanh())
 
     def forward(self, microvolts: Tensor) -> Tensor:
-        features = self.blocks(self.filtered(torch.asinh(microvolts / TYPICAL_MICROVOLTS)))
+        filtered = self.filtered(torch.asinh(microvolts / TYPICAL_MICROVOLTS))
+        with half_precision():  # Not the filters: in half precision, CUDA's FFT takes only powers of two.
+            features = self.blocks(filtered).float()
         # A rhythm shows in the mean and a rare event in the maximum, wherever in the minute it falls.
         return self.dense(torch.cat([features.mean(-1), features.amax(-1)], dim=1).log1p())
 
@@ -63,7 +68,7 @@ def with_head(anchors: int) -> nn.Sequential:
     return nn.Sequential(EpochEncoder(), nn.Linear(EMBEDDING_WIDTH, anchors)).to(device())
 
 
-@cache
+@PerDevice
 def trained_network() -> tuple[nn.Sequential, list[str]]:
     """The encoder and its head, and the anchors that the head scores."""
     tensors, settings = load_checkpoint("eeg")
@@ -72,9 +77,36 @@ def trained_network() -> tuple[nn.Sequential, list[str]]:
     return network.eval(), settings["anchors"]
 
 
+class Encodings:
+    """Takes epochs one at a time, and encodes them in batches."""
+
+    def __init__(self) -> None:
+        self._waiting: list[NDArray] = []
+        self._embeddings: list[NDArray] = []
+        self._logits: list[dict[str, float]] = []
+
+    def add(self, epoch: NDArray) -> None:
+        """[19, samples] in microvolts against the average."""
+        self._waiting.append(epoch)
+        if len(self._waiting) >= BATCH_EPOCHS[device().type]:
+            self._encode_waiting()
+
+    def finish(self) -> tuple[NDArray, list[dict[str, float]]]:
+        """[epochs, 64] embeddings, and for each epoch the logit of each anchor."""
+        self._encode_waiting()
+        return np.concatenate(self._embeddings), self._logits
+
+    def _encode_waiting(self) -> None:
+        for _, alike in groupby(self._waiting, np.shape):
+            embeddings, logits = _encode(np.array(list(alike), np.float32))
+            self._embeddings.append(embeddings)
+            self._logits += logits
+        self._waiting.clear()
+
+
+@falls_back
 @torch.inference_mode()
-def encode(epoch: NDArray) -> tuple[NDArray, dict[str, float]]:
-    """The embedding of [19, samples] in microvolts against the average, and the logit of each anchor."""
-    network, anchors = trained_network()
-    embedding = network[0](torch.tensor(epoch[None], dtype=torch.float32, device=device()))[0]
-    return embedding.cpu().numpy(), dict(zip(anchors, network[1](embedding).tolist(), strict=True))
+def _encode(epochs: NDArray) -> tuple[NDArray, list[dict[str, float]]]:
+    (encoder, head), anchors = trained_network()
+    embeddings = encoder(torch.as_tensor(epochs, device=device()))
+    return embeddings.cpu().numpy(), [dict(zip(anchors, row, strict=True)) for row in head(embeddings).tolist()]

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
 from itertools import islice
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from ml.runtime import device, load_checkpoint
+from ml.devices import PerDevice, device, falls_back, on_gpu
+from ml.runtime import load_checkpoint
 from ml.studies import Analysis, Modality
 from ml.xray.film import Film
 from ml.xray.integers import IntegerLowerLayers, has_integer_kernels
@@ -18,20 +18,20 @@ from ml.xray.network import NAMES, SIDE_PIXELS, LowerLayers, Outputs, TrainedLay
 NORMAL = "No Finding"
 FULL_HEAT_LOGITS = 0.1  # A map with no cell this strong is drawn fainter.
 SUGGEST_FINDING_FROM, SUGGEST_NORMAL_FROM = 0.4, 0.5
-BATCH_FILMS = {"cpu": 16, "cuda": 64}
+BATCH_FILMS = {"cpu": 16, "cuda": 256}
 MIN_SIDE_PIXELS = SIDE_PIXELS // 2
 # Secondary captures and scanned films come as OT or SC; the picture then decides.
 RADIOGRAPHY = ("", "CR", "DX", "DR", "RG", "OT", "SC")
 SIDE_VIEW = re.compile(r"LL|RL|[LR][LAP]O|.*(LAT|OBL).*")
 
 
-@cache
+@PerDevice
 def trained_network(*, exact: bool = False) -> tuple[nn.Sequential, dict[str, Any]]:
     """Prepared films to `Outputs`, and the checkpoint's settings. Unless `exact`, a CPU with AVX2 works in integers."""
     layers = pretrained_layers()
     trained, (tensors, settings) = TrainedLayers(layers), load_checkpoint("xray")
     trained.load_state_dict(tensors)
-    in_integers = not exact and device().type == "cpu" and has_integer_kernels()
+    in_integers = not exact and not on_gpu() and has_integer_kernels()
     lower = IntegerLowerLayers(layers, load_checkpoint("xray-ranges")[0]) if in_integers else LowerLayers(layers)
     return nn.Sequential(lower, trained).to(device()).eval(), settings
 
@@ -53,12 +53,20 @@ def suggested_by(anchors: Mapping[str, float | None]) -> tuple[str, ...]:
     return tuple(sorted(findings, key=chances.__getitem__, reverse=True))
 
 
+@falls_back
 @torch.inference_mode()
+def encode_films(films: Tensor, *, exact: bool = False) -> tuple[Outputs, dict[str, Any]]:
+    """From [films, 1, 224, 224] to outputs on the CPU, with the checkpoint's settings."""
+    network, settings = trained_network(exact=True) if exact else trained_network()
+    batches = [network(batch.to(device())) for batch in films.split(BATCH_FILMS[device().type])]
+    return Outputs(*(torch.cat(parts).cpu() for parts in zip(*batches, strict=True))), settings
+
+
 def _analyse_batch(films: list[Film], exact: bool) -> list[Analysis]:
     analyses = {number: _unassessed(film, why) for number, film in enumerate(films) if (why := objection(film))}
     if wanted := [number for number in range(len(films)) if number not in analyses]:
-        network, settings = trained_network(exact=True) if exact else trained_network()
-        outputs = network(torch.stack([prepared(films[number].shrunk().image()) for number in wanted]).to(device()))
+        pictures = torch.stack([prepared(films[number].shrunk().image()) for number in wanted])
+        outputs, settings = encode_films(pictures, exact=exact)
         for row, number in enumerate(wanted):
             if outputs.chest_likeness[row] < settings["min_chest_likeness"]:
                 why = "This does not look like an upright frontal chest film with bone shown white."

@@ -1,7 +1,6 @@
 """DenseNet-121 in two parts: lower layers as pretrained, and a top that we train and ship."""
 
-from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models import densenet121
 
+from ml.devices import half_precision
 from ml.runtime import pretrained_folder
 from ml.studies import ANCHORS, Modality
 
@@ -49,7 +49,9 @@ class LowerLayers(nn.Module):
         self.layers = nn.Sequential(*layers[:9], transition.norm, transition.relu, transition.pool).eval()
 
     def forward(self, films: Tensor) -> Tensor:
-        return self.layers(standardised(films).expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last))
+        planes = standardised(films).expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last)
+        with half_precision():
+            return self.layers(planes).float()
 
 
 class TopLayers(nn.Module):
@@ -80,8 +82,7 @@ def regions(activations: Tensor) -> Tensor:
     return functional.avg_pool2d(activations, 3, stride=2).flatten(1)
 
 
-@dataclass(frozen=True)
-class Outputs:
+class Outputs(NamedTuple):
     embeddings: Tensor
     logits: Tensor  # [films, anchors]
     chest_likeness: Tensor  # Near 1 for a frontal chest film, and near 0 for anything else.

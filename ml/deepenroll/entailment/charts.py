@@ -1,16 +1,20 @@
 """A cohort's records as the network reads them: patients, their visits, and the codes and sentences in each."""
 
 from datetime import date
+from functools import cached_property
 from itertools import product
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ml.deepenroll.bags import Bags
 from ml.deepenroll.cohort import SEX_CODES, Cohort
 from ml.deepenroll.columns import STATUS_CODES, Flags, Indexes
 from ml.deepenroll.encoder import TextEncoder
+from ml.deepenroll.entailment.tensors import tensor
 from ml.language.resolving import Meaning, resolve
 from ml.language.units import convert
 from ml.records import Concept, Kind, Sex, Status
@@ -31,6 +35,19 @@ TRAITS = np.array(
     ],
     np.float32,
 )
+
+
+class Placed(NamedTuple):
+    """The columns of `Charts` that each trial reads, on the device."""
+
+    texts: Tensor
+    rows: Tensor
+    visits: Tensor
+    states: Tensor
+    days_ago: Tensor
+    values: Tensor
+    affirmed: Tensor
+    years: Tensor
 
 
 class Charts:
@@ -76,6 +93,10 @@ class Charts:
 
     def __len__(self) -> int:
         return len(self.years)
+
+    @cached_property
+    def placed(self) -> Placed:
+        return Placed(*(tensor(getattr(self, name)) for name in Placed._fields))
 
     def are(self, *kinds: Kind) -> Flags:
         """[texts]"""

@@ -9,10 +9,11 @@ from torch.nn import functional
 
 from ml.deepenroll.entailment.charts import DEMOGRAPHICS, TRAITS, Charts
 from ml.deepenroll.entailment.tensors import averaged, rows_at, tensor
+from ml.devices import device
 from ml.records import Kind
 
 WIDTH = 32
-PATIENTS_PER_BLOCK = 256
+PATIENTS_PER_BLOCK = {"cpu": 256, "cuda": 16_384}
 
 
 class Embedded(NamedTuple):
@@ -36,7 +37,7 @@ class PatientEmbedding(nn.Module):
         names = self.name(charts.vectors) + self.kind(tensor(charts.kinds))
         states, is_diagnosis = self.traits(tensor(TRAITS)), charts.are(Kind.CONDITION)
         visits, histories = names.new_empty(charts.visits.max(initial=-1) + 1, WIDTH), []
-        for rows in charts.blocks(PATIENTS_PER_BLOCK):
+        for rows in charts.blocks(PATIENTS_PER_BLOCK[device().type]):
             entries = charts.entries_of(rows)
             texts, numbers = charts.texts[entries], charts.visits[entries]
             first = int(numbers[0]) if len(numbers) else 0

@@ -4,26 +4,31 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from torch import Tensor
 
-from ml.deepenroll.columns import Flags, Indexes, ranges
 from ml.deepenroll.entailment.charts import UNDATED, Charts
 from ml.deepenroll.entailment.premises import Premises
+from ml.deepenroll.entailment.tensors import rows_at, tensor
+from ml.devices import device
 
 DOUBTFUL, NAMED = 1, 2  # How the terminology links a text to a criterion.
 PLACES = 3  # A number is not comparable with its range, inside it, or outside it.
 
 
 class Links(NamedTuple):
-    """L pairings of an entry and a criterion for a block of patients, in the order of the entries."""
+    """L pairings of an entry and a criterion for a block of patients, in the order of the entries.
+
+    They are made on the device, because a GPU can judge them far faster than a CPU could list them.
+    """
 
     rows: range
-    entries: Indexes
-    pairs: Indexes
-    criteria: Indexes
-    cells: Indexes  # Places in [criteria, patients of the block], flattened.
-    places: Indexes  # Where the entry's day and value lie, as day * PLACES + value.
-    ages: Indexes  # [criteria, patients of the block] where the age lies.
+    entries: Tensor
+    pairs: Tensor
+    criteria: Tensor
+    patients: Tensor  # Places in `rows`.
+    cells: Tensor  # Places in [criteria, patients of the block], flattened.
+    places: Tensor  # Where the entry's day and value lie, as day * PLACES + value.
+    ages: Tensor  # [criteria, patients of the block] where the age lies.
 
 
 class Pairs:
@@ -45,33 +50,36 @@ class Pairs:
             is_paired |= (cues > 0) | (measures >= 0)
 
         keys = np.flatnonzero(is_paired)
-        self.texts, self.criteria = np.unravel_index(keys, is_paired.shape)
-        self.likeness = likeness.flatten()[torch.from_numpy(keys)]
-        self.named, self.doubtful = cues.flat[keys] == NAMED, cues.flat[keys] == DOUBTFUL
-        self._measures = measures.flat[keys]
-        self._bounds = np.searchsorted(self.texts, np.arange(len(is_paired) + 1))
-        self._has_pairs = np.diff(self._bounds) > 0
+        self.texts, criteria = np.unravel_index(keys, is_paired.shape)
+        self.criteria, self.likeness = tensor(np.ascontiguousarray(criteria)), rows_at(likeness.flatten(), keys)
+        self.named, self.doubtful = tensor(cues.flat[keys] == NAMED), tensor(cues.flat[keys] == DOUBTFUL)
+        self._days_ago = [tensor(ends[criteria]) for ends in premises.days_ago.T]
+        self._values = [tensor(ends[measures.flat[keys]]) for ends in premises.values.T]
+        self._years = tensor(premises.years).T[..., None]
+        counts = is_paired.sum(axis=1, dtype=np.int32)
+        self._counts, self._firsts = tensor(counts), tensor(counts.cumsum() - counts)
 
     def links(self, rows: range) -> Links:
-        premises, charts, block = self.premises, self.charts, self.charts.entries_of(rows)
-        entries = self._has_pairs[charts.texts[block]].nonzero()[0] + block.start
-        texts = charts.texts[entries]
-        pairs, repeats = ranges(self._bounds[texts], self._bounds[texts + 1])
-        entries, criteria = entries[repeats], self.criteria[pairs]
-        days_ago = charts.days_ago[entries]
-        in_time = _place(days_ago, premises.days_ago.take(criteria, axis=0)) * (days_ago != UNDATED)
-        in_range = _place(charts.values[entries], premises.values.take(self._measures[pairs], axis=0))
-        ages = _place(charts.years[rows.start : rows.stop], premises.years[:, None])
-        cells = criteria * len(rows) + (charts.rows[entries] - rows.start)
-        return Links(rows, entries, pairs, criteria, cells, in_time * PLACES + in_range, ages)
+        placed, block = self.charts.placed, self.charts.entries_of(rows)
+        counts = rows_at(self._counts, placed.texts[block])
+        offsets = torch.repeat_interleave(counts)
+        entries = offsets + int(block.start)
+        earlier = torch.arange(len(entries), device=device()) - rows_at(counts.cumsum(0) - counts, offsets)
+        pairs = rows_at(self._firsts, rows_at(placed.texts, entries)) + earlier
+        criteria, days_ago = rows_at(self.criteria, pairs), rows_at(placed.days_ago, entries)
+        in_time = _place(days_ago, *(rows_at(ends, pairs) for ends in self._days_ago)) * (days_ago != UNDATED)
+        in_range = _place(rows_at(placed.values, entries), *(rows_at(ends, pairs) for ends in self._values))
+        ages = _place(placed.years[rows.start : rows.stop], *self._years)
+        patients = rows_at(placed.rows, entries) - rows.start
+        cells = criteria * len(rows) + patients
+        return Links(rows, entries, pairs, criteria, patients, cells, in_time * PLACES + in_range, ages)
 
-    def having(self, links: Links) -> Flags:
+    def having(self, links: Links) -> Tensor:
         """[criteria, patients of the block] whether the patient has, or had, a case of something that it names."""
-        held = np.zeros(links.ages.shape, bool)
-        held.flat[links.cells[self.named[links.pairs] & self.charts.affirmed[links.entries]]] = True
-        return held
+        has = rows_at(self.named, links.pairs) & rows_at(self.charts.placed.affirmed, links.entries)
+        held = torch.zeros(links.ages.numel(), dtype=torch.bool, device=device())
+        return held.index_fill_(0, links.cells[has], True).view(links.ages.shape)
 
 
-def _place(numbers: NDArray, ranges: NDArray[np.float32]) -> Indexes:
-    low, high = ranges[..., 0], ranges[..., 1]
-    return ((numbers >= low) & (numbers <= high)) + 2 * ((numbers < low) | (numbers > high))
+def _place(numbers: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    return ((numbers >= low) & (numbers <= high)).int() + 2 * ((numbers < low) | (numbers > high)).int()

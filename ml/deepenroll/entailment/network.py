@@ -16,6 +16,7 @@ from ml.deepenroll.entailment.charts import TRAITS
 from ml.deepenroll.entailment.embedding import WIDTH, Embedded, PatientEmbedding
 from ml.deepenroll.entailment.links import PLACES, Links, Pairs
 from ml.deepenroll.entailment.tensors import averaged, rows_at, summed, tensor
+from ml.devices import device, half_precision
 from ml.records import Kind
 
 PAIR_WIDTH = 64
@@ -72,7 +73,7 @@ class DeepEnroll(nn.Module):
         texts, places = np.unique(pairs.texts, return_inverse=True)
         said = self.entry_words(self.dropout(rows_at(charts.vectors, texts))) + self.kind(tensor(charts.kinds[texts]))
         first, second = rows_at(asked, pairs.criteria), rows_at(said, places)
-        cues = torch.stack((4 * pairs.likeness - 2, tensor(pairs.named), tensor(pairs.doubtful)), dim=-1)
+        cues = torch.stack((4 * pairs.likeness - 2, pairs.named, pairs.doubtful), dim=-1)
         paired = self.pair(functional.relu(first * second + first + second + self.cues(cues)))
         criteria = self.criterion(functional.relu(asked))
         parts = torch.cat((self.places.weight, self.traits(tensor(TRAITS)), paired[:, 1:]))
@@ -80,10 +81,11 @@ class DeepEnroll(nn.Module):
         return Prepared(criteria, queries, parts, paired[:, 0] + 2 * cues.sum(dim=1))
 
     def forward(self, prepared: Prepared, embedded: Embedded, pairs: Pairs, links: Links) -> Judged:
-        charts, (count, size) = pairs.charts, links.ages.shape
-        patients, visits = embedded.patients[links.rows.start : links.rows.stop], charts.visits[links.entries]
-        parts = links.places, PLACES**2 + charts.states[links.entries], PLACES**2 + len(TRAITS) + links.pairs
-        entries = functional.embedding_bag(tensor(np.column_stack(parts)), prepared.parts, mode="sum")
+        placed, (count, size) = pairs.charts.placed, links.ages.shape
+        patients, visits = embedded.patients[links.rows.start : links.rows.stop], rows_at(placed.visits, links.entries)
+        states = rows_at(placed.states, links.entries)
+        parts = links.places, PLACES**2 + states.int(), PLACES**2 + len(TRAITS) + links.pairs.int()
+        entries = functional.embedding_bag(torch.stack(parts, dim=1), prepared.parts, mode="sum")
         entries = (entries + rows_at(embedded.visits, visits)).relu_()
 
         # Equations 8 and 9, over a cell's links, the patient as a whole, and "nothing relevant".
@@ -100,33 +102,39 @@ class DeepEnroll(nn.Module):
         # Equation 11, with the criterion's half of the layer applied once and not for each patient.
         own, aligned = self.compare.weight.split(WIDTH, dim=1)
         by_age = functional.linear(prepared.criteria, own, self.compare.bias)[:, None] + self.ages.weight
-        asked = rows_at(by_age.flatten(0, 1), (np.arange(count)[:, None] * PLACES + links.ages).ravel())
-        by_criterion = torch.addmm(asked, beta.flatten(0, 1), aligned.T).relu_().view(count, size, WIDTH)
-        verdicts = self.criterion_head(by_criterion)
-        by_visit = self._by_visit(prepared, embedded, pairs, links, odds)
-        return Judged(
-            verdicts, self._by_trial(pairs, by_criterion, by_visit, verdicts), on_links, on_patient, on_nothing
-        )
+        firsts = torch.arange(count, device=device()) * PLACES
+        asked = rows_at(by_age.flatten(0, 1), (firsts[:, None] + links.ages).flatten())
+        with half_precision():  # Not the alignment, whose odds are too large for it.
+            by_criterion = torch.addmm(asked, beta.flatten(0, 1), aligned.T).relu_().view(count, size, WIDTH)
+            verdicts = self.criterion_head(by_criterion).float()
+        by_visit = self._by_visit(prepared, embedded, pairs, links, visits, odds)
+        by_trial = self._by_trial(pairs, by_criterion.float(), by_visit, verdicts)
+        return Judged(verdicts, by_trial, on_links, on_patient, on_nothing)
 
-    def _by_visit(self, prepared: Prepared, embedded: Embedded, pairs: Pairs, links: Links, odds: Tensor) -> Tensor:
+    def _by_visit(
+        self, prepared: Prepared, embedded: Embedded, pairs: Pairs, links: Links, visits: Tensor, odds: Tensor
+    ) -> Tensor:
         """[T, P, WIDTH] equations 10 and 12, averaged over the visits that any of a trial's criteria aligns with."""
-        roles, charts, size = pairs.premises.roles, pairs.charts, len(links.rows)
-        counted = roles.counted[links.criteria].nonzero()[0]
-        criteria, entries, odds = links.criteria[counted], links.entries[counted], rows_at(odds, counted)
-        visits, trials = charts.visits[entries].astype(np.int64), roles.trials[criteria]
-        _, firsts, groups = np.unique(visits * roles.trial_count + trials, return_index=True, return_inverse=True)
-        shares = odds / rows_at(summed(odds, groups, len(firsts)), groups)
-        alpha = summed(rows_at(prepared.criteria, criteria), groups, len(firsts), shares)
-        compared = self.compare(torch.cat((rows_at(embedded.visits, visits[firsts]), alpha), dim=-1)).relu_()
-        owners = trials[firsts] * size + charts.rows[entries[firsts]] - links.rows.start
-        return averaged(compared, owners, roles.trial_count * size).view(roles.trial_count, size, WIDTH)
+        roles, size = pairs.premises.roles, len(links.rows)
+        counted = rows_at(tensor(roles.counted), links.criteria).nonzero()[:, 0]
+        criteria, patients, visits, odds = (
+            rows_at(one, counted) for one in (links.criteria, links.patients, visits, odds)
+        )
+        trials = rows_at(tensor(roles.trials), criteria)
+        # Links come in the order of their visits, so for one trial there is nothing to sort.
+        distinct = torch.unique_consecutive if roles.trial_count == 1 else torch.unique
+        keys, groups = distinct(visits.long() * roles.trial_count + trials, return_inverse=True)
+        shares = odds / rows_at(summed(odds, groups, len(keys)), groups)
+        alpha = summed(rows_at(prepared.criteria, criteria), groups, len(keys), shares)
+        with half_precision():
+            compared = self.compare(torch.cat((rows_at(embedded.visits, keys // roles.trial_count), alpha), dim=-1))
+        owners = torch.empty_like(keys).scatter_(0, groups, trials * size + patients)
+        return averaged(compared.float().relu_(), owners, roles.trial_count * size).view(roles.trial_count, size, WIDTH)
 
     def _by_trial(self, pairs: Pairs, by_criterion: Tensor, second: Tensor, verdicts: Tensor) -> Tensor:
         """Equations 13 to 15. Means stand in for sums, so that a long record does not saturate the output."""
-        count = pairs.premises.roles.trial_count
-        trials = np.where(
-            pairs.premises.roles.counted, pairs.premises.roles.trials, count
-        )  # The rest go to a spare row.
+        roles, count = pairs.premises.roles, pairs.premises.roles.trial_count
+        trials = np.where(roles.counted, roles.trials, count)  # The rest go to a spare row.
         first = averaged(by_criterion, trials, count + 1)[:count]
         # One contradiction decides a trial, which a mean would hide.
         alarms = torch.log1p(summed(chances(verdicts), trials, count + 1)[:count])

@@ -95,7 +95,7 @@ def _teach(matcher: Matcher, steps: Sequence[Lesson], rate: float, random: Rando
 
 def _misplaced(judged: Judged, links: Links, lesson: Lesson) -> Tensor:
     """[C, P] the loss of attention that is not on the evidence or, where a record is silent, on "nothing relevant"."""
-    is_evidence, shape = lesson.evidence[links.criteria, links.entries], lesson.verdicts.shape
-    on_evidence = summed(judged.on_links * tensor(is_evidence), links.cells, lesson.verdicts.size).view(shape)
+    is_evidence, shape = tensor(lesson.evidence)[links.criteria, links.entries], lesson.verdicts.shape
+    on_evidence = summed(judged.on_links * is_evidence, links.cells, lesson.verdicts.size).view(shape)
     elsewhere = torch.where(tensor(lesson.silent), judged.on_nothing, 1 - judged.on_nothing)
     return -torch.log(torch.where(on_evidence > 0, on_evidence, elsewhere) + 1e-6)

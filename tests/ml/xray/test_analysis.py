@@ -106,7 +106,7 @@ def test_integers_agree_with_floats(chest):
 @pytest.mark.parametrize("capability", ["DEFAULT", "SVE256"])
 def test_processors_without_avx2_work_in_floats(monkeypatch, capability):
     monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: capability)
-    assert isinstance(trained_network.__wrapped__()[0][0], LowerLayers)
+    assert isinstance(trained_network.uncached()[0][0], LowerLayers)
 
 
 @torch.inference_mode()

@@ -47,8 +47,8 @@ def plain_verdicts(network, pairs, row):
     for number, (criterion, query) in enumerate(zip(prepared.criteria, prepared.queries, strict=True)):
         on_patient, on_nothing = network.slot_logits(criterion)
         values, logits = [network.nothing, patient], [on_nothing, on_patient + query @ network.align(patient).relu()]
-        for link in np.flatnonzero(links.criteria == number):
-            entry, pair = links.entries[link], links.pairs[link]
+        for link in (links.criteria == number).nonzero()[:, 0].tolist():
+            entry, pair = int(links.entries[link]), int(links.pairs[link])
             state = (
                 network.traits(torch.tensor(TRAITS[charts.states[entry]])) + network.places.weight[links.places[link]]
             )
@@ -73,7 +73,7 @@ def plain_verdicts(network, pairs, row):
 
 @torch.no_grad()
 def test_sparse_blocks_give_what_the_plain_equations_give(monkeypatch):
-    monkeypatch.setattr(matching, "CELLS_PER_BLOCK", 20)
+    monkeypatch.setattr(matching, "CELLS_PER_BLOCK", {"cpu": 20})
     people, facts = Inventor(TEXTS, TODAY, Random(1)).records(10)
     matcher, cohort = trained_matcher(), Cohort([*people, Person("blank")], facts)
     premises, reading = Premises([CRITERIA], matcher.encoder), matcher.read(cohort, TODAY)
