@@ -2,7 +2,7 @@
 
 import re
 
-from csp.constants import NONE, SELF, UNSAFE_INLINE
+from csp.constants import NONE, SELF
 
 from clinic_app.settings.base import IS_DEMO, env
 
@@ -36,7 +36,7 @@ CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
         "img-src": [SELF, "data:", "blob:"],
-        "style-src": [SELF, UNSAFE_INLINE],  # Plotly and Swagger UI style their own elements.
+        "object-src": [NONE],
         "base-uri": [NONE],
         "form-action": [SELF],
         "frame-ancestors": [NONE],

@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from django.conf import settings
@@ -20,6 +21,9 @@ UNSEEN_FEATURES = (
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"
     "PreloadTopChromeWebUI,SpareRendererForSitePerProcess"
 )
+# Chromium says nothing of a violation that a script catches.
+REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
+    console.error(`Content Security Policy: ${event.effectiveDirective} at ${event.sourceFile}:${event.lineNumber}`))"""
 ROLES = ("coordinator", "clinician", "administrator")
 ADD_USERS = f"""
 from django.core.management import call_command
@@ -124,15 +128,20 @@ def browser():
         yield playwright.chromium.launch(executable_path=executable, args=[f"--disable-features={UNSEEN_FEATURES}"])
 
 
+def is_foreign(url):
+    return urlsplit(url).hostname not in (None, "127.0.0.1", "localhost")
+
+
 @pytest.fixture
 def page(browser):
-    """A page that fails its test on any script error, blocked resource or server fault."""
+    """Any page of its context fails the test by a script error, policy violation, foreign request or server fault."""
     faults = []
     with browser.new_context(viewport={"width": 1440, "height": 900}, reduced_motion="reduce") as context:
         context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("response", lambda response: response.status >= 500 and faults.append(response.url))
-        yield page
+        context.add_init_script(REPORT_VIOLATIONS)
+        context.on("weberror", lambda fault: faults.append(str(fault.error)))
+        context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        context.on("request", lambda request: is_foreign(request.url) and faults.append(request.url))
+        context.on("response", lambda response: response.status >= 500 and faults.append(response.url))
+        yield context.new_page()
     assert not faults

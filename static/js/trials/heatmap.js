@@ -91,7 +91,7 @@ export class Heatmap {
       y: Array.from({ length: this.rows.length + 1 }, (_, edge) => edge * this.height),
       z: this.rows.map((row) => places.map((place) => view.value(row, this.columns[place]))),
       hovertext: this.rows.map(({ name }, row) =>
-        places.map((column) => `<b>${escaped(name)}</b><br>${this.hoverTexts[column]}<br><b>${this.describe({ row, column })}</b>`),
+        places.map((column) => `${escaped(name)}<br>${this.hoverTexts[column]}<br>${this.describe({ row, column })}`),
       ),
       hoverinfo: "text",
       xgap: 2,
