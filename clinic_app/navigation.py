@@ -11,6 +11,7 @@ from django.urls import reverse
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.demo import clinic as demo
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ def sections_for(user: User) -> list[Section]:
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
     user = getattr(request, "user", None)
-    return {"sections": sections_for(user) if isinstance(user, User) else [], "is_demo": settings.IS_DEMO}
+    sections = sections_for(user) if isinstance(user, User) else []
+    return {"sections": sections, "is_demo": settings.IS_DEMO, "demo_is_filling": bool(sections) and demo.is_filling()}
 
 
 @requires(Ability.SIGN_IN)

@@ -32,7 +32,8 @@ def protocols() -> list[Protocol]:
 
 def fill(*, by: User) -> None:
     for protocol in protocols():
-        actions.add_trial(protocol=protocol, by=by)
+        if not Trial.objects.named(protocol.id).exists():
+            actions.add_trial(protocol=protocol, by=by)
     for member in actions.possible_members():
         actions.add_to_teams(trials=Trial.objects.all(), member=member, by=by)
     jobs.submit(WEEK_JOB, title="Act out the demo's first week", by=by)

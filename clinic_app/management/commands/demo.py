@@ -15,10 +15,6 @@ class Command(ClinicCommand):
 
     def handle(self, *, port: int, patients: int, **options: Any) -> None:
         listener = serving.listen(port)
-        if not clinic.is_filled():
-            self.stdout.write(f"Inventing {patients:,} patients, their trials and their studies…")
-            self.stdout.flush()
-            clinic.fill(patient_count=patients)
-        self.stdout.write(serving.announcement(listener, clinic.passwords()))
+        self.stdout.write(serving.announcement(listener, clinic.set_up(patient_count=patients)))
         self.stdout.flush()
         serving.serve(listener)
