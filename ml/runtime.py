@@ -3,15 +3,22 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ml.devices import device as device
+from ml.errors import BadInput
 
 if TYPE_CHECKING:
     import torch
 
 SHIPPED_CHECKPOINTS = Path(__file__).parent / "weights"
+PRETRAINED = ("sentence-transformers/all-MiniLM-L6-v2", "timm/densenet121.tv_in1k")  # All that inference loads.
+HOW_TO_FETCH = (
+    "Run `cohortscribe fetch_models FOLDER` on a machine with internet access, and set COHORTSCRIBE_PRETRAINED to that "
+    "folder."
+)
 _checkpoint_folders = [SHIPPED_CHECKPOINTS]
 
 
@@ -54,17 +61,23 @@ def save_checkpoint(
 
 def pretrained_folder(repository: str) -> Path:
     """A pretrained model's files: from `COHORTSCRIBE_PRETRAINED` if set, else Hugging Face, fetched once."""
+    if folder := os.environ.get("COHORTSCRIBE_PRETRAINED"):
+        if not Path(folder, repository).is_dir():
+            raise BadInput(f"The pretrained model {repository} is not in {folder}. {HOW_TO_FETCH}")
+        return Path(folder, repository)
+    try:
+        return _from_hub(repository)
+    except OSError as error:
+        raise BadInput(f"The pretrained model {repository} could not be downloaded. {HOW_TO_FETCH}") from error
+
+
+def _from_hub(repository: str) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
-    if folder := os.environ.get("COHORTSCRIBE_PRETRAINED"):
-        return Path(folder, repository)
     wanted = ["model.safetensors", "config.json", "tokenizer*.json", "special_tokens_map.json", "vocab.txt"]
-    try:
-        # A clinic's server should not call out at each start.
+    with suppress(LocalEntryNotFoundError):  # A clinic's server should not call out at each start.
         cached = Path(snapshot_download(repository, allow_patterns=wanted, local_files_only=True))
         if (cached / "model.safetensors").exists():
             return cached
-    except LocalEntryNotFoundError:
-        pass
     return Path(snapshot_download(repository, allow_patterns=wanted))
