@@ -1,17 +1,52 @@
-"""The trail of who read or changed what."""
+"""Writes the trail of who read or changed what. docs/audit.md says what must be recorded."""
 
 from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.utils import timezone
 
 from clinic_app.accounts.models import User
-from clinic_app.accounts.trail.models import Action, AuditEvent
+from clinic_app.accounts.trail import chain, visits
+from clinic_app.accounts.trail.models import Action, AuditEvent, Mention
 
 __all__ = ["Action", "record"]
+
+# From one address. Nothing can be deleted, so a stranger must not be able to fill the disk.
+MOST_ANONYMOUS_A_MINUTE = 300
+FLOOD = f"over {MOST_ANONYMOUS_A_MINUTE} attempts in a minute; those beyond that rate are not listed"
 
 
 def record(action: Action, what: str, *, by: User | None, patient_ids: Iterable[int | None] = ()) -> None:
     """`what` names the thing by our own ids ("study 12"), and holds no patient data itself.
 
-    `by` is `None` for someone who is not signed in.
+    `by` is `None` for someone who is not signed in. Inside a transaction, the event stands or falls with it.
     """
-    patients = sorted({int(pk) for pk in patient_ids if pk is not None})
-    AuditEvent.objects.create(by=by, action=action, what=what[:200], patient_ids=patients)
+    visit = visits.current()
+    event = AuditEvent(by=by, username=by.username if by else "", address=visit.address[:64], action=action)
+    if event.is_refusal:
+        visit.is_refusal_recorded, patient_ids = True, [*patient_ids, *visit.patient_ids]
+    if by is None and (recent := _recent_anonymous(event.address)) >= MOST_ANONYMOUS_A_MINUTE:
+        if recent > MOST_ANONYMOUS_A_MINUTE:
+            return
+        what = FLOOD
+    event.what = "".join(character if character.isprintable() else " " for character in what[:200])
+    event.patient_ids = sorted({int(pk) for pk in patient_ids if pk is not None})
+    event.patient_count = len(event.patient_ids)
+    _append(event)
+
+
+@transaction.atomic(savepoint=False)
+def _append(event: AuditEvent) -> None:
+    event.digest = chain.content_digest(*(getattr(event, name) for name in chain.CONTENT))
+    event.save()
+    rows = Mention.rows_for(event.patient_ids).items()
+    Mention.objects.bulk_create(Mention(event=event, start=start, offsets=offsets) for start, offsets in rows)
+    if connection.vendor == "sqlite":  # This transaction is the only writer already, and a second would cost a flush.
+        chain.extend()
+    else:
+        transaction.on_commit(chain.extend, robust=True)
+
+
+def _recent_anonymous(address: str) -> int:
+    return AuditEvent.objects.filter(by=None, address=address, at__gt=timezone.now() - timedelta(minutes=1)).count()

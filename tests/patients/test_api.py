@@ -12,14 +12,14 @@ def test_records_go_in_and_come_out_and_each_read_is_audited(api, coordinator, w
     work()
     assert client.get(started["Location"]).json()["receipt"]["counts"]["facts stored"] == 2
 
-    AuditEvent.objects.all().delete()
+    earlier = AuditEvent.objects.first()
     [found] = client.post("/api/patients/search/", {"words": "quist"}).json()["results"]
     assert found["born"] == {"earliest": "1958-03-09", "latest": "1958-03-09"}
     assert client.get("/api/patients/").json()["results"] == [found]
     assert client.get(f"/api/patients/{found['id']}/").json() == found
     [fact] = client.get(f"/api/patients/{found['id']}/facts/?kind=measurement").json()["results"]
     assert (fact["name"], fact["codes"], fact["low"], fact["high"]) == ("Urate", [["loinc", "3084-1"]], 9, None)
-    assert [event.patient_ids for event in AuditEvent.objects.all()] == [[found["id"]]] * 4
+    assert [event.patient_ids for event in AuditEvent.objects.filter(pk__gt=earlier.pk)] == [[found["id"]]] * 4
 
 
 def test_retired_facts_are_left_out(api, clinician, imported):

@@ -72,9 +72,9 @@ def test_every_read_is_audited_under_its_patient(client, film):
         f"/api/studies/{film.pk}/{part}" for part in ("", "checks/", "templates/", f"files/{film.files.get().pk}/")
     ]
     for url in [*pages, *routes, "/studies/", "/api/studies/"]:
-        AuditEvent.objects.all().delete()
+        since = AuditEvent.objects.filter(pk__gt=AuditEvent.objects.first().pk)
         assert client.get(url).status_code == 200
-        assert list(AuditEvent.objects.values_list("action", "patient_ids")) == [("read", [film.patient_id])], url
+        assert list(since.values_list("action", "patient_ids")) == [("read", [film.patient_id])], url
 
 
 def test_the_worklist_finds_a_study_by_patient_or_accession_whatever_its_status(client, film, new_film, write):
