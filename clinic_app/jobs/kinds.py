@@ -74,7 +74,7 @@ class Run:
         if self._watcher:
             self._watcher(progress, step)
 
-    def finish(self, receipt: Receipt, *, may_repeat: bool = False) -> Receipt:
+    def finish(self, receipt: Receipt, *, may_repeat: bool = False) -> None:
         """A handler calls this inside its last transaction if the work must happen exactly once.
 
         The job is then done if and only if that commits, and an attempt that was superseded commits nothing.
@@ -84,7 +84,6 @@ class Run:
             written["outcomes"] = [asdict(Outcome("This job", RESUMED)), *written["outcomes"]]
         self._write(state=State.DONE, progress=1, step="", receipt=written, finished_at=timezone.now())
         self.job.state = State.DONE
-        return receipt
 
     def row(self) -> QuerySet[Job]:
         """The job's, for as long as this attempt is the one that counts."""
@@ -95,13 +94,13 @@ class Run:
             raise Superseded
 
 
-Handler = Callable[[Run], Receipt]
+Handler = Callable[[Run], Receipt | None]
 HANDLERS: dict[str, Handler] = {}
 CHORES: list[Callable[[], None]] = []
 
 
 def job_kind(name: str) -> Callable[[Handler], Handler]:
-    """A handler must be safe to run twice: a job whose worker died is started again."""
+    """A job whose worker died is started again, so a handler is safe to run twice, or ends with `Run.finish`."""
 
     def register(handler: Handler) -> Handler:
         HANDLERS[name] = handler

@@ -88,16 +88,14 @@ def _try(attempt: Run, can_wait: bool) -> None:
     try:
         if full_disk.free_bytes() < ROOM_TO_START_BYTES:  # What is left is better spent on saving reports.
             raise full_disk.DiskFull
-        receipt = handler_of(job.kind)(attempt)
-        if not job.is_finished:
+        if receipt := handler_of(job.kind)(attempt):
             attempt.finish(receipt, may_repeat=True)
         return
     except NeedsAnswers as need:
         asking = asdict(need.receipt) | {"questions": need.questions}
         outcome = {"state": State.WAITING, "step": "", "progress": 0, "receipt": asking, "attempts": job.attempts - 1}
     except KeyboardInterrupt:
-        if fail(job, "It was interrupted."):
-            logger.info("Job ended: interrupted")
+        fail(job, "It was interrupted.")
         raise
     except Exception as error:
         outcome = _outcome_of(error, job, can_wait)

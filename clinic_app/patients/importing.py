@@ -1,7 +1,7 @@
 """Stores what a reader yields as one revision, and accounts for all of it."""
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -44,16 +44,18 @@ def store(
     by: User,
     job: Job | None = None,
     is_complete: bool = False,
+    on_publishing: Callable[[Account], object] = lambda account: None,
 ) -> Account:
     """Each person must come before their facts. If anything goes wrong, nothing is kept.
 
     With `is_complete`, a table holds all there is of its kind about its patients, so what it lacks is retired.
+    `on_publishing` is called inside the last transaction, and stands or falls with it.
     """
     with revisions.staged(origin=origin, by=by, job=job) as revision, _rare_collections():
         import_ = _Import(revision)
         for item in items:
             import_.take(packed(item) if isinstance(item, Filed) else item)
-        return import_.finish(is_complete=is_complete)
+        return import_.finish(on_publishing, is_complete=is_complete)
 
 
 @contextmanager
@@ -102,7 +104,7 @@ class _Import:
             else:
                 self._facts.put(filing, item.name, ())
 
-    def finish(self, *, is_complete: bool) -> Account:
+    def finish(self, on_publishing: Callable[[Account], object], *, is_complete: bool) -> Account:
         self._register_waiting()
         account, revision = self._account, self._revision
         why = "It was not deleted, as several patients have a record of this id."
@@ -122,6 +124,7 @@ class _Import:
                 Patient.save_details(corrections)
                 account.has_changes = True
                 revisions.publish(revision)
+            on_publishing(account)
         return account
 
     def _register_waiting(self) -> None:

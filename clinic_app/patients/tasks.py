@@ -18,7 +18,8 @@ KEPT = "They are not in the new tables, which may only add to them. If they were
 
 
 @job_kind("records")
-def import_records(run: Run) -> Receipt:
+def import_records(run: Run) -> None:
+    """Run twice, it would change nothing more, but its receipt would say so and offer no undoing."""
     job, origin = run.job, run.job.arguments["origin"]
 
     def is_known(patient_id: str) -> bool:
@@ -30,17 +31,27 @@ def import_records(run: Run) -> Receipt:
             sources, today=today, data_dir=settings.DATA_DIR, progress=run.report, is_known=is_known, mappings=mappings
         )
         try:
-            account = store(items, origin=origin, by=job.by, job=job, is_complete=job.arguments.get("complete", False))
+            store(
+                items,
+                origin=origin,
+                by=job.by,
+                job=job,
+                is_complete=job.arguments.get("complete", False),
+                on_publishing=lambda account: run.finish(_receipt(job, account, [str(each.name) for each in sources])),
+            )
         except NeedsMapping as need:
             outcomes = [Outcome(sample.name, "Say what its columns hold.", is_problem=True) for sample in need.samples]
             receipt = Receipt({}, outcomes, reverse("patients:columns", args=[job.pk]), "Match the columns")
             raise NeedsAnswers(receipt, [asdict(sample) for sample in need.samples]) from None
-    return _receipt(job, account, [str(source.name) for source in sources])
 
 
 @job_kind("undo records")
-def undo_import(run: Run) -> Receipt:
-    undone = undoing.undo(Job.objects.get(pk=run.job.arguments["job"]), by=run.job.by)
+def undo_import(run: Run) -> None:
+    job = Job.objects.get(pk=run.job.arguments["job"])
+    undoing.undo(job, by=run.job.by, on_publishing=lambda undone: run.finish(_receipt_of_undoing(undone)))
+
+
+def _receipt_of_undoing(undone: undoing.Undone) -> Receipt:
     counts = {
         "facts removed": undone.removed_facts,
         "facts restored": undone.restored_facts,

@@ -1,5 +1,6 @@
 """Takes an import back. One update makes it unpublished again, and it is then cleared away as a failed one is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
@@ -37,7 +38,8 @@ def obstacle(job: Job) -> str:
     return ""
 
 
-def undo(job: Job, *, by: User) -> Undone:
+def undo(job: Job, *, by: User, on_publishing: Callable[[Undone], object] = lambda undone: None) -> Undone:
+    """`on_publishing` is called inside the last transaction, and stands or falls with it."""
     with revisions.staged(origin="", by=by, undoes=job) as marker:
         if why := obstacle(job):
             raise BadInput(why)
@@ -62,6 +64,7 @@ def undo(job: Job, *, by: User) -> Undone:
             revisions.publish(marker)
             Revision.objects.filter(pk=revision.pk).update(version=None)
             audit.record(audit.Action.CHANGED, f"records, by undoing {revision}", by=by, patient_ids=changed)
+            on_publishing(undone)
     return undone
 
 

@@ -29,7 +29,7 @@ def trials_for(patient: Patient, user: User) -> list[Fit]:
     trials, found = Trial.objects.visible_to(user), {}
     screened = trials.exclude(version__eligibility="").filter(screening__isnull=False)
     for trial_id, packed in () if patient.dead else screened.values_list("pk", "screening__candidates").iterator(50):
-        candidates = candidates_in(packed)
+        candidates = candidates_in(trial_id, packed)
         for tier, score in candidates[candidates["patient"] == patient.pk][["tier", "score"]].tolist():
             found[trial_id] = Tier(tier), round(score, 4)
     decided = Case.objects.filter(patient=patient, trial__in=trials).exclude(status=Status.TO_REVIEW)

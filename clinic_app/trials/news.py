@@ -32,7 +32,9 @@ def news_of(trials: Sequence[Trial], user: User) -> dict[int, News]:
     ]
 
     def new(trial: Trial) -> int:
-        candidates = candidates_in(trial.screening.candidates if hasattr(trial, "screening") else b"")
+        if not hasattr(trial, "screening"):
+            return 0
+        candidates = candidates_in(trial.pk, trial.screening.candidates)
         return int((candidates["to_call"] & (candidates["since"] > new_after.get(trial.pk, 0))).sum())
 
     return {trial.pk: News(new(trial), *(count[trial.pk] for count in counts)) for trial in trials}

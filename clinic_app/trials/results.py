@@ -1,5 +1,7 @@
 """A trial's stored results, with what people have decided laid over them."""
 
+import logging
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from django.conf import settings
+from django.db import transaction
 from numpy.typing import NDArray
 
 from clinic_app.trials.columns import Column
@@ -20,6 +23,7 @@ CANDIDATE = np.dtype([("patient", "<u4"), ("tier", "i1"), ("score", "<f4"), ("si
 TRIALS_KEPT_IN_MEMORY = 6
 
 Overrides = tuple[tuple[int, int, int], ...]  # Patient, criterion's id, standing.
+logger = logging.getLogger(__name__)
 
 
 class NotScreened(BadInput):
@@ -78,13 +82,21 @@ class Results:
 
 
 def results_of(trial: Trial) -> Results:
-    """Raises `NotScreened` until the first screening ends."""
+    """Raises `NotScreened` until the first screening ends, and while damaged results are being replaced."""
     screening = Screening.objects.filter(trial=trial).defer("candidates").first()
     if screening is None:
         raise NotScreened
     screening.trial = trial
     key = settings.DATA_DIR, trial.pk, screening.stamp
-    return Results(screening, *_stored(*key), _overridden(*key, screening.basis, overrides_of(trial)))
+    try:
+        stored = _stored(*key)
+    except (Cells.DoesNotExist, zlib.error, TypeError) as damage:
+        logger.warning("The results of trial %s are damaged, so it will be screened again", trial.pk)
+        with transaction.atomic():
+            Trial.objects.filter(pk=trial.pk).mark_due()
+            screening.delete()
+        raise NotScreened from damage
+    return Results(screening, *stored, _overridden(*key, screening.basis, overrides_of(trial)))
 
 
 def overrides_of(trial: Trial) -> Overrides:
@@ -105,12 +117,25 @@ def summarise(results: Results) -> None:
         candidates[name] = grid.rows[name][grid.is_candidate]
     candidates["to_call"] = results.to_call[grid.is_candidate]
     Screening.objects.filter(pk=results.screening.pk).update(
-        **grid.counts, to_call=int(results.to_call.sum()), candidates=candidates.tobytes()
+        **grid.counts, to_call=int(results.to_call.sum()), candidates=_packed(candidates)
     )
 
 
-def candidates_in(packed: bytes | memoryview) -> NDArray[np.void]:
-    return np.frombuffer(packed, CANDIDATE)
+def candidates_in(trial_id: int, packed: bytes | memoryview) -> NDArray[np.void]:
+    """From a screening's `candidates`, which are made again from its cells if they are damaged."""
+    try:
+        return np.frombuffer(zlib.decompress(packed), CANDIDATE)
+    except zlib.error:
+        try:
+            summarise(results_of(Trial.objects.get(pk=trial_id)))
+        except NotScreened:
+            return np.zeros(0, CANDIDATE)
+        return candidates_in(trial_id, Screening.objects.get(pk=trial_id).candidates)
+
+
+def _packed(candidates: NDArray[np.void]) -> bytes:
+    """For zlib's checksum alone: to compress them would slow every decision."""
+    return zlib.compress(candidates.tobytes(), level=0)
 
 
 @lru_cache(maxsize=TRIALS_KEPT_IN_MEMORY)
