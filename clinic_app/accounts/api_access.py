@@ -1,17 +1,26 @@
-"""API routes are closed unless their view's `abilities` names the action."""
+"""API routes are closed unless their view's `abilities` names the action.
 
+The actions in a view's `needs_recent_sign_in` also need a session or token that was lately confirmed.
+"""
+
+from datetime import timedelta
 from typing import Any, cast
 
+from django.utils import timezone
+from drf_spectacular.authentication import SessionScheme
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed, ParseError
+from rest_framework.authentication import SessionAuthentication, TokenAuthentication
+from rest_framework.exceptions import AuthenticationFailed, ParseError, PermissionDenied
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from clinic_app.accounts.access import allows
-from clinic_app.accounts.models import ApiToken, User
+from clinic_app.accounts import audit
+from clinic_app.accounts.access import allows, is_recent, sign_in_of
+from clinic_app.accounts.models import ApiToken, SignIn, User
 from ml.errors import BadInput
+
+LAST_USE_PRECISION = timedelta(minutes=1)  # Spares most requests a write.
 
 
 def actor(request: Request) -> User:
@@ -19,14 +28,22 @@ def actor(request: Request) -> User:
     return cast(User, request.user)
 
 
+def credential_of(request: Request) -> SignIn | ApiToken:
+    return cast(SignIn | ApiToken, request.auth)
+
+
 class BearerToken(TokenAuthentication):
     keyword = "Bearer"
 
-    def authenticate_credentials(self, key: str) -> tuple[User, None]:
-        user = User.objects.filter(api_token__digest=ApiToken.digest_of(key), is_active=True).first()
-        if user is None:
-            raise AuthenticationFailed("This token is unknown or revoked; make a new one on your account page.")
-        return user, None
+    def authenticate_credentials(self, key: str) -> tuple[User, ApiToken]:
+        found = ApiToken.objects.filter(digest=ApiToken.digest_of(key))
+        token, now = found.select_related("user").first(), timezone.now()
+        if token is None or token.has_expired or not token.user.is_active:
+            audit.record(audit.Action.SIGN_IN_FAILED, str(token or "API token"), by=token.user if token else None)
+            raise AuthenticationFailed("This token is unknown, expired or revoked; make one on your account page.")
+        if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
+            found.update(last_used_at=now)
+        return token.user, token
 
 
 class BearerTokenScheme(OpenApiAuthenticationExtension):
@@ -38,12 +55,31 @@ class BearerTokenScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
+class BrowserSession(SessionAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, SignIn] | None:
+        if not (sign_in := sign_in_of(request)):
+            return None
+        if sign_in.unfinished_step:
+            raise AuthenticationFailed("Finish setting up your account in the browser first.")
+        self.enforce_csrf(request)
+        return sign_in.user, sign_in
+
+
+class BrowserSessionScheme(SessionScheme):
+    target_class = "clinic_app.accounts.api_access.BrowserSession"
+
+
 class HasAbility(BasePermission):
     message = "Your role does not allow this."
 
     def has_permission(self, request: Request, view: Any) -> bool:
-        ability = getattr(view, "abilities", {}).get(getattr(view, "action", None))
-        return isinstance(request.user, User) and allows(request.user, ability, at=request.path)
+        user, action = request.user, getattr(view, "action", None)
+        if not (isinstance(user, User) and allows(user, getattr(view, "abilities", {}).get(action), at=request.path)):
+            return False
+        needs_recent = action in getattr(view, "needs_recent_sign_in", ())
+        if needs_recent and not is_recent(credential_of(request), of=user, at=request.path):
+            raise PermissionDenied("This needs a recent sign-in. Post your password to /api/account/confirm/ first.")
+        return True
 
 
 def explain_refusal(error: Exception, context: dict[str, Any]) -> Response | None:

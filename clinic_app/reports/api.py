@@ -40,6 +40,7 @@ class Studies(viewsets.GenericViewSet):
         **dict.fromkeys(["draft", "checks", "sign", "addenda", "retract"], Ability.WRITE_REPORTS),
         **dict.fromkeys(["suggest", "anchors", "templates", "propose"], Ability.WRITE_REPORTS),
     }
+    needs_recent_sign_in = {"sign", "addenda", "retract"}
     queryset = Study.objects.none()
     serializer_class = serializers.StudySerializer
     lookup_value_regex = ID

@@ -17,7 +17,7 @@ from clinic_app.reports.models import Study
 from ml.errors import BadInput
 
 
-@requires(Ability.WRITE_REPORTS)
+@requires(Ability.WRITE_REPORTS, recent_sign_in=True)
 @require_POST
 def addendum(request: SignedInRequest, pk: int) -> HttpResponse:
     def act(study: Study) -> Study:
@@ -28,7 +28,7 @@ def addendum(request: SignedInRequest, pk: int) -> HttpResponse:
     return _attempt(request, pk, act, "You signed the addendum.")
 
 
-@requires(Ability.WRITE_REPORTS)
+@requires(Ability.WRITE_REPORTS, recent_sign_in=True)
 @require_POST
 def retract(request: SignedInRequest, pk: int) -> HttpResponse:
     def act(study: Study) -> Study:

@@ -148,7 +148,7 @@ def review(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "reports/signing.html", context)
 
 
-@requires(Ability.WRITE_REPORTS)
+@requires(Ability.WRITE_REPORTS, recent_sign_in=True)
 def sign(request: SignedInRequest, pk: int) -> HttpResponse:
     """Someone whose sign-in lapsed as they signed comes back here by GET, and is told that nothing was signed."""
     study, form = get_object_or_404(Study.objects.visible_to(request.user), pk=pk), SignatureForm(request.POST)

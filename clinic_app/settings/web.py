@@ -12,6 +12,10 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
     "axes",
     "django_htmx",
     "drf_spectacular",
@@ -34,14 +38,16 @@ MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "clinic_app.full_disk_pages.ExplainFullDisk",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "clinic_app.accounts.trail.middleware.RecordRefusals",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "clinic_app.accounts.access.DenyByDefault",
-    "axes.middleware.AxesMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
 ]
 ROOT_URLCONF = "clinic_app.urls"
 TEMPLATES = [
@@ -71,7 +77,7 @@ SERVESTATIC_MAX_AGE = 0 if DEBUG else 600
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "clinic_app.accounts.api_access.BearerToken",
-        "rest_framework.authentication.SessionAuthentication",
+        "clinic_app.accounts.api_access.BrowserSession",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["clinic_app.accounts.api_access.HasAbility"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],

@@ -1,6 +1,12 @@
 // What other scripts need from the page: its colours, its CSRF token and a way to report a failure.
 
-export const csrfToken = document.querySelector("meta[name=csrf-token]").content;
+export let csrfToken = document.querySelector("meta[name=csrf-token]").content;
+
+/** Signing in again, in whichever tab, makes the old token worthless. */
+export function setCsrfToken(token) {
+  csrfToken = token;
+  for (const input of document.querySelectorAll("[name=csrfmiddlewaretoken]")) input.value = token;
+}
 
 /** A colour of base.css as "rgb(…)", for canvases and plots. Ask again on the document's "themechange". */
 export function colour(name) {

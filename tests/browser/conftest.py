@@ -27,8 +27,10 @@ REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
 ROLES = ("coordinator", "clinician", "administrator")
 ADD_USERS = f"""
 from django.core.management import call_command
+from clinic_app.accounts.models import User
 for role in {ROLES}:
     call_command("add_user", role, role, name=f"Test {{role.title()}}")
+User.objects.update(must_change_password=False)
 """
 
 

@@ -60,6 +60,7 @@ function noticeChange() {
   for (const field of fields) if (field.isOutOfDate) field.refresh();
   showBlanks();
   autosave.changed();
+  document.dispatchEvent(new Event("session:activity"));
 }
 
 /** What was typed about one patient's past is not brought back under another. */
@@ -118,7 +119,7 @@ function showSaveState() {
   const { state, theirs, revision } = autosave;
   const [text, tone] = state === "saved" && !revision ? ["Not started", ""] : SAVE_STATES[state];
   Object.assign(part("save-state"), { textContent: text, className: `badge ${tone}` });
-  part("signed-out").hidden = state !== "signed-out";
+  if (state === "signed-out") document.dispatchEvent(new Event("session:changed"));
   part("conflict").hidden = state !== "conflict";
   if (state !== "conflict") return;
   part("conflict-who").textContent = theirs.signed_at

@@ -1,0 +1,1 @@
+"""The pages for signing in, for your own account, and for managing users."""
