@@ -87,11 +87,11 @@ def films(count: int, folder: Path) -> list[list]:
     from clinic_app.jobs import running
     from clinic_app.reports.actions import import_studies
     from clinic_app.reports.models import Study
-    from ml.xray.reading import close_decoders
+    from ml.confinement import close_children
 
     def take_in(paths: list[Path]) -> None:
         running.run(import_studies(paths=[paths[0].parent], by=User.objects.operator(), enqueue=False).pk)
-        close_decoders()  # A child's CPU time is counted when it ends.
+        close_children()  # A child's CPU time is counted when it ends.
 
     take_in(write_films(settings.SCRATCH_DIR / "first", 2))  # Loads the model, as the baseline's is loaded.
     paths = write_films(settings.SCRATCH_DIR / "upload", count)

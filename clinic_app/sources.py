@@ -1,31 +1,23 @@
 """Turns what a user hands over (files, folders, archives) into plain files, within limits. No Django."""
 
 import errno
-import gzip
-import lzma
 import os
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO, cast
+from typing import IO
 
-from bs4.dammit import UnicodeDammit
-
+from clinic_app.archives import ARCHIVE_SUFFIXES, DAMAGE, members_of
 from ml.errors import BadInput
 
 MAX_UNPACKED_BYTES = 50 * 2**30
 MAX_EXPANSION = 2000  # Times the packed size. Repetitive records reach about 300.
-MAX_FILES = 200_000
+MAX_FILES = 400_000
 MAX_NESTING = 3
 BLOCK = 2**20
-# zipfile raises RuntimeError for "encrypted" or "unknown method", and ValueError for a garbled name or offset.
-DAMAGE = (EOFError, RuntimeError, ValueError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -40,20 +32,23 @@ class Source:
         return self.name.suffix.lower()
 
     def text(self) -> str:
-        return self._decoded(self.path.read_bytes()).unicode_markup or ""
+        return self._decoded(self.path.read_bytes())[0]
 
     def encoding(self) -> str:
         """For a file too large to hold. The first block that is not plain ASCII decides, less a letter cut in two."""
         with self.path.open("rb") as file:
             telling = next((b for b in iter(lambda: file.read(BLOCK), b"") if not b.isascii() or b"\0" in b), b"-")
         whole = telling.rstrip(bytes(range(128, 256))) if len(telling) == BLOCK else telling
-        return self._decoded(whole).original_encoding or "utf-8"
+        return self._decoded(whole)[1]
 
-    def _decoded(self, content: bytes) -> UnicodeDammit:
+    def _decoded(self, content: bytes) -> tuple[str, str]:
+        """The text and its encoding."""
+        from bs4.dammit import UnicodeDammit  # Slow to load.
+
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
         if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
             raise BadInput(f"{self.name.name} is not text; save it as UTF-8.")
-        return decoded
+        return decoded.unicode_markup, decoded.original_encoding or "utf-8"
 
 
 @dataclass(frozen=True)
@@ -100,7 +95,7 @@ def _files_in(path: Path) -> list[Source]:
     return [source for source in files if source.path.is_file()]
 
 
-def _printable(name: str | Path) -> PurePosixPath:
+def _printable(name: str | PurePath) -> PurePosixPath:
     """A name from an old archive or disk may not be UTF-8, and could then be neither stored nor shown."""
     return PurePosixPath(os.fsencode(name).decode(errors="backslashreplace"))
 
@@ -112,51 +107,39 @@ def is_clutter(name: PurePosixPath) -> bool:
 
 
 class _Unpacker:
-    """Members are written under numbers, so no name inside an archive can escape the folder."""
+    """Members are written under numbers, so no name inside an archive can escape the folder. No link is made."""
 
     def __init__(self, folder: Path, allowed_bytes: int) -> None:
         self.folder, self.allowed_bytes, self.numbers = folder, allowed_bytes, count()
 
     def open(self, source: Source, depth: int = 0) -> list[Source | Skipped]:
-        if source.suffix not in (".gz", ".xz", ".tgz", ".tar", ".zip"):
+        if source.suffix not in ARCHIVE_SUFFIXES:
             return [source]
         if depth == MAX_NESTING:
             trouble = f"is packed more than {MAX_NESTING} deep; unpack it first."
         else:
             try:
-                members = (self._write(name, stream) for name, stream in _members(source) if not is_clutter(name))
-                return [item for member in members for item in self.open(member, depth + 1)]
+                members = (self._write(name, stream) for name, stream in members_of(source.name, source.path))
+                return [item for member in members if member for item in self.open(member, depth + 1)]
             except (*DAMAGE, OSError) as error:
                 # A decompressor's OSError has no number, and a bad offset gives EINVAL. Any other is the disk's.
                 if isinstance(error, BadInput) or getattr(error, "errno", None) not in (None, errno.EINVAL):
                     raise
-                trouble = "is damaged, cut short or encrypted; pack it again."
+                trouble = "is damaged, cut short, encrypted or packed in an unusual way; pack it again."
         return [Skipped(str(source.name), f"{source.name.name} {trouble}")]
 
-    def _write(self, name: PurePosixPath, stream: IO[bytes]) -> Source:
+    def _write(self, name: PurePosixPath, stream: IO[bytes] | None) -> Source | None:
+        """What is left out counts too, as passing over it takes as long."""
         number = next(self.numbers)
         if number == MAX_FILES:
-            raise BadInput(f"The archives hold more than {MAX_FILES:,} files; send them in parts.")
-        path = self.folder / str(number)
+            raise BadInput(f"The archives hold more than {MAX_FILES:,} files and folders; send them in parts.")
+        if not stream:
+            return None
+        path = Path(os.devnull) if is_clutter(name) else self.folder / str(number)
         with stream, path.open("wb") as file:
             while block := stream.read(BLOCK):
                 self.allowed_bytes -= file.write(block)
                 if self.allowed_bytes < 0:
                     limits = f"{MAX_UNPACKED_BYTES // 2**30} GiB, or {MAX_EXPANSION:,} times their size"
                     raise BadInput(f"The archives unpack to more than {limits}; send them in parts.")
-        return Source(name, path)
-
-
-def _members(source: Source) -> Iterator[tuple[PurePosixPath, IO[bytes]]]:
-    def inside(member: str) -> PurePosixPath:
-        return source.name / _printable(member.replace("\\", "/").lstrip("/"))
-
-    if source.suffix == ".zip":
-        with zipfile.ZipFile(source.path) as zipped:
-            yield from ((inside(m.filename), zipped.open(m)) for m in zipped.infolist() if not m.is_dir())
-    elif source.name.name.lower().endswith((".tar", ".tgz", ".tar.gz", ".tar.xz")):
-        with tarfile.open(source.path) as tarred:
-            yield from ((inside(m.name), cast(IO[bytes], tarred.extractfile(m))) for m in tarred if m.isfile())
-    else:
-        opener = gzip.open if source.suffix == ".gz" else lzma.open
-        yield source.name.with_suffix(""), cast(IO[bytes], opener(source.path))
+        return None if is_clutter(name) else Source(_printable(name), path)

@@ -6,12 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from ml.confinement import CHILDREN
 from ml.eeg.reading import read_header
 from ml.errors import BadInput
 from ml.studies import Modality
 from ml.study_files import Header, modality_of
 from ml.xray.film import Film
-from ml.xray.reading import DECODERS, read_film
+from ml.xray.reading import read_film
 
 FILES_AHEAD = 64
 
@@ -28,7 +29,7 @@ class Preview:
 
 def previews(paths: Iterable[Path]) -> Iterator[Preview | BadInput]:
     """One for each path, in order. Later files are decoded in other processes while the caller works."""
-    pool, pending = ThreadPoolExecutor(DECODERS), deque[Future[Preview | BadInput]]()
+    pool, pending = ThreadPoolExecutor(CHILDREN), deque[Future[Preview | BadInput]]()
     try:
         for path in paths:
             pending.append(pool.submit(_preview, path))

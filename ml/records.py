@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 
+MAX_IDENTIFIER_CHARACTERS = 300  # For names too. Two of them fit an entry of a PostgreSQL index, in any script.
+
 
 class Kind(StrEnum):
     CONDITION = "condition"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ml.errors import BadInput
-from ml.records import Sex
+from ml.records import MAX_IDENTIFIER_CHARACTERS, Sex
 from ml.studies import Modality
 
 BDF_SIGNATURE = b"\xffBIOSEMI"
@@ -51,6 +51,11 @@ class Header:
     instance_uid: str = ""
     referrer: str = ""
     institution: str = ""
+
+    def __post_init__(self) -> None:
+        keys = (self.patient_id, self.issuer, self.name, self.study_uid, self.accession, self.instance_uid)
+        if any(len(text) > MAX_IDENTIFIER_CHARACTERS or "\0" in text for text in keys):
+            raise BadInput(f"A name or an id is garbled, or over {MAX_IDENTIFIER_CHARACTERS} characters; correct it.")
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"born": self.born and str(self.born), "taken": self.taken and str(self.taken)}

@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from io import TextIOWrapper
-from itertools import chain, islice
+from itertools import islice
 
 from clinic_app.sources import Source
-from clinic_app.tables.workbooks import sheet_names, sheet_rows
+from clinic_app.tables.workbooks import MAX_CELL_CHARACTERS, Sheet, sheets_in
 from ml.errors import BadInput
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
@@ -18,8 +17,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 SEPARATORS = ",;\t|"
 ROWS_SEARCHED = 40
 MAX_COLUMNS = 2000
-MAX_CELL_CHARACTERS = 2**20
-MAX_LINE_CHARACTERS = 4 * 2**20
+MAX_ROW_CHARACTERS = 4 * 2**20
 ROWS_BETWEEN_REPORTS = 2000
 NOT_A_HEADING = re.compile(r"[-+<>\d\s.,:/%TZ]+")
 
@@ -38,7 +36,7 @@ class Table:
     """`sheet` is set for a workbook, and `separator` for text. Rows are numbered as a spreadsheet shows them."""
 
     source: Source
-    sheet: str = ""
+    sheet: Sheet | None = None
     separator: str = ""
     encoding: str = ""
     header: tuple[str, ...] = ()
@@ -48,7 +46,12 @@ class Table:
     on_cut: Callable[[int], None] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        return f"{self.source.name}, sheet {self.sheet}" if self.sheet else str(self.source.name)
+        return f"{self.source.name}, sheet {self.sheet.name}" if self.sheet else str(self.source.name)
+
+    @property
+    def name(self) -> str:
+        """Of the sheet, or else of the file."""
+        return self.sheet.name if self.sheet else self.source.name.name.partition(".")[0]
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -90,27 +93,34 @@ class Table:
             raise BadInput(f"{self} is cut short in row {held_back[0]:,}; export it again.")
 
     def grid(self, report: Report = lambda bytes_read: None) -> Iterator[list[str]]:
-        return sheet_rows(self.source, self.sheet) if self.sheet else self._text_rows(report)
+        return self.sheet.rows() if self.sheet else self._text_rows(report)
 
     def _text_rows(self, report: Report) -> Iterator[list[str]]:
+        number = row_characters = 0
+
+        def lines(file: TextIOWrapper) -> Iterator[str]:
+            nonlocal row_characters
+            line = file.readline(MAX_ROW_CHARACTERS + 2).removeprefix("\ufeff")
+            while line:
+                if (row_characters := row_characters + len(line)) > MAX_ROW_CHARACTERS:
+                    raise csv.Error
+                yield line.replace("\0", " ")  # Old systems pad their fields with it, and PostgreSQL cannot store it.
+                line = file.readline(MAX_ROW_CHARACTERS + 1)
+
+        quoting = csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE
         with self.source.path.open("rb") as raw, TextIOWrapper(raw, self.encoding, newline="") as file:
-            lines = iter(partial(file.readline, MAX_LINE_CHARACTERS), "")
-            number = 0
+            reader = csv.reader(
+                lines(file), delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=bool(self.header)
+            )
             try:
-                text = chain([next(lines, "").removeprefix("\ufeff")], lines)
-                reader = csv.reader(
-                    text,
-                    delimiter=self.separator,
-                    quoting=csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE,
-                    skipinitialspace=True,
-                    strict=bool(self.header),
-                )
                 for number, cells in enumerate(reader, 1):
+                    row_characters = 0
                     yield list(map(str.strip, cells))
                     if number % ROWS_BETWEEN_REPORTS == 0:
                         report(raw.tell())
             except csv.Error as error:
-                raise BadInput(f"{self}, row {number + 1:,}, has a stray quote or a cell over 1 MiB.") from error
+                trouble = "has a stray quote, a cell over 1 MiB or more than 4 MiB in all"
+                raise BadInput(f"{self}, row {number + 1:,}, {trouble}.") from error
             except UnicodeError as error:
                 raise BadInput(f"{self} mixes text encodings; save it as UTF-8.") from error
 
@@ -126,10 +136,10 @@ def tables_in(source: Source, knows: Knows = lambda key: False) -> list[Table]:
     `knows` says whether a `column_key` is one that the caller expects, which tells a header from a title.
     """
     if source.suffix in WORKBOOK_SUFFIXES:
-        found = [_headed([Table(source, sheet)], knows) for sheet in sheet_names(source)]
+        found = [_headed([Table(source, sheet)], knows) for sheet in sheets_in(source)]
     else:
         encoding = source.encoding()
-        found = [_headed([Table(source, "", separator, encoding) for separator in SEPARATORS], knows)]
+        found = [_headed([Table(source, None, separator, encoding) for separator in SEPARATORS], knows)]
     return [table for table in found if table]
 
 
@@ -137,11 +147,12 @@ def _headed(readings: Sequence[Table], knows: Knows) -> Table | None:
     """The likeliest header has the most known headings, then rows of its own width below it, then the most cells."""
     best, best_rank = None, None
     for table in readings:
-        rows = [(n, cells) for n, cells in enumerate(islice(table.grid(), ROWS_SEARCHED), 1) if any(cells)]
+        top = (cells[: MAX_COLUMNS + 1] for cells in islice(table.grid(), ROWS_SEARCHED))
+        rows = [(number, cells) for number, cells in enumerate(top, 1) if any(cells)]
         usual_width = next(iter(Counter(len(cells) for _, cells in rows[::-1]).most_common(1)), (0,))[0]
         fullest = max((sum(map(bool, cells)) for _, cells in rows if len(cells) <= usual_width), default=0)
         for number, cells in rows:
-            headings = [cell for cell in cells[: MAX_COLUMNS + 1] if cell]
+            headings = [cell for cell in cells if cell]
             known = len({key for key in map(column_key, headings) if knows(key)})
             is_wordy = 2 * sum(not NOT_A_HEADING.fullmatch(cell) for cell in headings) > len(headings)
             is_full = len(cells) >= usual_width and 4 * len(headings) >= 3 * fullest and is_wordy

@@ -13,7 +13,7 @@ from ml.errors import BadInput
 from ml.study_files import BUNDLE_MARK, NIHON_KOHDEN_SIGNATURES, first_bytes
 
 Name = TypeVar("Name", bound=PurePath)
-NAMED_FILE = re.compile(r"^(?:DataFile|MarkerFile|File)=(.+?)\s*$", re.MULTILINE | re.IGNORECASE)
+NAMED_FILE = re.compile(r"^(?:DataFile|MarkerFile|File)=(.*\S)", re.MULTILINE | re.IGNORECASE)
 MAX_HEADER_BYTES = 2**16
 
 

@@ -1,20 +1,23 @@
 """Reads EDF, EDF+ and BDF a few records at a time, so that a day's recording costs no more than a minute's."""
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime
-from functools import lru_cache
-from itertools import accumulate, pairwise
+from functools import lru_cache, partial
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.eeg.recording import Annotation, Recording, Signal, Stretch, check_limits
+from ml.eeg.recording import MAX_ANNOTATION_CHARACTERS, Annotation, Recording, Signal, Stretch, check_limits
 from ml.errors import BadInput
 from ml.study_files import BDF_SIGNATURE, Header, patient_header
 
 MAX_RECORDS = 5_000_000
+MAX_RECORD_BYTES = 2**29
+MAX_GAPS = 100_000
 BYTES_AT_ONCE = 2**25
 SIGNAL_FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8)
 # The Greek and micro signs in UTF-8, Latin-1 and Shift JIS.
@@ -23,6 +26,7 @@ MICROVOLTS_IN = {b"nv": 1e-3, b"mv": 1e3, b"v": 1e6} | {prefix + b"v": 1.0 for p
 MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 ONSET = rb"([+-]\d{1,9}(?:\.\d*)?)"
 ANNOTATION_LIST = re.compile(ONSET + rb"(?:\x15(\d{1,9}(?:\.\d*)?))?\x14([^\x00]*)")
+ANNOTATION_TEXT = re.compile(rb"[^\s\x14][^\x14]*")
 TIMEKEEPING = re.compile(ONSET + rb"\x14\x14")
 DAMAGED = "The recording's header is damaged or cut short; export it again as EDF."
 
@@ -53,6 +57,9 @@ def _read(path: Path, size: int, _modified: int) -> Recording:
     record_seconds, sample_bytes = _number(main[244:252]), 3 if main.startswith(BDF_SIGNATURE) else 2
     signals, note_bytes, record_bytes = _signals(columns, record_seconds, sample_bytes)
 
+    if record_bytes > MAX_RECORD_BYTES or any(span.stop - span.start > BYTES_AT_ONCE for span in note_bytes):
+        raise BadInput("The recording's records are too long to read; export it with records of a few seconds.")
+
     header_bytes = 256 * (count + 1)
     stated, present = int(_number(main[236:244])), (size - header_bytes) // record_bytes
     if present < 1:
@@ -66,14 +73,15 @@ def _read(path: Path, size: int, _modified: int) -> Recording:
     if present > MAX_RECORDS:
         raise BadInput(f"The recording has more than {MAX_RECORDS:,} records; export it in parts.")
 
-    notes = [_column(path, header_bytes, (present, record_bytes), span) for span in note_bytes]
-    onsets = _record_onsets(notes[0] if main[192:197].endswith(b"+D") else notes[0][:1]) if notes else [0.0]
+    notes = [partial(_column, path, header_bytes, (present, record_bytes), span) for span in note_bytes]
+    timed = (record for part in (notes[0]() if notes else ()) for record in part)
+    onsets = _record_onsets(timed if main[192:197].endswith(b"+D") else islice(timed, 1))
     stretches = _stretches(onsets, present, record_seconds)
     recording = Recording(
         path=path,
         header=_header(main),
         signals=signals,
-        annotations=_annotations(notes, onsets[0]),
+        annotations=_annotations((part for parts in notes for part in parts()), onsets[0]),
         stretches=stretches,
         remark=remark,
         record_seconds=record_seconds,
@@ -112,36 +120,39 @@ def _signals(
     return tuple(signals), note_bytes, end
 
 
-def _column(path: Path, start: int, shape: tuple[int, int], span: slice) -> NDArray[np.uint8]:
+def _column(path: Path, start: int, shape: tuple[int, int], span: slice) -> Iterator[NDArray[np.uint8]]:
     """The same bytes of every record. The file is mapped afresh for each part, or all of it would stay in memory."""
     step = max(1, BYTES_AT_ONCE // shape[1])
-    parts = (slice(first, first + step) for first in range(0, shape[0], step))
-    return np.concatenate([np.array(np.memmap(path, np.uint8, "r", start, shape)[part, span]) for part in parts])
+    for first in range(0, shape[0], step):
+        yield np.array(np.memmap(path, np.uint8, "r", start, shape)[first : first + step, span])
 
 
-def _record_onsets(notes: NDArray[np.uint8]) -> list[float]:
-    stamps = [TIMEKEEPING.match(record.tobytes()) for record in notes]
-    if len(stamps) > 1 and not all(stamps):
+def _record_onsets(notes: Iterable[NDArray[np.uint8]]) -> list[float]:
+    onsets = [float(stamp[1]) if (stamp := TIMEKEEPING.match(record.tobytes())) else None for record in notes]
+    if len(onsets) > 1 and None in onsets:
         raise BadInput("The recording has gaps but does not time each record; export it again.")
-    return [float(stamp[1]) if stamp else 0.0 for stamp in stamps]
+    return [onset or 0.0 for onset in onsets] or [0.0]
 
 
 def _stretches(onsets: list[float], records: int, record_seconds: float) -> tuple[Stretch, ...]:
     slips, rounding = np.diff(onsets) - record_seconds, min(0.002, record_seconds / 2)
     if (slips < -rounding).any():
         raise BadInput("The recording's records overlap in time; export it again.")
-    edges = [0, *(np.flatnonzero(slips > rounding) + 1).tolist(), records]
+    if len(gaps := np.flatnonzero(slips > rounding)) > MAX_GAPS:
+        raise BadInput(f"The recording has more than {MAX_GAPS:,} gaps; export it in parts.")
+    edges = [0, *(gaps + 1).tolist(), records]
     return tuple(Stretch(onsets[first] - onsets[0], range(first, last)) for first, last in pairwise(edges))
 
 
-def _annotations(notes: list[NDArray[np.uint8]], zero_seconds: float) -> tuple[Annotation, ...]:
+def _annotations(notes: Iterable[NDArray[np.uint8]], zero_seconds: float) -> tuple[Annotation, ...]:
     found: list[Annotation] = []
     # Some writers leave no terminator between a record's time and its first annotation.
-    lists = (TIMEKEEPING.sub(b"\0", signal.tobytes()) for signal in notes)
+    lists = (TIMEKEEPING.sub(b"\0", part.tobytes()) for part in notes)
     for match in (match for text in lists for match in ANNOTATION_LIST.finditer(text)):
         onset, duration = float(match[1]) - zero_seconds, float(match[2] or 0)
-        found += [Annotation(onset, duration, _text(text)) for text in match[3].split(b"\x14") if text.strip()]
-        check_limits(annotations=len(found))
+        for text in ANNOTATION_TEXT.finditer(match[3]):
+            found.append(Annotation(onset, duration, _text(text[0])[:MAX_ANNOTATION_CHARACTERS]))
+            check_limits(annotations=len(found))
     return tuple(sorted(found, key=lambda annotation: annotation.onset_seconds))
 
 

@@ -1,17 +1,20 @@
 """Any EEG file as a `Recording`.
 
 EDF and BDF are read in place. Another format is copied once, a window at a time, into plain floats, so that
-every recording pages by the same code and the server never has to load MNE.
+every recording pages by the same code and MNE is only ever loaded in a confined process.
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import astuple
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
+from ml.confinement import Reply, confined
 from ml.eeg import vendors
 from ml.eeg.edf import read_edf
 from ml.eeg.recording import Annotation, Recording, Signal, Stretch
@@ -19,6 +22,7 @@ from ml.errors import BadInput
 from ml.studies import Modality
 from ml.study_files import EDF_SIGNATURES, Header, first_bytes, modality_of
 
+LEAST_SECONDS, SECONDS_PER_MIB = 120, 1
 SAMPLES_AT_ONCE = 2**22
 FLOAT_BYTES = 4
 IN_VOLTS = ("eeg", "seeg", "ecog", "dbs", "ecg", "eog", "emg", "bio")
@@ -29,8 +33,9 @@ def read_recording(path: Path, copy: Path) -> Recording:
     if _is_edf(path):
         return read_edf(path)
     if not copy.exists():
-        with vendors.opened(path) as source:
-            _write_copy(source, copy)
+        with TemporaryDirectory(dir=copy.parent) as scratch:
+            _confined(_write_copy, path, scratch, partial := Path(scratch, "copy"))
+            partial.replace(copy)
     return _read_copy(copy, copy.stat().st_mtime_ns)
 
 
@@ -39,8 +44,15 @@ def read_header(path: Path) -> tuple[Header, str]:
     if _is_edf(path):
         recording = read_edf(path)
         return recording.header, recording.remark
-    with vendors.opened(path) as source:
-        return source.header, source.remark
+    with TemporaryDirectory() as scratch:
+        header, remark = _confined(_header_of, path, scratch)
+    return Header.from_json(header), remark
+
+
+def _confined(read: Callable[..., Reply], path: Path, scratch: str, *others: Path) -> Any:
+    """The scratch folder is ours, so that a reader which is killed leaves no copy of the recording behind."""
+    seconds = LEAST_SECONDS + SECONDS_PER_MIB * path.stat().st_size / 2**20
+    return confined(read, path, scratch, *others, seconds=seconds, otherwise=vendors.DAMAGED)[0]
 
 
 def _is_edf(path: Path) -> bool:
@@ -49,8 +61,14 @@ def _is_edf(path: Path) -> bool:
     return first_bytes(path).startswith(EDF_SIGNATURES)
 
 
-def _write_copy(source: vendors.Opened, copy: Path) -> None:
+def _header_of(path: str, scratch: str) -> Reply:
+    source = vendors.opened(Path(path), Path(scratch))
+    return (source.header.to_json(), source.remark), b""
+
+
+def _write_copy(path: str, scratch: str, copy: str) -> Reply:
     """A line of JSON, then every signal's first sample, and so on."""
+    source = vendors.opened(Path(path), Path(scratch))
     raw = source.raw
     calibrated = [kind in IN_VOLTS for kind in raw.get_channel_types()]
     outline = {
@@ -61,16 +79,12 @@ def _write_copy(source: vendors.Opened, copy: Path) -> None:
         "remark": source.remark,
     }
     scale, step = np.where(calibrated, 1e6, 1), SAMPLES_AT_ONCE // len(calibrated)
-    with TemporaryDirectory(dir=copy.parent) as scratch:
-        with (partial := Path(scratch, "copy")).open("wb") as file:
-            file.write(json.dumps(outline).encode() + b"\n")
-            for start in range(0, raw.n_times, step):
-                try:
-                    window = raw.get_data(start=start, stop=start + step)
-                except (ValueError, RuntimeError) as error:
-                    raise BadInput(vendors.DAMAGED) from error
-                file.write(np.nan_to_num(window.T * scale, posinf=0, neginf=0).astype("<f4").tobytes())
-        partial.replace(copy)
+    with Path(copy).open("wb") as file:
+        file.write(json.dumps(outline).encode() + b"\n")
+        for start in range(0, raw.n_times, step):
+            window = raw.get_data(start=start, stop=start + step)
+            file.write(np.nan_to_num((window.T * scale).astype("<f4"), posinf=0, neginf=0).tobytes())
+    return None, b""
 
 
 @lru_cache(maxsize=32)

@@ -1,19 +1,17 @@
-"""Opens the formats other than EDF and BDF, through MNE."""
+"""Opens the formats other than EDF and BDF, through MNE. Runs only in a confined process."""
 
 import shutil
 import struct
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import ZipFile
 
 from ml.eeg import text_headers
 from ml.eeg.companions import FORMATS, SUFFIXES, leading_suffix
-from ml.eeg.recording import Annotation, check_limits
+from ml.eeg.recording import MAX_ANNOTATION_CHARACTERS, Annotation, check_limits
 from ml.eeg.text_headers import Stated
 from ml.errors import BadInput
 from ml.study_files import BUNDLE_MARK, Header, first_bytes, is_bundle, patient_header, vendor_suffix
@@ -33,28 +31,23 @@ class Opened:
     remark: str
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[Opened]:
-    """A bundle or a self-contained file."""
-    with TemporaryDirectory() as scratch:
-        try:
-            raw, stated = _read(_laid_out(path, folder := Path(scratch)))
-            # An EEGLAB header can name any file on the machine as its samples. None has been read yet.
-            if not raw.n_times or any(Path(name).parent.resolve() != folder.resolve() for name in raw.filenames):
-                raise BadInput(DAMAGED)
-            rate_hz, notes = raw.info["sfreq"], len(raw.annotations) + len(stated.pauses)
-            check_limits(signals=len(raw.ch_names), rate_hz=rate_hz, seconds=raw.n_times / rate_hz, annotations=notes)
-            raw.get_data(start=raw.n_times - 1)
-            described = _described(raw, stated)
-        except BadInput:
-            raise
-        except Exception as error:  # The readers raise every kind, in words that may quote the patient's details.
-            raise BadInput(DAMAGED) from error
-        yield described
+def opened(path: Path, scratch: Path) -> Opened:
+    """A bundle or a self-contained file, laid out in `scratch`. A damaged one may raise anything, or never return."""
+    raw, stated = _read(_laid_out(path, scratch))
+    # An EEGLAB header can name any file on the machine as its samples. None has been read yet.
+    if not raw.n_times or any(Path(name).parent.resolve() != scratch.resolve() for name in raw.filenames):
+        raise BadInput(DAMAGED)
+    rate_hz, notes = raw.info["sfreq"], len(raw.annotations) + len(stated.pauses)
+    check_limits(signals=len(raw.ch_names), rate_hz=rate_hz, seconds=raw.n_times / rate_hz, annotations=notes)
+    raw.get_data(start=raw.n_times - 1)
+    return _described(raw, stated)
 
 
 def _described(raw: Any, stated: Stated) -> Opened:
-    notes = [Annotation(n["onset"] - raw.first_time, n["duration"], n["description"]) for n in raw.annotations]
+    notes = [
+        Annotation(n["onset"] - raw.first_time, n["duration"], n["description"][:MAX_ANNOTATION_CHARACTERS])
+        for n in raw.annotations
+    ]
     notes += [Annotation(at, 0, PAUSES[-1]) for at in stated.pauses]
     remarks = []
     if pauses := sum(note.text in PAUSES and note.onset_seconds > 0 for note in notes):
@@ -99,9 +92,8 @@ def _laid_out(path: Path, folder: Path) -> dict[str, Path]:
 
 
 def _read(files: Mapping[str, Path]) -> tuple[Any, Stated]:
-    from mne import io, set_log_level
+    from mne import io
 
-    set_log_level("error")  # It logs to standard output, where `analyse` prints its results.
     lead = leading_suffix(files) or ""
     kind, header = FORMATS[lead], files[lead]
     samples = next((files[suffix] for suffix in kind.needs if suffix in files), header)

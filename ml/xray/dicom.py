@@ -1,4 +1,4 @@
-"""Reads a DICOM image. Runs only in the decoding process."""
+"""Reads a DICOM image. Runs only in a confined process."""
 
 from collections.abc import Iterator
 from contextlib import suppress

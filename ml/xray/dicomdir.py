@@ -1,13 +1,14 @@
 """A DICOMDIR: the index of a disc's images."""
 
-import warnings
 from pathlib import Path, PurePath
 
+from ml.confinement import Reply, confined
 from ml.errors import BadInput
 from ml.study_files import first_bytes
 
 DIRECTORY_CLASS = b"1.2.840.10008.1.3.10"
 MAX_BYTES = 64 * 2**20
+MAX_SECONDS = 120
 DAMAGED = "This DICOMDIR is damaged or too large; the images beside it are read without it."
 
 
@@ -17,12 +18,12 @@ def listed_in(name: PurePath, path: Path) -> list[PurePath] | None:
         return None
     if path.stat().st_size > MAX_BYTES:
         raise BadInput(DAMAGED)
+    files, _ = confined(_referenced_files, path, seconds=MAX_SECONDS, otherwise=DAMAGED)
+    return [PurePath(str(name.parent.joinpath(*parts)).upper()) for parts in files]
+
+
+def _referenced_files(path: str) -> Reply:
     from pydicom import dcmread
 
-    try:
-        with warnings.catch_warnings(action="ignore"):  # They quote header values.
-            files = [record.get("ReferencedFileID") for record in dcmread(path).DirectoryRecordSequence]
-    except Exception as error:
-        raise BadInput(DAMAGED) from error
-    paths = (name.parent.joinpath(*([parts] if isinstance(parts, str) else parts)) for parts in files if parts)
-    return [PurePath(str(listed).upper()) for listed in paths]
+    files = [record.get("ReferencedFileID") for record in dcmread(path).DirectoryRecordSequence]
+    return [[parts] if isinstance(parts, str) else list(map(str, parts)) for parts in files if parts], b""

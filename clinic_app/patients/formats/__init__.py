@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
-from clinic_app.patients.formats.fhir import FhirReader
 from clinic_app.patients.formats.outcomes import Filed, Listing, Revised, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.mapping import Mappings
-from clinic_app.patients.formats.tabular.reader import TableReader
-from clinic_app.patients.formats.text_notes import NoteReader
 from clinic_app.sources import Skipped, Source
 from clinic_app.tables import TABLE_SUFFIXES
 from ml.errors import BadInput
@@ -38,6 +35,11 @@ def read_records(
     `mappings` gives what people have said about a clinic's own tables, and one that it lacks raises NeedsMapping.
     Without it, their columns are guessed.
     """
+    # Every command loads this package, and the readers take a fifth of a second.
+    from clinic_app.patients.formats.fhir import FhirReader
+    from clinic_app.patients.formats.tabular.reader import TableReader
+    from clinic_app.patients.formats.text_notes import NoteReader
+
     roll = Roll(is_known)
     fhir, notes, tables = FhirReader(roll, today), NoteReader(roll, today), TableReader(roll, today, mappings)
     readers: dict[str, FhirReader | NoteReader | TableReader] = {

@@ -8,7 +8,7 @@ from datetime import date
 from clinic_app.patients.formats.identity import OWN_ID, disagreement, merged
 from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
 from clinic_app.patients.formats.outcomes import RefusedPatient
-from ml.records import Days, Person
+from ml.records import MAX_IDENTIFIER_CHARACTERS, Days, Person
 
 
 class Roll:
@@ -26,7 +26,10 @@ class Roll:
     def add(self, person: Person) -> None:
         """Where two people share an id, no record that uses it can be trusted to be either's."""
         known = self.people.get(person.id)
-        if known and (difference := disagreement(known, person)):
+        texts = (person.id, person.name, *(text for pair in person.identifiers for text in pair))
+        if max(map(len, texts)) > MAX_IDENTIFIER_CHARACTERS:
+            self.refuse(person.id, f"Their name or an id has more than {MAX_IDENTIFIER_CHARACTERS} characters.")
+        elif known and (difference := disagreement(known, person)):
             self.refuse(person.id, f"These files use this id for two people: one has {difference}.")
         elif person.id not in self._refused:
             self.people[person.id] = merged(known, person) if known else person
@@ -89,5 +92,6 @@ class Roll:
         return patient_id if patient_id in self.people else None
 
     def call(self) -> Iterator[Person | RefusedPatient]:
-        yield from (RefusedPatient(f"Patient {patient_id}", why) for patient_id, why in self._refused.items())
+        for patient_id, why in self._refused.items():
+            yield RefusedPatient(f"Patient {patient_id[:MAX_IDENTIFIER_CHARACTERS]}", why)
         yield from sorted(self.people.values(), key=lambda person: person.estimated)

@@ -4,8 +4,9 @@ import math
 import re
 from functools import lru_cache
 
-from ml.records import Code, Concept, Days, Fact, Kind, Sex, Status, System
+from ml.records import MAX_IDENTIFIER_CHARACTERS, Code, Concept, Days, Fact, Kind, Sex, Status, System
 
+MAX_WORDING_CHARACTERS = 10_000  # Of what a fact is about, or its result.
 # The first pattern found in a code system's name or URI names it. One name serves ICD-9's diagnoses and procedures.
 SYSTEM_PATTERNS = [
     (r"snomed|^sct$|\.6\.96$", System.SNOMED),
@@ -42,7 +43,7 @@ class NothingSaid(Exception):
     """A sound record that gives no fact. The message says why."""
 
 
-class Unusable(Exception):
+class Unusable(ValueError):
     """A record that cannot be read, so that its earlier version stands. The message says why."""
 
 
@@ -50,7 +51,19 @@ class Unusable(Exception):
 def concept_from(kind: Kind, name: str, codings: tuple[tuple[str, str], ...] = ()) -> Concept | None:
     """`codings` pairs the name or URI of a code system with a code."""
     codes = tuple(Code(_system(system, kind), str(code).strip()) for system, code in codings if code != "")
-    return Concept(kind, name or codes[0].value, codes) if name or codes else None
+    return Concept(kind, wording(name or codes[0].value), codes) if name or codes else None
+
+
+def wording(text: str) -> str:
+    if len(text) > MAX_WORDING_CHARACTERS:
+        raise Unusable(f"Their name or result has more than {MAX_WORDING_CHARACTERS:,} characters; send it as a note.")
+    return text
+
+
+def identifier(text: str) -> str:
+    if len(text) > MAX_IDENTIFIER_CHARACTERS:
+        raise Unusable(f"Their id has more than {MAX_IDENTIFIER_CHARACTERS} characters.")
+    return text
 
 
 def stay(patient: str, setting: Concept, start: Days | None, end: Days | None, visit: str, source: str = "") -> Fact:
@@ -83,6 +96,6 @@ def bounds(number: float | str, comparator: str | None) -> tuple[float, float]:
 
 
 def _system(name: str, kind: Kind) -> System:
-    name = name.lower().replace(" ", "")
+    name = name[:MAX_IDENTIFIER_CHARACTERS].lower().replace(" ", "")
     system = next((system for pattern, system in SYSTEM_PATTERNS if re.search(pattern, name)), System.OTHER)
     return System.ICD9_PROCEDURE if (system, kind) == (System.ICD9, Kind.PROCEDURE) else system

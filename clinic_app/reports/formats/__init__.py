@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from clinic_app.reports.formats import headed_text, open_i, tables
 from clinic_app.sources import Skipped, Source
@@ -12,6 +13,7 @@ from ml.clara.words import fingerprint
 from ml.errors import BadInput
 
 MAX_FILE_BYTES = 2**29
+MAX_REPORTS = 1_000_000
 
 _READERS: dict[str, Callable[[Source], Iterator[PastReport | Skipped]]] = {
     ".jsonl": tables.read_json,
@@ -44,6 +46,9 @@ def _read(source: Source) -> list[PastReport | Skipped]:
     if source.path.stat().st_size > MAX_FILE_BYTES:
         return [Skipped(name, f"Larger than {MAX_FILE_BYTES // 2**20} MiB; split it into several files.")]
     try:
-        return list(_READERS[source.suffix](source)) or [Skipped(name, "It holds no reports.")]
+        items = list(islice(_READERS[source.suffix](source), MAX_REPORTS + 1))
     except BadInput as error:
         return [Skipped(name, str(error))]
+    if len(items) > MAX_REPORTS:
+        return [Skipped(name, f"It has more than {MAX_REPORTS:,} reports; split it into several files.")]
+    return items or [Skipped(name, "It holds no reports.")]

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from clinic_app.reports.formats.fields import FIELDS, Field, Parts, field_named, report_from
 from clinic_app.sources import Skipped, Source
 from ml.clara.reports import PastReport
+from ml.errors import BadInput
 
+MAX_HEADINGS = 2_000_000
 _SECTIONS = (Field.FINDINGS, Field.IMPRESSION)
 _NAMES = "|".join(name.replace(" ", "[ /]{1,3}") for name in sorted(FIELDS, key=len, reverse=True))
 # On a line of its own, or before a colon. Inside a line it must follow a full stop or be in capitals.
@@ -32,7 +35,9 @@ def read(source: Source) -> Iterator[PastReport | Skipped]:
 def headed_parts(text: str) -> Parts:
     """Where there is no other heading for the Findings, they are what stands under "Report"."""
     text = "\n".join(text.splitlines())
-    headings = list(_HEADING.finditer(text))
+    headings = list(islice(_HEADING.finditer(text), MAX_HEADINGS + 1))
+    if len(headings) > MAX_HEADINGS:
+        raise BadInput(f"It has more than {MAX_HEADINGS:,} headings; split it into several files.")
     fields = [field_named(heading[heading.lastindex or 0]) for heading in headings]
     if Field.FINDINGS not in fields:
         fields = [Field.FINDINGS if field == Field.WHOLE else field for field in fields]

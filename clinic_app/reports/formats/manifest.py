@@ -5,18 +5,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
+from itertools import islice
 from pathlib import PurePosixPath
 from unicodedata import normalize
 
-from clinic_app.sources import Source
-from clinic_app.tables import BadCell, Row, column_key, rows_of, tables_in
+from clinic_app.archives import ARCHIVE_SUFFIXES
+from clinic_app.sources import MAX_FILES, Source
+from clinic_app.tables import AmbiguousCell, BadCell, Row, column_key, rows_of, tables_in
 from ml.errors import BadInput
 from ml.records import Sex
 from ml.study_files import Header
 
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 64
-ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".xz")
 # Where a table has two of a column's headings, the earlier one here is used.
 HEADINGS = {
     "file": "file path, path, file, file name, image file, image path, image name, image, recording, image index",
@@ -59,7 +60,10 @@ def read_manifest(source: Source) -> list[Listing]:
     for table in tables_in(source, _KNOWN.__contains__):
         columns = {column: next((key for key in keys if key in table.keys), "-") for column, keys in _KEYS.items()}
         if "-" not in (columns["file"], columns["patient_id"]):
-            listings += [_listing(source, row, columns) for row in rows_of(table) if row[columns["file"]]]
+            rows = islice((row for row in rows_of(table) if row[columns["file"]]), MAX_FILES + 1)
+            listings += [_listing(source, row, columns) for row in rows]
+        if len(listings) > MAX_FILES:
+            raise BadInput(f"A manifest may list {MAX_FILES:,} files at most; send them in parts.")
     if not listings:
         raise BadInput("A table is read as a manifest, and needs rows under the headings “file” and “patient id”.")
     return listings
@@ -127,7 +131,9 @@ def _listing(source: Source, row: Row, columns: dict[str, str]) -> Listing:
     listing = Listing(source.name, row.number, row[columns["file"]], Header())
     try:
         return replace(listing, header=_header(row, columns))
-    except BadCell as error:
+    except AmbiguousCell:
+        raise
+    except BadInput as error:
         return replace(listing, doubt=f"Row {row.number} of the manifest cannot be used. {error}")
 
 

@@ -1,10 +1,8 @@
 """The XML files of the Indiana University chest X-ray collection, one report each."""
 
 from collections.abc import Iterator
-from xml.etree.ElementTree import ParseError
 
-from defusedxml import DefusedXmlException, ElementTree
-
+from clinic_app.documents import xml_in
 from clinic_app.reports.formats.fields import Field, field_named, report_from
 from clinic_app.sources import Skipped, Source
 from ml.clara.reports import PastReport
@@ -13,12 +11,7 @@ from ml.studies import Modality
 
 
 def read(source: Source) -> Iterator[PastReport | Skipped]:
-    try:
-        root = ElementTree.fromstring(source.text().lstrip())
-    except ParseError as error:
-        raise BadInput(f"It is not well-formed XML ({error}); export it again.") from error
-    except DefusedXmlException as error:
-        raise BadInput("It declares XML entities, which are not loaded; remove its DOCTYPE.") from error
+    root = xml_in(source)
     citations = [root] if root.tag == "eCitation" else root.findall("{*}eCitation")
     if not citations:
         raise BadInput("It is not an Open-i report: it has no eCitation element.")

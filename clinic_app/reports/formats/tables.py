@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
+from clinic_app.documents import json_in
 from clinic_app.reports.formats.fields import Field, field_named, report_from
 from clinic_app.reports.formats.headed_text import headed_parts
 from clinic_app.sources import Skipped, Source
@@ -47,7 +48,7 @@ def read_table(source: Source) -> Iterator[PastReport | Skipped]:
 
 def _parsed(text: str) -> object:
     try:
-        return orjson.loads(text)
+        return json_in(text)
     except orjson.JSONDecodeError:
         return None
 

@@ -10,6 +10,7 @@ from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
 
 MAX_FILE_BYTES = 2**29
+MAX_TRIALS = 1_000_000
 MAX_CRITERIA_CHARACTERS = 100_000
 MAX_IDENTIFIER_LENGTH = 100
 CRITERIA_HEADING = re.compile(r"^\W*(\w+\W+){0,2}(inclusion|exclusion|eligibility)( criteria)?\W*?(:|$)", re.I | re.M)
@@ -35,7 +36,9 @@ def read_trials(
             continue
         if source.path.stat().st_size > MAX_FILE_BYTES:
             raise BadInput(f"{source.name.name} is over {MAX_FILE_BYTES // 2**20} MiB; export the trials in parts.")
-        for item in reader(source):
+        for earlier, item in enumerate(reader(source)):
+            if earlier == MAX_TRIALS:
+                raise BadInput(f"{source.name.name} has more than {MAX_TRIALS:,} trials; export them in parts.")
             yield item if isinstance(item, Skipped) else _vetted(item, source, is_alone=len(sources) == 1)
 
 

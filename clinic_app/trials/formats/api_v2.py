@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from clinic_app.documents import checked_json
 from clinic_app.sources import Skipped, Source
 from clinic_app.trials.formats.registry import registered_trial
 from ml.deepenroll.trial import Trial
@@ -57,7 +58,7 @@ def _field(parent: dict[str, Any], name: str, expected: type) -> Any:
 
 
 def _documents(source: Source) -> Iterator[Any]:
-    text, decoder, end = source.text(), json.JSONDecoder(), 0
+    text, decoder, end = checked_json(source.text()), json.JSONDecoder(), 0
     while start := _NOT_SPACE.search(text, end):
         try:
             document, end = decoder.raw_decode(text, start.start())

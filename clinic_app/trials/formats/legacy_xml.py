@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from defusedxml import DefusedXmlException, ElementTree
-
+from clinic_app.documents import xml_in
 from clinic_app.sources import Skipped, Source
 from clinic_app.trials.formats.registry import registered_trial
 from ml.deepenroll.trial import Trial
@@ -12,9 +11,9 @@ from ml.errors import BadInput
 
 def read(source: Source) -> Iterator[Trial | Skipped]:
     try:
-        study = ElementTree.fromstring(source.text().lstrip())
-    except (ElementTree.ParseError, DefusedXmlException) as error:
-        raise BadInput(f"{source.name.name} is damaged XML, or declares entities; download it again.") from error
+        study = xml_in(source)
+    except BadInput as error:
+        raise BadInput(f"{source.name.name}: {error}") from error
     if study.tag != "clinical_study":
         yield Skipped(str(source.name), "It is XML, but not a ClinicalTrials.gov clinical_study.")
         return

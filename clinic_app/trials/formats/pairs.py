@@ -1,10 +1,10 @@
 """A table that says which patients to judge for which trials."""
 
-import csv
 from collections.abc import Collection, Iterator
 from unicodedata import normalize
 
 from clinic_app.sources import Source
+from clinic_app.tables import rows_of, tables_in
 from ml.errors import BadInput
 
 _COLUMNS = ("patient", "trial")
@@ -33,18 +33,9 @@ def read_pairs(source: Source, patients: Collection[str], trials: Collection[str
 
 
 def _rows(source: Source) -> Iterator[tuple[int, str, str]]:
-    lines = source.text().splitlines()
-    for delimiter in ",;\t|":
-        try:
-            rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
-        except csv.Error as error:
-            raise BadInput(f"{source.name.name} is not a table; save it as CSV.") from error
-        for number, row in enumerate(rows, start=1):
-            header = [cell.lower() for cell in row]
-            if set(_COLUMNS) <= set(header):
-                for line, cells in enumerate(rows[number:], start=number + 1):
-                    named = dict(zip(header, cells, strict=False))
-                    if any(cells):
-                        yield line, named.get("patient", ""), named.get("trial", "")
-                return
+    for table in tables_in(source, lambda key: key.removesuffix("id") in _COLUMNS):
+        keys = {key.removesuffix("id"): key for key in table.keys}
+        if keys.keys() >= set(_COLUMNS):
+            yield from ((row.number, row[keys["patient"]], row[keys["trial"]]) for row in rows_of(table))
+            return
     raise BadInput(f"{source.name.name} needs a header with the columns patient and trial.")

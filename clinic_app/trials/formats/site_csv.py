@@ -14,16 +14,15 @@ _KNOWN = {"nctnumber", "studytitle", "title", "conditions", "briefsummary", "sex
 
 def read(source: Source) -> Iterator[Trial | Skipped]:
     tables = (table for table in tables_in(source, _KNOWN.__contains__) if "nctnumber" in table.keys)
-    rows = [(table, row) for table in tables for row in rows_of(table)]
-    if not rows:
-        yield Skipped(
-            str(source.name), "It has no rows under an NCT Number heading, as ClinicalTrials.gov's table has."
-        )
-    for table, row in rows:
+    row = None
+    for table, row in ((each, row) for each in tables for row in rows_of(each)):
         try:
             yield _trial_in(row)
         except BadInput as error:
             yield Skipped(f"{table}, row {row.number}", str(error))
+    if row is None:
+        why = "It has no rows under an NCT Number heading, as ClinicalTrials.gov's table has."
+        yield Skipped(str(source.name), why)
 
 
 def _trial_in(row: Row) -> Trial:

@@ -8,7 +8,7 @@ import pytest
 from scipy.io import savemat
 
 from ml.eeg.companions import bundle, groups
-from ml.eeg.reading import read_header, read_recording
+from ml.eeg.reading import SAMPLES_AT_ONCE, read_header, read_recording
 from ml.errors import BadInput
 from ml.study_analysis import analyse_files
 
@@ -97,12 +97,16 @@ def microvolts(recording):
         brainvision() | {"ward.vhdr": BRAINVISION.format(data="ward.eeg").replace("\n", "\r\n")},
     ],
 )
-def test_brainvision_gives_its_samples_and_markers_however_it_is_named(folder, opened, contents, monkeypatch):
-    monkeypatch.setattr("ml.eeg.reading.SAMPLES_AT_ONCE", 700)
+def test_brainvision_gives_its_samples_and_markers_however_it_is_named(folder, opened, contents):
     recording = opened(folder(contents))
     assert np.allclose(microvolts(recording), SAMPLES / 10, atol=1e-3)
     assert (recording.annotations[0].onset_seconds, recording.annotations[0].text) == (2, "Comment/Eyes shut")
     assert "paused or cut at 1" in recording.remark
+
+
+def test_a_recording_longer_than_a_window_is_copied_whole(folder, opened):
+    samples = np.resize(SAMPLES, (SAMPLES_AT_ONCE // 2 + 700, 2))
+    assert np.allclose(microvolts(opened(folder(brainvision() | {"ward.eeg": samples}))), samples / 10, atol=1e-3)
 
 
 def test_a_renamed_header_takes_its_own_samples_and_not_those_it_used_to_name(folder):

@@ -18,7 +18,7 @@ from pydicom.uid import ComputedRadiographyImageStorage, ExplicitVRLittleEndian,
 from ml.errors import BadInput
 from ml.records import Sex
 from ml.xray.display import dicom_film
-from ml.xray.reading import FilmReader, read_film
+from ml.xray.reading import read_film
 
 RAMP = np.arange(4096, dtype=np.uint16).reshape(64, 64)
 FULL_WINDOW = {"WindowCenter": 2048, "WindowWidth": 4096}
@@ -230,16 +230,12 @@ def test_a_file_cut_short_is_refused_without_quoting_it(saved, kept):
     assert "Vale" not in str(refusal.value)
 
 
-def test_the_reader_outlives_a_decoder_that_dies_or_runs_out_of_time(saved):
-    reader, path = FilmReader(time_limit_seconds=0), saved(dataset_of())
-    with pytest.raises(BadInput, match="damaged"):
-        reader.read(Path(get_testdata_file("RG1_J2KI.dcm", download=False)))
-    reader.time_limit_seconds = 60
-    expected = reader.read(path).levels
-    reader.process.kill()
-    reader.process.wait()
-    assert np.array_equal(reader.read(path).levels, expected)
-    reader.close()
+def test_a_film_that_takes_too_long_is_refused_and_the_next_is_read(saved, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("ml.xray.reading.MAX_SECONDS", 0.001)
+        with pytest.raises(BadInput, match="damaged"):
+            read_film(Path(get_testdata_file("RG1_J2KI.dcm", download=False)))
+    assert read_film(saved(dataset_of(PatientID="next"))).header.patient_id == "next"
 
 
 def test_threads_each_get_their_own_patients_film(saved):

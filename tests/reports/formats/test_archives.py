@@ -107,7 +107,7 @@ def test_a_bad_line_is_reported_and_the_rest_are_kept(read):
         ("a.csv", "findings,modality\nClear.,MR", "neither xray nor eeg"),
         ("a.json", "[" * 5000, "not valid JSON"),
         ("a.jsonl", "\n", "no reports"),
-        ("a.xml", "<eCitation>", "not well-formed"),
+        ("a.xml", "<eCitation>", "damaged XML"),
         ("a.xml", "<html/>", "not an Open-i report"),
         ("a.xml", '<!DOCTYPE e [<!ENTITY a "b">]><eCitation>&a;</eCitation>', "entities"),
     ],

@@ -7,7 +7,9 @@ from html.parser import HTMLParser
 
 from clinic_app.patients.formats.fhir.documents import Json
 from clinic_app.patients.formats.text_notes import MAX_NOTE_BYTES
+from clinic_app.patients.formats.values import Unusable
 
+TOO_LONG = f"Their note is over {MAX_NOTE_BYTES // 2**20} MiB."
 PLAIN_TYPES = ("text/plain", "text/markdown")
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 LINE_BREAKING_TAGS = {"br", "p", "div", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6"}
@@ -21,8 +23,9 @@ def text_in(attachments: Iterable[Json]) -> str:
         if "data" in attachment and header.get_content_type() in PLAIN_TYPES + HTML_TYPES:
             content = base64.b64decode(attachment["data"])
             if len(content) > MAX_NOTE_BYTES:
-                raise ValueError("the note is too long")
+                raise Unusable(TOO_LONG)
             text = content.decode(header.get_content_charset("utf-8-sig"), errors="replace")
+            text = text.encode(errors="replace").decode().replace("\0", " ")  # UTF-7 can spell half a character.
             return _PageText(text).text if header.get_content_type() in HTML_TYPES else text
     return ""
 

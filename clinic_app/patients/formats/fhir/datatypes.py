@@ -9,7 +9,7 @@ from functools import lru_cache
 import orjson
 
 from clinic_app.patients.formats.fhir.documents import Json
-from clinic_app.patients.formats.values import bounds, concept_from
+from clinic_app.patients.formats.values import bounds, concept_from, wording
 from ml.records import Concept, Days, Kind, Quantity
 
 UCUM = "http://unitsofmeasure.org"
@@ -25,7 +25,7 @@ DAYS_IN_UNIT = {
     "day": 1,
 }
 PARTIAL_DATE = re.compile(r"(\d{4})(?:-(\d\d))?")
-WRITTEN_NUMBER = re.compile(r"\s*([<>]=?|[≤≥])?\s*(-?\d+(?:\.\d+)?)\s*(%|[^\s\d/]{1,6}/[^\s/]+(?:/1\.73 ?m2)?)?\s*")
+WRITTEN_NUMBER = re.compile(r"([<>]=?|[≤≥])?\s*(-?\d+(?:\.\d+)?)\s*(%|[^\s\d/]{1,6}/[^\s/]+(?:/1\.73 ?m2)?)?")
 NO_DATE = ("0001", "9999")  # The years that databases put in a date that must have a value.
 NAME_AS_CODE = "medication-name"  # MIMIC's code system whose codes are the drugs' names.
 
@@ -148,7 +148,7 @@ def quantity_of(holder: Json) -> Quantity | None:
         unit = _unit(ends.get("low") or ends["high"])
         if not low <= high or (math.isinf(low) and math.isinf(high)):
             raise ValueError("not a range")
-    elif written := WRITTEN_NUMBER.fullmatch(holder.get("valueString", "")):
+    elif written := WRITTEN_NUMBER.fullmatch(holder.get("valueString", "").strip()):
         (low, high), unit = bounds(written[2], written[1]), written[3] or ""
     else:
         return None
@@ -165,7 +165,7 @@ def result_of(holder: Json) -> str:
     if ratio := holder.get("valueRatio"):
         return f"{ratio['numerator']['value']:g}:{ratio['denominator']['value']:g}"
     written = holder.get("valueString") or holder.get("valueDateTime") or holder.get("valueTime") or ""
-    return " ".join(written.split()) or label_of(holder.get("valueCodeableConcept"))
+    return wording(" ".join(written.split()) or label_of(holder.get("valueCodeableConcept")))
 
 
 def _unit(quantity: Json) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from clinic_app.documents import json_in
 from clinic_app.sources import Source
 from ml.errors import BadInput
 
@@ -16,7 +17,6 @@ Entry = tuple[Json, str]  # A resource, and the `fullUrl` that its bundle gave i
 
 MAX_DOCUMENT_CHARACTERS = 256 * 2**20
 MAX_BUNDLE_NESTING = 8
-MAX_JSON_NESTING = 100
 BLANKS: tuple[object, ...] = (None, "", [], {})
 DELETION = "(deletion)"  # The type of the stand-in for a bundle entry that deletes a resource.
 LINES_BETWEEN_REPORTS = 1000
@@ -71,27 +71,27 @@ def _entries(text: str, first_line: int) -> list[Entry]:
     if len(text) > MAX_DOCUMENT_CHARACTERS:
         raise UnreadableFile(f"One JSON document can be up to {MAX_DOCUMENT_CHARACTERS >> 20} MiB; export NDJSON.")
     try:
-        document = orjson.loads(text)
+        document = json_in(text)
+    except BadInput as error:
+        raise UnreadableFile(str(error)) from None
     except orjson.JSONDecodeError as error:
         fault = "is cut short" if text.count("{") > text.count("}") else "is damaged"
         raise UnreadableFile(f"The JSON {fault} at line {first_line + error.lineno - 1:,}; export it again.") from None
     if "null" in text:
-        document = _without_blanks(document, 0)
+        document = _without_blanks(document)
     entries: list[Entry] = []
     for resource in document if isinstance(document, list) else (document,):
         _collect(resource, "", entries, 0)
     return entries
 
 
-def _without_blanks(value: Any, depth: int) -> Any:
+def _without_blanks(value: Any) -> Any:
     """FHIR leaves out what it does not know, but an export by way of a table has `"abatementDateTime": null`."""
-    if depth == MAX_JSON_NESTING:
-        raise UnreadableFile(f"The JSON is nested more than {MAX_JSON_NESTING} deep; export it again.")
     if isinstance(value, dict):
-        fields = ((name, _without_blanks(inner, depth + 1)) for name, inner in value.items())
+        fields = ((name, _without_blanks(inner)) for name, inner in value.items())
         return {name: inner for name, inner in fields if inner not in BLANKS}
     if isinstance(value, list):
-        return [inner for inner in (_without_blanks(each, depth + 1) for each in value) if inner not in BLANKS]
+        return [inner for inner in map(_without_blanks, value) if inner not in BLANKS]
     return value
 
 

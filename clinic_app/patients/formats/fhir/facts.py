@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import date
 
-from clinic_app.patients.formats.fhir.attachments import text_in
+from clinic_app.patients.formats.fhir.attachments import TOO_LONG, text_in
 from clinic_app.patients.formats.fhir.datatypes import (
     NO_DATE,
     concept_of,
@@ -19,7 +19,8 @@ from clinic_app.patients.formats.fhir.datatypes import (
 from clinic_app.patients.formats.fhir.drugs import medication
 from clinic_app.patients.formats.fhir.record import Record, states_of, status_of
 from clinic_app.patients.formats.note_dates import own_dates
-from clinic_app.patients.formats.values import STATUSES, UNCERTAIN_STATUSES, NothingSaid, unless_nothing_known
+from clinic_app.patients.formats.text_notes import MAX_NOTE_BYTES
+from clinic_app.patients.formats.values import STATUSES, UNCERTAIN_STATUSES, NothingSaid, Unusable, unless_nothing_known
 from ml.language.notes import read_note
 from ml.records import Concept, Fact, Kind, Status, Subject
 
@@ -136,6 +137,8 @@ def _report(record: Record) -> Iterator[Fact]:
 def _note(record: Record, text: str, written: date | None) -> Iterator[Fact]:
     if not text.strip():
         raise NothingSaid("They hold no text. Results are read from their observations; PDFs and links are not read.")
+    if len(text) > MAX_NOTE_BYTES:
+        raise Unusable(TOO_LONG)
     written = written or min(own_dates(text, record.today), default=record.person.as_of or record.today)
     fingerprint = str(hash((record.person.id, text, written)))
     if record.notes_seen[fingerprint] not in (None, record.source):

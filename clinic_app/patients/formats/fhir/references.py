@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from datetime import date
+from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -11,13 +13,15 @@ import orjson
 from clinic_app.patients.formats.fhir.datatypes import concept_of, label_of, period_of, text_of
 from clinic_app.patients.formats.fhir.documents import Json
 from clinic_app.patients.formats.lookup import Lookup
-from clinic_app.patients.formats.values import EMERGENCY_VISIT, HOSPITAL_STAY
+from clinic_app.patients.formats.values import EMERGENCY_VISIT, HOSPITAL_STAY, Unusable, identifier
 from ml.records import Concept, Kind
 
 LISTED_TYPES = frozenset({"Patient", "Encounter", "Medication", "Specimen"})
 HOSPITAL_CLASSES = {"IMP", "ACUTE", "NONAC", "OBSENC", "SS", "EMER"}
 SETTINGS = {"IMP": HOSPITAL_STAY, "NONAC": HOSPITAL_STAY, "ACUTE": HOSPITAL_STAY, "EMER": EMERGENCY_VISIT}
 MAX_MIXTURE_NESTING = 3
+MAX_INGREDIENTS = 200
+LONGEST_REFERENCE = 1000
 NAMES_IN_MEMORY = 200_000
 AMBIGUOUS = False  # A name with two meanings has none.
 LITERAL = re.compile(r"(?:.*/)?([A-Z][A-Za-z]+)/([^/]+?)(?:/_history/.*)?")
@@ -35,8 +39,8 @@ def id_of(resource: Json, full_url: str) -> str:
     """A resource sent to be created has no id yet; failing all else, its content names it."""
     given = resource.get("id")
     if given not in (None, ""):
-        return str(given)
-    return re.split("[:/]", full_url)[-1] or hashlib.sha256(orjson.dumps(resource)).hexdigest()[:32]
+        return identifier(str(given))
+    return identifier(re.split("[:/]", full_url)[-1]) or hashlib.sha256(orjson.dumps(resource)).hexdigest()[:32]
 
 
 def setting_of(encounter: Json) -> Concept | None:
@@ -46,7 +50,7 @@ def setting_of(encounter: Json) -> Concept | None:
 
 def target_of(url: str) -> tuple[str, str] | None:
     """The type and id in a relative or absolute reference."""
-    match = LITERAL.fullmatch(url)
+    match = LITERAL.fullmatch(url[-LONGEST_REFERENCE:])
     return (match[1], match[2]) if match else None
 
 
@@ -91,22 +95,29 @@ class Directory:
 
     def drug(self, resource: Json) -> Concept | None:
         if reference := resource.get("medicationReference"):
-            return self._drug(reference, resource, 0)
+            return self._drug(reference, resource)
         return concept_of(Kind.MEDICATION, resource.get("medicationCodeableConcept"))
 
-    def _drug(self, reference: Json, within: Json, depth: int) -> Concept | None:
+    def _drug(self, reference: Json, within: Json) -> Concept | None:
+        names = list(islice(self._drug_names(reference, within, 0), MAX_INGREDIENTS + 1))
+        if len(names) > MAX_INGREDIENTS:
+            raise Unusable(f"Their drug has more than {MAX_INGREDIENTS} ingredients.")
+        code = (self._find("Medication", reference, within) or {}).get("code") or {}
+        return concept_of(Kind.MEDICATION, code | {"text": " / ".join(filter(None, names))})
+
+    def _drug_names(self, reference: Json, within: Json, depth: int) -> Iterator[str]:
+        """Its name or, for a mixture that has none, those of its ingredients, which may be empty."""
         medication = self._find("Medication", reference, within) or {}
         code = medication.get("code") or {}
         name = text_of(code) or text_of({"coding": medication.get("names")}) or reference.get("display", "")
-        if not name and depth < MAX_MIXTURE_NESTING:
-            parts = (
-                self._drug(part["itemReference"], within, depth + 1)
-                if "itemReference" in part
-                else concept_of(Kind.MEDICATION, part.get("itemCodeableConcept"))
-                for part in medication.get("ingredient") or ()
-            )
-            name = " / ".join(part.name for part in parts if part)
-        return concept_of(Kind.MEDICATION, code | {"text": name})
+        if name or depth == MAX_MIXTURE_NESTING or not medication.get("ingredient"):
+            yield name or (label_of(code) if depth else "")
+            return
+        for part in medication["ingredient"]:
+            if "itemReference" in part:
+                yield from self._drug_names(part["itemReference"], within, depth + 1)
+            else:
+                yield label_of(part.get("itemCodeableConcept"))
 
     def _find(self, kind: str, reference: Json, within: Json) -> Any:
         url = reference.get("reference", "")
@@ -115,8 +126,8 @@ class Directory:
         if url.startswith("#"):
             inside = (each for each in within.get("contained") or () if each.get("resourceType") == kind)
             return next((_summary(each, url) for each in inside if each.get("id") == url[1:]), None)
-        if identifier := reference.get("identifier") if not url else None:
-            name = f"{identifier.get('system', '')}|{identifier.get('value')}"
+        if known_by := reference.get("identifier") if not url else None:
+            name = f"{known_by.get('system', '')}|{known_by.get('value')}"
         elif url.startswith(f"{kind}?identifier="):
             name = unquote(url.partition("=")[2])
         else:

@@ -28,7 +28,7 @@ class Layout:
     spelling: Spelling = field(default_factory=Spelling)
 
     def fits(self, table: Table) -> bool:
-        is_named = self.file_name in column_key(table.sheet or table.source.name.name)
+        is_named = self.file_name in column_key(table.sheet.name if table.sheet else table.source.name.name)
         return is_named and set(self.columns.split()) <= set(table.keys)
 
 

@@ -19,7 +19,7 @@ from clinic_app.patients.formats.tabular.layout import Dialect, Layout
 from clinic_app.patients.formats.tabular.mimic import Mimic
 from clinic_app.patients.formats.tabular.omop import Omop
 from clinic_app.patients.formats.tabular.synthea import Synthea
-from clinic_app.patients.formats.values import NothingSaid, Unusable
+from clinic_app.patients.formats.values import NothingSaid, Unusable, identifier
 from clinic_app.sources import Skipped, Source
 from clinic_app.tables import AmbiguousCell, BadCell, Row, Table, column_key, rows_of, tables_in
 from ml.errors import BadInput
@@ -77,7 +77,7 @@ class TableReader:
         unmapped, are_alone = [], are_alone and not self._tables
         for table in self._strangers:
             mapping = (self._mappings and self._mappings(table.header)) or preset_for(table.header)
-            if column_key(table.sheet or table.source.name.name.partition(".")[0]) in self._unused_names:
+            if column_key(table.name) in self._unused_names:
                 remarks.append(Unused(str(table), "This table is not used."))
             elif mapping and mapping.columns:
                 self._tables[table.source].append((table, self._sheets.layout_for(table, mapping)))
@@ -157,7 +157,7 @@ class TableReader:
         except AmbiguousCell:
             raise
         except (ValueError, OverflowError) as error:
-            return str(error) if isinstance(error, BadCell) else IMPOSSIBLE
+            return str(error) if isinstance(error, Unusable | BadCell) else IMPOSSIBLE
         return ""
 
     def _records(self, table: Table, layout: Layout, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
@@ -169,15 +169,15 @@ class TableReader:
             if not (patient_id := self._roll.find(layout.patient(row))):
                 self._pass_over(table, row, ORPHANED, is_problem=True)
                 continue
-            source = layout.row_id and (row_id := layout.row_id(row)) and f"{layout.name}/{row_id}"
             try:
+                source = layout.row_id and (row_id := layout.row_id(row)) and f"{layout.name}/{identifier(row_id)}"
                 facts = list(layout.facts(row, patient_id))
             except NothingSaid as nothing:
                 self._pass_over(table, row, str(nothing), is_problem=False)
                 yield from [Withdrawn(source, str(nothing), patient_id)] if source else ()
             except AmbiguousCell:
                 raise
-            except (Unusable, ValueError, OverflowError) as error:
+            except (ValueError, OverflowError) as error:
                 why = str(error) if isinstance(error, Unusable | BadCell) else IMPOSSIBLE
                 self._pass_over(table, row, why, is_problem=True)
                 self._misread[layout.name].add(patient_id)

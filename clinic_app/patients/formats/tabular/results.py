@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from clinic_app.patients.formats.values import NothingSaid, Unusable, bounds, concept_from
+from clinic_app.patients.formats.values import NothingSaid, Unusable, bounds, concept_from, wording
 from clinic_app.tables import Row
 from clinic_app.tables.cells import NO_VALUE
 from ml.records import Concept, Fact, Kind, Quantity
@@ -56,7 +56,7 @@ def measurements(
         return [fact(concept=concept, quantity=Quantity(mmhg, mmhg, "mm[Hg]")) for concept, mmhg in paired]
     if len(text) <= LONGEST_WRITTEN and (quantity := _written(row, column, text, unit, normal)):
         return [fact(quantity=quantity)]
-    return [fact(result=" ".join(text.split()))]
+    return [fact(result=wording(" ".join(text.split())))]
 
 
 def normal_range(row: Row, column: str) -> Limits:
