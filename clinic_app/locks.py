@@ -55,10 +55,12 @@ def _advisory_lock(number: int, waits: bool) -> Iterator[bool]:
 
 @contextmanager
 def _file_lock(number: int, waits: bool) -> Iterator[bool]:
-    lock = FileLock(settings.DATA_DIR / "locks" / f"{number:x}.lock", blocking=waits)
+    path = settings.DATA_DIR / "locks" / f"{number:x}.lock"
+    lock = FileLock(path, blocking=waits)
     with ExitStack() as stack:
         with suppress(Timeout):
             stack.enter_context(lock)
+            stack.callback(path.unlink, missing_ok=True)  # While it is held: whoever waits for it then starts again.
         yield lock.is_locked
 
 

@@ -84,6 +84,8 @@ class Analysis:
     def from_json(cls, stored: Mapping[str, Any]) -> "Analysis":
         fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
         fields["modality"] = Modality(stored["modality"])
+        order = {anchor: place for place, anchor in enumerate(ANCHORS[fields["modality"]])}  # A database may sort keys.
+        fields["anchors"] = dict(sorted(stored["anchors"].items(), key=lambda pair: order.get(pair[0], len(order))))
         fields["events"] = tuple(Event(**e | {"channels": tuple(e["channels"])}) for e in stored.get("events", ()))
         fields["heat"] = {anchor: tuple(grid) for anchor, grid in stored.get("heat", {}).items()}
         return cls(**fields)

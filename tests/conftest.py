@@ -66,7 +66,7 @@ def api():
 
     def client_for(user):
         client = APIClient()
-        client.force_authenticate(user)
+        client.force_login(user)
         return client
 
     return client_for

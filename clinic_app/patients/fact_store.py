@@ -5,27 +5,23 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from itertools import chain, islice
+from itertools import islice
 from posixpath import dirname
 
 import orjson
-from django.db import connection
 from django.db.models import QuerySet
 
-from clinic_app.patients import models
+from clinic_app.patients import fact_table, models
 from clinic_app.patients.cohorts import chunks
-from clinic_app.patients.fact_rows import COLUMNS, Row
+from clinic_app.patients.fact_rows import Row
 from clinic_app.patients.formats.packing import PackedFact
 from clinic_app.patients.formats.text_notes import TEXT_NOTE
 from clinic_app.patients.revisions import log_changes
 from clinic_app.patients.turns import Turns
 
 CONCEPTS_PER_TRANSACTION = 1000
-ROWS_PER_STATEMENT = 50
 SEEN_SLOTS = 2**24
 WORDS_SHARED_BY_AN_EDIT = 0.6
-TABLE = models.Fact._meta.db_table
-QUOTED = [f'"{column}"' for column in COLUMNS]
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,15 +143,8 @@ class FactStore:
         held: dict[tuple[int, str], dict[int | None, dict[int, Row]]] = {}
         if not records:
             return held
-        places = ", ".join(["(%s, %s)"] * len(records))
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"SELECT id, filed_under_id, {', '.join(QUOTED)} FROM (VALUES {places}) AS wanted CROSS JOIN {TABLE} "
-                "WHERE patient_id = column1 AND source = column2 AND retired_in_id IS NULL",
-                [value for record in records for value in record],
-            )
-            for row in cursor.fetchall():
-                held.setdefault((row[2], row[-1]), {}).setdefault(row[1], {})[row[0]] = row[2:]
+        for row in fact_table.standing(records):
+            held.setdefault((row[2], row[-1]), {}).setdefault(row[1], {})[row[0]] = row[2:]
         return held
 
     def _write(self, additions: list[Row], retirements: list[tuple[int, int]]) -> None:
@@ -163,10 +152,8 @@ class FactStore:
         if not (additions or retirements):
             return
         patient_ids = {row[0] for row in additions} | {patient_id for _, patient_id in retirements}
-        statements = _insertions(additions)
-        with self.turns.take(), connection.cursor() as cursor:
-            for statement, values in statements:
-                cursor.executemany(statement, values)
+        with self.turns.take():
+            fact_table.insert(additions)
             for ids in chunks(pk for pk, _ in retirements):
                 models.Fact.objects.filter(pk__in=ids).update(retired_in=self._revision)
             log_changes(self._revision, patient_ids - self.changed_patients)
@@ -237,15 +224,6 @@ class _ConceptIds:
             for digest, pk in models.Concept.objects.filter(digest__in=digests).values_list("digest", "pk"):
                 self._known[by_digest[digest]] = pk
         return self._known
-
-
-def _insertions(rows: list[Row]) -> list[tuple[str, list[Row]]]:
-    """Many rows to a statement, which takes a third less time than one each."""
-    columns = [*QUOTED, "filed_under_id", "added_in_id"]
-    insert, places = f"INSERT INTO {TABLE} ({', '.join(columns)}) VALUES ", f"({', '.join(['%s'] * len(columns))})"
-    whole = len(rows) - len(rows) % ROWS_PER_STATEMENT
-    groups = [tuple(chain(*rows[n : n + ROWS_PER_STATEMENT])) for n in range(0, whole, ROWS_PER_STATEMENT)]
-    return [(insert + ", ".join([places] * ROWS_PER_STATEMENT), groups), (insert + places, rows[whole:])]
 
 
 def _words(sentences: Iterable[str]) -> set[str]:

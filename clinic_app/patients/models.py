@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.backends.fields import OrderedJSONField
 from clinic_app.jobs.models import Job
 from clinic_app.patients.formats.identity import search_form
 from clinic_app.patients.formats.sheets.mapping import SheetMapping, layout_key
@@ -255,7 +256,7 @@ class SheetLayout(models.Model):
 
     key = models.CharField(max_length=64, unique=True)
     header = models.JSONField()
-    mapping = models.JSONField()
+    mapping = OrderedJSONField()
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
     saved_at = models.DateTimeField(auto_now=True)
 

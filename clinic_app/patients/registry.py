@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from clinic_app.patients.formats.identity import OWN_ID, disagreement, merged, share_birthday, share_name
 from clinic_app.patients.models import Identifier, Patient, Revision
+from clinic_app.patients.turns import lock_records
 from ml.errors import BadInput
 from ml.records import Person
 
@@ -29,6 +30,7 @@ class Registry:
     """The stored patients who share an identifier's value with any of `people`. Use it within one transaction."""
 
     def __init__(self, people: Sequence[Person], revision: Revision) -> None:
+        lock_records()
         self._revision = revision
         self._holders: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
         self.entries: list[Entry] = []

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
-from filelock import FileLock
 
+from clinic_app import locks
 from clinic_app.accounts.models import User
 from clinic_app.jobs.models import Job
 from clinic_app.patients.cohorts import records_version
 from clinic_app.patients.models import Change, Fact, Identifier, Patient, Revision
-from clinic_app.patients.turns import Turns
+from clinic_app.patients.turns import Turns, lock_records
 
 
 @contextmanager
@@ -21,12 +20,14 @@ def staged(*, origin: str, by: User, job: Job | None = None, undoes: Job | None 
 
     There is one at a time, so any other unpublished revision was left by a process that died holding the lock.
     """
-    with FileLock(settings.DATA_DIR / "records.lock"):
-        _discard_unpublished()
+    with locks.held("staged revision"):
+        _discard_unpublished(Revision.objects.all())
+        revision = Revision.objects.create(origin=origin, by=by, job=job, undoes=undoes)
         try:
-            yield Revision.objects.create(origin=origin, by=by, job=job, undoes=undoes)
+            yield revision
         finally:
-            _discard_unpublished()
+            # If the database has restarted, the lock has gone, and a later revision is its new holder's.
+            _discard_unpublished(Revision.objects.filter(pk__lte=revision.pk))
 
 
 def log_changes(revision: Revision, patient_ids: Iterable[int]) -> None:
@@ -35,12 +36,13 @@ def log_changes(revision: Revision, patient_ids: Iterable[int]) -> None:
 
 @transaction.atomic(savepoint=False)
 def publish(revision: Revision) -> None:
+    lock_records()  # So that versions become visible in order, and a reader of the change log misses none.
     revision.version = records_version() + 1
     revision.save()
 
 
-def _discard_unpublished() -> None:
-    for revision in Revision.objects.filter(version__isnull=True):
+def _discard_unpublished(revisions: QuerySet[Revision]) -> None:
+    for revision in revisions.filter(version__isnull=True):
         _empty(Fact.objects.filter(retired_in=revision), lambda rows: rows.update(retired_in=None))
         _empty(Fact.objects.filter(added_in=revision))
         _empty(Change.objects.filter(revision=revision))

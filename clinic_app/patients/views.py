@@ -1,7 +1,7 @@
 from collections import defaultdict
 
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import F, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -44,7 +44,8 @@ def _problem_names(patient_ids: list[int]) -> dict[int, list[str]]:
         certain=True,
     )
     names: dict[int, list[str]] = defaultdict(list)
-    for patient_id, name in problems.order_by("-recorded", "pk").values_list("patient", "concept__name"):
+    latest_first = problems.order_by(F("recorded").desc(nulls_last=True), "pk")
+    for patient_id, name in latest_first.values_list("patient", "concept__name"):
         if name not in names[patient_id]:
             names[patient_id].append(name)
     return names

@@ -12,7 +12,8 @@ from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.models import Job
 from clinic_app.patients.actions import file_note
 from clinic_app.patients.models import Patient
-from clinic_app.reports import sentence_index, signing
+from clinic_app.patients.turns import lock_records
+from clinic_app.reports import sentence_batches, signing
 from clinic_app.reports.checks import BLANK
 from clinic_app.reports.critical import Critical, Entry, check_entry
 from clinic_app.reports.models import (
@@ -73,7 +74,7 @@ def analyse_again(*, study: Study, by: User) -> Job:
 @transaction.atomic
 def assign_patient(*, study: Study, patient: Patient, by: User) -> None:
     """A signed study can be given its first patient. To move it to another, its report must be retracted."""
-    _lock(study)
+    study.lock()
     if study.patient_id == patient.pk:
         return
     if study.status == Status.RETRACTED:
@@ -85,7 +86,7 @@ def assign_patient(*, study: Study, patient: Patient, by: User) -> None:
         Report.objects.filter(study=study).update(**dict.fromkeys(PERSONAL, ""))
     Study.objects.filter(pk=study.pk).update(patient=patient, doubt="", assigned_by=by, edition=F("edition") + 1)
     study.refresh_from_db()
-    Precedent.objects.filter(report=study.report).update(private=_private_words(study), is_indexed=False)
+    sentence_batches.change(Precedent.objects.filter(report=study.report), private=_private_words(study))
 
 
 @transaction.atomic
@@ -115,7 +116,7 @@ def sign(*, study: Study, revision: int, edition: int, despite_warnings: bool = 
         raise NotReady(review)
     report.signed_at, report.signed_by = timezone.now(), by
     report.save()
-    Precedent.objects.create(
+    sentence_batches.add(
         key=str(report),
         report=report,
         modality=study.modality,
@@ -142,7 +143,7 @@ def add_addendum(*, study: Study, text: str, withdrawn: Sequence[str] = (), by: 
     addendum = _append(report, text=text, withdrawn=withdrawn, by=by)
     if withdrawn:
         left = {name: "\n".join(report.standing_sentences()[name]) for name in CLINICAL}
-        Precedent.objects.filter(report=report).update(**left, anchors=[], is_indexed=False)
+        sentence_batches.change(Precedent.objects.filter(report=report), **left, anchors=[])
     # Whoever was told of a left pneumothorax must hear that it is on the right.
     known = {each.finding for each in report.critical_results.all() if each.sentence in standing.difference(withdrawn)}
     _open_critical_results(report, [c for c in signing.critical_in([text], study.modality) if c.finding not in known])
@@ -154,7 +155,7 @@ def retract(*, study: Study, reason: str, by: User) -> Study:
     """The report stays on file, but asserts nothing. Returns the new study under which the files wait to be read."""
     report = _standing_report(study, reason)
     _append(report, text=reason, is_retraction=True, by=by)
-    sentence_index.withdraw(Precedent.objects.filter(report=report))
+    sentence_batches.withdraw(Precedent.objects.filter(report=report))
     successor = Study.objects.get(pk=study.pk)
     successor.pk, successor.replaces, successor.is_in_record = None, study, False
     successor.save(force_insert=True)
@@ -195,7 +196,8 @@ def add_to_record(*, study: Study, by: User) -> None:
     """Make the patient's facts say what a signed report still asserts. Safe to repeat."""
     terminology()  # Loaded now, rather than while the database is locked.
     with transaction.atomic():
-        _lock(study)
+        lock_records()
+        study.lock()
         report = study.report
         assert study.patient
         assert report.signed_at
@@ -214,13 +216,8 @@ def _as_typed(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _lock(study: Study) -> None:
-    """Reloads the study, and keeps others from changing it or its report until the transaction ends."""
-    study.refresh_from_db(from_queryset=Study.objects.select_for_update())
-
-
 def _unchanged_report(study: Study, revision: int, edition: int | None) -> Report:
-    _lock(study)
+    study.lock()
     report = study.report
     if report.signed_at:
         raise Conflict("The report has been signed, and can no longer be changed.", report)
@@ -232,7 +229,7 @@ def _unchanged_report(study: Study, revision: int, edition: int | None) -> Repor
 
 
 def _standing_report(study: Study, addition: str) -> Report:
-    _lock(study)
+    study.lock()
     if study.status != Status.SIGNED:
         raise BadInput(f"Only a signed report can be corrected, and this one is {study.status.label.lower()}.")
     if not addition.strip() or BLANK.search(addition):

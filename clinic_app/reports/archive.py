@@ -6,6 +6,7 @@ from itertools import islice
 from django.db import transaction
 from django.urls import reverse
 
+from clinic_app import locks
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.jobs.kinds import Outcome, Receipt
@@ -46,6 +47,7 @@ def take_in(
 
 @transaction.atomic
 def _store(reports: list[PastReport], modality: Modality, *, by: User) -> int:
+    locks.until_commit("archives")
     rows = {row.key: row for report in reports for row in [_as_row(report, report.modality or modality)]}
     known = set(Precedent.objects.filter(key__in=rows).values_list("key", flat=True))
     if added := Precedent.objects.bulk_create(row for key, row in rows.items() if key not in known):

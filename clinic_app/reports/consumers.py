@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,15 +11,17 @@ from typing import TYPE_CHECKING, Any
 from channels.db import database_sync_to_async
 from django.http import Http404
 
+from clinic_app import broadcasts
 from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.sockets import CLOSE_MALFORMED, CLOSE_TOO_FAST, GuardedSocket
-from clinic_app.reports import suggesting
+from clinic_app.metrics import SUGGESTION_SECONDS
+from clinic_app.reports import sentence_batches, suggesting
 from clinic_app.reports.editor_messages import is_well_formed, request_from
 from clinic_app.reports.models import Study
 from clinic_app.reports.worklist import open_study
 from ml.clara.candidates import Candidates, Query
 from ml.clara.prototypes import IndexUnavailable
-from ml.clara.reports import Drafted, Request
+from ml.clara.reports import Ask, Drafted, Request
 from ml.errors import BadInput
 from ml.studies import Modality
 
@@ -29,12 +32,14 @@ CLOSE_FAULT = 4500
 PAUSE_SECONDS = 0.35  # Alternatives cost as much again, and nobody reads them between keys.
 MAX_WAITING_DRAFTS = 5
 logger = logging.getLogger(__name__)
+_index_thread = ThreadPoolExecutor(1, "index")  # Every open editor hears of a signing; one connection serves them all.
 
 
 class EditorSocket(GuardedSocket):
     """docs/completion.md describes the messages. Of keys that arrive during a suggestion, the latest is answered."""
 
     ability = Ability.WRITE_REPORTS
+    message_types = frozenset({"key", *Ask})
     study: Study
 
     def __init__(self) -> None:
@@ -48,6 +53,9 @@ class EditorSocket(GuardedSocket):
         self._asks: asyncio.Queue[dict[str, Any]] = asyncio.Queue(MAX_WAITING_DRAFTS)
         self._tasks: list[asyncio.Task[None]] = []
 
+    def type_of(self, message: dict[str, Any]) -> str:
+        return str(message.get("ask", "key"))
+
     async def admit(self) -> bool:
         try:
             pk = self.scope["url_route"]["kwargs"]["pk"]
@@ -59,7 +67,7 @@ class EditorSocket(GuardedSocket):
 
     async def accept(self, *arguments: Any, **options: Any) -> None:
         await super().accept(*arguments, **options)
-        loops = (self._keep_answering, self._keep_searching, self._keep_drafting)
+        loops = (self._keep_answering, self._keep_searching, self._keep_drafting, self._keep_listening)
         self._tasks = [asyncio.create_task(self._or_hang_up(loop)) for loop in loops]
 
     async def close(self, *arguments: Any, **options: Any) -> None:
@@ -101,9 +109,9 @@ class EditorSocket(GuardedSocket):
                 if self.study.encoded:
                     session, self._query = await self._start_session(), None
             typed, candidates, self._candidates = self._typed, self._candidates, None
-            offered, query = await _on_model_thread(
-                _respond, session, request_from(typed), candidates, self._has_paused
-            )
+            with SUGGESTION_SECONDS.time():
+                request = request_from(typed)
+                offered, query = await _on_model_thread(_respond, session, request, candidates, self._has_paused)
             if query and query != self._query:
                 self._query = query
                 self._needs_search.set()
@@ -131,6 +139,17 @@ class EditorSocket(GuardedSocket):
                 await prepare(query)
                 self._candidates = await asyncio.wrap_future(suggesting.search(self.modality, query))
             self._needs_answer.set()
+
+    async def _keep_listening(self) -> None:
+        """What is signed or withdrawn on any server changes the sentence that is being typed here."""
+        add_signed = database_sync_to_async(suggesting.add_signed, thread_sensitive=False, executor=_index_thread)
+
+        async def search_again() -> None:
+            await add_signed(self.modality)
+            if self._query:
+                self._needs_search.set()
+
+        await broadcasts.listen(sentence_batches.TOPIC, search_again)
 
     async def _keep_drafting(self) -> None:
         draft = database_sync_to_async(self._draft, thread_sensitive=False)

@@ -7,6 +7,7 @@ from threading import Lock
 
 from django.db import transaction
 
+from clinic_app.patients.turns import lock_records
 from clinic_app.reports.models import Study, StudyFile
 from clinic_app.reports.viewing_copies import recording_of
 from clinic_app.storage import cache
@@ -68,6 +69,7 @@ def _store(outcomes: Mapping[Study, Analysis | str], files: Mapping[Study, Seque
         for study, outcome in outcomes.items()
     }
     with transaction.atomic():
+        lock_records()
         now = list(StudyFile.objects.filter(study__in=rows).values_list("study", flat=True))
         for study, (encoded, why_not) in rows.items():
             if now.count(study.pk) == len(files[study]):  # Otherwise the job that added a view will do it again.

@@ -68,7 +68,7 @@ def label_of(header: Header, listing: Listing | None) -> Label:
 
 
 def study_for(modality: Modality, label: Label, *, by: User) -> Study:
-    """The unsigned study that has this file's other views, or a new one. Call it within a transaction."""
+    """The unsigned study that has this file's other views, or a new one. Call it under `lock_records`."""
     header, related = label.header, _related(modality, label)
     joinable = [study for study in related if study.performed_on == label.day and not study.report.signed_at]
     if study := next((study for study in joinable if study.stated_identity == label.identity), None):
@@ -107,6 +107,7 @@ def relabel(study: Study, label: Label, *, by: User) -> str:
     Returns what its sender must look into, where the study can no longer be held.
     """
     header = label.header
+    study.lock()
     if study.patient_id:
         names_nobody = label.doubt and label.doubt == _anonymity(header)
         agrees = study.is_filed_under(header.patient_id) and not _are_rivals(study.stated_identity, label.identity)
@@ -139,7 +140,7 @@ def _related(modality: Modality, label: Label) -> list[Study]:
         same = same.filter(accession=header.accession, performed_on=label.day)
         same = same.filter(stated_identity__identifier__iexact=header.patient_id)
         same = same if header.accession else same.exclude(Q(files__view=header.view) | Q(files__view=""))
-    return list(same.defer("encoded").reverse()[:MAX_RELATED])
+    return list(same.defer("encoded").select_for_update(no_key=True).reverse()[:MAX_RELATED])
 
 
 def _are_rivals(one: dict[str, str], other: dict[str, str]) -> bool:

@@ -15,6 +15,7 @@ from django.urls import reverse
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.jobs.kinds import Outcome, Receipt
+from clinic_app.patients.turns import lock_records
 from clinic_app.reports import encoding, filing, storage
 from clinic_app.reports.models import Study, StudyFile
 from clinic_app.reports.sorting import Arrival, Fate, Item, sort_upload
@@ -67,6 +68,7 @@ def _receive(batch: Sequence[tuple[Item, Preview]], copiers: ThreadPoolExecutor,
     kept, arrivals, films = zip(originals, batch, strict=True), [], {}
     while some := list(islice(kept, FILES_PER_TRANSACTION)):
         with transaction.atomic():
+            lock_records()
             for file, (item, preview) in some:
                 arrivals += _with_parts(_file(file, item, preview, by=by), item)
                 films[file.sha256] = preview.film

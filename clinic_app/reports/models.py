@@ -1,4 +1,5 @@
 from pathlib import Path
+from secrets import token_hex
 
 from django.db import models
 from django.db.models import Exists, ExpressionWrapper, F, Min, OuterRef, Q
@@ -101,6 +102,10 @@ class Study(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("reports:study", args=[self.pk])
+
+    def lock(self) -> None:
+        """Reloads it, and keeps others from changing it or its report until the transaction ends."""
+        self.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
 
     def is_filed_under(self, identifier: str) -> bool:
         """Whether its patient has that record number."""
@@ -328,6 +333,21 @@ class Macro(models.Model):
         return f"macro {self.pk}"
 
 
+class PrecedentBatch(models.Model):
+    """Precedents that are indexed together. An index remembers the last batch that it took."""
+
+    key = models.CharField(max_length=64, unique=True, default=token_hex, help_text="A restore reuses only ids.")
+    modality = models.CharField(max_length=10, choices=MODALITIES)
+    is_urgent = models.BooleanField(help_text="Signed or withdrawn reports, which do not wait behind an archive.")
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["modality", "is_urgent", "id"], name="batches_in_order")]
+
+    def __str__(self) -> str:
+        return f"batch {self.pk}"
+
+
 class Precedent(models.Model):
     """A signed or imported report, as completion learns from it. The sentence index is built from these rows.
 
@@ -342,11 +362,10 @@ class Precedent(models.Model):
     anchors = models.JSONField(default=list)
     author = models.TextField(blank=True)
     private = models.JSONField(default=list, help_text="Names and identifiers that must never be suggested.")
-    is_indexed = models.BooleanField(default=False)
+    batch = models.ForeignKey(PrecedentBatch, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["modality"], condition=Q(is_indexed=False), name="precedents_to_index")]
 
     def __str__(self) -> str:
         return f"precedent {self.pk}"

@@ -2,15 +2,17 @@
 
 import gc
 import logging
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib import import_module
-from threading import Thread
+from threading import Event, Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.conf import settings
 from django.db import connection
 
+from clinic_app.reports import sentence_batches
 from clinic_app.reports.editor_messages import request_from, sections_in
 from clinic_app.reports.index_calls import draft_apart
 from clinic_app.reports.models import Study
@@ -25,10 +27,12 @@ if TYPE_CHECKING:
     from ml.clara.completion import Session, Suggestion
 
 Result = TypeVar("Result")
+FOLLOW_SECONDS, RETRY_SECONDS = 1, 5
 logger = logging.getLogger(__name__)
 model_thread = ThreadPoolExecutor(1, "suggestions")
-# Two, so that a search never waits for a rebuild or a draft.
-searcher, slow_work = SideProcess(), SideProcess()
+# A search never waits for a rebuild or a draft, nor a draft for an archive.
+searcher, slow_work, archive_work = SideProcess(), SideProcess(), SideProcess()
+is_warm = Event()
 
 
 def start_session(study: Study, author: str) -> "Session":
@@ -41,8 +45,13 @@ def start_session(study: Study, author: str) -> "Session":
 def prepare_index(modality: Modality, query: Query = ANY_QUERY) -> None:
     """Blocks until the index can answer `query`, and holds every signed report and no withdrawn one."""
     index = SentenceIndex(modality, slow_work.call)
-    index.repair(query)
     index.add_signed()
+    index.repair(query)
+
+
+def add_signed(modality: Modality) -> None:
+    """Costs only a few queries if there is nothing new."""
+    SentenceIndex(modality, slow_work.call).add_signed()
 
 
 def search(modality: Modality, query: Query) -> Future[Candidates]:
@@ -67,21 +76,39 @@ def draft_once(study: Study, typed: Mapping[str, Any], author: str) -> Drafted:
 
 
 def warm_up() -> None:
-    """Start loading the models and the index in the background, so that the first typist does not wait."""
-    Thread(target=_warm_up, daemon=True).start()
+    """In the background, load the models so that the first typist does not wait, and then follow the database."""
+    Thread(target=_keep_up, daemon=True).start()
 
 
 def _on_model_thread(function: Callable[..., Result], *arguments: Any) -> Result:
     return model_thread.submit(function, *arguments).result()
 
 
+def _keep_up() -> None:
+    followed = None
+    while True:
+        try:
+            if not is_warm.is_set():
+                _warm_up()
+            if (latest := sentence_batches.latest()) is None or latest != followed:
+                _follow_database()
+            followed = latest
+        except Exception:
+            logger.exception("Suggestions could not be brought up to date")
+            connection.close()
+            time.sleep(RETRY_SECONDS)
+        time.sleep(FOLLOW_SECONDS)
+
+
 def _warm_up() -> None:
-    try:
-        for modality in Modality:
-            alternatives_once(Study(modality=modality), {}, author="")
-        import_module("scipy.signal")  # Otherwise the first page of trace waits seconds for its filters.
-        gc.freeze()  # A full collection over what torch has loaded would stall every typist for a tenth of a second.
-    except Exception:
-        logger.exception("Suggestions could not be warmed up")
-    finally:
-        connection.close()
+    for modality in Modality:
+        alternatives_once(Study(modality=modality), {}, author="")
+    import_module("scipy.signal")  # Otherwise the first page of trace waits seconds for its filters.
+    gc.freeze()  # A full collection over what torch has loaded would stall every typist for a tenth of a second.
+    is_warm.set()
+
+
+def _follow_database() -> None:
+    for modality in Modality:
+        add_signed(modality)
+        SentenceIndex(modality, archive_work.call).add_all()

@@ -3,7 +3,6 @@ from clinic_app.jobs.kinds import Receipt, Run, chore, job_kind
 from clinic_app.reports import actions, archive, encoding, intake
 from clinic_app.reports.actions import ANALYSIS_JOB, ARCHIVE_JOB, STUDIES_JOB
 from clinic_app.reports.models import Status, Study
-from clinic_app.reports.sentence_index import SentenceIndex
 from clinic_app.sources import Skipped
 from ml.studies import Modality
 
@@ -25,13 +24,6 @@ def analyse_study(run: Run) -> Receipt:
 def import_reports(run: Run) -> Receipt:
     with run.sources() as sources:
         return archive.take_in(sources, Modality(run.job.arguments["modality"]), by=run.job.by, progress=run.report)
-
-
-@chore
-def index_signed_reports() -> None:
-    """For editors that are already open. One that opens does not wait for this."""
-    for modality in Modality:
-        SentenceIndex(modality).add_signed()
 
 
 @chore

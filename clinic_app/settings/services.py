@@ -3,11 +3,10 @@
 from importlib.util import find_spec
 from typing import Any
 
-from clinic_app.settings.base import DATA_DIR, IS_DEMO, env
+from clinic_app.settings.base import DATA_DIR, env
 
-# The demo empties its database before filling it, so it must never be given the clinic's.
-DATABASE_URL = "" if IS_DEMO else env.str("DATABASE_URL", default="")
-REDIS_URL = "" if IS_DEMO else env.str("REDIS_URL", default="")
+DATABASE_URL = env.str("DATABASE_URL", default="")
+REDIS_URL = env.str("REDIS_URL", default="")
 
 
 def _require(variable: str, url: str, schemes: tuple[str, ...], example: str, modules: tuple[str, ...]) -> None:
@@ -19,7 +18,7 @@ def _require(variable: str, url: str, schemes: tuple[str, ...], example: str, mo
 
 
 def _sqlite() -> dict[str, Any]:
-    pragmas = "PRAGMA journal_mode=WAL; PRAGMA cache_size=-131072; PRAGMA temp_store=MEMORY"
+    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-131072; PRAGMA temp_store=MEMORY"
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": DATA_DIR / "clinic.sqlite3",

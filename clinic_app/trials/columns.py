@@ -71,6 +71,7 @@ def current_columns(trial: models.Trial) -> list[Column]:
         [Wording(criterion.kind, criterion.text, own_tree(criterion.tree)) for criterion in read],
     )
     with transaction.atomic():
+        trial.lock()
         latest = trial.criteria.in_bulk()  # Someone may have corrected one meanwhile.
         rows = [
             _carried_over(models.Criterion(trial=trial) if number is None else latest[stored[number].pk], criterion)

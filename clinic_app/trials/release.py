@@ -5,9 +5,11 @@ from functools import cache
 from pathlib import Path
 
 from django.conf import settings
+from django.db import transaction
 
 import ml
-from clinic_app.trials.models import Trial
+from clinic_app.checksums import checksum_of
+from clinic_app.trials.models import Release, Trial
 
 
 def screen_again_if_new() -> None:
@@ -15,18 +17,18 @@ def screen_again_if_new() -> None:
 
 
 def fingerprint() -> str:
-    """Of the files that read and judge criteria, by size and date."""
+    """Of the files that read and judge criteria. It goes by their contents, so all machines of one release agree."""
     code = Path(ml.__file__).parent
     folders = code / "deepenroll", code / "language", code / "weights", settings.MODELS_DIR
-    files = sorted(path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc")
-    return hashlib.sha256(
-        repr([(path, path.stat().st_size, path.stat().st_mtime) for path in files]).encode()
-    ).hexdigest()
+    files = (path for folder in folders for path in folder.rglob("[!.]*.*") if path.suffix != ".pyc" and path.is_file())
+    return hashlib.sha256("".join(sorted(map(checksum_of, files))).encode()).hexdigest()
 
 
 @cache
 def _compare_once(clinic: Path) -> None:
-    marker, current = clinic / "screened-by", fingerprint()
-    if not marker.exists() or marker.read_text() != current:
-        Trial.objects.exclude(attempted_on="").mark_due()
-        marker.write_text(current)
+    current = fingerprint()
+    with transaction.atomic():
+        Trial.objects.lock_list()
+        if not Release.objects.filter(fingerprint=current).exists():
+            Trial.objects.exclude(attempted_on="").mark_due()
+            Release(pk=1, fingerprint=current).save()

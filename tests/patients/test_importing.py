@@ -270,7 +270,7 @@ def test_an_import_is_invisible_while_it_runs_and_leaves_nothing_if_it_fails(int
 def test_what_a_killed_import_left_stays_hidden_and_is_cleared_by_the_next(interrupted, imported, monkeypatch):
     before = load_records()
     with monkeypatch.context() as killed:
-        killed.setattr(revisions, "_discard_unpublished", lambda: None)
+        killed.setattr(revisions, "_discard_unpublished", lambda revisions: None)
         interrupted()
     assert load_records() == before
     assert imported(bundle(*RECORD, patient("p2"))).counts["new patients"] == 1

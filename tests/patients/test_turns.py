@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
+from django.db import connection
 
 from clinic_app.patients import turns
 
@@ -15,6 +16,7 @@ def clock(monkeypatch):
     return clock
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL queues its writers.")
 @pytest.mark.django_db(transaction=True)
 def test_a_writer_who_began_to_wait_at_any_moment_wakes_in_the_next_gap(clock):
     for held_ms in (5, 17, 60, 127, 200, 700):

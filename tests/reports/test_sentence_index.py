@@ -6,10 +6,12 @@ from io import StringIO
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
+from django.db import transaction
 
 from clinic_app.jobs.models import Job
 from clinic_app.reports.models import Precedent
-from clinic_app.reports.sentence_index import SentenceIndex, index_folder, withdraw
+from clinic_app.reports.sentence_batches import withdraw
+from clinic_app.reports.sentence_index import SentenceIndex, index_folder
 from ml.clara.prototypes import PrototypeIndex
 from ml.studies import Modality
 
@@ -44,13 +46,42 @@ def test_a_withdrawn_report_leaves_the_index_even_if_it_was_being_indexed(film, 
     write(film, SENTENCE, sign=True)
     SentenceIndex(Modality.XRAY, withdrawing_meanwhile).add_signed()
     assert "incidentally" not in offered(TYPED)
-    assert not Precedent.objects.filter(is_indexed=False).exists()
 
 
-def test_the_patients_name_and_number_are_never_carried_over(film, write, offered, work):
+def test_each_machine_keeps_its_own_index_in_step(film, write, offered, settings, tmp_path):
+    def offers():
+        for machine in ("north", "south"):
+            settings.DATA_DIR = tmp_path / machine
+            yield "incidentally" in offered(TYPED)
+
+    assert list(offers()) == [False, False]
+    write(film, SENTENCE, sign=True)
+    assert list(offers()) == [True, True]
+    withdraw(Precedent.objects.all())
+    assert list(offers()) == [False, False]
+
+
+def test_an_index_forgets_what_a_restored_database_never_had(film, write, offered):
+    with transaction.atomic():
+        write(film, SENTENCE, sign=True)
+        assert "incidentally" in offered(TYPED)
+        transaction.set_rollback(True)
+    write(film, "The lungs are clear.", sign=True)
+    assert "incidentally" not in offered(TYPED)
+
+
+def test_a_signed_report_does_not_wait_behind_an_archive(film, write, offered):
+    offered(TYPED)
+    Precedent.objects.create(key="archived", modality="xray", findings="The thymic sail is conspicuously broad.")
+    write(film, SENTENCE, sign=True)
+    assert "incidentally" in offered(TYPED)
+    assert "conspicuously" not in offered("The thymic sail is con")
+    SentenceIndex(Modality.XRAY).add_all()
+    assert offered("The thymic sail is con").startswith("spicuously")
+
+
+def test_the_patients_name_and_number_are_never_carried_over(film, write, offered):
     write(film, f"Today maren quill mrn-70412 stood upright. {SENTENCE}", sign=True)
-    work()
-    assert not Precedent.objects.filter(is_indexed=False).exists()
     offers = " ".join(offered(text) for text in ("Today ", "Today ma", "Today maren qu", "Today maren quill mrn-"))
     assert not any(part in offers for part in ("aren", "ren ", "ill", "70412"))
 

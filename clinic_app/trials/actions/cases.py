@@ -28,7 +28,7 @@ def log_outcome(
 
     `was` is the status that they were shown, so that a stale page cannot put someone who declined back on the list.
     """
-    results, case = results_of(trial), _case(trial, patient)
+    case, results = _case(trial, patient), results_of(trial)
     if was not in (None, case.status):
         raise BadInput(f"Someone has just set the status to “{case.get_status_display()}”. Open the patient again.")
     if status is None or (status == case.status and not case.flag):
@@ -74,6 +74,7 @@ def override_cell(
 @transaction.atomic
 def remove_override(*, trial: Trial, patient: Patient, criterion_id: int, by: User) -> None:
     """Its criterion may have left the trial."""
+    trial.lock()
     if override := Override.objects.filter(case__trial=trial, case__patient=patient, criterion=criterion_id).first():
         subject = next((str(c) for c in results_of(trial).columns if c.id == criterion_id), override.criterion_text)
         override.delete()
@@ -100,6 +101,7 @@ def ask_investigator(
 @transaction.atomic
 def answer_question(*, question: Question, answer: str, by: User) -> None:
     answer = _text(answer, "Write the answer.")
+    question.case.trial.lock()
     unanswered = Question.objects.unanswered().filter(pk=question.pk)
     if not unanswered.update(answer=answer, answered_by=by, answered_at=timezone.now()):
         raise BadInput("This question has been answered already. Add a note, or ask another.")
@@ -108,6 +110,7 @@ def answer_question(*, question: Question, answer: str, by: User) -> None:
 
 
 def _case(trial: Trial, patient: Patient) -> Case:
+    trial.lock()  # Not just the case, since each decision also rewrites the trial's counts.
     return Case.objects.get_or_create(trial=trial, patient=patient)[0]
 
 

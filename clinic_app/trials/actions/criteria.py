@@ -48,6 +48,7 @@ def ask_what_if(*, results: Results, values: Mapping[int, Values], dropped: Coll
     if not changes:
         raise BadInput("Change a limit or drop a criterion first.")
     with transaction.atomic():
+        results.trial.lock()
         what_ifs = results.trial.comparisons.filter(cause=Comparison.Cause.WHAT_IF)
         if what_ifs.filter(finished_at__isnull=True).count() >= MOST_WAITING:
             raise BadInput(f"{MOST_WAITING} what-ifs are already waiting for this trial. Let them finish first.")
@@ -73,6 +74,7 @@ def _edited(column: Column, values: Values) -> Node:
 
 @transaction.atomic
 def _set_tree(results: Results, column: Column, tree: Tree | None, by: User) -> bool:
+    results.trial.lock()
     row = Criterion.objects.get(pk=column.id)
     if (row.tree, row.text) != (column.own_tree, column.source_text):
         raise BadInput(STILL_SCREENING)

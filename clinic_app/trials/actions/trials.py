@@ -47,7 +47,8 @@ def import_trials(
 @transaction.atomic
 def store_imported(*, protocol: Protocol, by: User, team: Iterable[User] = ()) -> tuple[Trial, Change]:
     """Add a trial with this team, or amend the one that has its identifier. Raises `BadInput` if it is not theirs."""
-    trial = Trial.objects.named(protocol.id).select_related("version").first()
+    Trial.objects.lock_list()
+    trial = Trial.objects.named(protocol.id).select_for_update(no_key=True).first()
     if trial is None:
         return _add(protocol, by=by, is_typed=False, team=team), Change.ADDED
     _refuse_outsider(trial, by)
@@ -61,6 +62,7 @@ def store_imported(*, protocol: Protocol, by: User, team: Iterable[User] = ()) -
 
 @transaction.atomic
 def add_trial(*, protocol: Protocol, by: User) -> Trial:
+    Trial.objects.lock_list()
     if taken := Trial.objects.named(protocol.id).first():
         _refuse_outsider(taken, by)
         raise BadInput(f"There is already a trial {protocol.id}; edit that one, or choose another identifier.")
@@ -70,6 +72,7 @@ def add_trial(*, protocol: Protocol, by: User) -> Trial:
 @transaction.atomic
 def edit_trial(*, trial: Trial, protocol: Protocol, from_version: int | None, by: User) -> Change:
     """`from_version` is the number of the version that was edited, so that nobody overwrites a colleague unawares."""
+    trial.lock()
     trial.refresh_from_db()
     if from_version not in (None, trial.current.number):
         raise BadInput(
@@ -81,6 +84,7 @@ def edit_trial(*, trial: Trial, protocol: Protocol, from_version: int | None, by
 
 @transaction.atomic
 def delete_trial(*, trial: Trial, by: User) -> None:
+    trial.lock()
     if trial.cases.exists() and not by.can(Ability.ADMINISTER):
         raise BadInput(f"{trial} has a screening log, so only an administrator can delete it. Export the log first.")
     audit.record(audit.Action.DELETED, f"trial {trial.pk} ({trial.identifier})", by=by)
@@ -104,6 +108,7 @@ def add_to_teams(*, trials: TrialQuerySet, member: User, by: User) -> int:
     """Returns how many teams they were not on yet."""
     if not possible_members().filter(pk=member.pk).exists():
         raise BadInput("Only an active coordinator can join a team. Administrators see every trial already.")
+    Trial.objects.lock_list()
     joining = list(trials.exclude(team=member).values_list("pk", flat=True))
     Trial.team.through.objects.bulk_create(Trial.team.through(trial_id=pk, user_id=member.pk) for pk in joining)
     if joining:

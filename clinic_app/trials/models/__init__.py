@@ -1,4 +1,5 @@
 from clinic_app.trials.models.cases import Case, CaseQuerySet, Entry, Override, Question, Status
+from clinic_app.trials.models.marks import RegistryTurn, Release
 from clinic_app.trials.models.results import Alignment, Cells, Comparison, Screening
 from clinic_app.trials.models.trials import Criterion, Look, Trial, TrialQuerySet, Version
 
@@ -13,6 +14,8 @@ __all__ = [
     "Look",
     "Override",
     "Question",
+    "RegistryTurn",
+    "Release",
     "Screening",
     "Status",
     "Trial",

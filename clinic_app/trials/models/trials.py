@@ -9,10 +9,12 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
+from clinic_app import locks
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
 from clinic_app.trials.formats import MAX_IDENTIFIER_LENGTH
 from ml.deepenroll.trial import Trial as Protocol
+from ml.errors import BadInput
 from ml.records import Sex
 
 BETWEEN_SITTINGS = timedelta(hours=1)
@@ -41,6 +43,10 @@ class TrialQuerySet(models.QuerySet["Trial"]):
     def mark_due(self) -> None:
         """To be screened again in full."""
         self.update(requested_at=timezone.now(), attempted_on="", error="")
+
+    def lock_list(self) -> None:
+        """To the end of the transaction. Take it to add a trial, and before changing several."""
+        locks.until_commit("trials")
 
     def with_counts(self) -> "TrialQuerySet":
         return self.select_related("version", "screening")
@@ -79,6 +85,11 @@ class Trial(models.Model):
     def current(self) -> "Version":
         assert self.version
         return self.version
+
+    def lock(self) -> None:
+        """To the end of the transaction, nobody else changes its text, criteria, results or screening log."""
+        if not Trial.objects.select_for_update(no_key=True).filter(pk=self.pk).exists():
+            raise BadInput(f"{self} has just been deleted.")
 
 
 class Version(models.Model):

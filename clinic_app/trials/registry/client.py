@@ -13,7 +13,7 @@ from django.conf import settings
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from clinic_app.trials.registry.pacing import Pace
+from clinic_app.trials.registry import pacing
 from clinic_app.trials.registry.studies import NCT_NUMBER, Listing
 from ml.errors import BadInput
 
@@ -63,7 +63,7 @@ class Page:
 
 class Registry:
     def __init__(self, patience: Patience) -> None:
-        self._patience, self._pace = patience, Pace(settings.DATA_DIR / "registry-pace")
+        self._patience = patience
 
     def page(self, parameters: dict[str, str], token: str, size: int) -> Page:
         """A token lasts only until the registry's next update. After that, the first page is given."""
@@ -129,8 +129,8 @@ class Registry:
         if not settings.REGISTRY_URL:
             raise Unavailable("is switched off on this server")
         for attempt in range(self._patience.attempts):
-            if not self._pace.wait_for_turn(self._patience.wait_seconds):
-                minutes = math.ceil(self._pace.seconds_to_wait() / 60)
+            if not pacing.wait_for_turn(self._patience.wait_seconds):
+                minutes = math.ceil(pacing.seconds_to_wait() / 60)
                 raise Unavailable(f"is busy, and we must wait; try again in {minutes} minute{'s' * (minutes > 1)}")
             back_off = FIRST_BACK_OFF_SECONDS * 2**attempt
             try:
@@ -142,7 +142,7 @@ class Registry:
                     return _unless_refused(reply)
                 why = f"is busy or out of order (error {reply.status}); try again later"
                 back_off = max(back_off, reply.retry_after_seconds)
-            self._pace.hold(back_off)
+            pacing.hold(back_off)
         raise Unavailable(why)
 
 
