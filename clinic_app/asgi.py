@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.asgi import get_asgi_application
 from django.urls import re_path
 
-from clinic_app import front_door
+from clinic_app import front_door, full_disk
 
 django_application = get_asgi_application()
 
@@ -34,4 +34,5 @@ async def http(scope: Any, receive: Callable, send: Callable) -> None:
 
 refuse_the_rest = re_path("", GuardedSocket.as_asgi())
 sockets = CookieMiddleware(URLRouter([*socket_routes, refuse_the_rest]))
-application = ProtocolTypeRouter({"http": front_door.for_pages(http), "websocket": front_door.for_sockets(sockets)})
+protocols = {"http": front_door.for_pages(http), "websocket": front_door.for_sockets(sockets)}
+application = full_disk.explained(ProtocolTypeRouter(protocols))

@@ -53,8 +53,7 @@ def _proxies() -> Problems:
 
 
 def _secrets() -> Problems:
-    may_have_peers = "sqlite" not in settings.DATABASES["default"]["ENGINE"]
-    if may_have_peers and not settings.SHARED_SECRET_KEY:
+    if settings.DATABASE_URL and not settings.SHARED_SECRET_KEY:
         fix = f"Set the same COHORTSCRIBE_SECRET_KEY on every machine. {MAKE_A_SECRET}"
         yield "secret_key", "Servers that share a database would not accept each other's sign-ins.", fix
     if 0 < len(settings.METRICS_TOKEN) < SHORTEST_METRICS_TOKEN:

@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 
-from clinic_app import command_list, data_folder
+from clinic_app import command_list, data_folder, full_disk
 
 HELP = {"help", "-h", "--help"}
 LEAVE_THE_DATA_FOLDER_ALONE = {"match", "complete", "analyse", "train", "evaluate", "fetch_models", "help"}
@@ -28,7 +28,8 @@ def main() -> None:
     elif command in command_list.NAMES and options in (["-h"], ["--help"]):
         _explain(command)
     else:
-        _run(command, options)
+        with full_disk.exit_if_full():
+            _run(command, options)
 
 
 def _explain(name: str) -> None:

@@ -22,6 +22,10 @@ GROUPS = {
     },
     "Administer": {
         "add_user": "Add a user, and print their password",
+        "reset_user": "Give a locked-out user a new password",
+        "backup": "Copy the database, files and models while the server runs",
+        "restore": "Bring a backup into an empty clinic",
+        "verify_audit": "Check that the audit trail is unaltered",
         "rebuild_index": "Build the sentence index again",
     },
     "Models": {

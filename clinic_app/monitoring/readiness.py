@@ -9,10 +9,10 @@ from django.conf import settings
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from clinic_app import storage
 from clinic_app.reports import suggesting
 
 REMEMBERED_SECONDS = 2
-REDIS_TIMEOUT_SECONDS = 2
 logger = logging.getLogger(__name__)
 
 
@@ -57,7 +57,7 @@ def _migrations() -> None:
 
 
 def _storage() -> None:
-    raise NotYet
+    storage.store().probe()
 
 
 def _models() -> None:
@@ -68,6 +68,5 @@ def _models() -> None:
 def _redis() -> None:
     from redis import Redis
 
-    timeouts = {"socket_connect_timeout": REDIS_TIMEOUT_SECONDS, "socket_timeout": REDIS_TIMEOUT_SECONDS}
-    with Redis.from_url(settings.REDIS_URL, **timeouts) as redis:
+    with Redis.from_url(settings.REDIS_URL, **settings.REDIS_OPTIONS) as redis:
         redis.ping()
