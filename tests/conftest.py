@@ -8,7 +8,7 @@ from rest_framework.test import APIClient
 
 from clinic_app.accounts.models import User
 from clinic_app.jobs import running
-from clinic_app.jobs.kinds import CHORES
+from clinic_app.jobs.kinds import chores
 from clinic_app.jobs.models import Job, State
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -78,7 +78,7 @@ def work(db, data_dir):
 
     def until_idle():
         for _ in range(1000):
-            for chore in CHORES:
+            for chore in chores():
                 chore()
             if not (job := Job.objects.filter(state=State.QUEUED).last()):
                 return

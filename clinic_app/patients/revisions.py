@@ -38,7 +38,7 @@ def log_changes(revision: Revision, patient_ids: Iterable[int]) -> None:
 def publish(revision: Revision) -> None:
     lock_records()  # So that versions become visible in order, and a reader of the change log misses none.
     revision.version = records_version() + 1
-    revision.save()
+    revision.save(force_update=bool(revision.pk))  # One that was discarded meanwhile must not come back.
 
 
 def _discard_unpublished(revisions: QuerySet[Revision]) -> None:

@@ -7,6 +7,7 @@ from threading import Lock
 
 from django.db import transaction
 
+from clinic_app.jobs.running import will_pass
 from clinic_app.patients.turns import lock_records
 from clinic_app.reports.models import Study, StudyFile
 from clinic_app.reports.viewing_copies import recording_of
@@ -39,6 +40,8 @@ def _outcomes(
     try:
         return dict(zip(files, _analyse(files, decoded), strict=True))
     except Exception as error:
+        if will_pass(error):
+            raise
         if len(files) > 1:  # One at a time, so that only the study at fault goes without.
             return {study: _outcomes({study: files[study]}, decoded)[study] for study in files}
         if isinstance(error, BadInput):

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 from threading import Lock
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.urls import reverse
 from django.utils import timezone
@@ -18,6 +18,7 @@ from clinic_app.accounts.models import User
 from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.kinds import Outcome, Receipt, Run
 from clinic_app.jobs.models import Job, State
+from clinic_app.jobs.running import will_pass
 from clinic_app.trials.freshness import Inputs
 from clinic_app.trials.models import Comparison, Trial
 from ml.errors import BadInput
@@ -93,9 +94,9 @@ def error_of(work: Callable[[], object]) -> str:
         work()
     except BadInput as refusal:
         return str(refusal)
-    except (InterfaceError, OperationalError):  # The database's trouble, and not the trial's.
-        raise
     except Exception as fault:
+        if will_pass(fault):
+            raise
         logger.exception("Work on a trial failed")
         return f"An unexpected fault ({type(fault).__name__}) stopped it. The server's log has the details."
     return ""

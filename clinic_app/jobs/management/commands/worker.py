@@ -9,11 +9,12 @@ from typing import Any
 
 from django.db import connection
 from django.db.models import F
+from django.utils import timezone
 
 from clinic_app import locks
 from clinic_app.accounts.commands import ClinicCommand
 from clinic_app.jobs import actions, queue
-from clinic_app.jobs.kinds import CHORES
+from clinic_app.jobs.kinds import chores
 from clinic_app.jobs.models import Job, State
 
 JOBS_AT_ONCE = 2  # So that a short job does not wait behind a long import.
@@ -47,15 +48,16 @@ def _stop_when_input_closes() -> None:
 
 def _hand_back_jobs() -> None:
     """Being told to stop is not the job's fault, so it does not count as an attempt."""
-    for job_id in list(queue.in_hand):
-        if Job.objects.filter(pk=job_id, state=State.RUNNING).update(state=State.QUEUED, attempts=F("attempts") - 1):
-            queue.enqueue(job_id)
+    # They are not enqueued yet, since nobody can take one until this process has gone. The next chore sees to that.
+    overdue = timezone.now() - actions.SILENCE_OF_A_LOST_MESSAGE
+    running = Job.objects.filter(pk__in=list(queue.in_hand), state=State.RUNNING)
+    running.update(state=State.QUEUED, attempts=F("attempts") - 1, heartbeat_at=overdue)
 
 
 def _do_chores() -> None:
     """Every worker does every chore, but never one that another is in the middle of."""
     while True:
-        for chore in (actions.revive_abandoned, *CHORES):
+        for chore in (actions.revive_abandoned, *chores()):
             try:
                 with locks.held_if_free(f"chore {chore.__module__}.{chore.__name__}") as is_free:
                     if is_free:
