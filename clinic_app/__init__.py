@@ -1,1 +1,3 @@
 """The Cohortscribe web application."""
+
+__version__ = "0.1.0"

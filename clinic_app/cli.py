@@ -5,7 +5,8 @@ import os
 import sys
 import tempfile
 
-from clinic_app import command_list, data_folder, full_disk
+from clinic_app import __version__, command_list, data_folder, full_disk
+from ml.errors import BadInput
 
 HELP = {"help", "-h", "--help"}
 LEAVE_THE_DATA_FOLDER_ALONE = {"match", "complete", "analyse", "train", "evaluate", "fetch_models", "help"}
@@ -20,9 +21,7 @@ def main() -> None:
     if command in HELP and not options:
         sys.stdout.write(command_list.overview() + "\n")
     elif command in ("version", "--version"):
-        from importlib.metadata import version
-
-        sys.stdout.write(version("cohortscribe") + "\n")
+        sys.stdout.write(__version__ + "\n")
     elif command in HELP and options[0] in command_list.NAMES:
         _explain(options[0])
     elif command in command_list.NAMES and options in (["-h"], ["--help"]):
@@ -49,8 +48,7 @@ def _run(command: str, options: list[str]) -> None:
     if command == "demo":
         # Settings name the database, so the choice of folder has to come before them.
         os.environ["COHORTSCRIBE_DATA"] = str(data_folder.of_demo())
-    needs_data = command not in LEAVE_THE_DATA_FOLDER_ALONE or "--site" in options
-    if needs_data and not {"-h", "--help"} & {command, *options}:
+    if needs_data := _needs_data(command, options):
         try:
             data_folder.claim(data_folder.of_clinic(), by_command=command)
         except (OSError, data_folder.WrongFolder) as error:
@@ -59,7 +57,24 @@ def _run(command: str, options: list[str]) -> None:
     if command in KEEP_A_LOG:
         logs.capture_stray_output()
     _set_up_django()
+    if needs_data and command != "restore":  # It must find the storage empty.
+        _prepare_storage()
     execute_from_command_line(["cohortscribe", command, *options])
+
+
+def _needs_data(command: str, options: list[str]) -> bool:
+    if {"-h", "--help"} & {command, *options} or (command == "restore" and "--check" in options):
+        return False
+    return command not in LEAVE_THE_DATA_FOLDER_ALONE or "--site" in options
+
+
+def _prepare_storage() -> None:
+    from clinic_app.storage import start
+
+    try:
+        start.prepare()
+    except BadInput as error:
+        sys.exit(str(error))
 
 
 def _set_up_django() -> None:

@@ -81,7 +81,8 @@ def start(tmp_path_factory):
         with log.open("w") as errors, subprocess.Popen(command, env=clinic | variables, stderr=errors, **pipes) as run:
             try:
                 ports = (found[1] for line in run.stdout if (found := re.search(r"listening on .*:(\d+)", line)))
-                assert (port := next(ports, None)), log.read_text()
+                port = next(ports, None)
+                assert port, log.read_text()
                 yield Server(run, int(port), log, cookie, trusted)
             finally:
                 run.terminate()
