@@ -67,7 +67,7 @@ def unpacked(
 
     An archive that cannot be opened raises `BadInput`, or with `on_damage` is handed to that and left out whole.
     """
-    files = [source for path in paths for source in ([path] if isinstance(path, Source) else _files_in(path))]
+    files = [source for path in paths for source in ([path] if isinstance(path, Source) else files_in(path))]
     packed_bytes = sum(source.path.stat().st_size for source in files)
     with TemporaryDirectory(dir=scratch) as folder:
         unpacker = _Unpacker(Path(folder), min(MAX_UNPACKED_BYTES, MAX_EXPANSION * packed_bytes))
@@ -82,7 +82,7 @@ def unpacked(
         yield sources
 
 
-def _files_in(path: Path) -> list[Source]:
+def files_in(path: Path) -> list[Source]:
     if not os.access(path, os.F_OK):
         raise BadInput(f"There is no file or folder at {_printable(path)}.")
     files = [Source(_printable(path.name), path)]

@@ -46,6 +46,7 @@ MIDDLEWARE = [
     "clinic_app.accounts.trail.middleware.RecordRefusals",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "clinic_app.typed_text.WithoutNul",
     "clinic_app.accounts.access.DenyByDefault",
     "allauth.account.middleware.AccountMiddleware",
 ]
@@ -80,6 +81,12 @@ REST_FRAMEWORK = {
         "clinic_app.accounts.api_access.BrowserSession",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["clinic_app.accounts.api_access.HasAbility"],
+    "DEFAULT_THROTTLE_CLASSES": ["clinic_app.api_limits.RequestRate"],
+    "DEFAULT_PARSER_CLASSES": [
+        "clinic_app.api_limits.BoundedJsonParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "clinic_app.paging.Paging",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",

@@ -24,7 +24,7 @@ class Lookup(dict[str, Any]):
         row = self._file and self._file.execute("SELECT value FROM entry WHERE key = ?", (key,)).fetchone()
         if not row:
             return None
-        self._hold(key, value := pickle.loads(row[0]))
+        self._hold(key, value := pickle.loads(row[0]))  # noqa: TID251 - Only this object can reach its file.
         return value
 
     def _hold(self, key: str, value: Any) -> None:

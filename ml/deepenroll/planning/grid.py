@@ -145,7 +145,7 @@ class Grid:
 
     @classmethod
     def unpacked(cls, packed: bytes) -> "Grid":
-        with np.load(BytesIO(zlib.decompress(packed))) as arrays:
+        with np.load(BytesIO(zlib.decompress(packed)), allow_pickle=False) as arrays:  # noqa: TID251
             stored = dict(arrays)
         foresight = {name: np.zeros(stored["standings"].shape, stored[name].dtype) for name in FORESIGHT}
         for name, plane in foresight.items():

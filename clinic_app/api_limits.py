@@ -1,0 +1,38 @@
+"""What the API takes as JSON, and how often it may be asked."""
+
+import re
+from typing import IO, Any
+
+import orjson
+from django.core.cache.backends.locmem import LocMemCache
+from rest_framework.exceptions import ParseError
+from rest_framework.parsers import JSONParser
+from rest_framework.throttling import UserRateThrottle
+
+from clinic_app.documents import json_in
+from ml.errors import BadInput
+
+NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
+
+
+class BoundedJsonParser(JSONParser):
+    """Whatever it gives can be stored and sent back: no NUL, half a character, NaN or bottomless nesting."""
+
+    def parse(self, stream: IO[bytes], media_type: str | None = None, parser_context: Any = None) -> Any:
+        try:
+            if NUL.search(text := stream.read().decode("utf-8-sig")):
+                raise ParseError("The request holds a NUL character; take it out.")
+            return json_in(text)
+        except UnicodeDecodeError:
+            raise ParseError("The request is not UTF-8, as JSON must be.") from None
+        except orjson.JSONDecodeError as error:
+            raise ParseError(f"The request is not valid JSON at line {error.lineno}, column {error.colno}.") from None
+        except BadInput as error:
+            raise ParseError(str(error)) from None
+
+
+class RequestRate(UserRateThrottle):
+    """Counted by each server for itself, which spares every request a round trip."""
+
+    cache = LocMemCache("api-requests", {"OPTIONS": {"MAX_ENTRIES": 10_000}})
+    rate = "3000/minute"
