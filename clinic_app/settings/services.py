@@ -1,5 +1,6 @@
 """The database, and what carries messages between processes. See docs/scaling.md."""
 
+import re
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,10 +10,10 @@ DATABASE_URL = env.str("DATABASE_URL", default="")
 REDIS_URL = env.str("REDIS_URL", default="")
 
 
-def _require(variable: str, url: str, schemes: tuple[str, ...], example: str, modules: tuple[str, ...]) -> None:
+def _require(variable: str, url: str, schemes: str, example: str, modules: tuple[str, ...]) -> None:
     """Django loads its database before it runs any system check."""
-    if url.partition("://")[0] not in schemes:
-        raise SystemExit(f"{variable} must look like {example}. Leave it unset for one machine.")
+    if not re.fullmatch(rf"({schemes})://([^/@?#]*@)?[^/@]*(/[^@]*)?", url):
+        raise SystemExit(f"{variable} must look like {example}, with any / @ ? or # in the password %-encoded.")
     if not all(map(find_spec, modules)):
         raise SystemExit(f"{variable} needs more libraries. Run: pip install 'cohortscribe[services]'")
 
@@ -28,7 +29,7 @@ def _sqlite() -> dict[str, Any]:
 
 def _postgresql() -> dict[str, Any]:
     example = "postgresql://USER:PASSWORD@HOST/DATABASE"
-    _require("DATABASE_URL", DATABASE_URL, ("postgresql", "postgres"), example, ("psycopg", "psycopg_pool"))
+    _require("DATABASE_URL", DATABASE_URL, "postgresql|postgres", example, ("psycopg", "psycopg_pool"))
     given = env.db_url_config(DATABASE_URL, engine="clinic_app.backends.postgresql")
     most = env.int("COHORTSCRIBE_DATABASE_CONNECTIONS", default=32)
     if not given["NAME"] or most < 8:
@@ -54,7 +55,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # The layer is not named "default", or no socket would open while Redis is down.
 CHANNEL_LAYERS: dict[str, Any] = {"broadcasts": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
 if REDIS_URL:
-    _require("REDIS_URL", REDIS_URL, ("redis", "rediss", "unix"), "redis://:PASSWORD@HOST", ("channels_redis",))
+    _require("REDIS_URL", REDIS_URL, "redis|rediss", "redis://:PASSWORD@HOST", ("channels_redis",))
     REDIS_PREFIX = f"cohortscribe_{DATABASES['default']['NAME'] if DATABASE_URL else ''}"  # Clinics can share a Redis.
     REDIS_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
     CACHES = {
