@@ -68,11 +68,6 @@ class Job(models.Model):
         return self.state in (State.QUEUED, State.RUNNING)
 
     @property
-    def upload_folder(self) -> Path | None:
-        name = self.arguments.get("upload")
-        return name and uploads_folder() / name
-
-    @property
     def scratch_folder(self) -> Path:
         """Named for the job, so that what a killed worker unpacked is still removed when the job ends."""
         return settings.SCRATCH_DIR / f"job-{self.pk}"
@@ -114,7 +109,3 @@ class Upload(models.Model):
     def folder(self) -> PurePosixPath:
         """In the store."""
         return PurePosixPath("uploads", self.folder_name)
-
-
-def uploads_folder() -> Path:
-    return settings.DATA_DIR / "uploads"

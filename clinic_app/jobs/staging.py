@@ -18,7 +18,7 @@ from django.core.files import File
 
 from clinic_app import locks, storage
 from clinic_app.jobs.models import ENDED, Job, Upload
-from clinic_app.sources import Source, _files_in, is_clutter
+from clinic_app.sources import Source, files_in, is_clutter
 from clinic_app.storage import disk
 from clinic_app.storage.folder import FolderStore
 
@@ -40,7 +40,7 @@ def new_folder(files: Sequence[tuple[str, int]]) -> PurePosixPath:
 def stage(files: Sequence[File], paths: Iterable[Path]) -> dict[str, Any]:
     """The arguments by which a job finds its files. `paths` are copied only if another machine may take it over."""
     store, paths = storage.store(), [path.resolve() for path in paths]
-    copied = [source for path in paths for source in _files_in(path)] if storage.is_shared() else []
+    copied = [source for path in paths for source in files_in(path)] if storage.is_shared() else []
     listed = [(Path(file.name or "file").name, file.size) for file in files]
     listed += [(str(source.name), source.path.stat().st_size) for source in copied]
     inputs = {"upload": None, "paths": [] if storage.is_shared() else list(map(str, paths))}
@@ -58,10 +58,6 @@ def stage(files: Sequence[File], paths: Iterable[Path]) -> dict[str, Any]:
         remove(folder.name)
         raise
     return inputs | {"upload": folder.name}
-
-
-def store_whole(files: Sequence[File]) -> PurePosixPath:
-    return PurePosixPath(stage(files, ())["upload"])
 
 
 def add_chunk(upload: Upload, offset: int, chunk: bytes) -> None:
@@ -105,10 +101,6 @@ def sources_of(job: Job) -> list[Source]:
     sources = [Source(PurePosixPath(name), folder / str(number)) for number, (name, _) in enumerate(listed)]
     # A name's first part is what the user chose, so it is wanted even if it is hidden.
     return [source for source in sources if not is_clutter(PurePosixPath(*source.name.parts[1:]))]
-
-
-def sources_in(folder: Path) -> list[Source]:
-    return sources_of(Job(pk=0, arguments={"upload": folder.name}))
 
 
 def holds(path: Path) -> bool:

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from clinic_app import locks, storage
 from clinic_app.accounts.models import User
+from clinic_app.full_disk import DiskFull
 from clinic_app.jobs import staging
 from clinic_app.jobs.models import Upload
 from ml.errors import BadInput
@@ -24,7 +25,6 @@ MAX_CHUNK_BYTES = 32 * 2**20
 MAX_UNFINISHED = 10
 LONGEST_PAUSE = timedelta(days=2)
 DISK_RESERVE_BYTES = 2**28  # A full disk would also stop reports from being saved.
-NO_ROOM = "The server's disk has no room for this upload; ask an administrator to make some."
 NOT_READY = "That upload is unfinished, or is no longer here. If you have sent it already, it is on the Jobs page."
 
 
@@ -90,4 +90,4 @@ def _lock(upload: Upload) -> AbstractContextManager[None]:
 
 def _check_room(wanted_bytes: int) -> None:
     if storage.store().free_bytes() < wanted_bytes + DISK_RESERVE_BYTES:
-        raise BadInput(NO_ROOM)
+        raise DiskFull

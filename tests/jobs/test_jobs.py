@@ -9,6 +9,7 @@ from clinic_app.jobs import actions, kinds, queue, running
 from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.jobs.models import Job, State
 from clinic_app.logs import DiscreetFormatter
+from clinic_app.storage import store
 from ml.errors import BadInput
 
 
@@ -40,7 +41,7 @@ def test_a_job_gets_every_uploaded_file_and_leaves_none_behind(coordinator):
     job = finished(actions.submit("list", title="List", by=coordinator, files=files))
     assert [(o["name"], o["text"]) for o in job.receipt["outcomes"]] == [("note.txt", "first"), ("note.txt", "second")]
     assert job.state == State.DONE
-    assert not job.upload_folder.exists()
+    assert not any(store().walk("uploads"))
 
 
 def test_a_job_delivered_twice_runs_once(coordinator):

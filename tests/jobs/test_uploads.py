@@ -126,16 +126,16 @@ def test_a_name_that_is_no_path_is_refused(mine, name):
 
 
 def test_limits_are_refused_before_anything_is_stored(mine, monkeypatch):
-    def refusal(*sizes):
+    def refusal(*sizes, status=400):
         reply = mine.post("/api/uploads/", {"files": [{"name": "a", "size": size} for size in sizes]}, format="json")
-        assert reply.status_code == 400
+        assert reply.status_code == status
         return reply.text
 
     assert "50 GiB at most" in refusal(uploads.MAX_BYTES, 1)
     assert "no more than 50000" in refusal(*[1] * (uploads.MAX_FILES + 1))
     with monkeypatch.context() as full:
         full.setattr(store(), "free_bytes", lambda: uploads.DISK_RESERVE_BYTES)
-        assert "no room" in refusal(1)
+        assert "disk is full" in refusal(1, status=507)
     assert not any(store().walk("uploads"))
     for _ in range(uploads.MAX_UNFINISHED):
         begin(mine)

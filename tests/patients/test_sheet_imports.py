@@ -11,6 +11,7 @@ from clinic_app.patients.cohorts import load_records
 from clinic_app.patients.formats import side_reading
 from clinic_app.patients.formats.sheets.mapping import SheetMapping
 from clinic_app.patients.models import Patient, SheetLayout
+from clinic_app.storage import store
 
 HEADER = ["MRN", "Test", "Result", "Date"]
 COLUMNS = {"MRN": "patient", "Test": "measurement", "Result": "value", "Date": "date"}
@@ -61,7 +62,7 @@ def test_the_page_previews_a_mapping_and_refuses_one_that_cannot_work(client, co
 def test_a_cancelled_import_leaves_no_files_or_samples(api, coordinator, waiting):
     assert api(coordinator).post(f"/api/jobs/{waiting.pk}/cancel/").status_code == 204
     waiting.refresh_from_db()
-    assert (waiting.state, waiting.receipt, waiting.upload_folder.exists()) == ("failed", {}, False)
+    assert (waiting.state, waiting.receipt, any(store().walk("uploads"))) == ("failed", {}, False)
 
 
 @pytest.mark.parametrize("mapping", [{"columns": {"MRN": "boss"}}, {"columns": {"Ward": "patient"}}, {"colour": 1}])

@@ -1,0 +1,1 @@
+"""Backing up a running clinic, and restoring one. docs/backup.md describes the format."""
