@@ -45,6 +45,11 @@ def _log_fault_of_thread(fault: Any) -> None:
     logging.getLogger(__name__).error("A thread failed", exc_info=fault[:3])
 
 
+def is_news(record: logging.LogRecord) -> bool:
+    """Django logs every 503 as an error, but from a probe it only means "not yet"."""
+    return bool(record.exc_info) or getattr(getattr(record, "request", None), "path", "") not in settings.PROBE_PATHS
+
+
 class DiscreetFormatter(logging.Formatter):
     """Writes only the fields named here: Django attaches whole requests to its records."""
 

@@ -70,6 +70,7 @@ def _answer_requests(listener: socket.socket) -> None:
 
     from clinic_app.asgi import application
     from clinic_app.reports.suggesting import warm_up
+    from clinic_app.request_limits import MAX_HEAD_BYTES
 
     sys.setswitchinterval(0.001)  # A key press changes thread four times, and would wait 5 ms at each.
     _allow_open_files(2 * settings.DATA_UPLOAD_MAX_NUMBER_FILES)
@@ -85,6 +86,8 @@ def _answer_requests(listener: socket.socket) -> None:
         ssl_ciphers="ECDHE+AESGCM:ECDHE+CHACHA20",
         proxy_headers=bool(settings.TRUSTED_PROXIES),
         forwarded_allow_ips=settings.TRUSTED_PROXIES,
+        http="h11",  # httptools sets no limit on the size of headers.
+        h11_max_incomplete_event_size=MAX_HEAD_BYTES,
         ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
         timeout_graceful_shutdown=SECONDS_TO_FINISH_REQUESTS,
     )

@@ -4,6 +4,7 @@ import re
 
 from csp.constants import NONE, SELF
 
+from clinic_app import logs
 from clinic_app.settings.base import IS_DEMO, env
 
 
@@ -49,12 +50,14 @@ if _level not in ("DEBUG", "INFO", "WARNING", "ERROR"):  # Django sets up loggin
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
+    "filters": {"news": {"()": "django.utils.log.CallbackFilter", "callback": logs.is_news}},
     "formatters": {"discreet": {"()": "clinic_app.logs.DiscreetFormatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     # Below these levels, libraries log paths, queries and usernames.
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "django.request": {"filters": ["news"]},
         "axes": {"level": "ERROR"},
         "bs4": {"level": "ERROR"},
         "clinic_app": {"level": _level},
