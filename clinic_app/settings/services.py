@@ -57,7 +57,12 @@ CHANNEL_LAYERS: dict[str, Any] = {"broadcasts": {"BACKEND": "channels.layers.InM
 if REDIS_URL:
     _require("REDIS_URL", REDIS_URL, "redis|rediss", "redis://:PASSWORD@HOST", ("channels_redis",))
     REDIS_PREFIX = f"cohortscribe_{DATABASES['default']['NAME'] if DATABASE_URL else ''}"  # Clinics can share a Redis.
-    REDIS_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
+    REDIS_OPTIONS = {
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+        "socket_keepalive": True,
+        "retry_on_error": [ConnectionError],  # Once, since a kept connection may date from before a restart.
+    }
     CACHES = {
         "default": {
             "BACKEND": "django.core.cache.backends.redis.RedisCache",

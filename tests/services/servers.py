@@ -47,6 +47,10 @@ class Server:
         self.process.send_signal(self.stop_signal)
         self.process.wait()
 
+    def restart(self):
+        self.stop()
+        self.start()
+
     def __enter__(self):
         self.start()
         return self

@@ -7,6 +7,7 @@ import time
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.db import connection
 from django.db.models import F
 from django.utils import timezone
@@ -34,7 +35,8 @@ class Command(ClinicCommand):
         if until_input_closes:
             threading.Thread(target=_stop_when_input_closes, daemon=True).start()
         threading.Thread(target=_do_chores, daemon=True).start()
-        queue.run_job_task().huey.create_consumer(workers=JOBS_AT_ONCE, periodic=False, max_delay=0.2).run()
+        longest_pause = 5 if settings.REDIS_URL else 0.2  # A file is polled. Redis is waited on, unless it is down.
+        queue.run_job_task().huey.create_consumer(workers=JOBS_AT_ONCE, periodic=False, max_delay=longest_pause).run()
         leaving = threading.Thread(target=_hand_back_jobs, daemon=True)
         leaving.start()
         leaving.join(SECONDS_TO_HAND_BACK)  # The database may be out of reach. They are then revived in the usual way.
