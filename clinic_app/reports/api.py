@@ -50,6 +50,7 @@ class Studies(viewsets.GenericViewSet):
 
     def handle_exception(self, error: Exception) -> Response:
         if isinstance(error, actions.NotReady):
+            open_study(self.kwargs["pk"], by=actor(self.request), reading="checks")  # They quote the draft.
             review = serializers.ReviewSerializer(error.review).data
             return Response({"detail": str(error), **review}, status.HTTP_400_BAD_REQUEST)
         if not isinstance(error, actions.Conflict):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from channels.db import database_sync_to_async
 from django.http import Http404
 
-from clinic_app import broadcasts
+from clinic_app import broadcasts, full_disk
 from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.sockets import CLOSE_MALFORMED, CLOSE_TOO_FAST, GuardedSocket
 from clinic_app.metrics import SUGGESTION_SECONDS
@@ -171,9 +171,9 @@ class EditorSocket(GuardedSocket):
         """The page reconnects, and goes on saving meanwhile."""
         try:
             await loop()
-        except Exception:
+        except Exception as error:
             logger.exception("Suggestions for %s failed", self.study)
-            await self.close(CLOSE_FAULT)
+            await self.close(full_disk.CLOSE_CODE if full_disk.is_cause_of(error) else CLOSE_FAULT)
 
     def _stop(self) -> None:
         for task in self._tasks:

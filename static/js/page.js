@@ -17,6 +17,8 @@ export function colour(name) {
   return color;
 }
 
+export const DISK_IS_FULL = "The server's disk is full. Ask an administrator to make room, then try again.";
+
 let hideToast;
 export function showError(text) {
   const toast = document.getElementById("toast");
@@ -30,6 +32,6 @@ export const isTyping = (event) => event.target.matches("input, textarea, select
 
 document.addEventListener("htmx:configRequest", (event) => (event.detail.headers["X-CSRFToken"] = csrfToken));
 document.addEventListener("htmx:sendError", () => showError("The server cannot be reached."));
-document.addEventListener("htmx:responseError", (event) =>
-  showError(`The server could not do that (error ${event.detail.xhr.status}).`),
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) =>
+  showError(xhr.status === 507 ? DISK_IS_FULL : `The server could not do that (error ${xhr.status}).`),
 );

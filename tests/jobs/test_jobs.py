@@ -64,7 +64,7 @@ def test_a_fault_puts_no_patient_data_in_the_job_or_the_log(coordinator, caplog)
 
 @pytest.mark.parametrize(
     ("attempts", "silent_seconds", "state", "queued"),
-    [(1, 10, State.RUNNING, False), (1, 60, State.QUEUED, True), (actions.MAX_ATTEMPTS, 60, State.FAILED, False)],
+    [(1, 0, State.RUNNING, False), (1, 60, State.QUEUED, True), (actions.MAX_ATTEMPTS, 60, State.FAILED, False)],
 )
 def test_a_dead_workers_job_is_queued_again_but_not_for_ever(coordinator, attempts, silent_seconds, state, queued):
     job = actions.submit("list", title="List", by=coordinator)

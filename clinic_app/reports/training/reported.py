@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from clinic_app.accounts import audit
+from clinic_app.accounts.models import User
 from clinic_app.reports.formats import read_archive
 from clinic_app.reports.models import Precedent
 from clinic_app.sources import Source, unpacked
@@ -37,6 +39,8 @@ def has_public_layout(data: Path) -> bool:
 def at_this_clinic() -> list[Reported]:
     found = []
     standing = Precedent.objects.exclude(findings="", impression="")
+    patient_ids = standing.values_list("report__study__patient", flat=True)
+    audit.record(audit.Action.READ, "all reports, to train", by=User.objects.operator(), patient_ids=patient_ids)
     for precedent in standing.select_related("report__study").prefetch_related("report__study__files"):
         modality, report = Modality(precedent.modality), precedent.as_past_report()
         if precedent.report is None:

@@ -6,7 +6,7 @@ const PAUSE_MS = 600;
 const RETRY_MS = 2000;
 const MAX_KEEPALIVE_BYTES = 60_000;
 
-/** `state` is one of saved, unsaved, offline, signed-out, refused, conflict and outdated. */
+/** `state` is one of saved, unsaved, offline, disk-full, signed-out, refused, conflict and outdated. */
 export class Autosave extends EventTarget {
   state = "saved";
   #timer = null;
@@ -86,7 +86,7 @@ export class Autosave extends EventTarget {
         return this.#setState("saved");
       }
       const trouble = await this.#send(content).catch(() => "offline");
-      if (trouble === "offline" || trouble === "signed-out") this.#saveIn(RETRY_MS);
+      if (["offline", "disk-full", "signed-out"].includes(trouble)) this.#saveIn(RETRY_MS);
       if (trouble) return this.#setState(trouble);
     }
   }
@@ -103,6 +103,7 @@ export class Autosave extends EventTarget {
       signal: AbortSignal.timeout(40_000),
     });
     if (response.status === 401 || response.status === 403) return "signed-out";
+    if (response.status === 507) return "disk-full";
     if (response.status >= 500) return "offline";
     if (!response.ok && response.status !== 409) return "refused";
     const answer = await response.json();

@@ -1,5 +1,7 @@
 // A sharp canvas that fills its stage, and a message over it.
 
+import { DISK_IS_FULL } from "../page.js";
+
 export class Stage {
   #frame = 0;
 
@@ -30,6 +32,7 @@ export class Stage {
     try {
       const response = await fetch(url, { signal });
       if (response.redirected) return this.#show("failed", "You have been signed out. Reload the page to sign in.");
+      if (response.status === 507) return this.#show("failed", DISK_IS_FULL);
       if (!response.ok) return this.#show("failed", response.status === 422 ? await response.text() : "The server could not show this.");
       const loaded = await read(response);
       return this.#show("ready", "") ?? loaded;

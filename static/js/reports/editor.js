@@ -16,12 +16,18 @@ const SAVE_STATES = {
   saved: ["Saved", "good"],
   unsaved: ["Saving…", ""],
   offline: ["Not saved · retrying", "warn"],
+  "disk-full": ["Not saved · the server's disk is full · retrying", "bad"],
   "signed-out": ["Not saved · signed out", "bad"],
   refused: ["Not saved · refused", "bad"],
   conflict: ["Not saved · conflict", "bad"],
   outdated: ["Not saved · study changed", "bad"],
 };
-const SOCKET_STATES = { connecting: "Starting suggestions…", ready: "", offline: "Suggestions are reconnecting…" };
+const SOCKET_STATES = {
+  connecting: "Starting suggestions…",
+  ready: "",
+  offline: "Suggestions are reconnecting…",
+  "disk-full": "No suggestions while the server's disk is full",
+};
 
 const editor = document.getElementById("editor");
 const { report, personal } = JSON.parse(document.getElementById("start").textContent);

@@ -24,8 +24,8 @@ export class SuggestionSocket extends EventTarget {
   #connect() {
     this.socket = new WebSocket(this.url);
     this.socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    this.socket.onclose = () => {
-      this.#setStatus("offline");
+    this.socket.onclose = ({ code }) => {
+      this.#setStatus(code === 4507 ? "disk-full" : "offline");
       setTimeout(() => this.#connect(), this.#retryMs);
       this.#retryMs = Math.min(2 * this.#retryMs, LAST_RETRY_MS);
     };
