@@ -219,7 +219,9 @@ def _cohort_label() -> str:
 def _tree(tokens: Tokens, text: str, *, against: bool) -> Node:
     if len(tokens) > LONGEST_ITEM_TOKENS or _longest_sentence(tokens) > LONGEST_SENTENCE_TOKENS:
         return Unknown(plain_text(text))
-    return read_requirement(tokens, against=against) if tokens else Unknown(plain_text(text))
+    if not tokens:  # All was filler, as in "prior participation in this study".
+        return Not((Unknown(plain_text(text)),)) if against else Unknown(plain_text(text))
+    return read_requirement(tokens, against=against)
 
 
 def _longest_sentence(tokens: Tokens) -> int:

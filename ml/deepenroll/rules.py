@@ -1,5 +1,6 @@
 """The wording and clinical rules in data/, which a clinician can review without reading code."""
 
+import re
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -30,6 +31,13 @@ def aged(limits: dict[str, Any]) -> Age:
     """The clause for a table such as `{ from = 13, to = 17 }`, in years unless it gives a `unit`."""
     unit = limits.get("unit", "year")
     return Age(Range(*(Limit(limits[side], unit=unit) if side in limits else None for side in ("from", "to"))))
+
+
+@lru_cache(maxsize=4_096)
+def level_in(words: str) -> str:
+    """Which of "normal", "high" and "low" they mean, if any."""
+    levels = rules("clinical")["levels"].items()
+    return next((level for level, pattern in levels if re.fullmatch(pattern, words.strip(), re.I)), "")
 
 
 @lru_cache(maxsize=50_000)

@@ -16,7 +16,7 @@ from ml.language.terminology import Mention, Term, terminology
 from ml.language.times import Time, before, times_in
 from ml.language.units import convert
 from ml.language.values import Value, values_in
-from ml.records import Code, Concept, Days, Fact, Kind, Sex, Status, Subject, System
+from ml.records import Code, Concept, Days, Fact, Kind, Quantity, Sex, Status, Subject, System
 
 SENTENCE = Concept(Kind.NOTE, "Note")
 
@@ -101,7 +101,8 @@ class _Sentence:
         terms = {value.term for value in named}
         for value in (*named, *(value for value in shorthand_values(self.text) if value.term not in terms)):
             if result := self._result(value):
-                yield from (result, *_shown_by(result, value.term), *self._pregnancy_shown_by(result, value.term))
+                yield from (result, *_shown_by(result, value.term), *_equivalent(result, value.term))
+                yield from self._pregnancy_shown_by(result, value.term)
         measured = {value.start for value in named}
         yield from (self._blanket_denial(term, found) for term, found in none_at_all(self.text))
         for term, found in denied_by_normal(self.text):
@@ -295,6 +296,13 @@ def _shown_by(result: Fact, test: Term) -> Iterator[Fact]:
             yield replace(fact, status=Status.ABSENT)
         else:
             yield replace(fact, start=None, certain=result.certain and not condition.endswith("?"))
+
+
+def _equivalent(result: Fact, test: Term) -> Iterator[Fact]:
+    if result.quantity and (equivalent := _WORDING["values"]["equivalents"].get(test.id)):
+        other, factor = equivalent
+        quantity = Quantity(result.quantity.low * factor, result.quantity.high * factor)
+        yield replace(result, concept=_concept(terminology()[other]), quantity=quantity)
 
 
 def _concept(term: Term, qualifiers: str = "") -> Concept:

@@ -1,5 +1,6 @@
 """What a clause on a finding asks of a record, apart from its exact words and days. Many clauses ask the same."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -29,6 +30,7 @@ class Asked:
     is_history: bool  # Only something that began well before today would do.
     has_window: bool
     is_understood: bool
+    may_be_no_need: bool  # Words that were not understood may make it a limit, a plan or the name of a score.
     is_suspected: bool
     is_planned: bool
     narrowed_by: str  # The name of its one qualifier, "severe", "several", or nothing.
@@ -70,6 +72,7 @@ def asked_by(clause: Finding) -> tuple[Asked, Narrowing]:
         is_history=clause.tense is Tense.EVER or (window.least_days or 0) >= rules("clinical")["denial_days"],
         has_window=bool(clause.window),
         is_understood=not unread,
+        may_be_no_need=bool(re.search(rules("clinical")["no_need"], " ".join(clause.unread), re.I)),
         is_suspected=is_suspected,
         is_planned=is_planned,
         narrowed_by="several" if len(names) > 1 else "".join(names),

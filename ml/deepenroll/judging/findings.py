@@ -60,8 +60,9 @@ def _judge(
     term = asked.term
     # The vocabulary's lack of a phrase says nothing about whether the patient has it.
     is_seldom_recorded = not term.known or asked.is_planned or is_listed(term, "seldom_recorded")
-    silence = OPEN if wanted and is_seldom_recorded else UNLIKELY
-    verdict = occasion.verdict(silence, NOT_ON_RECORD if term.known else NOT_UNDERSTOOD)
+    is_in_doubt = wanted and asked.may_be_no_need
+    silence = OPEN if is_in_doubt or (wanted and is_seldom_recorded) else UNLIKELY
+    verdict = occasion.verdict(silence, NOT_ON_RECORD if term.known and not is_in_doubt else NOT_UNDERSTOOD)
     if not facts:
         return with_inferences(asked, verdict, verdict.truth == silence, occasion)
 

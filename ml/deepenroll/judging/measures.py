@@ -29,7 +29,7 @@ from ml.deepenroll.judging.verdicts import (
     once_per_occasion,
     settled,
 )
-from ml.deepenroll.rules import is_listed, rules
+from ml.deepenroll.rules import is_listed, level_in, rules
 from ml.language.linking import specimen_fits
 from ml.language.terminology import Term
 from ml.language.units import convert
@@ -94,7 +94,7 @@ def converted(occasion: Occasion, term: Term, found: Readings) -> NDArray[np.flo
         result[bare] = np.array([_converted(value, "", term) for value in distinct.tolist()])[places].reshape(-1, 4)
     # An unconverted value is kept exact, since "> 60" differs from 60 only in its last bit.
     result = np.where(np.isclose(result, values, rtol=1e-12, atol=0), values, result.round(_DECIMALS))
-    result[found.is_worded, :2] = _worded_values(cohort, term, facts[found.is_worded])
+    result[found.is_worded] = _worded_values(cohort, term, facts[found.is_worded])
     return result
 
 
@@ -153,18 +153,13 @@ def status_in(result: str) -> Status | None:
 
 
 def _worded_values(cohort: Cohort, term: Term, facts: Indexes) -> NDArray[np.float64]:
-    """[facts, 2] the range that "normal", "raised" or "low" stands for; NaN for any other result."""
+    """[facts, 4] the range that "normal", "raised" or "low" stands for, or NaN; then the limits of normal."""
     low, high = term.normal_low or np.nan, term.normal_high or np.nan
     usual = (term.normal_low or 0, term.normal_high or np.inf) if term.normal_low or term.normal_high else (low, high)
-    ranges = {"normal": usual, "high": (high, high * np.inf), "low": (low * 0, low), "": (np.nan, np.nan)}
-    places = cohort.result.ask(facts, lambda text: list(ranges).index(_level_in(text)))
-    return np.array(list(ranges.values()))[places.astype(int)]
-
-
-@lru_cache(maxsize=4_096)
-def _level_in(result: str) -> str:
-    levels = rules("clinical")["levels"].items()
-    return next((level for level, pattern in levels if re.fullmatch(pattern, result.strip(), re.I)), "")
+    above, below = (np.nextafter(high, np.inf), high * np.inf), (low * 0, np.nextafter(low, 0))
+    ranges = {"normal": usual, "high": above, "low": below, "": (np.nan, np.nan)}
+    places = cohort.result.ask(facts, lambda text: list(ranges).index(level_in(text)))
+    return np.array([(*ends, low, high) for ends in ranges.values()])[places.astype(int)]
 
 
 def _stale_days(term: Term) -> int | None:

@@ -82,12 +82,14 @@ def _within(occasion: Occasion, facts: Relevant, days: int) -> Truths:
     may_have_gone_home = is_drug & facts.inpatient & traits.long_term & ~traits.is_routine
     # A note calls a lasting illness active even when it says "history of", but not a tumour or a treatment.
     is_going_on = is_drug | traits.is_tumor | (lapses & (traits.is_procedure | (undated & ~traits.is_event)))
+    is_going_on |= lapses & ~traits.is_event & _has_stated_onset(facts) & (facts.began_most <= traits.lapse_days)
     rows: _Rules = [
         (traits.is_past & ~(facts.dated > days), OPEN),
         (traits.is_past, UNLIKELY),
         (facts.began_most <= days, TRUE),
         (active & facts.quoted & (facts.recorded <= days) & is_going_on, TRUE),
         (facts.began_least <= days, OPEN),
+        (facts.quoted & facts.are(Status.MENTIONED) & ~undated, UNLIKELY),  # "Breast cancer twelve years ago".
         (facts.ended_least > days, np.where(may_have_gone_home, OPEN, UNLIKELY)),
         ((facts.ended_most <= days) & (~is_brief | facts.inpatient), np.where(is_drug | is_brief, TRUE, LIKELY)),
         # A billing code dates a mention: the event was on that day or before it.

@@ -19,19 +19,22 @@ from ml.deepenroll.clauses import (
     Scale,
     Tense,
     Unknown,
+    Unless,
     all_of,
     ambiguous,
     any_of,
     negated,
 )
-from ml.deepenroll.reading.phrases import OTHER, Phrase, names_a_value
+from ml.deepenroll.reading.grammar.limits import range_of
+from ml.deepenroll.reading.phrases import OTHER, PEOPLE, Phrase, in_years, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
-from ml.deepenroll.rules import aged, is_a_study, is_defined_by_a_value, is_listed, rules, says
+from ml.deepenroll.rules import aged, is_a_study, is_defined_by_a_value, is_listed, level_in, rules, says
 from ml.language.terminology import Mention, Term, allergy_to, terminology
 from ml.language.units import convert
 from ml.records import Kind, Sex
 
 _IN_THE_PAST = re.compile(r"\b(?:received|took|taken|had)\b", re.I)
+_FOR_LIFE = re.compile(r"\b(?:never|lifelong|lifetime)\b", re.I)
 _ACUTE = re.compile(r"\b(?:acute|unstable|ACS|AMI)\b", re.I)
 _LABORATORY_UNITS = ("/l", "/dl", "/ml", "/mm", "/mm3", "/min", "/mcl", "/ul", "hg", "ms", "msec", "%")
 
@@ -40,13 +43,15 @@ def people_of(phrase: Phrase) -> list[Node]:
     """What it says of sex and age."""
     people: list[Node] = [IsSex(phrase.sex)] if phrase.sex else []
     if phrase.has(Role.CHILDBEARING) and phrase.sex is not Sex.MALE:
-        fertile = aged(rules("clinical")["childbearing_years"])
-        people += [IsSex(Sex.FEMALE), Qualified((fertile,), "of childbearing potential")]
+        surely, possibly = map(aged, rules("clinical")["childbearing_years"])
+        is_an_age = any(token.role is Role.CHILDBEARING and token.text.endswith(" age") for token in phrase.tokens)
+        fertile = ambiguous(surely, possibly) if is_an_age else Qualified((possibly,), "of childbearing potential")
+        people += [IsSex(Sex.FEMALE), fertile]
     groups = [token.value for token in phrase.tokens if token.role is Role.AGE_GROUP]
     if phrase.age:
         people.append(Age(phrase.age))
     elif groups:
-        people.append(ambiguous(*map(aged, rules("clinical")["age_groups"][groups[0]])))
+        people.append(any_of(ambiguous(*map(aged, rules("clinical")["age_groups"][group])) for group in groups))
     return people
 
 
@@ -67,7 +72,7 @@ def clause_of(phrase: Phrase, *, against: bool) -> Node | None:
         return tested
     words += phrase.counted
     if not phrase.mentions:
-        return _nameless(phrase, words)
+        return (not against and _of_age(phrase)) or _nameless(phrase, words)
     if phrase.positive is not None and not any(mention.term.known for mention in phrase.mentions):
         test = terminology().term_for_phrase(phrase.mentions[0].term.name, Kind.MEASUREMENT)
         return _qualified(Result(test, phrase.positive, phrase.window), words)  # Silence is no negative result.
@@ -124,10 +129,13 @@ def _tested(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
         if phrase.positive:
             result = any_of([result, *(Finding(term, Tense.NOW, phrase.window) for term in shown)])
         elif analyte.sex:
-            result = any_of([negated(IsSex(analyte.sex)), result])
+            lacks_it = (negated(Finding(term, Tense.NOW)) for term in shown)
+            result = any_of([negated(IsSex(analyte.sex)), all_of([result, *lacks_it])])
         if typed:
             return all_of([*(_finding(phrase, one, words) for one in typed), result])
         return _qualified(result, without(words, Role.FOR))
+    if beyond := _beyond_normal(phrase, analyte):
+        return _qualified(beyond, without(words, Role.ABNORMAL))
     if is_judged and all(term.normal_high or term.normal_low for term in _panel(analyte)):
         normal = all_of(_within_normal(phrase, term) for term in _panel(analyte))
         is_normal = phrase.has(Role.NORMAL) and not phrase.has(Role.OUTSIDE)
@@ -166,6 +174,18 @@ def _within_normal(phrase: Phrase, term: Term) -> Node:
     # A low creatinine or ALT is outside the normal range, but is seldom what the sponsor meant to rule out.
     lenient = replace(both, low=None) if both.high else both
     return ambiguous(Measure(term, both, phrase.window), Measure(term, lenient, phrase.window))
+
+
+def _beyond_normal(phrase: Phrase, term: Term) -> Measure | None:
+    """As in "raised troponin" and "low albumin"."""
+    levels = {level_in(token.text) for token in phrase.tokens if token.role is Role.ABNORMAL}
+    if phrase.has(Role.NORMAL, Role.NUMBER) or len(_panel(term)) > 1:
+        return None
+    if levels == {"high"} and term.normal_high:
+        return Measure(term, range_of(">", Limit(1, scale=Scale.UPPER)), phrase.window)
+    if levels == {"low"} and term.normal_low:
+        return Measure(term, range_of("<", Limit(1, scale=Scale.LOWER)), phrase.window)
+    return None
 
 
 def _measure(phrase: Phrase, term: Term, span: Range) -> Node:
@@ -248,7 +268,8 @@ def _finding(phrase: Phrase, mention: Mention, words: Tokens) -> Node:
     if term.sex:  # "Postmenopausal women and men".
         words = words + [token for token in phrase.tokens if token.role is Role.PERSON and " " in token.text]
     if opposite := rules("clinical")["opposites"].get(term.id):
-        return negated(_as_finding(phrase, terminology()[opposite], words))
+        denied = _as_finding(phrase, terminology()[opposite], words)
+        return negated(replace(denied, tense=Tense.EVER) if _FOR_LIFE.search(phrase.text) else denied)
     if term.kind is Kind.ALLERGY or (phrase.allergy and (term.kind is Kind.MEDICATION or not term.known)):
         return _as_finding(phrase, allergy_to(term), without(words, Role.TO))
     return _as_finding(phrase, term, words + [token for token in phrase.tokens if token.role is Role.ALLERGY])
@@ -273,6 +294,16 @@ def _as_finding(phrase: Phrase, term: Term, words: Tokens) -> Finding:
 
 def _goes_with_a_range(word: Token, words: Tokens) -> bool:
     return has(words, Role.RANGE) and (says("beside_a_count", word.text) or says("beside_a_dose", word.text))
+
+
+def _of_age(phrase: Phrase) -> Node | None:
+    """ "18 years of age" has lost its sign, which was nearly always "at least". So it fails nobody."""
+    if not phrase.has(Role.AGE) or without(phrase.tokens, Role.AGE, Role.RANGE, *PEOPLE) or not phrase.ranges:
+        return None
+    span = in_years(phrase.ranges[0])
+    if span not in (range_of("=", Limit(years, unit="year")) for years in rules("clinical")["ages_of_majority"]):
+        return None
+    return Unless((Age(Range(span.low)), Unknown("the sign is missing")))
 
 
 def _nameless(phrase: Phrase, words: Tokens) -> Node | None:

@@ -63,7 +63,7 @@ def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None
     people, clause = people_of(phrase), clause_of(phrase, against=against)
     # "Haemoglobin over 12 in men" asks nothing of women, but "pregnant women" does ask for a woman.
     is_scoped = bool(phrase.ranges and phrase.analytes and (phrase.sex or not phrase.leads_with(*PEOPLE)))
-    is_scoped |= phrase.positive is False or phrase.has(Role.FOR, Role.NON)
+    is_scoped |= phrase.positive is False or phrase.has(Role.FOR) or (phrase.has(Role.NON) and not phrase.age)
     if clause is None and people:
         people, clause = [], all_of(people)
     for aside in phrase.asides:

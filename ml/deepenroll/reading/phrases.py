@@ -75,7 +75,8 @@ class Phrase:
     @property
     def is_denied(self) -> bool:
         """As "non-diabetic" is, and "non-diabetic nephropathy" is not."""
-        said = without(self.tokens, *PEOPLE, Role.NOW, Role.WINDOW)
+        ages = (Role.AGE, Role.RANGE) if _age_position(self.tokens) is not None else ()
+        said = without(self.tokens, *PEOPLE, Role.NOW, Role.WINDOW, *ages)
         return roles_of(said) == [Role.NON, Role.TERM] and " " not in said[1].text
 
 
@@ -190,7 +191,7 @@ def _age_position(tokens: Tokens) -> int | None:
     while has(tokens[last + 1 : last + 2], Role.AGE):
         last += 1
     before, after = without(tokens[:first], Role.NOW), tokens[last + 1 :]
-    follows_people = has(before[-1:], *PEOPLE)
+    follows_people = has(before[-1:], *PEOPLE, Role.HEALTHY)
     units = {limit.scale or limit.unit for limit in tokens[at].value[0].limits}
     if first < last:
         is_age = units <= {"", *DAYS_IN}

@@ -31,7 +31,8 @@ def tidied(tokens: Tokens) -> Tokens:
     tidy = _with_health_closed_up(tidy)
     tidy = [replace(token, role=Role.WORD) if _names_a_service(tidy, at) else token for at, token in enumerate(tidy)]
     gives_an_age = has(tidy, Role.AGE) or (has(tidy, Role.RANGE) and not has(tidy, Role.TERM))
-    if gives_an_age or len({token.value for token in tidy if token.role is Role.AGE_GROUP}) > 1:
+    groups = [at for at, token in enumerate(tidy) if token.role is Role.AGE_GROUP]
+    if gives_an_age or (len({tidy[at].value for at in groups}) > 1 and groups[-1] - groups[0] >= len(groups)):
         tidy = [replace(token, role=Role.PERSON) if token.role is Role.AGE_GROUP else token for token in tidy]
     tidy = [_as_planned(tidy, at) for at in range(len(tidy))]
     tidy = _closed_up(_closed_up(tidy, Role.OTHER_PERSON), Role.ASK)
@@ -148,7 +149,9 @@ def _with_health_closed_up(tokens: Tokens) -> Tokens:
         elif has(after, Role.WORD, Role.LABEL) and not after[0].lead and not has(tokens[at + 2 : at + 4], *PEOPLE):
             tidy.append(replace(token, role=Role.WORD))
         elif (
-            has(tokens[: at + 1], Role.NOT, Role.OR) or has(tokens[:at], Role.TERM) or "otherwise" in token.text.lower()
+            has(tokens[: at + 1], Role.NOT, Role.OR, Role.EVER)
+            or has(tokens[:at], Role.TERM)
+            or "otherwise" in token.text.lower()
         ):
             tidy.append(replace(token, role=Role.DEGREE))
         else:

@@ -17,8 +17,9 @@ from ml.deepenroll.tagging.features import WORD, features_of
 from ml.deepenroll.tagging.lexicon import lexicon_of
 from ml.deepenroll.tagging.network import Network
 from ml.deepenroll.tagging.tagger import MOST_WORDS, WIDEST_SPAN
+from ml.devices import device
 from ml.language.terminology import terminology
-from ml.runtime import device, save_checkpoint
+from ml.runtime import save_checkpoint
 
 EPOCHS = 20
 _FEWEST_EXAMPLES = 20

@@ -71,7 +71,7 @@ def test_shorthand_and_blanket_denials_are_read(text, expected):
         ("96%RA", {"oxygen saturation": "96"}),
         ("AST and ALT were 80 and 95 U/L, respectively.", {"AST": "80 U/L", "ALT": "95 U/L"}),
         ("Child-Pugh class C.", {"Child-Pugh": "10–15"}),
-        ("Smokes 2 ppd.", {"packs per day": "2"}),
+        ("Smokes 2 ppd.", {"packs per day": "2", "cigarettes per day": "40"}),
         ("Smoked 2 ppd but quit.", {}),
         ("On prednisone 7.5 mg PO BID.", {"prednisone": "15 mg/d"}),
         ("Ibuprofen 400 mg q6h prn.", {"ibuprofen": "400 mg"}),

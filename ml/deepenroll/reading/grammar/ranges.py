@@ -13,8 +13,9 @@ from ml.deepenroll.reading.grammar.limits import (
 )
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
-from ml.deepenroll.rules import says
+from ml.deepenroll.rules import is_defined_by_a_value, rules, says
 from ml.language.terminology import Mention, terminology
+from ml.language.units import convert, same_unit
 from ml.records import Kind
 
 RULES = Rules()
@@ -49,7 +50,7 @@ def _blood_pressure(run: Tokens) -> Tokens | None:
         return None
     named = [token for token in run if token.role is Role.TERM]
     if not (named and named[0].value.meaning(Kind.MEASUREMENT)):
-        named.append(Token(Role.TERM, "", Mention(0, 0, terminology()["blood pressure"])))
+        named.append(_unwritten("blood pressure"))
     return named + merged(
         Role.RANGE, without(run, Role.TERM), (range_of(operator, systolic), range_of(operator, diastolic))
     )
@@ -78,6 +79,8 @@ def _from_to(run: Tokens) -> Tokens | None:
     operators = values_of(run, Role.COMPARISON)
     if not has(run, Role.TO, Role.AND) and not re.search(r"\bup ?(?:to|until)", text_of(run), re.I):
         return None
+    if high.value < low.value <= 0:  # A T-score "between -1 and -2.5".
+        low, high = high, low
     if low.unit == high.unit and low.value > high.value:
         return None
     span = Range(replace(low, inclusive=">" not in operators), replace(high, inclusive="<" not in operators))
@@ -139,6 +142,17 @@ def _restated_in_other_units(run: Tokens) -> Tokens | None:
     return None
 
 
+@RULES.on("AGE? (RANGE | PERIOD) AGE? AND AGE? (RANGE | PERIOD) AGE?")
+def _ages_without_their_signs(run: Tokens) -> Tokens | None:
+    """Text that has been pasted may turn both "≥" and "≤" into "="."""
+    (first, *_), (second, *_) = values_of(run, Role.RANGE)
+    if not has(run, Role.AGE) or first.low != first.high or second.low != second.high:
+        return None
+    low, high = sharing_units([first.low, second.high])
+    is_a_span = low.unit == high.unit and low.value < high.value
+    return [Token(Role.AGE, "age"), *merged(Role.RANGE, run, (Range(low, high),))] if is_a_span else None
+
+
 @RULES.on("BETWEEN? (RANGE | PERIOD) AGE? (AND | BUT | COMMA | TO)* AGE? (RANGE | PERIOD)")
 def _two_sided(run: Tokens) -> Tokens | None:
     first, second = values_of(run, Role.RANGE)
@@ -151,6 +165,42 @@ def _two_sided(run: Tokens) -> Tokens | None:
     if least >= most and (is_period(run[-1]) or (low.unit, low.scale) == (high.unit, high.scale)):
         return None
     return [token for token in run if token.role is Role.AGE] + merged(Role.RANGE, run, (Range(low, high),))
+
+
+@RULES.on("TERM (RANGE | GROUP)")
+def _value_that_defines_it(run: Tokens) -> Tokens | None:
+    """ "Fever above 38 °C" and "neutropenia (< 1,500/mm3)" leave the test unnamed."""
+    value = run[1].value if run[1].role is Role.GROUP else run[1:]
+    rule = rules("clinical")["shown_by_a_value"].get(run[0].value.term.id, {}).get("plain")
+    if not rule or roles_of(value) != [Role.RANGE] or not is_defined_by_a_value(run[0].value.term):
+        return None
+    test, limit = terminology()[rule["value"]], value[0].value[0].limits[0]
+    fits = limit.unit and convert(limit.value, limit.unit, test) is not None
+    return [run[0], _unwritten(test.id), *value] if fits else None
+
+
+@RULES.on("AGE_GROUP GROUP")
+def _years_of_an_age_group(run: Tokens) -> Tokens | None:
+    """As in "adults (18-30)". A child's may be in months."""
+    inside = run[1].value
+    if run[0].value not in ("adult", "adolescent", "elderly") or roles_of(inside) != [Role.RANGE]:
+        return None
+    span = inside[0].value[0]
+    is_bare = not span.limits[0].unit and span.low != span.high
+    return [run[0], Token(Role.AGE, "aged"), *inside] if is_bare else None
+
+
+@RULES.on("TERM? RANGE")
+def _pack_years(run: Tokens) -> Tokens | None:
+    """The unit is the only name that it is given."""
+    is_named = run[0].role is Role.TERM and run[0].value.term.id == "pack years"
+    if is_named or not same_unit(run[-1].value[0].limits[0].unit, "pack-years"):
+        return None
+    return [*run[:-1], _unwritten("pack years"), run[-1]]
+
+
+def _unwritten(term_id: str) -> Token:
+    return Token(Role.TERM, "", Mention(0, 0, terminology()[term_id]))
 
 
 @RULES.on("(TERM | AGE) COLON (RANGE | PERIOD)")

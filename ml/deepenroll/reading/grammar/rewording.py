@@ -4,13 +4,11 @@ import re
 from dataclasses import replace
 
 from ml.deepenroll.clauses import DAYS_IN
-from ml.deepenroll.reading.grammar.limits import (
-    FLIPPED,
-)
+from ml.deepenroll.reading.grammar.limits import FLIPPED
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.lexing import words_of
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, roles_of, without
-from ml.deepenroll.rules import says
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, roles_of, text_of, without
+from ml.deepenroll.rules import rules, says
 from ml.language.terminology import Mention, terminology
 from ml.records import Kind
 
@@ -28,6 +26,40 @@ def _better_or_worse(run: Tokens) -> Tokens | None:
     if not re.search("better|worse", run[-1].text, re.I) or not says("lower_is_better", run[0].value.term.id):
         return None
     return [*run[:-1], replace(run[-1], value=FLIPPED[run[-1].value])]
+
+
+@RULES.on("(?<= COMPARISON | BETWEEN | AND | TO) TO NUMBER")
+def _below_zero(run: Tokens) -> Tokens | None:
+    dash, (number, unit) = run[0], run[1].value
+    is_a_minus = dash.text in "-–" and dash.place.end == run[1].place.start
+    return [replace(run[1], text=f"-{run[1].text}", value=(-number, unit), lead=dash.lead)] if is_a_minus else None
+
+
+@RULES.on("MUST NUMBER TIME_UNITS AGE (?! COMPARISON_AFTER | TO | AND | OR)")
+def _must_be_of_age(run: Tokens) -> Tokens | None:
+    is_of_age = run[2].value == "year" and run[1].value[0] in rules("clinical")["ages_of_majority"]
+    return [run[0], Token(Role.COMPARISON, "", ">="), *run[1:]] if is_of_age and run[1].lead == "be" else None
+
+
+@RULES.on("(BEFORE | SINCE) NUMBER TIME_UNITS TERM")
+def _before_a_week_of_gestation(run: Tokens) -> Tokens | None:
+    if run[-1].value.term.id != "gestational age":
+        return None
+    return [replace(run[0], role=Role.COMPARISON, value="<" if run[0].role is Role.BEFORE else ">="), *run[1:]]
+
+
+@RULES.on("AGE_GROUP ((COMMA | AND | OR | SLASH)+ AGE_GROUP)+")
+def _several_age_groups(run: Tokens) -> Tokens:
+    """They describe one patient, who may be in any."""
+    return [token for token in run if token.role is Role.AGE_GROUP]
+
+
+@RULES.on("^ COMPARISON NUMBER TIME_UNITS (?= (EVER | LAST | NOW)? TERM)")
+def _ceiling_on_treatment(run: Tokens) -> Tokens | None:
+    """ "No more than 6 months of prior estrogen" does not ask for any."""
+    if not says("ceilings", run[0].text):
+        return None
+    return [Token(Role.NOT), Token(Role.DEGREE, f"for more than {text_of(run[1:])}")]
 
 
 @RULES.on("COMPARISON_AFTER AGE? NUMBER")
