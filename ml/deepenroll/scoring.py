@@ -15,8 +15,13 @@ from ml.deepenroll.standings import Standing
 # The signals that rest on the encoder, the table of presentations or the network. The rest need only rules.
 LEARNT = frozenset(
     {
-        *("like_illness", "like_entry", "like_inclusion", "names_illness"),
-        *("inclusions_entailed", "exclusions_attended", "worst_doubt", "contradicted"),
+        "like_illness",
+        "like_entry",
+        "like_inclusion",
+        "names_illness",
+        "inclusions_entailed",
+        "worst_doubt",
+        "contradicted",
     }
 )
 SOURCES = ("network", "clauses", "both")
@@ -42,11 +47,7 @@ def criteria_signals(roles: Roles, standings: NDArray[np.int8], opinion: Opinion
         "presumed_failures": some(standings == Standing.PRESUMED_FAIL, roles.counted, 1),
         "open_criteria": some(standings == Standing.UNKNOWN, roles.counted, 5),
         "exclusions": some(np.ones_like(met), roles.barring, 10),
-        "exclusions_named": some(opinion.having & (standings < Standing.PASSES), roles.barring, 1),
         "inclusions_entailed": share(opinion.criteria[..., Verdict.ENTAILMENT], roles.needed),
-        "exclusions_attended": some(
-            opinion.attention * (1 - opinion.criteria[..., Verdict.ENTAILMENT]), roles.barring, 2
-        ),
         "worst_doubt": roles.highest(against, roles.counted, 0),
         "contradicted": opinion.trials[..., Verdict.CONTRADICTION] * (roles.count(roles.counted) > 0),
     }
@@ -59,5 +60,8 @@ def chance(signals: Signals, weights: Mapping[str, float]) -> NDArray[np.float32
 
 
 def prospect(signals: Signals, weights: Weights) -> NDArray[np.float32]:
-    """The chance that the trial is about the patient's problem, times the chance of then being eligible."""
-    return chance(signals, weights["relevant"]) * chance(signals, weights["eligible"])
+    """The chance that the trial is about the patient's problem, times the root of the chance of then being eligible.
+
+    The root is there because a trial of the right illness is worth a look even where eligibility is in doubt.
+    """
+    return chance(signals, weights["relevant"]) * np.sqrt(chance(signals, weights["eligible"]))

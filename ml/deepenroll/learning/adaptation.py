@@ -16,8 +16,8 @@ from ml.deepenroll.encoder import TextEncoder
 from ml.deepenroll.learning.invention import cases_by_term
 from ml.deepenroll.relevance.presentations import presentations
 from ml.deepenroll.trial import Trial
+from ml.devices import device
 from ml.language.terminology import terminology
-from ml.runtime import device
 
 PASSES = 2
 BATCH = 48

@@ -15,8 +15,8 @@ from ml.deepenroll.learning.lessons import Lesson
 from ml.deepenroll.learning.metrics import micro_f1, micro_pr_auc
 from ml.deepenroll.learning.training import PASSES, taught_matcher
 from ml.deepenroll.matcher import Matcher
+from ml.devices import device
 from ml.figures import Table
-from ml.runtime import device
 
 SEEDS = (0, 1, 2)
 BASELINE_PASSES = 2

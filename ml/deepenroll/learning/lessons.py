@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
@@ -46,14 +46,14 @@ class Lesson:
     trial_verdicts: NDArray[np.int64]  # [P]
     evidence: Flags  # [C, E] where attention belongs.
     silent: Flags  # [C, P] where it belongs on "nothing relevant".
+    _aligned: dict[tuple[float, bool], tuple[Pairs, Links]] = field(default_factory=dict, init=False, repr=False)
 
     def aligned(self, least_likeness: float, *, unaided: bool) -> tuple[Pairs, Links]:
         """Kept, since a lesson is sat many times."""
-        kept = vars(self).setdefault("_aligned", {})
-        if (least_likeness, unaided) not in kept:
+        if (least_likeness, unaided) not in self._aligned:
             pairs = Pairs(self.premises, self.charts, least_likeness, unaided=unaided)
-            kept[least_likeness, unaided] = pairs, pairs.links(range(len(self.charts)))
-        return kept[least_likeness, unaided]
+            self._aligned[least_likeness, unaided] = pairs, pairs.links(range(len(self.charts)))
+        return self._aligned[least_likeness, unaided]
 
     @cached_property
     def balance(self) -> NDArray[np.float32]:

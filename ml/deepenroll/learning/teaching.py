@@ -78,12 +78,9 @@ def verdict_losses(logits: Tensor, verdicts: np.ndarray) -> Tensor:
 def _teach(matcher: Matcher, steps: Sequence[Lesson], rate: float, random: Random) -> None:
     def loss(lesson: Lesson) -> Tensor:
         judged, links, visits = sit(matcher, lesson, unaided=random.random() < UNAIDED_SHARE)
-        by_cell = verdict_losses(judged.criteria, lesson.verdicts) + ATTENTION_WEIGHT * _misplaced(
-            judged, links, lesson
-        )
-        auxiliary = random.random() < AUXILIARY_SHARE and matcher.network.embedding.auxiliary_loss(
-            lesson.charts, visits
-        )
+        misplaced, embedding = _misplaced(judged, links, lesson), matcher.network.embedding
+        by_cell = verdict_losses(judged.criteria, lesson.verdicts) + ATTENTION_WEIGHT * misplaced
+        auxiliary = embedding.auxiliary_loss(lesson.charts, visits) if random.random() < AUXILIARY_SHARE else 0
         return (
             (tensor(lesson.balance) * by_cell).sum() / max(lesson.balance.sum(), 16)
             + TRIAL_WEIGHT * verdict_losses(judged.trials[0], lesson.trial_verdicts).mean()

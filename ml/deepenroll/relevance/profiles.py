@@ -61,6 +61,7 @@ class Profiles:
             "lacks_subject": lacking.clip(0, 1),
             "shares_words": np.sqrt(said(topics.word_shares)),
             "observes": np.broadcast_to(topics.observing[:, None], lacking.shape),
+            "is_urgent": said(topics.presenting).clip(max=1),
             "narrows": (topics.narrowing_counts[:, None] - said(topics.narrowing)).clip(max=1),
             "names_illness": suggested(illnesses.names, topics.words),
             "like_illness": np.maximum(self.like_suggested(topics.vectors), _closest(self._diagnosed, likeness)),

@@ -35,9 +35,11 @@ class Topics:
 
         words = [stems_of(topic_words(trial)) for trial in trials]
         self.words, self.word_shares = Bags(words), Bags(shares_of(stems, rarity) for stems in words)
-        observing, narrowing = (stems_of(rules("topics")[name]) for name in ("observing", "narrowing"))
-        self.observing = np.array([bool(stems_of(trial.title) & observing) for trial in trials], np.float32)
-        narrowed = [stems_of(trial.title) & narrowing for trial in trials]
+        titles = [stems_of(trial.title) for trial in trials]
+        cues = {name: stems_of(listed) for name, listed in rules("topics").items()}
+        self.observing = np.array([bool(title & cues["observing"]) for title in titles], np.float32)
+        self.presenting = Bags(cues["presenting"] if title & cues["urgent"] else () for title in titles)
+        narrowed = [title & cues["narrowing"] for title in titles]
         self.narrowing, self.narrowing_counts = Bags(narrowed), np.array(list(map(len, narrowed)), np.float32)
 
 
