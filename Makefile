@@ -1,8 +1,10 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+PIP_OPTIONS ?=
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run install test check fix wheel
+.PHONY: run install test test-services check fix wheel offline
 
 run: .venv/installed  ## Serve the demo clinic
 	$(BIN)/python manage.py demo --port $(PORT)
@@ -10,7 +12,10 @@ run: .venv/installed  ## Serve the demo clinic
 install: .venv/installed-dev  ## Everything that running, testing and checking need
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+test-services: install  ## Again on a throwaway PostgreSQL and Redis: apt-get install postgresql redis-server
+	$(PYTEST) --ds tests.services.settings --ignore tests/ml -m "services or database and not slow"
 
 check: install
 	$(BIN)/ruff check .
@@ -25,13 +30,17 @@ fix: install
 wheel: install
 	$(BIN)/hatchling build --target wheel
 
+offline: .venv/installed  ## Wheels and pretrained models in dist/offline, for a machine with no network
+	$(BIN)/pip wheel --wheel-dir dist/offline/wheels ".[services]"
+	$(BIN)/python manage.py fetch_models dist/offline/pretrained
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: requirements.txt | $(BIN)/pip
-	$(BIN)/pip install --editable .
+	$(BIN)/pip install $(PIP_OPTIONS) --editable .
 	touch $@
 
-.venv/installed-dev: requirements-dev.txt .venv/installed
-	$(BIN)/pip install --requirement requirements-dev.txt
+.venv/installed-dev: requirements-dev.txt requirements-services.txt .venv/installed
+	$(BIN)/pip install $(PIP_OPTIONS) --requirement requirements-dev.txt --requirement requirements-services.txt
 	touch $@

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from django.core.cache import cache
 from django.db import connection
 from rest_framework.test import APIClient
 
@@ -18,6 +19,19 @@ RESET_COUNTERS = {
     "sqlite": "DELETE FROM sqlite_sequence",
     "postgresql": "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'",
 }
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
+            item.add_marker("database")
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """PostgreSQL is thrown away whole, and would refuse to drop a database that some thread still has open."""
+    return connection.vendor == "postgresql"
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +56,8 @@ def data_dir(settings, tmp_path):
     """A data folder for this test alone, since row ids start again in each."""
     settings.DATA_DIR = tmp_path / "clinic"
     settings.DATA_DIR.mkdir()
+    if settings.REDIS_URL:
+        cache.clear()  # All of this process's Redis database, and so the queue too.
     return settings.DATA_DIR
 
 

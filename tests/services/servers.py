@@ -64,8 +64,8 @@ class Services:
     postgresql_url: str  # Without a database.
     redis_url: str
 
-    def environment(self, database):
-        return {"DATABASE_URL": f"{self.postgresql_url}/{database}", "REDIS_URL": self.redis_url}
+    def environment(self, database, redis_database=0):
+        return {"DATABASE_URL": f"{self.postgresql_url}/{database}", "REDIS_URL": f"{self.redis_url}/{redis_database}"}
 
     def new_clinic(self):
         """The environment of a clinic with an empty database of its own."""
@@ -76,14 +76,14 @@ class Services:
 
 
 @contextmanager
-def started():
+def started(*, is_durable=False):
     """Gives the `Services`, and the two `Server`s for a test that restarts them."""
     password = secrets.token_hex(16)
     with tempfile.TemporaryDirectory(prefix="cohortscribe-services-") as name:
         folder = Path(name)
         if UNPRIVILEGED:
             shutil.chown(folder, UNPRIVILEGED["user"])
-        with _postgresql(folder, password) as postgresql, _redis(folder, password) as redis:
+        with _postgresql(folder, password, is_durable) as postgresql, _redis(folder, password) as redis:
             urls = (
                 f"postgresql://tests:{password}@127.0.0.1:{postgresql.port}",
                 f"redis://:{password}@127.0.0.1:{redis.port}",
@@ -91,7 +91,7 @@ def started():
             yield Services(*urls), postgresql, redis
 
 
-def _postgresql(folder, password):
+def _postgresql(folder, password, is_durable):
     """It sorts text by English rules, as most installations do and SQLite does not."""
     (folder / "password").write_text(password)
     (folder / "password").chmod(0o644)
@@ -100,7 +100,8 @@ def _postgresql(folder, password):
     initdb = [program("initdb"), "--no-sync", *account, *language, "data"]
     subprocess.run(initdb, cwd=folder, check=True, stdout=subprocess.DEVNULL, **UNPRIVILEGED)
     port = _free_port()
-    options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "full_page_writes=off"]
+    options = ["listen_addresses=127.0.0.1", "unix_socket_directories="]
+    options += [] if is_durable else ["fsync=off", "full_page_writes=off"]
     arguments = ["-D", "data", "-p", str(port), *(f"--{option}" for option in options)]
     return Server(folder, "postgres", arguments, port, signal.SIGINT)
 
@@ -108,6 +109,7 @@ def _postgresql(folder, password):
 def _redis(folder, password):
     port = _free_port()
     arguments = ["--bind", "127.0.0.1", "--port", str(port), "--requirepass", password, "--save", ""]
+    arguments += ["--databases", "256"]
     return Server(folder, "redis-server", arguments, port, signal.SIGTERM)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from tests.services.cluster import PATIENCE_SECONDS, eventually, running_in
 
+pytestmark = pytest.mark.services
 WAITING_FOR_FACTS = """
 SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid)
 WHERE NOT granted AND relation = 'patients_fact'::regclass

@@ -158,12 +158,12 @@ def test_a_failing_trial_is_tried_once_shows_its_error_and_stops_no_other(add_tr
 
 
 def test_a_job_that_fails_as_a_whole_is_not_repeated_and_keeps_the_old_results(trial, record, work, pages, monkeypatch):
-    def refuse(inputs):
+    def refuse():
         raise BadInput("There is too little memory.")
 
     record("Nora New")
     with monkeypatch.context() as patch:
-        patch.setattr(schedule, "_next_in_line", refuse)
+        patch.setattr(schedule, "_in_line", refuse)
         work()
     assert Job.objects.get(kind=schedule.SCREEN_JOB).state == "failed"
     page = pages.get(trial.get_absolute_url()).text
