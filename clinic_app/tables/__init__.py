@@ -1,6 +1,6 @@
 """Tables as people save them: any separator or encoding, a title above the header, Excel workbooks. No Django."""
 
-from clinic_app.tables.cells import AmbiguousCell, BadCell, Row, Spelling, rows_of
+from clinic_app.tables.cells import AmbiguousCell, BadCell, Row, Spelling, is_rounded, rows_of
 from clinic_app.tables.grids import TABLE_SUFFIXES, Table, column_key, tables_in
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Spelling",
     "Table",
     "column_key",
+    "is_rounded",
     "rows_of",
     "tables_in",
 ]

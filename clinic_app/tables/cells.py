@@ -17,8 +17,10 @@ NO_VALUE = frozenset({"", "-", "--", "–", "—", ".", "?", "na", "n/a", "#n/a"
 YEARS_AHEAD = 10  # How far in the future a two-digit year may lie, as the end of a course does.
 SIGNS_WEIGHED = 500
 LONGEST_NUMBER = 40
+LONGEST_DATE = 80
 NUMBER = re.compile(r"[-+]?(\d{1,3}([ '’\xa0\u202f]\d{3})+|[\d.,]*\d)([.,]\d*)?(e[-+]?\d+)?", re.IGNORECASE)
 PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d\d?|\.\d{4,20})?")
+ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d", re.IGNORECASE)
 PLAIN_SIGNS = str.maketrans("−－．，０１２３４５６７８９", "--.,0123456789")
 DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
@@ -39,6 +41,7 @@ class Spelling:
 
     day_first: bool | None = None
     decimal_comma: bool | None = None
+    is_shifted: bool = False  # Its dates were moved a century or two, to hide them.
 
 
 class Conventions:
@@ -46,7 +49,7 @@ class Conventions:
 
     def __init__(self, table: Table, spelling: Spelling, rows: Callable[[], Iterable[Sequence[str]]]) -> None:
         self.table, self._rows = table, rows
-        self.year = date.today().year
+        self.year, self.is_shifted = date.today().year, spelling.is_shifted
         self._day_first, self._stated_comma = spelling.day_first, spelling.decimal_comma
         self._commas: dict[str, bool] = {}
 
@@ -57,7 +60,7 @@ class Conventions:
         if self._day_first is None:
             shown = _agreed(day_first_in(cell) for cells in self._rows() for cell in cells)
             if shown is None:
-                raise self._doubt(row, column, "day or month first", "Write dates as YYYY-MM-DD")
+                raise self.doubt(row, column, "day or month first", "Write dates as YYYY-MM-DD")
             self._day_first = shown
         return self._day_first
 
@@ -72,11 +75,11 @@ class Conventions:
             if shown is None:
                 shown = _agreed(_comma_in(cell) for cells in self._rows() for cell in cells)
             if shown is None:
-                raise self._doubt(row, column, "a decimal or thousands", "Leave out thousands separators")
+                raise self.doubt(row, column, "a decimal or thousands", "Leave out thousands separators")
             self._commas[column] = shown
         return self._commas[column]
 
-    def _doubt(self, row: "Row", column: str, meanings: str, remedy: str) -> AmbiguousCell:
+    def doubt(self, row: "Row", column: str, meanings: str, remedy: str) -> AmbiguousCell:
         where = f"{self.table}, row {row.number:,}, column {self.heading(column)}"
         return AmbiguousCell(f"{where}: “{row[column]}” can be {meanings}, and no other row settles it. {remedy}.")
 
@@ -101,14 +104,20 @@ class Row(dict[str, str]):
             return None
         year = self.conventions.year + (0 if is_past else YEARS_AHEAD)
         try:
-            return days_in(text, needs_order(text) and self.conventions.day_first(self, column), year)
+            if len(text) > LONGEST_DATE:
+                raise ValueError
+            day_first = needs_order(text) and self.conventions.day_first(self, column)
+            days = days_in(text, day_first, year)
+            if self.conventions.is_shifted and days != days_in(text, day_first, year + 100):
+                raise self.conventions.doubt(self, column, "in any century", "Write years with four digits")
+            return days
         except AmbiguousCell:
             raise
         except (ValueError, OverflowError):
             raise BadCell(f"Their {self.conventions.heading(column)} is not a date.") from None
 
     def instant(self, column: str, days: Days | None) -> int | None:
-        return instant_in(self[column], days.earliest) if days and len(self[column]) > 10 else None
+        return instant_in(self[column], days.earliest) if days and _may_hold_a_time(self[column]) else None
 
     def figure(self, column: str, text: str | None = None) -> float | None:
         """The number in the cell, or in `text`, a part of it. `None` if it is not one."""
@@ -150,9 +159,18 @@ def rows_of(
         yield row
 
 
+def is_rounded(identifier: str) -> bool:
+    """A spreadsheet saves a long id as 1.23457E+11, which many others then share."""
+    return "+" in identifier and bool(ROUNDED.match(identifier))
+
+
 @lru_cache(maxsize=20_000)
 def _plain_number(text: str) -> float | None:
     return float(text) if PLAIN_NUMBER.fullmatch(text) else None
+
+
+def _may_hold_a_time(text: str) -> bool:
+    return len(text) <= LONGEST_DATE and (len(text) > 10 or text[5:6] in (".", ","))
 
 
 def _comma_in(text: str) -> bool | None:

@@ -17,6 +17,7 @@ CLOCK = re.compile(
 )
 WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
 DAY_AND_MONTH = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")
+DAY_NUMBER = re.compile(r"(\d{5})(?:[.,](\d+))?")
 PLAIN_DAY = re.compile(r"\d{4}-\d\d-\d\d[ T]?")
 FILLERS = ("st", "nd", "rd", "th", "of")
 
@@ -46,8 +47,8 @@ def plain_day(opening: str) -> Days | None:
 def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
     """ "1960" and "March 2020" are ranges. A two-digit year is the last such up to `latest_year`. Raises ValueError."""
     text = WEEKDAY.sub("", CLOCK.sub("", text))
-    if re.fullmatch(r"\d{5}(\.\d+)?", text):
-        return Days.on(EXCEL_EPOCH + timedelta(int(text[:5])))
+    if day_number := DAY_NUMBER.fullmatch(text):
+        return Days.on(EXCEL_EPOCH + timedelta(int(day_number[1])))
     if re.fullmatch(r"\d{8}", text):
         text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
     if re.search(r"[^\w\s,./-]", text):
@@ -70,10 +71,11 @@ def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
 @lru_cache(maxsize=20_000)
 def instant_in(text: str, day: date) -> int | None:
     """In seconds since 1970, by the clock as written. Midnight is what systems write for an unknown time."""
-    if not (clock := CLOCK.search(text, 6)):
-        return None
-    hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
-    seconds = 3600 * hour + 60 * int(clock[2]) + int(clock[3] or 0)
+    if clock := CLOCK.search(text, 6):
+        hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
+        seconds = 3600 * hour + 60 * int(clock[2]) + int(clock[3] or 0)
+    else:
+        seconds = round(float(f"0.{found[2]}") * 86_400) if (found := DAY_NUMBER.fullmatch(text)) and found[2] else 0
     return int(datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()) + seconds if seconds else None
 
 

@@ -17,9 +17,15 @@ TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 SEPARATORS = ",;\t|"
 ROWS_SEARCHED = 40
 MAX_COLUMNS = 2000
+MAX_HEADING_CHARACTERS = 2000
 MAX_ROW_CHARACTERS = 4 * 2**20
 ROWS_BETWEEN_REPORTS = 2000
 NOT_A_HEADING = re.compile(r"[-+<>\d\s.,:/%TZ]+")
+# Ids and codes that were saved as numbers: a column with gaps gets "8532.0", and a German Excel makes 250.4 "250,4".
+LABELS = [
+    (re.compile(r"(?:(?<!ac)id\d?|^mrn|^patient|flag)$"), re.compile(r"(\d+)[.,]0")),
+    (re.compile(r"code$|^icd9"), re.compile(r"(\d{4,})[.,]0|(\d{2,3}),(\d\d?)")),
+]
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
 Report = Callable[[int], None]
@@ -49,9 +55,10 @@ class Table:
         return f"{self.source.name}, sheet {self.sheet.name}" if self.sheet else str(self.source.name)
 
     @property
-    def name(self) -> str:
-        """Of the sheet, or else of the file."""
-        return self.sheet.name if self.sheet else self.source.name.name.partition(".")[0]
+    def names(self) -> list[str]:
+        """As keys: the sheet's and, unless it has other sheets, the file's."""
+        file_name = column_key(self.source.name.stem)
+        return [column_key(self.sheet.name), *[file_name] * self.sheet.is_alone] if self.sheet else [file_name]
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -71,7 +78,7 @@ class Table:
         A last row that is cut short raises BadInput or, with `on_cut`, is left out and has its number handed to that.
         """
         header, width, short_rows = list(self.written_header or self.header), len(self.header), 0
-        held_back = None
+        held_back, labels = None, _label_columns(self.keys)
         for number, cells in islice(enumerate(self.grid(report), 1), self.header_row, None):
             if not any(cells):
                 continue
@@ -83,6 +90,9 @@ class Table:
                 cells += [""] * missing
             elif missing and not any(cells[width:]):
                 del cells[width:]
+            for index, as_a_number in labels:
+                if not (cell := cells[index]).isalnum() and (found := as_a_number.fullmatch(cell)):
+                    cells[index] = ".".join(filter(None, found.groups()))
             if missing > 0 and short_rows == 1 and number > self.header_row + 2 and not self._ends_its_last_line():
                 held_back = number, cells
             elif cells != header:
@@ -130,6 +140,10 @@ class Table:
             return bool(set(file.read()) & set(b"\r\n"))
 
 
+def _label_columns(keys: Sequence[str]) -> list[tuple[int, re.Pattern[str]]]:
+    return [(index, spelling) for index, key in enumerate(keys) for heading, spelling in LABELS if heading.search(key)]
+
+
 def tables_in(source: Source, knows: Knows = lambda key: False) -> list[Table]:
     """One table for a text file, and one for each visible sheet of a workbook, less those that are empty.
 
@@ -162,4 +176,6 @@ def _headed(readings: Sequence[Table], knows: Knows) -> Table | None:
                 best, best_rank = replace(table, header=tuple(cells[: last + 1]), header_row=number), rank
     if best and len(best.header) > MAX_COLUMNS:
         raise BadInput(f"{best} has more than {MAX_COLUMNS:,} columns; keep only those that are needed.")
+    if best and max(map(len, best.header)) > MAX_HEADING_CHARACTERS:
+        raise BadInput(f"{best} has no header, or a heading of more than {MAX_HEADING_CHARACTERS:,} characters.")
     return best

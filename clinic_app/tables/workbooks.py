@@ -33,6 +33,7 @@ class Sheet:
     """Its rows are kept as compressed lines of JSON, as they are gone through several times."""
 
     name: str
+    is_alone: bool
     packed: bytes = field(repr=False, compare=False)
 
     def rows(self) -> Iterator[list[str]]:
@@ -48,7 +49,7 @@ def sheets_in(source: Source) -> list[Sheet]:
     except BadInput as error:
         raise BadInput(f"{source.name.name} {error}") from error
     stream = BytesIO(packed)
-    return [Sheet(name, stream.read(size)) for name, size in sizes]
+    return [Sheet(name, len(sizes) == 1, stream.read(size)) for name, size in sizes]
 
 
 def _packed_sheets(file_name: str) -> Reply:

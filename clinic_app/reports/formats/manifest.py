@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from clinic_app.archives import ARCHIVE_SUFFIXES
 from clinic_app.sources import MAX_FILES, Source
-from clinic_app.tables import AmbiguousCell, BadCell, Row, column_key, rows_of, tables_in
+from clinic_app.tables import AmbiguousCell, BadCell, Row, column_key, is_rounded, rows_of, tables_in
 from ml.errors import BadInput
 from ml.records import Sex
 from ml.study_files import Header
@@ -141,7 +141,7 @@ def _header(row: Row, columns: dict[str, str]) -> Header:
     cells = {column: " ".join(row[key].split()) for column, key in columns.items()}
     if row.is_too_long:
         raise BadCell("It has more cells than the header; put quotes around a name with a comma.")
-    if re.fullmatch(r"\d[.,]\d+E\+\d+", cells["patient_id"], re.IGNORECASE):
+    if is_rounded(cells["patient_id"]):
         raise BadCell("A spreadsheet has rounded its patient id; format that column as text.")
     family, given = ([*re.split(r"\s*[,^]\s*", cells["name"], maxsplit=1), ""])[:2]
     taken = _day(row, columns["taken"])

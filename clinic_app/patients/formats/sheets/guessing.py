@@ -27,6 +27,7 @@ ASKING = re.compile(r"^(has|on|takes|taking|is|hx|history of)\s+|\?$", re.IGNORE
 CODE_SYSTEM = re.compile(r"icd(?:9|10)|snomed|loinc|rxnorm|rxcui")
 LATEST = re.compile(r"^(last|latest|(most )?recent|previous|baseline)[ _]", re.IGNORECASE)
 REPEAT = re.compile(r" #\d+$")
+LONGEST_TEST_NAME = 300
 PRESSURES = ("bp", "blood pressure")
 
 
@@ -100,6 +101,8 @@ def described(header: Sequence[str], mapping: SheetMapping) -> str:
 def name_and_unit(heading: str) -> tuple[str, str]:
     """ "HbA1c (%)", "weight_kg" and "creatinine mg dl" each name a test and its unit."""
     spaced = " ".join(LATEST.sub("", REPEAT.sub("", heading)).replace("_", " ").split())
+    if len(spaced) > LONGEST_TEST_NAME:
+        return spaced, ""
     if (found := BRACKETED.fullmatch(spaced)) and (is_unit(found[2]) or not terminology().mentions(found[2])):
         return found[1], found[2]
     if found := UNIT_IN_WORDS.fullmatch(spaced):

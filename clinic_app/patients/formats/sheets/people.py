@@ -14,7 +14,6 @@ from clinic_app.tables import BadCell, Row
 from ml.records import Days, Person, Sex
 
 AGE = re.compile(r"(>=?|≥)? ?(\d{1,3})(?:[.,]\d+)? ?(\+)? ?(?:y|yo|yrs?|years?(?: old)?)?", re.IGNORECASE)
-ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 
 
 @dataclass
@@ -40,8 +39,6 @@ class People:
     def learn(self, mapping: SheetMapping, columns: dict[Role, str], row: Row) -> None:
         if not (own_id := row[columns[Role.PATIENT]]):
             return
-        if ROUNDED_ID.fullmatch(own_id):
-            raise BadCell("A spreadsheet has rounded their patient's id. Export it again with that column as text.")
         if row[columns[Role.STATUS]].lower() in self._surely_dead:
             self._roll.mark_dead(own_id)
         year, visit_id = row.figure(columns[Role.YEAR]), row[columns[Role.VISIT]]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from clinic_app.tables import Row, Spelling, Table, column_key
+from clinic_app.tables import Row, Spelling, Table
 from ml.records import Fact
 
 
@@ -28,7 +28,7 @@ class Layout:
     spelling: Spelling = field(default_factory=Spelling)
 
     def fits(self, table: Table) -> bool:
-        is_named = self.file_name in column_key(table.sheet.name if table.sheet else table.source.name.name)
+        is_named = any(self.file_name in name for name in table.names)
         return is_named and set(self.columns.split()) <= set(table.keys)
 
 

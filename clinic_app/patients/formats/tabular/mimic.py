@@ -21,7 +21,7 @@ from clinic_app.patients.formats.values import (
     concept_from,
     stay,
 )
-from clinic_app.tables import Row
+from clinic_app.tables import Row, Spelling
 from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Person, Sex, Status
 
@@ -47,7 +47,7 @@ class Mimic:
         diagnoses, procedures = self._titles[Kind.CONDITION], self._titles[Kind.PROCEDURE]
 
         def events(name: str, columns: str, **rest: Any) -> Layout:
-            return Layout(name, f"subjectid {columns}", patient, **rest)
+            return Layout(name, f"subjectid {columns}", patient, spelling=Spelling(is_shifted=True), **rest)
 
         self.layouts = [
             events("patients", "anchorage anchoryear", learn=self._enrol, stage=0),

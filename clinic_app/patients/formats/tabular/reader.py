@@ -21,7 +21,7 @@ from clinic_app.patients.formats.tabular.omop import Omop
 from clinic_app.patients.formats.tabular.synthea import Synthea
 from clinic_app.patients.formats.values import NothingSaid, Unusable, identifier
 from clinic_app.sources import Skipped, Source
-from clinic_app.tables import AmbiguousCell, BadCell, Row, Table, column_key, rows_of, tables_in
+from clinic_app.tables import AmbiguousCell, BadCell, Row, Table, is_rounded, rows_of, tables_in
 from ml.errors import BadInput
 from ml.records import Fact
 
@@ -29,6 +29,7 @@ ROWS_NAMED = 10
 TOO_LONG = "They have more cells than the header; put quotes around text that holds the separator."
 ORPHANED = "Their patient is missing, is not in these files, or was refused."
 CUT_SHORT = "The file is cut short in row {:,}. Its patients may lack later rows, so export it again."
+ROUNDED = "A spreadsheet has rounded their patient's id, or their own. Export it again with ids as text."
 IMPOSSIBLE = "They hold a date or number that cannot be."
 
 
@@ -77,7 +78,7 @@ class TableReader:
         unmapped, are_alone = [], are_alone and not self._tables
         for table in self._strangers:
             mapping = (self._mappings and self._mappings(table.header)) or preset_for(table.header)
-            if column_key(table.name) in self._unused_names:
+            if self._unused_names.intersection(table.names):
                 remarks.append(Unused(str(table), "This table is not used."))
             elif mapping and mapping.columns:
                 self._tables[table.source].append((table, self._sheets.layout_for(table, mapping)))
@@ -149,6 +150,8 @@ class TableReader:
             if layout.patient:
                 if not (patient_id := layout.patient(row)):
                     return ORPHANED
+                if is_rounded(patient_id) or (layout.row_id and is_rounded(layout.row_id(row))):
+                    return ROUNDED
                 self._roll.mention(patient_id)
                 if layout.dated and (days := row.days(layout.dated)):
                     self._roll.date_by(patient_id, days.latest)
