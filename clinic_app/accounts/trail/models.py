@@ -54,7 +54,7 @@ class Mention(models.Model):
     """The index from patients to events. A row holds one patient or, for an event that names many, a block of them."""
 
     MOST_LISTED_SINGLY = 100
-    BLOCK = 4096
+    BLOCK = 2**15
 
     pk = models.CompositePrimaryKey("event", "start")
     event = models.ForeignKey(AuditEvent, models.DO_NOTHING, db_index=False, related_name="+")

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.db.models import Case, F, JSONField, QuerySet, Value, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from clinic_app.accounts import audit
@@ -16,6 +17,7 @@ NOBODY = "(nobody)"  # Usernames have no brackets.
 MOST_PATIENTS_SHOWN = 100
 MOST_EXPORTED = 100_000
 LARGEST_ID = 2**63 - 1
+SEARCHED = {"who": "by", "did": "action", "when": "at"}
 
 
 def _users() -> list[tuple[str, str]]:
@@ -81,23 +83,25 @@ def matching(
     before: int | None = None,
 ) -> QuerySet[AuditEvent]:
     """Each has `few_patients`: its patients' ids, unless it names too many to show."""
-    events = AuditEvent.objects.all()
+    # A patient has few events, but SQLite would rather walk another index through millions. Coalesce hides those.
+    columns = {alias: Coalesce(name, name) if patient else F(name) for alias, name in SEARCHED.items()}
+    events = AuditEvent.objects.alias(**columns)
     if patient:
         events = events.filter(pk__in=Mention.objects.filter(Mention.naming(patient)).values("event"))
     if user:
-        events = events.filter(by=None if user == NOBODY else User.objects.get(username=user))
+        events = events.filter(who=None if user == NOBODY else User.objects.get(username=user).pk)
     if action:
-        events = events.filter(action=action)
+        events = events.filter(did=action)
     if since:
-        events = events.filter(at__gte=timezone.make_aware(datetime.combine(since, time.min)))
+        events = events.filter(when__gte=timezone.make_aware(datetime.combine(since, time.min)))
     if until:
-        events = events.filter(at__lte=timezone.make_aware(datetime.combine(until, time.max)))
+        events = events.filter(when__lte=timezone.make_aware(datetime.combine(until, time.max)))
     if before:
         if not (at := AuditEvent.objects.filter(pk=before).values_list("at", flat=True).first()):
             raise BadInput(f"There is no event {before}; start from the newest.")
-        events = events.filter(at__lte=at).exclude(at=at, pk__gte=before)
+        events = events.filter(when__lte=at).exclude(when=at, pk__gte=before)
     few = Case(When(patient_count__lte=MOST_PATIENTS_SHOWN, then=F("patient_ids")), default=Value([], JSONField()))
-    return events.defer("patient_ids").annotate(few_patients=few).order_by("-at", "-id")
+    return events.defer("patient_ids").annotate(few_patients=few).order_by("-when", "-id")
 
 
 def _described(asked: dict[str, Any]) -> str:
