@@ -4,7 +4,11 @@ import re
 from typing import IO, Any
 
 import orjson
+from django.conf import settings
 from django.core.cache.backends.locmem import LocMemCache
+from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
+from django.http import HttpRequest, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 from rest_framework.throttling import UserRateThrottle
@@ -29,6 +33,18 @@ class BoundedJsonParser(JSONParser):
             raise ParseError(f"The request is not valid JSON at line {error.lineno}, column {error.colno}.") from None
         except BadInput as error:
             raise ParseError(str(error)) from None
+
+
+class ExplainExcess(MiddlewareMixin):
+    """Django would answer a script with a page that names no cause."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> JsonResponse | None:
+        if not request.path.startswith("/api/") or not isinstance(error, TooManyFieldsSent | TooManyFilesSent):
+            return None
+        fields, files = settings.DATA_UPLOAD_MAX_NUMBER_FIELDS, settings.DATA_UPLOAD_MAX_NUMBER_FILES
+        return JsonResponse(
+            {"detail": f"A request may have {fields:,} fields and {files:,} files at most."}, status=400
+        )
 
 
 class RequestRate(UserRateThrottle):

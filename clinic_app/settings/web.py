@@ -47,10 +47,12 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "clinic_app.typed_text.WithoutNul",
+    "clinic_app.api_limits.ExplainExcess",
     "clinic_app.accounts.access.DenyByDefault",
     "allauth.account.middleware.AccountMiddleware",
 ]
 ROOT_URLCONF = "clinic_app.urls"
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # A form can ask about each column of the widest table.
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
