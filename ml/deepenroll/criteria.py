@@ -26,6 +26,7 @@ from ml.deepenroll.clauses import (
     nodes_in,
 )
 from ml.deepenroll.reading.abbreviations import coined_in, spelled_out
+from ml.deepenroll.reading.effort import TooTangled, bounded_effort
 from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.headings import Context, Line, Section, read_heading
 from ml.deepenroll.reading.modifiers import refined
@@ -221,7 +222,11 @@ def _tree(tokens: Tokens, text: str, *, against: bool) -> Node:
         return Unknown(plain_text(text))
     if not tokens:  # All was filler, as in "prior participation in this study".
         return Not((Unknown(plain_text(text)),)) if against else Unknown(plain_text(text))
-    return read_requirement(tokens, against=against)
+    try:
+        with bounded_effort():
+            return read_requirement(tokens, against=against)
+    except TooTangled:
+        return Unknown(plain_text(text))
 
 
 def _longest_sentence(tokens: Tokens) -> int:

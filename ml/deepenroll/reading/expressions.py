@@ -23,6 +23,7 @@ from ml.deepenroll.clauses import (
     negated,
     rewritten,
 )
+from ml.deepenroll.reading.effort import counted
 from ml.deepenroll.reading.elaborations import (
     DESCRIBES_A_VALUE,
     SAYS_NOTHING,
@@ -65,6 +66,7 @@ class Expressions:
     def __init__(self, read_item: ItemReader) -> None:
         self._read_item = read_item
 
+    @counted
     def read(self, tokens: Tokens, *, against: bool) -> Node | None:
         """None if the tokens say nothing."""
         if not (tokens := _trimmed(tokens)):

@@ -36,6 +36,7 @@ _PUNCTUATION |= dict.fromkeys("([{", Role.OPEN) | dict.fromkeys(")]}", Role.CLOS
 _NEAR_A_SCORE = 28  # Characters between "NYHA" and its "class III".
 _INITIALS = re.compile(r" \([A-Z]{2,6}\)(?= [a-z])")
 _LONGEST_NAME = 50
+_LONGEST_NUMBER = 30  # A float makes infinity of a far longer one.
 # Full-width forms come with text typed on Chinese and Japanese keyboards.
 _PLAIN_FORMS = {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)} | {
     ord(form[0]): form[1:] for form in ("`'", "´'", "、,", "。.", "℃°C", "˚°")
@@ -100,7 +101,7 @@ def _sentence_words(text: str) -> Iterator[Token]:
             role = Role.SEMICOLON
         elif mention and (mention.end > done or role is Role.WORD or (mention.end == done and role is Role.LABEL)):
             role, value, done = Role.TERM, mention, mention.end
-        elif piece["number"] and length == 1:
+        elif piece["number"] and length == 1 and len(piece[0]) <= _LONGEST_NUMBER:
             is_period = _longest_entry(keys, position + 1)[0] is Role.TIME_UNITS
             unit = "" if is_period else _unit_after(text, done)
             role, value, done = Role.NUMBER, (_number(piece[0]), unit.strip(" -")), done + len(unit)
