@@ -4,19 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ml.deepenroll.columns import STATUS_CODES, Coded, Columns, Indexes, ordinals, ranges
-from ml.language.linking import site_ids
+from ml.deepenroll.columns import Coded, Columns, Indexes, ordinals, ranges
 from ml.language.resolving import resolve
-from ml.language.terminology import Term, essential_words, terminology
+from ml.language.site_linking import site_ids
+from ml.language.terminology import Term, terminology, words_of
 from ml.language.words import keys_in
 from ml.records import Fact, Kind, Person, Sex
-
-__all__ = ["SEX_CODES", "STATUS_CODES", "Cohort", "Indexes", "words_of"]
 
 SEX_CODES = {sex: code for code, sex in enumerate(Sex)}
 
@@ -142,11 +140,6 @@ class Cohort(Columns):
             for key in keys_in(self.quote.distinct[code]):
                 by_word[key].add(number)
         return facts, np.append(firsts, len(facts)), by_word
-
-
-@lru_cache(maxsize=100_000)
-def words_of(term: Term) -> frozenset[str]:
-    return essential_words(term.name, term.kind)
 
 
 def _sorting(codes: NDArray[np.int32]) -> Indexes:

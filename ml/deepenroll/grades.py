@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ml.deepenroll.clauses import SEVERITIES, Grade, Ladder
+from ml.language.words import ROMAN
 
-_ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5}
 _WHOLE_STEP = 0.9  # "Up to stage III" takes in IIIC.
 _STEP = r"(?:(?:IV|V|I{1,3}|[0-5])(?:[A-D][1-3]?)?|(?-i:[A-D]))\b(?![.,]\d)(?! ?(?:%|(?:day|week|month|year)s?\b))"
 _SEVERITY = r"(?:very severe|mild|moderate|severe)(?:ly)?\b"
@@ -50,7 +50,7 @@ def _steps(names: list[str]) -> list[tuple[float, float]]:
     steps, whole = [], None
     for name in names:
         number, letter = re.findall(r"^(iv|v|i{1,3}|\d)?([a-d])?", name.lower())[0]
-        whole = (_ROMAN.get(number) or int(number)) if number else whole
+        whole = (ROMAN.get(number.upper()) or int(number)) if number else whole
         part = " abcd".index(letter) if letter else 0
         low = float(part) if whole is None else whole + part / 10
         steps.append((low, low if letter and whole is not None else low + _WHOLE_STEP))

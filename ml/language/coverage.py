@@ -1,9 +1,6 @@
 """How much of what real criteria name is in the vocabulary, by disease area."""
 
-import gzip
-import json
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -11,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ml.datasets import is_held_out, records_in
 from ml.figures import Setup, Table
 from ml.language.datafiles import settings
 from ml.language.terminology import terminology
@@ -54,10 +52,7 @@ def phrases(data: Path, *, held_out: bool) -> Iterator[Phrase]:
 
 
 def _trials(path: Path, held_out: bool) -> Iterator[dict[str, Any]]:
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        for trial in map(json.loads, lines):
-            if (zlib.crc32(trial["nct_id"].encode()) % 5 == 0) == held_out:
-                yield trial
+    return (trial for trial in records_in(path) if is_held_out(trial["nct_id"]) == held_out)
 
 
 def _area_of(text: str) -> str:

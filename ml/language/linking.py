@@ -5,13 +5,11 @@ from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
 
-from ml.language.resolving import resolve, specimen_fits
+from ml.language.resolving import resolve
 from ml.language.site_linking import site_ids
-from ml.language.terminology import Term, essential_words, terminology
+from ml.language.terminology import Term, terminology, words_of
 from ml.language.words import word_list, words_in
 from ml.records import Concept, Kind
-
-__all__ = ["Link", "find_phrase", "link", "rules_out", "site_ids", "specimen_fits", "term_of"]
 
 _ACUTE_DAYS = 90  # For "acute hepatitis" and the like, where the vocabulary has only the lasting illness.
 
@@ -49,7 +47,7 @@ def rules_out(concept: Concept, term: Term) -> bool:
     if (term.kind is Kind.ALLERGY) != meaning.is_allergy:
         return False
     if not term.known:
-        return meaning.words == _words_of(term)
+        return meaning.words == words_of(term)
     return len(meaning.terms) == 1 and not meaning.qualified and terminology().is_a(term, meaning.terms[0])
 
 
@@ -75,7 +73,7 @@ def term_of(concept: Concept, asked: Term | None = None) -> Term | None:
 
 def find_phrase(term: Term, sentence: str) -> tuple[int, int] | None:
     """Where a sentence holds all the words of a term's name close together, for terms the vocabulary lacks."""
-    wanted = _words_of(term)
+    wanted = words_of(term)
     latest = {}
     for position, word in enumerate(words_in(sentence)):
         if word.key in wanted:
@@ -95,13 +93,8 @@ def _hinted_by(term: Term) -> frozenset[str]:
     return frozenset().union(*({parent.id} | _hinted_by(parent) for parent in parents if not parent.broad))
 
 
-@lru_cache(maxsize=4_096)
-def _words_of(term: Term) -> frozenset[str]:
-    return essential_words(term.name, term.kind)
-
-
 def _link_by_words(concept: Concept, term: Term) -> Link:
-    wanted, recorded = _words_of(term), resolve(concept).words
+    wanted, recorded = words_of(term), resolve(concept).words
     if not wanted or not wanted <= recorded:
         return Link.NO
     extra = recorded - wanted

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from ml.language.terms import Entry, Term, read_outline
 from ml.language.words import keys_in, word_list
 from ml.records import Code, Kind
 
-__all__ = ["Mention", "Term", "Terminology", "allergy_to", "essential_words", "terminology"]
+__all__ = ["Mention", "Term", "Terminology", "allergy_to", "essential_words", "terminology", "words_of"]
 
 # Where one name has several meanings, the earlier folder gives the likelier.
 _FOLDERS = {
@@ -116,6 +116,11 @@ def essential_words(name: str, kind: Kind) -> frozenset[str]:
     """The words that say what a name means, less those like "unspecified" and "serum"."""
     words = frozenset(keys_in(name)) - word_list("filler") - word_list(f"filler_in_{kind}")
     return words | {letter.lower() for letter in _LETTER.findall(name)}
+
+
+@lru_cache(maxsize=100_000)
+def words_of(term: Term) -> frozenset[str]:
+    return essential_words(term.name, term.kind)
 
 
 def _lineages(entries: Iterable[Entry]) -> dict[str, frozenset[str]]:

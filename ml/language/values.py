@@ -9,11 +9,11 @@ from itertools import pairwise
 from ml.language.datafiles import any_of, settings
 from ml.language.terminology import Mention, Term, terminology
 from ml.language.units import convert, unit_at
+from ml.language.words import ROMAN
 from ml.records import Kind, Quantity
 
 _WORDING = settings("notes")["values"]
 _RESULTS = {word: result for result, words in _WORDING["results"].items() for word in words.split()}
-_ROMAN = {"I": 1, "II": 2, "III": 3, "IV": 4}
 
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+|\d{1,9}(?:\.\d{1,6}|,\d{1,2}(?!\d))?|\.\d{1,6})(?!\d)"
 _JOINT = (
@@ -150,7 +150,7 @@ def _number_after(sentence: str, mention: Mention, term: Term) -> Value | None:
     if not (found := _VALUE.match(sentence, earlier.end() if earlier else mention.end)):
         return None
     is_score = terminology().is_a(term, terminology()["score"])
-    if found["low"] in _ROMAN and not is_score:
+    if found["low"] in ROMAN and not is_score:
         return None
     low, high = _number(found["low"]), _number(found["high"] or found["low"])
     if low < 0 and (term.normal_low or 0) >= 0:
@@ -168,8 +168,8 @@ def _number_after(sentence: str, mention: Mention, term: Term) -> Value | None:
 
 
 def _number(text: str) -> float:
-    if text in _ROMAN:
-        return _ROMAN[text]
+    if text in ROMAN:
+        return ROMAN[text]
     return float(text.replace(",", "" if re.search(r",\d{3}", text) else "."))
 
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from ml.language.datafiles import listed, settings
 
+ROMAN = {"I": 1, "II": 2, "III": 3, "IV": 4, "V": 5}
+
 _WORD = re.compile(r"([^\W\d_]+|\d+(?:\.\d+)?|\+)(?:['’][sS]\b)?")
 _BRITISH = re.compile(r"ae(?=[a-z]{2})|oe(?=[a-z]{2}|a)|(?<=[a-z]{3})our(?=s?$)|is(?=ation|ed$|ing$)|leuc|sulph")
 _AMERICAN = {"ae": "e", "oe": "e", "our": "or", "is": "iz", "leuc": "leuk", "sulph": "sulf"}
 _NUMBERED = {"type", "stage", "class", "grade", "factor", "angiotensin"}
-_ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5", "one": "1", "two": "2"}
+_IN_DIGITS = {numeral.lower(): str(number) for numeral, number in ROMAN.items()} | {"one": "1", "two": "2"}
 
 
 class Word(NamedTuple):
@@ -27,7 +29,7 @@ def words_in(text: str) -> list[Word]:
     for found in _WORD.finditer(text):
         previous, key = key, key_of(found[1])
         if previous in _NUMBERED:
-            key = _ROMAN.get(key, key)
+            key = _IN_DIGITS.get(key, key)
         words.append(Word(*found.span(), key))
     return words
 

@@ -1,7 +1,5 @@
 """Draws standings of real patients for someone to read against the record. The same sample is drawn every time."""
 
-import gzip
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
@@ -11,6 +9,7 @@ from random import Random
 
 from clinic_app.patients.formats import gather, read_records
 from clinic_app.sources import unpacked
+from ml.datasets import records_in
 from ml.deepenroll.check import assess, check
 from ml.deepenroll.clauses import Finding, Healthy, Measure, Result, clauses_in
 from ml.deepenroll.cohort import Cohort
@@ -51,8 +50,7 @@ def tables(setup: Setup) -> Iterator[Table]:
 
 def varied_trials(registry: Path, round_number: int) -> list[Trial]:
     """One from each kind of illness in turn, since most of the registry's are about HIV or cancer."""
-    with gzip.open(registry, "rt", encoding="utf-8") as lines:
-        studies = [study for study in map(json.loads, lines) if study["eligibility"] and study["conditions"]]
+    studies = [study for study in records_in(registry) if study["eligibility"] and study["conditions"]]
     Random(0).shuffle(studies)
     by_area = defaultdict(list)
     for study in studies:

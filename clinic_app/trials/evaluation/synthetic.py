@@ -5,10 +5,10 @@ from dataclasses import replace
 from random import Random
 
 from clinic_app.trials import labelled
+from ml.datasets import is_held_out
 from ml.deepenroll.encoder import TextEncoder
 from ml.deepenroll.learning.adaptation import pairs_from, partners_found
 from ml.deepenroll.learning.experiment import experiment
-from ml.deepenroll.learning.training import is_held_out
 from ml.deepenroll.matcher import trained_matcher
 from ml.figures import Cell, Setup, Table
 

@@ -7,9 +7,9 @@ import numpy as np
 from ml.deepenroll.clauses import Finding
 from ml.deepenroll.columns import Flags
 from ml.deepenroll.judging.asking import Asked, asked_by
+from ml.deepenroll.judging.facts import Column, Relevant, relevant_to
 from ml.deepenroll.judging.inference import with_inferences
 from ml.deepenroll.judging.narrowing import fits
-from ml.deepenroll.judging.relevance import Column, Relevant, relevant_to
 from ml.deepenroll.judging.timing import timeliness
 from ml.deepenroll.judging.verdicts import (
     CONFLICTING,

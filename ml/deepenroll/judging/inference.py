@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ml.deepenroll.clauses import Finding, Limit, Measure, Range, Tense, Window
-from ml.deepenroll.cohort import Cohort, words_of
+from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.columns import STATUS_CODES, Flags, Indexes
 from ml.deepenroll.judging.asking import Asked, asked_by
 from ml.deepenroll.judging.demographics import judge_age, judge_sex
 from ml.deepenroll.judging.derived import with_derived
+from ml.deepenroll.judging.facts import recorded_as, relevant_to
 from ml.deepenroll.judging.measures import judge_measure
-from ml.deepenroll.judging.relevance import recorded_as, relevant_to
 from ml.deepenroll.judging.timing import timeliness
 from ml.deepenroll.judging.verdicts import (
     CONFLICTING,
@@ -33,7 +33,7 @@ from ml.deepenroll.rules import aged, is_listed, rules
 from ml.language.linking import find_phrase
 from ml.language.negation import context_of
 from ml.language.resolving import resolve
-from ml.language.terminology import Term, terminology
+from ml.language.terminology import Term, terminology, words_of
 from ml.records import Kind, Status
 
 _TABLES = ("presumed_at_age", "possible_at_age", "shown_by", "rivals", "shown_by_a_value")

@@ -30,7 +30,7 @@ from ml.deepenroll.judging.verdicts import (
     settled,
 )
 from ml.deepenroll.rules import is_listed, level_in, rules
-from ml.language.linking import specimen_fits
+from ml.language.resolving import specimen_fits
 from ml.language.terminology import Term
 from ml.language.units import convert
 from ml.records import Status

@@ -10,7 +10,7 @@ import numpy as np
 from ml.deepenroll.clauses import SEVERITIES, Grade, Ladder, Range
 from ml.deepenroll.grades import grades_in
 from ml.deepenroll.judging.asking import Narrowing
-from ml.deepenroll.judging.relevance import Relevant, may_not_be_meant, recorded_as
+from ml.deepenroll.judging.facts import Relevant, may_not_be_meant, recorded_as
 from ml.deepenroll.judging.verdicts import FALSE, LIKELY, OPEN, TRUE, UNLIKELY, Occasion, Truths, once_per_occasion
 from ml.deepenroll.qualifiers import Qualifier
 from ml.deepenroll.rules import is_listed, rules

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ml.deepenroll.clauses import Tense, Window
 from ml.deepenroll.columns import Flags
 from ml.deepenroll.judging.asking import Asked
-from ml.deepenroll.judging.relevance import Relevant
+from ml.deepenroll.judging.facts import Relevant
 from ml.deepenroll.judging.verdicts import FALSE, LIKELY, OPEN, TRUE, UNLIKELY, Occasion, Truths, once_per_occasion
 from ml.deepenroll.rules import is_listed, rules
 from ml.records import Status

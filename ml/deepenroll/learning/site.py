@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from ml.datasets import is_held_out
 from ml.deepenroll.entailment.tensors import tensor
 from ml.deepenroll.learning import teaching
 from ml.deepenroll.learning.grades import Grade, contenders, fit_score, graded, log_loss
 from ml.deepenroll.learning.lessons import Lesson, from_clauses, from_people
-from ml.deepenroll.learning.training import Labelled, is_held_out
+from ml.deepenroll.learning.training import Labelled
 from ml.deepenroll.matcher import Matcher
 from ml.errors import BadInput
 

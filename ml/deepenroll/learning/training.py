@@ -1,6 +1,5 @@
 """Trains the whole model: the encoder on trial text, the network on lessons, and the score on graded pairs."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,6 +9,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from ml.datasets import HELD_OUT, is_held_out
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import read_criteria
 from ml.deepenroll.encoder import TextEncoder
@@ -25,7 +25,6 @@ from ml.deepenroll.scoring import SOURCES
 from ml.deepenroll.trial import Trial
 from ml.records import Fact, Person
 
-HELD_OUT = 5  # One in this many trials and patients trains no part of the model.
 PASSES = 6
 
 
@@ -41,7 +40,6 @@ class Synthetic:
     invented: int = 2000
 
     def part(self, *, held_out: bool) -> "Synthetic":
-        """Decided by each one's id, so that it is the same in training and in the experiment."""
         trials = [trial for trial in self.trials if is_held_out(trial.id) == held_out]
         people = [person for person in self.people if is_held_out(person.id) == held_out]
         share = HELD_OUT - 1 if held_out else 1
@@ -65,10 +63,6 @@ class Labelled:
     cohort: Cohort
     judgements: Sequence[Judgement]
     grades: Sequence[Grade]
-
-
-def is_held_out(name: str) -> bool:
-    return zlib.crc32(name.encode()) % HELD_OUT == 0
 
 
 def adapted_encoder(name: str, trials: Sequence[Trial]) -> TextEncoder:

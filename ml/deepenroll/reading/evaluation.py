@@ -9,8 +9,8 @@ from importlib.resources import files
 from itertools import islice
 from typing import Any
 
+from ml.datasets import records_in
 from ml.deepenroll.criteria import Criterion, headings_in, read_criteria
-from ml.deepenroll.tagging.corpora import records_in
 from ml.deepenroll.trial import Trial
 from ml.figures import Setup, Table
 

@@ -1,14 +1,13 @@
 """Chia and LCT as labelled lines, with one split by trial for both."""
 
-import gzip
-import json
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from ml.datasets import is_held_out, records_in
 
 Place = tuple[int, int]  # Characters of a line.
 
@@ -44,13 +43,7 @@ class Line:
 
 def split_of(nct_id: str) -> str:
     """A fifth of the trials are `test`, and a twentieth `validation`."""
-    share = zlib.crc32(nct_id.encode()) % 20
-    return "test" if share % 5 == 0 else "validation" if share == 1 else "train"
-
-
-def records_in(path: Path) -> Iterator[dict[str, Any]]:
-    with gzip.open(path, "rt", encoding="utf-8") as file:
-        yield from map(json.loads, file)
+    return "test" if is_held_out(nct_id) else "validation" if zlib.crc32(nct_id.encode()) % 20 == 1 else "train"
 
 
 def lines_in(data: Path, corpus: str, split: str) -> list[Line]:

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ml.deepenroll.tagging.corpora import CHIA, DEPENDENTS, OWNERS, Line, Place, lines_in, records_in, split_of
+from ml.datasets import records_in
+from ml.deepenroll.tagging.corpora import CHIA, DEPENDENTS, OWNERS, Line, Place, lines_in, split_of
 from ml.deepenroll.tagging.features import WORD, features_of
 from ml.deepenroll.tagging.lexicon import lexicon_of
 from ml.deepenroll.tagging.network import Network

@@ -1,6 +1,7 @@
 import pytest
 
-from ml.language.linking import Link, find_phrase, link, rules_out, specimen_fits, term_of
+from ml.language.linking import Link, find_phrase, link, rules_out, term_of
+from ml.language.resolving import specimen_fits
 from ml.language.terminology import allergy_to, terminology
 from ml.records import Code, Concept, Kind, System
 

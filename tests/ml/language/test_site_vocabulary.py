@@ -5,8 +5,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from ml.language import site_vocabulary
-from ml.language.linking import Link, link, site_ids
+from ml.language.linking import Link, link
 from ml.language.resolving import resolve
+from ml.language.site_linking import site_ids
 from ml.language.terminology import terminology
 from ml.records import Code, Concept, Kind, System
 

@@ -104,7 +104,7 @@ def site(count, verdict_of):
 @pytest.mark.slow
 @pytest.mark.parametrize("is_consistent", [True, False])
 def test_what_a_site_teaches_is_kept_only_if_it_holds_for_other_patients(is_consistent):
-    from ml.deepenroll.learning.training import is_held_out
+    from ml.datasets import is_held_out
 
     def verdict_of(patient):
         return Verdict.ENTAILMENT if is_held_out(patient) and not is_consistent else Verdict.CONTRADICTION
