@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from clinic_app.accounts.models import User
+from clinic_app.accounts.roles import Role
 from clinic_app.patients.models import Patient
 from clinic_app.trials.models.trials import Criterion, Trial
 from ml.deepenroll.standings import Standing, Tier
@@ -128,8 +129,10 @@ class Override(models.Model):
 
 class QuestionQuerySet(models.QuerySet["Question"]):
     def visible_to(self, user: User) -> "QuestionQuerySet":
-        """To the trial's team, and to whoever was asked."""
-        return self.filter(models.Q(to=user) | models.Q(case__trial__in=Trial.objects.visible_to(user)))
+        """To the trial's team, and to whoever was asked, for as long as they are a clinician."""
+        if user.role == Role.CLINICIAN:
+            return self.filter(to=user)
+        return self.filter(case__trial__in=Trial.objects.visible_to(user))
 
     def unanswered(self) -> "QuestionQuerySet":
         return self.filter(answered_at__isnull=True)
