@@ -59,7 +59,7 @@ class StudyQuerySet(models.QuerySet["Study"]):
         """In the worklist's order: the longest waiting first, or the latest signed."""
         studies = self.filter(STATUS_FILTERS.get(status, Q()), **({"modality": modality} if modality else {}))
         if status == CRITICAL:
-            return studies.annotate(due_at=Min("report__critical_results__due_at")).order_by("due_at")
+            return studies.annotate(due_at=Min("report__critical_results__due_at")).order_by("due_at", "id")
         return studies.order_by("-report__signed_at") if status == Status.SIGNED else studies
 
 

@@ -187,4 +187,4 @@ class Lists:
 
 @lru_cache(maxsize=2)
 def _ids_by_name(clinic: Path, records_version: int) -> NDArray[np.int64]:
-    return np.fromiter(Patient.objects.order_by("search_name").values_list("pk", flat=True), np.int64)
+    return np.fromiter(Patient.objects.order_by("search_name", "pk").values_list("pk", flat=True), np.int64)

@@ -79,7 +79,8 @@ class Services:
 def started(*, is_durable=False):
     """Gives the `Services`, and the two `Server`s for a test that restarts them."""
     password = secrets.token_hex(16)
-    with tempfile.TemporaryDirectory(prefix="cohortscribe-services-") as name:
+    # Not in TMPDIR, which may be closed to the unprivileged user.
+    with tempfile.TemporaryDirectory(prefix="cohortscribe-services-", dir="/tmp") as name:
         folder = Path(name)
         if UNPRIVILEGED:
             shutil.chown(folder, UNPRIVILEGED["user"])

@@ -95,9 +95,10 @@ def test_two_uploads_register_a_new_patient_once(register):
 
 def test_two_revisions_get_a_version_each(register, clinician):
     people = [register(), register("MRN-90265")]
-    note = {"source": "Report/1", "text": "Gout.", "written": date(2026, 1, 5), "by": clinician}
+    note = {"source": "Report/1", "written": date(2026, 1, 5), "by": clinician}
     before = records_version()
-    overlap(*(partial(patients.file_note, patient=patient, **note) for patient in people))
+    file = partial(patients.file_note, **note)
+    overlap(partial(file, patient=people[0], text="Gout."), partial(file, patient=people[1], text="Asthma."))
     assert (records_version(), changed_since(before + 1)) == (before + 2, {people[1].pk})
 
 

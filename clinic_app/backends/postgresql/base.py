@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from django.db.backends.postgresql import base, operations
-from psycopg import Connection, OperationalError
+from psycopg import Connection, Error, OperationalError
 from psycopg.adapt import AdaptersMap
 from psycopg.types.json import Jsonb
 from psycopg.types.string import StrDumperUnknown
@@ -38,6 +38,15 @@ class DatabaseWrapper(base.DatabaseWrapper):
         adapters = AdaptersMap(parameters["context"])
         adapters.register_dumper(str, TextDumper)
         return parameters | {"context": adapters}
+
+    def obstacle(self) -> str:
+        """Why the database cannot be used, if it cannot. The pool would only say that it had waited in vain."""
+        try:
+            with Connection.connect(**self.get_connection_params()) as connection:
+                is_unicode = connection.info.parameter_status("server_encoding") == "UTF8"
+        except Error as error:
+            return f"{' '.join(str(error).split())}. Check DATABASE_URL, and that PostgreSQL is running."
+        return "" if is_unicode else "It cannot hold every name. Create it with: createdb --encoding UTF8 -T template0"
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Connection:
         """A restart kills every pooled connection. The pool's own check would wait longer after finding each."""
