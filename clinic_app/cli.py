@@ -10,7 +10,7 @@ from ml.errors import BadInput
 
 HELP = {"help", "-h", "--help"}
 LEAVE_THE_DATA_FOLDER_ALONE = {"match", "complete", "analyse", "train", "evaluate", "fetch_models", "help"}
-KEEP_A_LOG = {"serve", "demo", "worker"}
+SERVICES = {"serve", "demo", "worker"}
 DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color"}
 DJANGO_OPTIONS |= {"--force-color", "--skip-checks"}
 
@@ -54,9 +54,10 @@ def _run(command: str, options: list[str]) -> None:
         except (OSError, data_folder.WrongFolder) as error:
             sys.exit(f"Cannot use the data folder: {error}")
         tempfile.tempdir = str(data_folder.of_clinic() / "scratch")  # So that no library leaves patient data elsewhere.
-    if command in KEEP_A_LOG:
-        logs.capture_stray_output()
     _set_up_django()
+    if command in SERVICES:
+        logs.capture_stray_output()
+        _hide_unused_driver()
     if needs_data and command != "restore":  # It must find the storage empty.
         _prepare_storage()
     execute_from_command_line(["cohortscribe", command, *options])
@@ -75,6 +76,14 @@ def _prepare_storage() -> None:
         start.prepare()
     except BadInput as error:
         sys.exit(str(error))
+
+
+def _hide_unused_driver() -> None:
+    """The REST framework imports PostgreSQL's driver wherever it is installed, which takes a tenth of a second."""
+    from django.conf import settings
+
+    if not settings.DATABASE_URL:
+        sys.modules["psycopg"] = None  # type: ignore[assignment]
 
 
 def _set_up_django() -> None:

@@ -10,6 +10,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
+from importlib import import_module
 from ipaddress import IPv4Address, IPv6Address
 from typing import NoReturn
 
@@ -92,6 +93,7 @@ def _answer_requests(listener: socket.socket) -> None:
         timeout_graceful_shutdown=SECONDS_TO_FINISH_REQUESTS,
     )
     config.load()
+    import_module(settings.ROOT_URLCONF)  # First, or the first page would share the interpreter with loading models.
     warm_up()
     logger.info("The server has started")
     uvicorn.Server(config).run(sockets=[listener])

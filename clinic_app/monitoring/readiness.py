@@ -27,7 +27,12 @@ def assess() -> dict[str, bool]:
 
 @lru_cache(maxsize=1)
 def _assess_once_in(period: float) -> dict[str, bool]:
-    checks = {"database": _database, "migrations": _migrations, "storage": _storage, "models": _models}
+    checks: dict[str, Callable[[], None]] = {
+        "database": _database,
+        "migrations": _migrations,
+        "storage": _storage,
+        "models": _models,
+    }
     if settings.REDIS_URL:
         checks["redis"] = _redis
     return {name: _passes(name, check) for name, check in checks.items()}
