@@ -51,8 +51,10 @@ def load_cohort(patient_ids: Iterable[int] | None = None, *, living: bool = Fals
 
     def batches() -> Iterator[list[tuple]]:
         for ids in chunks(rows):
-            query = Fact.objects.current().filter(patient__in=ids).values_list(*cells).query
-            with connection.cursor() as cursor:
+            # The index's own order, so it costs little, and equal facts are cited alike on every database.
+            facts = Fact.objects.current().filter(patient__in=ids).order_by("patient_id", "source", "pk")
+            query = facts.values_list(*cells).query
+            with connection.chunked_cursor() as cursor:
                 cursor.execute(*query.sql_with_params())
                 yield from iter(lambda: cursor.fetchmany(FACTS_PER_BATCH), [])
 
