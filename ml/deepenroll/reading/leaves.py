@@ -172,7 +172,8 @@ def _within_normal(phrase: Phrase, term: Term) -> Node:
     low, high = Limit(1, scale=Scale.LOWER), Limit(1, scale=Scale.UPPER)
     both = Range(low if term.normal_low else None, high if term.normal_high else None)
     # A low creatinine or ALT is outside the normal range, but is seldom what the sponsor meant to rule out.
-    lenient = replace(both, low=None) if both.high else both
+    is_low_feared = is_listed(term, "feared_when_low") or not both.high
+    lenient = replace(both, high=None) if is_low_feared else replace(both, low=None)
     return ambiguous(Measure(term, both, phrase.window), Measure(term, lenient, phrase.window))
 
 

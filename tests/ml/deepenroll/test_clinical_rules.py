@@ -5,7 +5,7 @@ CLINICAL, QUALIFIERS = (read_rules("ml.deepenroll", name) for name in ("clinical
 NAMING_TERMS = """
 events lifelong often_passing soon_begun changeable may_mean_ever routine_in_hospital seldom_recorded recurring severe
 minor seen_on_studies not_healthy doubtfully_healthy usually_systemic unabsorbed defined_by_a_value presumed_at_age
-possible_at_age rivals shown_by shown_by_a_value dosed_as stages abnormal_in
+possible_at_age rivals shown_by shown_by_a_value dosed_as stages abnormal_in feared_when_low
 """
 
 
