@@ -26,6 +26,7 @@ def take(path: Path) -> None:
         postgresql.copy_out(path)
     else:
         with connection.cursor() as cursor:
+            cursor.execute("PRAGMA cache_size=-8192")  # Each page is read once.
             cursor.execute("VACUUM INTO %s", [str(path)])  # Unlike a copy of the pages, it leaves out deleted rows.
     disk.flush(path)
 

@@ -5,6 +5,7 @@ not in the job's row, because they often name patients and must go when the file
 """
 
 import logging
+import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterable, Sequence
@@ -91,7 +92,9 @@ def sources_of(job: Job) -> list[Source]:
     listed = orjson.loads(store.read(f"{prefix}/{LISTING}"))
     sizes = [size for _, size in listed]
     if chunks := [stored.name for stored in store.walk(f"{prefix}/chunks")]:
-        disk.make_folder(folder := job.scratch_folder / prefix)
+        # Not written over, since a killed attempt's files may be linked to stored originals.
+        shutil.rmtree(folder := job.scratch_folder / prefix, ignore_errors=True)
+        disk.make_folder(folder)
         for offset in sorted(int(PurePosixPath(chunk).name) for chunk in chunks):
             write_chunk(folder, sizes, offset, store.read(f"{prefix}/chunks/{offset}"))
     else:

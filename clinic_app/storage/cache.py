@@ -11,6 +11,7 @@ from pathlib import Path
 from django.conf import settings
 
 from clinic_app.storage import disk
+from ml.errors import BadInput
 
 # A finished copy is given this date. Any later write changes it, so damage shows without reading the file.
 SEALED_AT = 1_000_000_000
@@ -47,7 +48,10 @@ def held() -> Iterator[None]:
 
 
 def limit_bytes() -> float:
-    return float(settings.CACHE_GIB) * 2**30
+    with suppress(ValueError):
+        if (gibibytes := float(settings.CACHE_GIB)) > 0:
+            return gibibytes * 2**30
+    raise BadInput("COHORTSCRIBE_CACHE_GIB must be a number above 0, such as 10.")
 
 
 def _count(added_bytes: int) -> None:

@@ -35,9 +35,10 @@ class FolderStore(Store, FileSystemStorage):
         return self.local_file(prefix)
 
     def walk(self, prefix: str) -> Iterator[Stored]:
-        folders, files = [], []
-        with suppress(FileNotFoundError):
+        try:
             folders, files = self.listdir(prefix)
+        except FileNotFoundError:
+            return
         for name in (str(Path(prefix, file)) for file in files):
             with suppress(FileNotFoundError):  # Another process has just removed it.
                 status = (self.root / name).stat()

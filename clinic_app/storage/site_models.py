@@ -1,7 +1,7 @@
 """A site's own checkpoints and vocabulary. `ml` reads them from the data folder, so each machine keeps a copy there."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import orjson
 from django.conf import settings
@@ -24,13 +24,15 @@ def listed(store: Store) -> list[Stored]:
 
 def fetch() -> None:
     """Bring this machine's copies up to date. A process keeps the models that it first loads."""
-    ledger, own = settings.DATA_DIR / "fetched-models.json", FolderStore(settings.DATA_DIR)
     if storage.is_in_data_folder():
         return
+    ledger, own = settings.DATA_DIR / "fetched-models.json", FolderStore(settings.DATA_DIR)
     # For each copy, how the stored file looked, and how the copy did. A change in either has it fetched again.
-    fetched = orjson.loads(ledger.read_bytes()) if ledger.exists() else {}
+    fetched: dict[str, object] = {}
+    with suppress(FileNotFoundError, TypeError, ValueError):
+        fetched = dict(orjson.loads(ledger.read_bytes()))
     wanted, here = _looks(storage.store()), _looks(own)
-    for name in fetched.keys() - wanted.keys():
+    for name in (fetched.keys() & here.keys()) - wanted.keys():
         own.delete(name)
     for name in wanted:
         if fetched.get(name) != [wanted[name], here.get(name)]:

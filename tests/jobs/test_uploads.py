@@ -131,6 +131,7 @@ def test_limits_are_refused_before_anything_is_stored(mine, monkeypatch):
         assert reply.status_code == status
         return reply.text
 
+    mine.raise_request_exception = False
     assert "50 GiB at most" in refusal(uploads.MAX_BYTES, 1)
     assert "no more than 50000" in refusal(*[1] * (uploads.MAX_FILES + 1))
     with monkeypatch.context() as full:

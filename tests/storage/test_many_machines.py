@@ -118,6 +118,7 @@ def test_every_machine_starts_with_the_sites_latest_models_and_vocabulary(on, tm
     assert started().read_bytes() == b"first"
     assert len({Path(tmp_path, name, "vocabulary.sqlite3").read_bytes() for name in ("server", "worker")}) == 1
     assert started().stat().st_mtime_ns == started().stat().st_mtime_ns
+    (tmp_path / "worker" / "fetched-models.json").write_text("{damaged")
     train(b"retrained")
     started().write_bytes(b"damaged")
     assert started().read_bytes() == b"retrained"

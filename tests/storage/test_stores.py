@@ -85,6 +85,7 @@ def test_a_bucket_that_does_not_answer_is_named(settings, s3_settings, data_dir,
 
 def test_a_clinic_cannot_walk_away_from_its_studies(settings, data_dir, tmp_path):
     store().write("studies/ab/ab12", b"film")
-    assert start.check_settings() == []
+    start.prepare()
     settings.STORAGE = str(tmp_path / "share")
-    assert "holds studies" in start.check_settings()[0].msg
+    with pytest.raises(BadInput, match="holds studies"):
+        start.prepare()

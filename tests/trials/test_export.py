@@ -1,11 +1,14 @@
 import csv
 from io import BytesIO, StringIO
 
+import pytest
 from openpyxl import load_workbook
 
 from clinic_app.accounts.trail.models import AuditEvent
+from clinic_app.storage import store
 from clinic_app.trials import actions, long_exports
 from clinic_app.trials.models import Status
+from tests.storage.places import new_place, s3_address, s3_settings  # noqa: F401
 
 
 def exported(pages, trial, route="export", **query):
@@ -50,9 +53,11 @@ def test_the_log_gives_the_outcome_and_what_stood_against_the_patient_then(pages
     assert AuditEvent.objects.first().patient_ids == [patient.pk]
 
 
+@pytest.mark.parametrize("place", ["data folder", "bucket"])
 def test_a_long_list_is_written_by_the_worker_for_whoever_asked_and_kept_for_a_day(
-    rest, api, pages, trial, administrator, work, monkeypatch
+    rest, api, pages, trial, administrator, work, monkeypatch, settings, request, place
 ):
+    settings.STORAGE = request.getfixturevalue("new_place")(place)
     url = f"/api/trials/{trial.pk}/matches/export/"
     monkeypatch.setattr(long_exports, "MOST_ROWS_AT_ONCE", 1)
     job = rest.get(url, {"type": "xlsx", "list": "call", "sort": "-name"}).data["id"]
@@ -64,5 +69,6 @@ def test_a_long_list_is_written_by_the_worker_for_whoever_asked_and_kept_for_a_d
     assert api(administrator).get(f"{url}{job}/").status_code == 404
 
     monkeypatch.setattr(long_exports, "KEPT_SECONDS", -1)
-    work()
     assert rest.get(f"{url}{job}/").status_code == 404
+    long_exports.remove_old_files()
+    assert not any(store().walk(long_exports.FOLDER))

@@ -33,7 +33,9 @@ class Command(BaseCommand):
                     self.stdout.write(line)
         except BadInput as error:
             raise CommandError(error) from error
-        self.stdout.write("Restart the server to use it. Screenings are then out of date until they run again.")
+        self.stdout.write(
+            "Restart every server and worker to use it. Screenings are then out of date until they rerun."
+        )
 
 
 def load(sources: list[Source], folder: Path) -> list[str]:
