@@ -54,7 +54,7 @@ def download(trial: Trial, job_pk: int, *, by: User) -> HttpResponse:
     current = (stored for stored in store().walk(f"{FOLDER}/{job.pk}") if not _is_old(stored))
     if not (name := next((stored.name for stored in current if not stored.name.endswith(disk.PARTIAL)), None)):
         raise Http404("An export is kept for a day. Export the list again.")
-    audit.record(audit.Action.READ, f"file of job {job.pk}", by=by)
+    audit.record(audit.Action.EXPORTED, f"file of job {job.pk}", by=by)
     return export.download(basename(name), store().read(name))
 
 
