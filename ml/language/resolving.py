@@ -21,7 +21,7 @@ _IN_REMISSION = re.compile(r"(?<!not )\bin (?:(?:full|complete|sustained) )*remi
 _LEFT_OPEN = re.compile(r"\bnot (?:intractable|(?:stated|specified) as \w+(?: or \w+)?)", re.I)
 _ASIDE = re.compile(r"\([^()]*\)")
 _WORD_AFTER = re.compile(r"[ -]([^\W\d_]+)")
-_WORD_BEFORE = re.compile(r"([^\W\d_]+)[ -]\Z")
+_WORD_BEFORE = re.compile(r"(?<![^\W\d_])([^\W\d_]+)[ -]\Z")
 _NOT_THE_DISEASE = "not a diagnosis"  # The term that holds the codes for screening, contact and family history.
 
 

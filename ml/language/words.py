@@ -45,6 +45,11 @@ def key_of(word: str) -> str:
     return _equivalents().get(plain, plain)
 
 
+def folded(text: str) -> str:
+    """For looking up what a pattern matched in any case. `re` takes Turkish İ and ı for i, and `casefold` does not."""
+    return text.replace("İ", "i").replace("ı", "i").casefold()
+
+
 @cache
 def word_list(name: str) -> frozenset[str]:
     """The keys of one list in words.toml."""

@@ -11,7 +11,7 @@ from ml.language.datafiles import any_of, listed
 from ml.language.sentences import sentence_spans
 
 DEEPEST_LIST = 6
-_LINE = re.compile(r"[^\r\n\u2028\x0b\x0c]*(?:\r*\n|[\r\u2028\x0b\x0c])?")
+_LINE = re.compile(r"[^\r\n\u2028\x0b\x0c]*(?:\r{0,9}\n|[\r\u2028\x0b\x0c])?")
 _MARKER = re.compile(
     r"(?P<bullet>\\?[-*•·●○◦▪■□–—+‣➢\uf0b7\uf0a7](?=\s|[A-Z(])|o(?=\s+[A-Z]))"
     r"|(?P<decimal>\d{1,2}(?:\.\d{1,2}){1,3}\.?(?=\s+[A-Z][a-z]))"
