@@ -114,7 +114,7 @@ def sign(*, study: Study, revision: int, edition: int, despite_warnings: bool = 
     review = signing.review(report)
     if review.is_blocked or (review.concerns and not despite_warnings):
         raise NotReady(review)
-    report.signed_at, report.signed_by = timezone.now(), by
+    report.signed_at, report.signed_by, report.signed_as = timezone.now(), by, str(by)
     report.save()
     sentence_batches.add(
         key=str(report),
@@ -238,7 +238,8 @@ def _standing_report(study: Study, addition: str) -> Report:
 
 
 def _append(report: Report, *, text: str, by: User, **fields: object) -> Addendum:
-    addendum = report.addenda.create(text=_as_typed(text), signed_at=timezone.now(), signed_by=by, **fields)
+    signature = {"signed_at": timezone.now(), "signed_by": by, "signed_as": str(by)}
+    addendum = report.addenda.create(text=_as_typed(text), **signature, **fields)
     Study.objects.filter(pk=report.pk).update(is_in_record=False, edition=F("edition") + 1)
     what = f"retraction of {report}" if addendum.is_retraction else str(addendum)
     audit.record(audit.Action.SIGNED, what, by=by, patient_ids=[report.study.patient_id])

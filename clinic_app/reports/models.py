@@ -192,6 +192,7 @@ class Report(models.Model):
     saved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     signed_at = models.DateTimeField(null=True)
     signed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    signed_as = models.CharField(max_length=150, blank=True, help_text="The signer's name then. It may change later.")
 
     class Meta:
         constraints = [
@@ -243,6 +244,7 @@ class Addendum(models.Model):
     is_retraction = models.BooleanField(default=False, help_text="Nothing in the report stands.")
     signed_at = models.DateTimeField()
     signed_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    signed_as = models.CharField(max_length=150, blank=True, help_text="The signer's name then. It may change later.")
 
     class Meta:
         ordering = ["id"]

@@ -38,7 +38,7 @@ class AddendumSerializer(serializers.ModelSerializer):
     withdrawn = serializers.ListField(
         child=serializers.CharField(), max_length=1000, default=list, help_text="Sentences that no longer stand."
     )
-    signed_by = serializers.CharField(read_only=True)
+    signed_by = serializers.CharField(source="signed_as", read_only=True)
 
     class Meta:
         model = Addendum
@@ -82,7 +82,7 @@ class CriticalListSerializer(serializers.Serializer):
 class ReportSerializer(serializers.ModelSerializer):
     anchors = _anchors()
     saved_by = serializers.CharField(allow_null=True)
-    signed_by = serializers.CharField(allow_null=True)
+    signed_by = serializers.SerializerMethodField()
     addenda = AddendumSerializer(many=True)
     critical_results = CriticalResultSerializer(many=True)
 
@@ -92,6 +92,9 @@ class ReportSerializer(serializers.ModelSerializer):
             *sections.NAMES,
             *("anchors", "revision", "saved_at", "saved_by", "signed_at", "signed_by", "addenda", "critical_results"),
         ]
+
+    def get_signed_by(self, report: Report) -> str | None:
+        return report.signed_as or None
 
 
 class ConflictSerializer(serializers.Serializer):

@@ -172,8 +172,8 @@ def document_of(study: Study) -> Document:
         *(_critical(result, result.sentence in withdrawn, is_void) for result in results),
     ]
     signatures = [
-        _signature(report.signed_by, report.signed_at),
-        *(_signature(a.signed_by, a.signed_at) for a in addenda),
+        _signature(report.signed_as, report.signed_by, report.signed_at),
+        *(_signature(a.signed_as, a.signed_by, a.signed_at) for a in addenda),
     ]
     changes = sorted([*(s.at for s in signatures), *(result.recorded_at for result in results if result.recorded_at)])
     return Document(
@@ -208,7 +208,7 @@ def _conclusion(report: Report) -> str:
 
 
 def _addendum(addendum: Addendum, pieces: Pieces, is_void: bool) -> Block:
-    signed = (f"\n{_signature(addendum.signed_by, addendum.signed_at)}", False)
+    signed = (f"\n{_signature(addendum.signed_as, addendum.signed_by, addendum.signed_at)}", False)
     if addendum.is_retraction:
         return _block(
             RETRACTION, "Retracted", [(f"Nothing in this report stands. {addendum.text}", False), signed], False
@@ -232,8 +232,8 @@ def _block(code: Code, label: str, pieces: Pieces, is_void: bool) -> Block:
     return Block(code, label, tuple((_printable(text), marked) for text, marked in pieces if text), is_void)
 
 
-def _signature(user: User, at: datetime) -> Signature:
-    return Signature(one_line(str(user)), user.username, at)
+def _signature(name: str, user: User, at: datetime) -> Signature:
+    return Signature(one_line(name), user.username, at)
 
 
 def _printable(text: str) -> str:
