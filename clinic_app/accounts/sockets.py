@@ -23,7 +23,7 @@ from clinic_app.accounts.models import SignIn, User
 from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.trail.visits import coming_from
 
-CLOSE_MALFORMED, CLOSE_DENIED, CLOSE_TOO_FAST = 4400, 4403, 4429
+CLOSE_MALFORMED, CLOSE_DENIED, CLOSE_TOO_FAST, CLOSE_UNCHECKED = 4400, 4403, 4429, 1011
 MAX_MESSAGES, PER_SECONDS = 1000, 10  # Over three times what a held key sends.
 WATCH_SECONDS = 2.0
 
@@ -103,15 +103,14 @@ class GuardedSocket(AsyncJsonWebsocketConsumer):
         return headers.get(b"origin") in ours
 
     async def _keep_checking(self) -> None:
-        """It also hangs up if the check itself fails."""
+        is_allowed = True
         try:
-            while True:
+            while is_allowed:
                 await asyncio.sleep(WATCH_SECONDS)
-                if not await self._is_allowed():
-                    return
-        finally:
-            if self._watch and not self._watch.cancelling():
-                await self.close(CLOSE_DENIED)
+                is_allowed = await self._is_allowed()
+        except DatabaseError:
+            return await self.close(CLOSE_UNCHECKED)
+        return await self.close(CLOSE_DENIED)
 
     @sync_to_async  # Channels' own wrapper would reopen the database for every key press.
     def _is_allowed(self) -> bool:
