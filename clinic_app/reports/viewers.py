@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils.http import content_disposition_header
 
+from clinic_app.accounts import audit
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
@@ -96,9 +97,11 @@ def original(request: SignedInRequest, pk: int, file: int) -> StreamingHttpRespo
 
 
 def download(study_id: int, file_id: int, *, by: User) -> StreamingHttpResponse:
-    file = _open_file(study_id, file_id, "original", by=by)
+    study = get_object_or_404(Study.objects.visible_to(by), pk=study_id)
+    file = get_object_or_404(study.files, pk=file_id)
     if not file.path.exists():
         raise Http404
+    audit.record(audit.Action.EXPORTED, f"original in file {file_id} of {study}", by=by, patient_ids=[study.patient_id])
     # Uploads are often named after patients, and a browser remembers what it has downloaded.
     suffix = PurePosixPath(file.name).suffix.lower()
     suffix = ".zip" if is_bundle(first_bytes(file.path)) else suffix if suffix in PLAIN_SUFFIXES else ""
