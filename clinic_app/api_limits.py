@@ -1,4 +1,4 @@
-"""What the API takes as JSON, and how often it may be asked."""
+"""What the API takes, how often it may be asked, and how it refuses the rest."""
 
 import re
 from typing import IO, Any
@@ -7,7 +7,7 @@ import orjson
 from django.conf import settings
 from django.core.cache.backends.locmem import LocMemCache
 from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
@@ -35,8 +35,14 @@ class BoundedJsonParser(JSONParser):
             raise ParseError(str(error)) from None
 
 
-class ExplainExcess(MiddlewareMixin):
-    """Django would answer a script with a page that names no cause."""
+class RefuseInJson(MiddlewareMixin):
+    """What Django refuses by itself, it would answer with a page."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+        is_a_page = response.status_code in (400, 404) and response["Content-Type"].startswith("text/html")
+        if is_a_page and request.path.startswith("/api/"):
+            return JsonResponse({"detail": f"{response.reason_phrase}."}, status=response.status_code)
+        return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> JsonResponse | None:
         if not request.path.startswith("/api/") or not isinstance(error, TooManyFieldsSent | TooManyFilesSent):

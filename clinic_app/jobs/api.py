@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.urls import reverse
@@ -19,7 +20,11 @@ from clinic_app.jobs.views import receipt_file
 
 
 class UploadSerializer(serializers.Serializer):
-    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), required=False)
+    files = serializers.ListField(
+        child=serializers.FileField(allow_empty_file=True),
+        max_length=settings.DATA_UPLOAD_MAX_NUMBER_FILES,
+        required=False,
+    )
     upload = serializers.IntegerField(required=False, help_text="A finished resumable upload, in place of `files`.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

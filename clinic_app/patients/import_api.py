@@ -19,13 +19,20 @@ from clinic_app.patients.formats.sheets.guessing import proposal
 from clinic_app.patients.formats.sheets.mapping import SheetMapping
 from clinic_app.patients.models import SheetLayout
 from clinic_app.patients.previews import samples_awaiting
-from clinic_app.tables.grids import MAX_COLUMNS
+from clinic_app.tables.grids import MAX_COLUMNS, MAX_HEADING_CHARACTERS
 
 
 class ColumnsSerializer(serializers.Serializer):
-    id = serializers.IntegerField(read_only=True)
-    header = serializers.ListField(child=serializers.CharField(allow_blank=True), min_length=1, max_length=MAX_COLUMNS)
+    header = serializers.ListField(
+        child=serializers.CharField(max_length=MAX_HEADING_CHARACTERS, allow_blank=True),
+        min_length=1,
+        max_length=MAX_COLUMNS,
+    )
     mapping = serializers.DictField(help_text="`columns`, from heading to meaning, and any options.")
+
+
+class SheetLayoutSerializer(ColumnsSerializer):
+    id = serializers.IntegerField(read_only=True)
 
 
 class Imports(mixins.ListModelMixin, viewsets.GenericViewSet):
@@ -57,7 +64,7 @@ class SheetLayouts(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.Gen
 
     abilities = dict.fromkeys(("list", "create", "destroy"), Ability.IMPORT_RECORDS)
     queryset = SheetLayout.objects.all()
-    serializer_class = ColumnsSerializer
+    serializer_class = SheetLayoutSerializer
 
     def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         """Say what the columns under a header hold. Imports that were waiting for that go on."""
@@ -65,7 +72,7 @@ class SheetLayouts(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.Gen
         given.is_valid(raise_exception=True)
         header, mapping = given.validated_data["header"], SheetMapping.from_json(given.validated_data["mapping"])
         layout = actions.map_columns(header=header, mapping=mapping, by=actor(request))
-        return Response(ColumnsSerializer(layout).data, status.HTTP_201_CREATED)
+        return Response(SheetLayoutSerializer(layout).data, status.HTTP_201_CREATED)
 
     def perform_destroy(self, instance: SheetLayout) -> None:
         actions.forget_columns(layout=instance, by=actor(self.request))

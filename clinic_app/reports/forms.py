@@ -63,8 +63,14 @@ class AddendumForm(forms.Form):
 
 
 class CriticalEntryForm(forms.Form):
-    name = forms.CharField(widget=forms.TextInput({"aria-label": "Finding"}))
-    wordings = forms.CharField(required=False, widget=forms.TextInput({"aria-label": "Other wordings"}))
+    name = forms.CharField(
+        max_length=critical.MAX_WORDING_CHARACTERS, widget=forms.TextInput({"aria-label": "Finding"})
+    )
+    wordings = forms.CharField(
+        max_length=critical.MAX_WORDINGS * (critical.MAX_WORDING_CHARACTERS + len(", ")),
+        required=False,
+        widget=forms.TextInput({"aria-label": "Other wordings"}),
+    )
     minutes = forms.IntegerField(
         min_value=1, max_value=critical.MAX_MINUTES, widget=forms.NumberInput({"aria-label": "Minutes allowed"})
     )

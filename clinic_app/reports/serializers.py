@@ -36,7 +36,10 @@ def _anchors(**options: Any) -> serializers.ListField:
 
 class AddendumSerializer(serializers.ModelSerializer):
     withdrawn = serializers.ListField(
-        child=serializers.CharField(), max_length=1000, default=list, help_text="Sentences that no longer stand."
+        child=serializers.CharField(max_length=MAX_SECTION_CHARACTERS),
+        max_length=1000,
+        default=list,
+        help_text="Sentences that no longer stand.",
     )
     signed_by = serializers.CharField(source="signed_as", read_only=True)
 
@@ -70,8 +73,13 @@ class TellingSerializer(serializers.Serializer):
 
 
 class CriticalEntrySerializer(serializers.Serializer):
-    name = serializers.CharField()
-    wordings = serializers.ListField(child=serializers.CharField(), default=list, help_text="`*` is a few words.")
+    name = serializers.CharField(max_length=critical.MAX_WORDING_CHARACTERS)
+    wordings = serializers.ListField(
+        child=serializers.CharField(max_length=critical.MAX_WORDING_CHARACTERS),
+        max_length=critical.MAX_WORDINGS,
+        default=list,
+        help_text="`*` is a few words.",
+    )
     minutes = serializers.IntegerField(min_value=1, max_value=critical.MAX_MINUTES)
 
 

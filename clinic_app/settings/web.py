@@ -47,7 +47,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "clinic_app.typed_text.WithoutNul",
-    "clinic_app.api_limits.ExplainExcess",
+    "clinic_app.api_limits.RefuseInJson",
     "clinic_app.accounts.access.DenyByDefault",
     "allauth.account.middleware.AccountMiddleware",
 ]

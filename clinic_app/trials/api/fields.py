@@ -7,6 +7,8 @@ from rest_framework import serializers
 from clinic_app.trials.models import Status
 from ml.deepenroll.standings import Standing, Tier
 
+MAX_USERNAME_CHARACTERS = 150
+
 
 class NameField(serializers.ChoiceField):
     """A tier or a standing, by its name in lower case."""
@@ -45,3 +47,12 @@ class StatusField(serializers.ChoiceField):
 class IdField(serializers.IntegerField):
     def __init__(self, **options: Any) -> None:
         super().__init__(min_value=1, max_value=2**32 - 1, **options)
+
+
+@extend_schema_field({"type": "string", "maxLength": MAX_USERNAME_CHARACTERS})
+class UsernameField(serializers.SlugRelatedField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("username", **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(serializers.CharField(max_length=MAX_USERNAME_CHARACTERS).run_validation(data))

@@ -9,7 +9,8 @@ from rest_framework import serializers
 
 from clinic_app.accounts.models import User
 from clinic_app.trials import actions
-from clinic_app.trials.api.fields import IdField, StandingField, StatusField, TierField
+from clinic_app.trials.actions.cases import LONGEST_TEXT
+from clinic_app.trials.api.fields import IdField, StandingField, StatusField, TierField, UsernameField
 from clinic_app.trials.export import FILE_TYPES
 from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS, MAX_IDENTIFIER_LENGTH
 from clinic_app.trials.forms import MAX_TITLE_LENGTH, tidied
@@ -17,6 +18,8 @@ from clinic_app.trials.matches import SORTS, Listing, Selection
 from clinic_app.trials.models import CaseQuerySet
 from ml.deepenroll.planning.outlook import Event, Turn
 from ml.deepenroll.trial import Trial as Protocol
+
+MAX_CHANGES = 2000
 
 Query = TypeVar("Query", bound=serializers.Serializer)
 
@@ -52,7 +55,7 @@ class NewTrial(TrialEdit):
 
 
 class Member(serializers.Serializer):
-    username = serializers.SlugRelatedField("username", queryset=User.objects.people())
+    username = UsernameField(queryset=User.objects.people())
 
 
 class SelectionQuery(serializers.Serializer):
@@ -99,36 +102,40 @@ class Seen(serializers.Serializer):
 
 class Outcome(serializers.Serializer):
     status = StatusField(default=None, help_text="Leave it out to add only a note.")
-    note = serializers.CharField(default="", allow_blank=True)
+    note = serializers.CharField(max_length=LONGEST_TEXT, default="", allow_blank=True)
     was = StatusField(default=None, help_text="The status that was shown. If it has changed, this is refused.")
 
 
 class NewOverride(serializers.Serializer):
     standing = StandingField(help_text="passes, unknown or fails.")
-    reason = serializers.CharField()
-    seen = serializers.CharField(default="", help_text="The cell's `fingerprint`. If it has changed, this is refused.")
+    reason = serializers.CharField(max_length=LONGEST_TEXT)
+    seen = serializers.CharField(
+        max_length=100, default="", help_text="The cell's `fingerprint`. If it has changed, this is refused."
+    )
 
 
 class NewQuestion(serializers.Serializer):
-    text = serializers.CharField()
+    text = serializers.CharField(max_length=LONGEST_TEXT)
     criterion = IdField(source="criterion_id", default=None, allow_null=True)
-    to = serializers.SlugRelatedField(
-        "username", queryset=actions.possible_investigators(), default=None, allow_null=True, help_text="A clinician."
+    to = UsernameField(
+        queryset=actions.possible_investigators(), default=None, allow_null=True, help_text="A clinician."
     )
 
 
 class Answer(serializers.Serializer):
-    answer = serializers.CharField()
+    answer = serializers.CharField(max_length=LONGEST_TEXT)
 
 
 class ValuesField(serializers.DictField):
-    child = serializers.CharField(allow_blank=True)
+    child = serializers.CharField(max_length=MAX_CRITERIA_CHARACTERS, allow_blank=True)
 
 
 class Correction(serializers.Serializer):
     values = ValuesField(help_text="New values, by the names of the criterion's controls.")
     reading = serializers.CharField(
-        default=None, help_text="The reading that was edited. If it has changed, this is refused."
+        max_length=10 * MAX_CRITERIA_CHARACTERS,
+        default=None,
+        help_text="The reading that was edited. If it has changed, this is refused.",
     )
 
 
@@ -138,5 +145,5 @@ class WhatIfChange(serializers.Serializer):
 
 
 class WhatIf(serializers.Serializer):
-    change = WhatIfChange(many=True, default=list)
-    drop = serializers.ListField(child=IdField(), default=list, help_text="Criteria, by `id`.")
+    change = serializers.ListField(child=WhatIfChange(), max_length=MAX_CHANGES, default=list)
+    drop = serializers.ListField(child=IdField(), max_length=MAX_CHANGES, default=list, help_text="Criteria, by `id`.")

@@ -29,7 +29,9 @@ class RegistryQuerySerializer(RegistrySearchSerializer):
 
 
 class RegistryNumbersSerializer(serializers.Serializer):
-    numbers = serializers.ListField(child=serializers.CharField(), max_length=MAX_TRIALS, default=list)
+    numbers = serializers.ListField(
+        child=serializers.CharField(max_length=MAX_SEARCH_CHARACTERS), max_length=MAX_TRIALS, default=list
+    )
 
     def validate_numbers(self, numbers: list[str]) -> list[str]:
         return nct_numbers(" ".join(numbers))
