@@ -74,7 +74,8 @@ def test_every_read_is_audited_under_its_patient(client, film):
     for url in [*pages, *routes, "/studies/", "/api/studies/"]:
         since = AuditEvent.objects.filter(pk__gt=AuditEvent.objects.first().pk)
         assert client.get(url).status_code == 200
-        assert list(since.values_list("action", "patient_ids")) == [("read", [film.patient_id])], url
+        action = "exported" if "/files/" in url else "read"
+        assert list(since.values_list("action", "patient_ids")) == [(action, [film.patient_id])], url
 
 
 def test_the_worklist_finds_a_study_by_patient_or_accession_whatever_its_status(client, film, new_film, write):
