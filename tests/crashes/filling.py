@@ -1,4 +1,4 @@
-"""Fills a real filesystem under a running clinic. It mounts a tmpfs on the folder given, so run it under `unshare -rm`."""
+"""Fills a real filesystem under a running clinic. It mounts a tmpfs, so run it under `unshare -rm`."""
 
 import shutil
 import subprocess
@@ -108,7 +108,7 @@ def exercise(disk, log):
         assert not (server.was_killed() or worker.was_killed())
     assert Patient.objects.count() == Fact.objects.count() == len(people)
     assert connection.cursor().execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-    print(f"Nothing was lost, and {verify().position} events are chained.")
+    sys.stdout.write(f"Nothing was lost, and {verify().position} events are chained.\n")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A real server and a real worker, forked from this process once it has loaded the models, so that restarts are cheap."""
+"""A real server and worker. They are forked once the models are loaded, so that restarts are cheap."""
 
 import gc
 import multiprocessing

@@ -1,6 +1,7 @@
 """A kill leaves the system's own buffers intact, and a power cut does not. So these watch what is flushed."""
 
 import os
+import stat
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -13,14 +14,14 @@ from tests.reports.conftest import new_film, upload  # noqa: F401
 
 @pytest.fixture
 def unflushed(data_dir, monkeypatch):
-    """`unflushed(folder)` lists what is not yet on the disk: a file's present bytes, or the name of a file or folder."""
+    """`unflushed(folder)` lists the paths whose name or present bytes are not yet on the disk."""
     sizes, names, fsync = {}, set(), os.fsync
 
     def noting(descriptor):
         status = os.fstat(descriptor)
         sizes[status.st_ino] = status.st_size
-        if os.path.isdir(descriptor):
-            names.update((status.st_ino, name) for name in os.listdir(descriptor))
+        if stat.S_ISDIR(status.st_mode):
+            names.update((status.st_ino, name) for name in os.listdir(descriptor))  # noqa: PTH208
         fsync(descriptor)
 
     def under(folder):

@@ -55,13 +55,13 @@ def survives_every_harm(files, answer):
 
 def test_the_sentence_index(api, clinician, administrator, film, work, data_dir, monkeypatch):
     monkeypatch.setattr(SideProcess, "_call", lambda self, function, arguments: function(*arguments))
-    monkeypatch.setattr(prototypes, "starters", lambda modality: ())  # Each rebuild would index them all.
+    monkeypatch.setattr(prototypes.index, "starters", lambda modality: ())  # Each rebuild would index them all.
     past = SimpleUploadedFile("past.jsonl", json.dumps({"findings": "The azygos fissure is again seen."}).encode())
     actions.import_reports(modality="xray", by=administrator, files=[past])
     work()
     suggested = survives_every_harm(
-        lambda: (
-            sorted(path for path in data_dir.glob("index/xray*/*.*") if path.is_file()) + [data_dir / "index/xray.json"]
+        lambda: sorted(
+            path for path in [*data_dir.glob("index/xray/*.*"), data_dir / "index/xray.json"] if path.is_file()
         ),
         lambda: api(clinician).post(f"/api/studies/{film.pk}/suggest/", {"findings": "The azygos fis"}).data,
     )
@@ -110,10 +110,10 @@ def test_a_screenings_cells_and_its_list_of_candidates(rest, trial, cast, work):
 def test_the_queues_file(settings, data_dir):
     def delivered():
         """A call that finds the damage fails, and its job is queued again from its row."""
-        for _ in range(2):
-            with suppress(sqlite3.DatabaseError):
-                queue.enqueue(7)
-                return {task.args[0] for task in iter(queue.run_job_task().huey.dequeue, None)}
+        with suppress(sqlite3.DatabaseError):
+            queue.enqueue(7)
+        queue.enqueue(7)
+        return {task.args[0] for task in iter(queue.run_job_task().huey.dequeue, None)}
 
     settings.REDIS_URL = ""
     queue.run_job_task.cache_clear()

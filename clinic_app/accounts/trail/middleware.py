@@ -39,7 +39,7 @@ def _is_refusal(request: HttpRequest, response: HttpResponse, route: ResolverMat
         return True
     to_sign_in = response.get("Location", "").startswith(f"{resolve_url(settings.LOGIN_URL)}?")
     is_door = route.view_name == "home" or getattr(route.func, "is_public", False)
-    return (to_sign_in or "HX-Refresh" in response) and not is_door and not request.user.is_authenticated
+    return to_sign_in and not is_door and not request.user.is_authenticated
 
 
 def _without_words(path: str, given: dict[str, Any]) -> str:

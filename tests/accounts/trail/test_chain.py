@@ -83,7 +83,7 @@ def test_the_database_refuses_to_change_or_delete_an_event_or_its_index(trail):
 def test_an_altered_event_is_named(trail, change):
     with unguarded() as cursor:
         cursor.execute(f"UPDATE trail_auditevent SET {change} WHERE id IN (3, 5)")
-    with pytest.raises(BrokenChain, match="^Event 3 was altered"):
+    with pytest.raises(BrokenChain, match=r"^Event 3 was altered"):
         verify()
 
 
@@ -121,7 +121,7 @@ def test_an_event_added_by_hand_is_named_before_and_after_it_is_linked(trail):
 def test_an_event_hidden_from_a_patients_search_is_named(trail):
     with unguarded():
         Mention.objects.filter(event=4, start=40).delete()
-    with pytest.raises(BrokenChain, match="^Event 4 is intact, but the index"):
+    with pytest.raises(BrokenChain, match=r"^Event 4 is intact, but the index"):
         verify()
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import contextmanager
+from itertools import chain
 
 import pytest
 from asgiref.sync import async_to_sync
@@ -38,6 +39,8 @@ from tests.patients import fhir_samples as fhir
 from tests.reports.conftest import eeg, new_film, upload, write  # noqa: F401
 from tests.reports.made_up_studies import write_film
 from tests.trials.conftest import add_trial, record  # noqa: F401
+
+# ruff: noqa: F811
 
 PATIENT_TABLES = re.compile(
     r'"?(patients_(patient|identifier|fact)|reports_(study|studyfile|report|addendum|criticalresult)'
@@ -76,7 +79,7 @@ FORM = {
 
 
 @pytest.fixture
-def cases(record, add_trial, new_film, eeg, write, work, coordinator, clinician, administrator, monkeypatch):  # noqa: F811
+def cases(record, add_trial, new_film, eeg, write, work, coordinator, clinician, administrator, monkeypatch):
     """By route, or the start of one: the ids to put in it, and what to send beside `FORM`."""
     monkeypatch.setattr(SideProcess, "_call", lambda self, function, arguments: function(*arguments))
     monkeypatch.setattr(long_exports, "MOST_ROWS_AT_ONCE", 0)
@@ -172,7 +175,7 @@ def gaps_in(name, response, events, statements):
     actions = {event.action for event in events}
     if is_write and not actions - {"read"} and "attention" not in name:
         yield "changes patient data and does not say so"
-    if statements and response.status_code < 300 and not events and name not in sum(NAMES_NOBODY.values(), []):
+    if statements and response.status_code < 300 and not events and name not in chain(*NAMES_NOBODY.values()):
         yield "reads patient data and does not say so"
     is_download = "attachment" in response.get("Content-Disposition", "")
     if is_download and "exported" not in actions:
@@ -209,7 +212,7 @@ def test_every_route_records_whose_data_it_reads_changes_or_exports(cases, admin
     verify()
 
 
-def test_a_refusal_that_quotes_the_report_is_a_reading(api, new_film, write, clinician):  # noqa: F811
+def test_a_refusal_that_quotes_the_report_is_a_reading(api, new_film, write, clinician):
     write(study := new_film(), "There is a [size] nodule.")
     for method, path, data in [
         ("put", "draft", {"revision": 0}),
@@ -259,7 +262,7 @@ def test_every_command_that_touches_the_clinic_is_recorded(transactional_db, dat
 @pytest.mark.parametrize("route", socket_routes, ids=str)
 def test_every_socket_records_its_opening_and_its_refusal(
     route, transactional_db, client, clinician, record, monkeypatch
-):  # noqa: F811
+):
     monkeypatch.setattr(EditorSocket, "_or_hang_up", lambda self, loop: asyncio.sleep(0))  # No model is needed.
     study = Report.objects.create(study=Study.objects.create(modality="xray", patient=record("Elke High"))).study
     client.force_login(clinician)
