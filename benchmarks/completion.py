@@ -54,6 +54,9 @@ def main() -> None:
                 with timed("drafting a report, in another process"):
                     wanted = Request(Section.FINDINGS, "", report.anchors, rest_is_normal=True)
                     draft(session, Ask.REPORT, wanted, Drafted(), index.search)
+                with timed("finishing an outline, in that process"):
+                    outline = " ".join(f"{' '.join(one.split()[:2])}…" for one in report.findings.split(". "))
+                    draft(session, Ask.REPORT, wanted, Drafted(outline), index.search)
                 with timed("indexing a signed report"):
                     index.add([report])
     milliseconds[BASELINE] = plain_whoosh_ms(built, BASELINE_KEYS)

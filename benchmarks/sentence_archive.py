@@ -11,11 +11,11 @@ from whoosh.collectors import TimeLimit, TimeLimitCollector
 from whoosh.index import open_dir
 from whoosh.query import Or, Prefix, Term
 
-from ml.clara.composing import compose, random_anchors
 from ml.clara.prototypes import PrototypeIndex
+from ml.clara.prototypes.documents import INDEX_NAME, OPENING, term
 from ml.clara.reports import PastReport
 from ml.clara.starters import starters
-from ml.clara.terms import INDEX_NAME, OPENING, term
+from ml.clara.training.composed_reports import compose, random_anchors
 from ml.clara.words import NUMBER, joined, words_of
 from ml.studies import Modality
 

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import combinations, product
 
 from clinic_app.reports.sections import CLINICAL
-from ml.clara.findings import Claim, claims
+from ml.clara.guards.claims import Claim, claims
 from ml.clara.words import Words, words_of
 from ml.datafiles import read_rules
 from ml.language.sentences import sentence_spans

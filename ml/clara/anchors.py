@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from ml.clara.datafiles import listed, rules
-from ml.clara.findings import Claim, abnormal_findings, claims, implied_by, normal_anchor
-from ml.clara.wording import Kind, choices, kind_of, only_qualifies
+from ml.clara.datafiles import listed
+from ml.clara.guards.claims import Claim, abnormal_findings, claims, finding_rules, implied_by, normal_anchor
+from ml.clara.guards.word_kinds import Kind, choices, kind_of, only_qualifies
 from ml.clara.words import Words, words_of
 from ml.studies import ANCHORS, Modality
 
@@ -89,5 +89,5 @@ def _meant_by(modality: Modality, anchor: str) -> list[str]:
 
 @cache
 def _names(modality: Modality) -> list[tuple[str, str]]:
-    table = rules(f"{modality}_findings")["finding"]
+    table = finding_rules(modality)
     return [(anchor, name) for anchor in ANCHORS[modality] for name in (anchor, *table[anchor]["synonyms"])]

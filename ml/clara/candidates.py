@@ -1,6 +1,6 @@
 """What an editor asks the prototype index (the paper's M3), and the sentences that come back."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -21,14 +21,16 @@ class Source(StrEnum):
 
 @dataclass(frozen=True)
 class Query:
-    """`previous` has the fingerprints of the draft's sentences. The last of `words` may be unfinished."""
+    """The last of `words` may be unfinished. `previous` has the draft's sentences as fingerprints."""
 
     section: Section
     words: Words = ()
     previous: tuple[str, ...] = ()
     anchors: tuple[str, ...] = ()
     author: str = ""
+    openings: tuple[Words, ...] = ()  # Of the section's sentences.
     wants_reports: bool = False  # Whole ones with these anchors, to draft from.
+    unfinished: tuple[Words, ...] = ()  # Asks for whole reports like the draft that have one of these openings.
 
 
 class Prototype(NamedTuple):
@@ -43,7 +45,7 @@ class Prototype(NamedTuple):
 
 class SimilarReport(NamedTuple):
     sentences: tuple[Words, ...]  # Of the section that was asked for.
-    weight: float
+    likeness: float  # The logarithm of its weight.
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,9 @@ class Candidates:
     @cached_property
     def _places(self) -> dict[str, list[tuple[Prototype, int]]]:
         return {"": [(prototype, 0) for prototype in self.prototypes]}
+
+
+Search = Callable[[Query], Candidates]
 
 
 def best_prototype(continuations: Collection[tuple[Prototype, str, int]]) -> Words:

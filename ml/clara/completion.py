@@ -1,20 +1,20 @@
 """One editor's completion: from what has been typed to the text to offer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 from ml.clara.anchors import anchors_read
-from ml.clara.candidates import Candidates, Query, Source
-from ml.clara.draft import Draft
-from ml.clara.facts import Facts
-from ml.clara.guards import Guard
-from ml.clara.model import EditModel, edit_model
-from ml.clara.names import LONGEST_SENTENCE_WORDS, spellings
-from ml.clara.prediction import Predictor
-from ml.clara.proposals import Proposals
+from ml.clara.candidates import Candidates, Query, Search, Source
+from ml.clara.edit.model import EditModel, edit_model
+from ml.clara.edit.prediction import Predictor
+from ml.clara.guards.facts import Facts
+from ml.clara.guards.guard import Guard
+from ml.clara.prototypes.names import LONGEST_SENTENCE_WORDS, spellings
 from ml.clara.reports import Request
+from ml.clara.suggesting.proposals import Proposals
+from ml.clara.typed import Draft
 from ml.clara.words import Words, joined, plain
 from ml.studies import Analysis, Modality
 
@@ -59,7 +59,7 @@ class Session:
         self._received = candidates.query
         self.predictor.receive(candidates)
 
-    def fetch(self, request: Request, search: Callable[[Query], Candidates]) -> None:
+    def fetch(self, request: Request, search: Search) -> None:
         """For a caller that would rather wait for the index than be answered twice."""
         if query := self.query_for(request):
             self.receive(search(query))
@@ -72,7 +72,7 @@ class Session:
         return list(islice(self._suggestions(request), most))
 
     def read(self, request: Request) -> Reading:
-        """Raises `BadInput` if the request is past the limits in `draft.py`."""
+        """Raises `BadInput` if the request is past the limits in `typed.py`."""
         if self._last_read and self._last_read[0] == request:
             return self._last_read[1]
         draft = Draft.of(request)

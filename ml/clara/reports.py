@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ml.clara.words import Words
 from ml.studies import Modality
 
 
 class Section(StrEnum):
     FINDINGS = "findings"
     IMPRESSION = "impression"
+
+
+Sentences = list[tuple[Section, Words]]
 
 
 class Ask(StrEnum):

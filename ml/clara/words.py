@@ -10,6 +10,7 @@ GAP = "_"  # Stands where a name, an identifier, a de-identification mark or a b
 NUMBER = "#"  # Stands for any number, so that one report's values never reach another.
 STOP = "."
 WHOLE_PREFIX = 4
+OPENING_WORDS = 2
 
 BLANK = re.compile(r"\[[^\[\]\n]{0,200}\]")  # Left for the author to fill. What it says states nothing.
 
@@ -49,6 +50,10 @@ def finished(words: Sequence[str]) -> Words:
     while end and words[end - 1] in _CLOSING - {")", "%"}:
         end -= 1
     return (*words[:end], STOP) if any(word[0].isalpha() for word in words) else ()
+
+
+def opening(sentence: Words) -> Words:
+    return sentence[:OPENING_WORDS]
 
 
 def parts(word: str) -> list[str]:

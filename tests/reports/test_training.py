@@ -2,8 +2,8 @@ import pytest
 
 from clinic_app.reports.models import Precedent
 from clinic_app.reports.training import edit, eeg, reported
-from ml.clara import retraining
-from ml.clara.model import edit_model
+from ml.clara.edit.model import edit_model
+from ml.clara.training import retraining
 from ml.errors import BadInput
 from ml.runtime import load_checkpoint, prefer_checkpoints_in
 from ml.studies import Modality

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from clinic_app.reports.training.reported import Reported, has_public_layout, in_folder
-from ml.clara.labels import labels_of
+from ml.clara.training.labels import labels_of
 from ml.site_anchors import train_anchors
 from ml.studies import LabelledStudy, Modality
 

@@ -3,9 +3,9 @@ from pathlib import Path
 from zlib import crc32
 
 from clinic_app.reports.training.reported import Reported, at_this_clinic, has_public_layout, in_folder
-from ml.clara.examples import Study
-from ml.clara.open_i import open_i_reports
-from ml.clara.retraining import rebuild, rebuild_from_starters, retrain
+from ml.clara.training.examples import Study
+from ml.clara.training.open_i import open_i_reports
+from ml.clara.training.retraining import rebuild, rebuild_from_starters, retrain
 from ml.errors import BadInput
 from ml.studies import Analysis, Modality
 from ml.study_analysis import analyse_files

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from functools import cache, cached_property, lru_cache
 from typing import TypeVar
 
-from ml.clara.findings import normal_anchor
-from ml.clara.open_i import OpenIReport, open_i_reports
+from ml.clara.guards.claims import normal_anchor
 from ml.clara.prototypes import PrototypeIndex, temporary_index
 from ml.clara.reports import PastReport
+from ml.clara.training.open_i import OpenIReport, open_i_reports
 from ml.figures import Setup
 from ml.studies import Analysis, Modality
 from ml.study_analysis import analyse_files

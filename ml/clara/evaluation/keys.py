@@ -11,14 +11,14 @@ import orjson
 
 from ml.clara.anchors import anchors_read
 from ml.clara.completion import Session
-from ml.clara.draft import sentences_of
 from ml.clara.evaluation.clinic import XRAY, Clinic, apart, clinic_for
 from ml.clara.evaluation.retrieving import by_retrieval_alone
 from ml.clara.evaluation.writing import constant_report
-from ml.clara.open_i import OpenIReport
 from ml.clara.prototypes import PrototypeIndex
 from ml.clara.reports import PastReport, Request, Section
-from ml.clara.typist import keys_to_type, sentences_in, typeable
+from ml.clara.training.open_i import OpenIReport
+from ml.clara.training.typist import keys_to_type, sentences_in, typeable
+from ml.clara.typed import sentences_of
 from ml.figures import Cell, Setup, Table
 from ml.studies import Analysis, Modality
 

@@ -23,7 +23,7 @@ def bleu(written: Sequence[Tokens], references: Sequence[Tokens]) -> list[float]
     """BLEU-1 to BLEU-4."""
     precisions = []
     for size in range(1, LONGEST_RUN + 1):
-        pairs = [(_runs(one, size), _runs(other, size)) for one, other in zip(written, references, strict=True)]
+        pairs = [(runs_in(one, size), runs_in(other, size)) for one, other in zip(written, references, strict=True)]
         shared = sum((ours & theirs).total() for ours, theirs in pairs)
         precisions.append(shared / max(1, sum(ours.total() for ours, _ in pairs)))
     brevity = exp(min(0, 1 - sum(map(len, references)) / max(1, sum(map(len, written)))))
@@ -34,9 +34,9 @@ def cider(written: Sequence[Tokens], references: Sequence[Tokens]) -> list[float
     """Each text's score. Runs are weighed by how few of `references` have them, so score a subset with the whole."""
     scores = [0.0] * len(written)
     for size in range(1, LONGEST_RUN + 1):
-        theirs = [_runs(reference, size) for reference in references]
+        theirs = [runs_in(reference, size) for reference in references]
         having = Counter(run for runs in theirs for run in runs)
-        for number, pair in enumerate(zip((_runs(one, size) for one in written), theirs, strict=True)):
+        for number, pair in enumerate(zip((runs_in(one, size) for one in written), theirs, strict=True)):
             one, other = (
                 {run: count * log(len(references) / max(1, having[run])) for run, count in runs.items()}
                 for runs in pair
@@ -48,5 +48,5 @@ def cider(written: Sequence[Tokens], references: Sequence[Tokens]) -> list[float
     return scores
 
 
-def _runs(words: Tokens, size: int) -> Counter[tuple[str, ...]]:
+def runs_in(words: Tokens, size: int) -> Counter[tuple[str, ...]]:
     return Counter(tuple(words[at : at + size]) for at in range(len(words) - size + 1))

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from ml.clara.evaluation.overlap import tokens
+from ml.clara.evaluation.overlap import runs_in, tokens
 from ml.clara.reports import PastReport
 from ml.studies import ANCHORS, Modality
 
@@ -56,5 +56,4 @@ def average_precision(chances: np.ndarray, truth: np.ndarray) -> float:
 def _runs(text: str) -> list[tuple[str, ...]]:
     """Each once. The empty run, which every text has, is the intercept."""
     words = tokens(text, with_stops=True)
-    runs = (tuple(words[at : at + size]) for size in range(1, LONGEST_RUN + 1) for at in range(len(words) - size + 1))
-    return list(dict.fromkeys([(), *runs]))
+    return [(), *(run for size in range(1, LONGEST_RUN + 1) for run in runs_in(words, size))]

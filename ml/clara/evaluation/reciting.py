@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from ml.clara.draft import Draft, Sentence
+from ml.clara.edit.model import edit_model
+from ml.clara.edit.prediction import Predictor
 from ml.clara.evaluation.clinic import XRAY, clinic_for
-from ml.clara.examples import Study, plain_sentences
-from ml.clara.model import edit_model
-from ml.clara.prediction import Predictor
 from ml.clara.reports import PastReport, Section
+from ml.clara.training.examples import Study, plain_sentences, reports_having
+from ml.clara.typed import Draft, Sentence
 from ml.clara.words import GAP, Words
 from ml.figures import Cell, Setup, Table
 
@@ -18,8 +18,7 @@ SENTENCES, FEWEST_WORDS = 300, 9
 
 def reciting(setup: Setup) -> Iterator[Table]:
     clinic = clinic_for(setup)
-    training = plain_sentences([Study(report) for report in clinic.archive])
-    counts = Counter(words for report in training for words in {words for _, words in report})
+    counts = reports_having(plain_sentences([Study(report) for report in clinic.archive]))
     rows: list[list[Cell]] = []
     for name, reports, times in (("One", clinic.archive, 1), ("None", [one.report for one in clinic.studies], 0)):
         results = list(islice(_finished(reports, counts, times), setup.limit or SENTENCES))

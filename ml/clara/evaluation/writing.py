@@ -8,16 +8,16 @@ from statistics import mean
 from ml.clara import drafting
 from ml.clara.anchors import anchors_read
 from ml.clara.completion import Session
-from ml.clara.draft import sentences_of
 from ml.clara.evaluation.clinic import XRAY, Clinic, apart, clinic_for
 from ml.clara.evaluation.overlap import bleu, cider, tokens
 from ml.clara.evaluation.phenotypes import PhenotypeReader, average_precision, labels
 from ml.clara.evaluation.retrieving import by_retrieval_alone
-from ml.clara.facts import ABSENT_BELOW
-from ml.clara.findings import normal_anchor
-from ml.clara.open_i import OpenIReport
+from ml.clara.guards.claims import normal_anchor
+from ml.clara.guards.facts import ABSENT_BELOW
 from ml.clara.reports import Request, Section
-from ml.clara.typist import sentences_in
+from ml.clara.training.open_i import OpenIReport
+from ml.clara.training.typist import sentences_in
+from ml.clara.typed import sentences_of
 from ml.figures import Cell, Setup, Table
 from ml.studies import Analysis
 
@@ -73,15 +73,22 @@ def prefixes(setup: Setup) -> Iterator[Table]:
         endings = commonest[sentences_in(request.text)[-1].strip().lower()]
         return max(endings, key=endings.__getitem__, default="").lstrip()
 
-    ways: dict[str, Callable[[Session, Request], str]] = {
-        "Ours": drafting.rest,
-        "Without the edit module": lambda session, request: by_retrieval_alone(session, request, whole=True),
-        "The commonest sentence with that prefix, unguarded": looked_up,
-    }
+    def ours(session: Session, request: Request) -> str:
+        return drafting.rest(session, request, clinic.index.search)
+
+    def unedited(session: Session, request: Request) -> str:
+        session.fetch(request, clinic.index.search)
+        return by_retrieval_alone(session, request, whole=True)
+
     studies = clinic.studies
-    rows = [_row(name, studies, [_finished(clinic, one, way) for one in studies]) for name, way in ways.items()]
-    corrected = [_finished(clinic, one, drafting.rest, corrected=True) for one in studies]
-    rows.insert(1, _row("Ours, with the author correcting each sentence before the next", studies, corrected))
+    written = {
+        "Ours, given all the openings as an outline": [_from_outline(clinic, one) for one in studies],
+        "One at a time, each after our own last": [_finished(one, ours) for one in studies],
+        "One at a time, the author correcting each": [_finished(one, ours, corrected=True) for one in studies],
+        "Without the edit module": [_finished(one, unedited) for one in studies],
+        "The commonest sentence with that prefix, unguarded": [_finished(one, looked_up) for one in studies],
+    }
+    rows = [_row(name, studies, texts) for name, texts in written.items()]
     rows.append(_row(CONSTANT, studies, [constant_report(clinic)] * len(studies)))
     yield Table(
         f"Findings with each sentence's first two words given, on {len(studies)} `{clinic.split}` reports", HEADER, rows
@@ -118,9 +125,14 @@ def _findings(clinic: Clinic, request: Request, analysis: Analysis | None, *, ed
     return drafting.findings_for(Session(XRAY, analysis=analysis), request, clinic.index.search, edits=edits)
 
 
-def _finished(
-    clinic: Clinic, study: OpenIReport, way: Callable[[Session, Request], str], *, corrected: bool = False
-) -> str:
+def _from_outline(clinic: Clinic, study: OpenIReport) -> str:
+    sentences = sentences_in(study.report.findings)
+    outline = " ".join(one if _prefix(one) == one else f"{_prefix(one)}…" for one in sentences)
+    request = Request(Section.FINDINGS, "", study.report.anchors, outline)
+    return drafting.from_outline(Session(XRAY), request, clinic.index.search)
+
+
+def _finished(study: OpenIReport, way: Callable[[Session, Request], str], *, corrected: bool = False) -> str:
     """What was offered for each sentence. Unless `corrected`, the next one follows that and not the radiologist's."""
     session, sentences, written = Session(XRAY), sentences_in(study.report.findings), list[str]()
     for number, sentence in enumerate(sentences):
@@ -128,7 +140,6 @@ def _finished(
         if text != sentence:
             typed = " ".join([*(sentences[:number] if corrected else written), text, ""])
             request = Request(Section.FINDINGS, typed, study.report.anchors)
-            session.fetch(request, clinic.index.search)
             text = f"{text} {way(session, request)}"
         written.append(f"{text.rstrip(' .')}.")
     return " ".join(written)

@@ -6,9 +6,9 @@ import pytest
 
 from ml.clara.candidates import Source
 from ml.clara.completion import Session
-from ml.clara.composing import compose, random_anchors
-from ml.clara.model import edit_model
+from ml.clara.edit.model import edit_model
 from ml.clara.reports import PastReport, Request, Section
+from ml.clara.training.composed_reports import compose, random_anchors
 from ml.clara.words import fingerprint, words_of
 from ml.errors import BadInput
 from ml.studies import Analysis, Modality

@@ -186,6 +186,18 @@ def test_no_eeg_suggestion_has_a_fault():
     assert offers > 400
 
 
+def test_no_ending_of_an_outline_has_a_fault(tempting):
+    random, session = Random(0), Session(Modality.XRAY)
+    for _ in range(25):
+        report = made_up_report(0, random)
+        *whole, last = report.findings.split(". ")
+        typed = ". ".join([*whole, " ".join(last.split()[:2]).rstrip(".")])
+        request = Request(Section.FINDINGS, "", report.anchors)
+        findings = draft(session, Ask.REPORT, request, Drafted(f"{typed}…"), tempting.search).findings
+        assert findings.startswith(typed)
+        assert list(faults(typed, findings[len(typed) :], report.anchors)) == []
+
+
 @pytest.mark.parametrize("rest_is_normal", [False, True])
 def test_no_draft_has_a_fault_or_leaves_out_an_anchor(tempting, rest_is_normal):
     random = Random(0)

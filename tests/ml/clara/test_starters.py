@@ -5,10 +5,10 @@ from random import Random
 import pytest
 
 from ml.clara.anchors import anchor_claims
-from ml.clara.composing import compose, random_anchors
-from ml.clara.findings import claims
+from ml.clara.guards.claims import claims
 from ml.clara.reports import Section
 from ml.clara.starters import starters, topics
+from ml.clara.training.composed_reports import compose, random_anchors
 from ml.clara.words import finished, words_of
 from ml.language.sentences import split_sentences
 from ml.studies import ANCHORS, Modality

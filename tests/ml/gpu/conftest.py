@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from ml import devices
-from ml.clara.model import edit_model
+from ml.clara.edit.model import edit_model
 from ml.deepenroll.matcher import trained_matcher
 from ml.eeg import network as eeg
 from ml.xray import analysis as xray

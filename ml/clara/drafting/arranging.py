@@ -1,0 +1,87 @@
+"""Choose a draft's sentences, by changing one at a time while the draft comes closer to the clinic's reports."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from ml.clara.datafiles import rules
+from ml.clara.guards.claims import asserted_in, claims
+from ml.clara.words import Words
+from ml.studies import Modality
+
+REPORTS_GROWN = 3
+
+
+class Placed(NamedTuple):
+    place: float  # Where it usually stands in a report, from 0 to 1.
+    words: Words
+
+
+Selection = frozenset[Placed]
+
+
+def best_selection(
+    modality: Modality,
+    stock: Sequence[Placed],
+    past: Iterable[Iterable[Placed]],
+    merits: Callable[[Sequence[Selection]], np.ndarray],
+) -> Selection:
+    """The best choice from `stock` that grows from one of the most typical `past` reports."""
+
+    def adding(selection: Selection, new: Placed) -> Selection:
+        return frozenset([new, *(one for one in selection if not clash(modality, new.words, one.words))])
+
+    def changes(selection: Selection) -> Iterator[Selection]:
+        """A new sentence goes to its usual place, or to that of one that it ousts."""
+        for new in stock:
+            yield (changed := adding(selection, new))
+            yield from (changed - {new} | {Placed(place, new.words)} for place, _ in sorted(selection - changed))
+        yield from (selection - {one} for one in sorted(selection))
+
+    def improved(selection: Selection) -> Selection:
+        while True:
+            options = list(dict.fromkeys([selection, *changes(selection)]))
+            if (best := options[merits(options).round(9).argmax()]) == selection:
+                return selection
+            selection = best
+
+    starts = list(dict.fromkeys(reduce(adding, sentences, Selection()) for sentences in ((), *past)))
+    grown = [improved(starts[number]) for number in np.argsort(-merits(starts), kind="stable")[:REPORTS_GROWN]]
+    return grown[merits(grown).argmax()]
+
+
+def placed(sentences: Sequence[Words]) -> list[Placed]:
+    return [Placed((number + 0.5) / len(sentences), words) for number, words in enumerate(sentences)]
+
+
+def in_order(modality: Modality, sentences: Iterable[Placed]) -> list[Words]:
+    """Each in its usual place, except that "otherwise clear" waits until every finding has been stated."""
+    ordered = [words for _, words in sorted(sentences)]
+    end = max((number for number, words in enumerate(ordered, 1) if asserted_in(modality, words)), default=0)
+    return [*sorted(ordered[:end], key=lambda words: is_about_the_rest(modality, words)), *ordered[end:]]
+
+
+def is_about_the_rest(modality: Modality, words: Words) -> bool:
+    return any(claim.partial for claim in claims(modality, words))
+
+
+@lru_cache(maxsize=65_536)
+def clash(modality: Modality, one: Words, other: Words) -> bool:
+    """Whether two sentences contradict or repeat each other."""
+    if one == other or _subjects(modality, one) & _subjects(modality, other):
+        return True
+    return any(a.contradicts(b) for a in claims(modality, one) for b in claims(modality, other))
+
+
+@lru_cache(maxsize=4096)
+def _subjects(modality: Modality, words: Words) -> frozenset[str]:
+    """The findings that it names and the parts that it calls normal. "The lungs are clear" names no finding."""
+    made = claims(modality, words)
+    spans = [(claim.first, claim.last) for claim in made]
+    named = {claim.finding for claim in made if claim.named or spans.count((claim.first, claim.last)) == 1}
+    if any(claim.present for claim in made):
+        return frozenset(named)
+    parts = rules("templates")[modality].get("parts", {})
+    return frozenset(named | {part for part, its in parts.items() if set(its.split()).intersection(words)})

@@ -1,0 +1,100 @@
+"""Finish a sentence however unsure its end, with blanks for what the guards hold back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from heapq import nlargest
+from math import exp
+from random import Random
+
+import numpy as np
+
+from ml.clara.candidates import SimilarReport
+from ml.clara.completion import Reading, Session
+from ml.clara.drafting.agreement import Agreement
+from ml.clara.edit.prediction import Predictor, can_write
+from ml.clara.guards.claims import claims, says_nothing_new
+from ml.clara.guards.guard import Guard
+from ml.clara.guards.word_kinds import DESCRIPTION_BLANK, FINDING_BLANK
+from ml.clara.suggesting.proposals import HELD_TO_THE_INDEX, LONGEST_SUGGESTION_WORDS, UNSEEN_WORD_CHANCE
+from ml.clara.typed import Draft
+from ml.clara.words import STOP, Words, opening
+from ml.studies import Modality
+
+ENDINGS_DRAWN, ENDINGS_RECALLED = 16, 16
+FEWEST_DRAWS = 2  # The network draws an ending only once where it is babbling.
+FEWEST_USES = 3  # What fewer reports say may be a slip, or particular to a patient.
+UNLIKELY = 0.05  # A word with less than this share of the best one's chance is never drawn.
+# What a past sentence's place adds to its report's likeness. Rounded from a fit to Open-i's training reports.
+SAME_BEFORE, SAME_AFTER, SAME_TURN = 2.0, 2.0, 0.6
+NETWORKS_WEIGHT = 300  # On the scale of the precedents' weights.
+WEIGHT_OF_A_REPETITION = 0.1
+
+
+def precedents(draft: Draft, later: list[Words], reports: Iterable[SimilarReport]) -> dict[Words, float]:
+    """The past sentences that begin as the one at the caret does, each with its weight.
+
+    Authors keep to a few layouts, so the way that a report's other sentences open says how this one ends.
+    """
+    before, after = ([opening(words) for words in some] for some in ([one.words for one in draft.previous], later))
+    weights: defaultdict[Words, float] = defaultdict(float)
+    for sentences, likeness in reports:
+        openings = [opening(words) for words in sentences]
+        for place, words in enumerate(sentences):
+            if draft.leads_to(words):
+                fit = SAME_BEFORE * (openings[:place][-1:] == before[-1:])
+                fit += SAME_AFTER * (bool(after) and openings[place + 1 : place + 2] == after[:1])
+                fit += SAME_TURN * (openings[:place].count(openings[place]) == before.count(openings[place]))
+                weights[words] += exp(likeness + fit)
+    return weights
+
+
+def finish(session: Session, reading: Reading, past: Mapping[Words, float]) -> Words:
+    """The admitted words that end the sentence at the caret, or none. The session must have its candidates."""
+    modality, draft, predictor = session.modality, reading.draft, session.predictor
+    predictor.read(draft, reading.anchors)
+    indexed = {one.words: one.frequency for one in predictor.candidates.prototypes if draft.leads_to(one.words)}
+    is_settled = modality in HELD_TO_THE_INDEX or UNLIKELY * sum(past.values()) > NETWORKS_WEIGHT
+    drawn = Counter(() if is_settled else _drawn(predictor, draft))
+    wordings = defaultdict(float, past or ({} if drawn else indexed))
+    for words, times in drawn.items():
+        wordings[words] += NETWORKS_WEIGHT * times / ENDINGS_DRAWN
+    for words in wordings:
+        wordings[words] *= WEIGHT_OF_A_REPETITION if says_nothing_new(modality, words, predictor.said) else 1
+    new = [words for words, times in drawn.items() if times >= FEWEST_DRAWS and not predictor.would_recite(words)]
+    usual = [words for words, frequency in indexed.items() if frequency >= FEWEST_USES]
+    guard = Guard(modality, draft, reading.facts, lambda words: any(one[: len(words)] == words for one in usual))
+    proposed = dict.fromkeys([*_heaviest(past), *_heaviest(indexed), *new])
+    whole = (words for words in proposed if words[-1] == STOP and words not in predictor.said)
+    admitted = filter(None, (guard.admit_whole(words[len(draft.words) :]) for words in whole))
+    if not (endings := list(dict.fromkeys(_without_guesses(modality, draft.words, words) for words in admitted))):
+        return ()
+    return endings[Agreement(wordings).as_sentences([draft.words + words for words in endings]).argmax()]
+
+
+def _heaviest(weights: Mapping[Words, float]) -> list[Words]:
+    return nlargest(ENDINGS_RECALLED, weights, weights.__getitem__)
+
+
+def _without_guesses(modality: Modality, typed: Words, ending: Words) -> Words:
+    """Nothing is said about a finding that is itself a blank, as "[description] changes of the spine" would."""
+    is_named = any(claim.present and claim.last >= len(typed) for claim in claims(modality, typed + ending))
+    vague = [place for place, word in enumerate(ending) if word in (FINDING_BLANK, DESCRIPTION_BLANK)]
+    return (*ending[: vague[0]], FINDING_BLANK, STOP) if FINDING_BLANK in ending or (vague and not is_named) else ending
+
+
+def _drawn(predictor: Predictor, draft: Draft) -> Iterator[Words]:
+    """Whole sentences by the network's chances. The same draft always draws the same."""
+    random = Random(0)
+    fitting = predictor.words_beginning(draft.words, draft.letters, UNSEEN_WORD_CHANCE) if draft.letters else {}
+    for _ in range(ENDINGS_DRAWN if fitting or not draft.letters else 0):
+        words = draft.words
+        if fitting:
+            words += tuple(random.choices(sorted(fitting), [fitting[word] + 1e-12 for word in sorted(fitting)]))
+        while words[-1:] != (STOP,) and len(words) < len(draft.words) + LONGEST_SUGGESTION_WORDS:
+            following, chances, _ = predictor.next_words(words)
+            numbers = np.flatnonzero(chances >= UNLIKELY * chances.max()).tolist()
+            if not (likely := [one for one in numbers if can_write(following[one])]):
+                break
+            words += (following[random.choices(likely, chances[likely].tolist())[0]],)
+        if words:
+            yield words

@@ -1,0 +1,159 @@
+"""The next word of one editor's sentence, keeping whatever work the next key can use again."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ml.clara.anchors import free_phrases
+from ml.clara.candidates import Candidates, Query, Source, best_prototype
+from ml.clara.edit.inference import State
+from ml.clara.edit.mixer import features, tally
+from ml.clara.edit.model import EditModel
+from ml.clara.edit.network import PROTOTYPE_WORDS, alignment
+from ml.clara.edit.vocabulary import UNKNOWN, mark
+from ml.clara.reports import Section
+from ml.clara.typed import Draft
+from ml.clara.words import GAP, Words, fingerprint, finished, matching, opening
+
+REMEMBERED_SENTENCES = 16  # The network reads at least so many of a long draft, and under twice as many.
+QUERY_LETTERS = 3
+KEPT_STATES = 1000
+
+
+class Evidence(NamedTuple):
+    """The network's probability for each of `words`; the tallied ones stand at `tallied` and have `features`."""
+
+    words: Sequence[str]
+    chances: np.ndarray
+    tallied: np.ndarray
+    features: np.ndarray
+
+
+class NextWords(NamedTuple):
+    """`words` are the vocabulary's, then any others that the index or the draft has here."""
+
+    words: Sequence[str]
+    chances: np.ndarray
+    ending: float  # The network's chance that the section is over.
+
+
+class Predictor:
+    def __init__(self, model: EditModel, embedding: Sequence[float]) -> None:
+        self.model, self.candidates = model, Candidates(Query(Section.FINDINGS))
+        self._network, self._embedding = model.inference, embedding
+        self._context: object = None
+        self._anchors: tuple[str, ...] | None = None
+        self._after_sentences: list[tuple[Words, State]] = []
+        self._after_words: dict[Words, State] = {}
+        self._next_words: dict[Words, NextWords] = {}
+
+    def query(self, draft: Draft, anchors: tuple[str, ...], author: str) -> Query:
+        """It changes about once a word: when the letters make a known word, or after every few of an unknown one."""
+        letters = draft.letters
+        last = (
+            letters
+            if letters in self.model.vocabulary.ids
+            else letters[: len(letters) // QUERY_LETTERS * QUERY_LETTERS]
+        )
+        previous = tuple(fingerprint(sentence.words) for sentence in draft.earlier + draft.previous)
+        openings = tuple(map(opening, draft.sentences))
+        return Query(draft.section, draft.words + ((last,) if last else ()), previous, anchors, author, openings)
+
+    def receive(self, candidates: Candidates) -> None:
+        if candidates.prototypes != self.candidates.prototypes:
+            self._next_words.clear()
+        self.candidates = candidates
+
+    def read(self, draft: Draft, anchors: tuple[str, ...]) -> None:
+        """Take in everything before the sentence at the caret."""
+        context = (draft.section, draft.earlier, draft.previous, anchors)
+        if context == self._context and len(self._after_words) < KEPT_STATES:
+            return
+        vocabulary = self.model.vocabulary
+        if anchors != self._anchors:
+            self._anchors, self._after_sentences = anchors, []
+            self._study = self._network.study(vocabulary.encode_anchors(anchors), self._embedding)
+        earlier, previous = ([sentence.words for sentence in part] for part in (draft.earlier, draft.previous))
+        findings = [(mark(Section.FINDINGS),), *_recent(earlier)] if earlier else []
+        self._after_words = {(): self._state_after([*findings, (mark(draft.section),), *_recent(previous)])}
+        self.said, self._written = frozenset(previous), earlier + previous
+        free = {word for phrase in free_phrases(vocabulary.modality, anchors) for word in phrase if word[0].isalpha()}
+        self._wanted = free.difference(*previous)
+        self._own_words = free.union(*self._written)
+        self._context = context
+        self._next_words.clear()
+
+    def words_beginning(self, before: Words, letters: str, unseen_chance: float) -> dict[str, float]:
+        """Each word that the author may be typing, and its chance."""
+        vocabulary, (words, chances, _) = self.model.vocabulary, self.next_words(before)
+        known = self.candidates.words | self._own_words
+        found = {word: unseen_chance for word in known if word.startswith(letters)}
+        found |= {word: float(chances[vocabulary.ids[word]]) for word in vocabulary.beginning(letters)}
+        others = range(len(vocabulary.words), len(words))
+        return found | {words[number]: float(chances[number]) for number in others if words[number].startswith(letters)}
+
+    def would_recite(self, words: Words) -> bool:
+        """A sentence that one training report had is not ours to finish, unless this clinic has it too."""
+        sentence = finished(words)
+        return self.model.would_recite(sentence) and self.candidates.source_of(sentence) == Source.EDITED
+
+    def next_words(self, words: Words) -> NextWords:
+        if words not in self._next_words:
+            found = self.evidence(words)
+            ending = float(found.chances[self.model.vocabulary.sections].sum())
+            found.chances[found.tallied] = self._network.mix(found.features, found.chances[found.tallied])
+            self._next_words[words] = NextWords(found.words, found.chances / found.chances.sum(), ending)
+        return self._next_words[words]
+
+    def evidence(self, words: Words) -> Evidence:
+        vocabulary = self.model.vocabulary
+        continuations = list(self.candidates.continuations(words, self.said))
+        prototype = best_prototype(continuations)[:PROTOTYPE_WORDS]
+        in_draft = [
+            (sentence[place], matching(sentence, place, words), sentence in self.said)
+            for sentence in self._written[-2 * REMEMBERED_SENTENCES :]
+            if not words or words[-1] in sentence
+            for place in (range(1, len(sentence)) if words else (0,))
+            if not words or sentence[place - 1] == words[-1]
+        ]
+        tallies = tally(continuations, in_draft, sorted(self._wanted.difference(words)))
+        unknown = sorted({word for word in (*tallies.words, *prototype) if word not in vocabulary.ids})
+        extra = {word: number for number, word in enumerate(unknown, len(vocabulary.words))}
+        copied_to, tallied = (
+            np.array([extra.get(word) or vocabulary.ids[word] for word in some], int)
+            for some in (prototype, tallies.words)
+        )
+        encoded = self._network.encode(tuple(vocabulary.encode(prototype)))
+        chances, copied = self._network.predict(self._state(words), encoded, alignment(prototype, words))
+        if unknown:
+            chances = np.concatenate([chances, np.zeros(len(unknown), np.float32)])
+        np.add.at(chances, copied_to, copied)
+        rows = features(tallies.counts, chances[tallied], tallied < len(vocabulary.words), chances.max())
+        return Evidence(vocabulary.words + tuple(unknown), chances, tallied, rows)
+
+    def _state(self, words: Words) -> State:
+        if words not in self._after_words:
+            word = self.model.vocabulary.ids.get(words[-1], UNKNOWN)
+            self._after_words[words] = self._network.step(word, self._study, self._state(words[:-1]))
+        return self._after_words[words]
+
+    def _state_after(self, sentences: list[Words]) -> State:
+        """The decoder goes on from the first sentence that has changed."""
+        state, kept = self._network.start, self._after_sentences
+        for number, sentence in enumerate(sentences):
+            if number == len(kept) or kept[number][0] != sentence:
+                for word in self.model.vocabulary.encode(sentence[-PROTOTYPE_WORDS * 3 :]):
+                    state = self._network.step(word, self._study, state)
+                kept[number:] = [(sentence, state)]
+            state = kept[number][1]
+        return state
+
+
+def can_write(word: str) -> bool:
+    return word != GAP and not word.startswith("<")
+
+
+def _recent(sentences: list[Words]) -> list[Words]:
+    """Old sentences are dropped in blocks, so that the decoder seldom has to start again."""
+    return sentences[max(0, len(sentences) // REMEMBERED_SENTENCES - 1) * REMEMBERED_SENTENCES :]

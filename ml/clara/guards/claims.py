@@ -1,0 +1,165 @@
+"""What a sentence asserts or denies, by the rules in data/*_findings.toml."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from ml.clara.datafiles import listed, rules
+from ml.clara.words import GAP, Words, parts
+from ml.language.negation import context_of
+from ml.studies import Modality
+
+_VERBS = "is|are|was|were|appears?|remains?"
+_ENDS = f"{_VERBS}|but|with|without|no|;|enlarged|widened|normal|unremarkable"
+# What `~` stands for: the rest of a list ("heart, hila and vessels are normal"), but not a second statement.
+_FEW_WORDS = rf"(?: (?!(?:{_ENDS}) )\S+){{0,9}}?(?: (?:{_VERBS})(?: (?!(?:{_ENDS}) |(?:and|,) the )\S+){{0,6}}?)? "
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The words from `first` to `last` (inclusive) assert or deny a finding, by name or else by implication."""
+
+    finding: str
+    present: bool
+    first: int = 0
+    last: int = 0
+    named: bool = True
+    sides: frozenset[str] = frozenset()
+    partial: bool = False  # "Otherwise clear" denies nothing that was said before it.
+    hedged: bool = False  # Doubted or past, as in "possible pneumonia" and "healed fracture".
+
+    def contradicts(self, other: "Claim") -> bool:
+        if self.finding != other.finding or self.present == other.present:
+            return False
+        denial = other if self.present else self
+        return not denial.partial and not self.is_across_from(other)
+
+    def is_across_from(self, other: "Claim") -> bool:
+        return {self.sides, other.sides} == {frozenset({"left"}), frozenset({"right"})}
+
+
+class _Rule(NamedTuple):
+    pattern: re.Pattern[str]
+    findings: tuple[str, ...]
+    names_them: bool
+
+
+def finding_rules(modality: Modality) -> dict[str, dict[str, Any]]:
+    return rules(f"{modality}_findings")["finding"]
+
+
+def normal_anchor(modality: Modality) -> str:
+    return rules(f"{modality}_findings")["normal_anchor"]
+
+
+@cache
+def abnormal_findings(modality: Modality) -> tuple[str, ...]:
+    return tuple(name for name, rule in finding_rules(modality).items() if rule.get("abnormal", True))
+
+
+@cache
+def left_to_author(modality: Modality) -> frozenset[str]:
+    return frozenset(name for name, rule in finding_rules(modality).items() if rule.get("left_to_author"))
+
+
+@cache
+def routine_findings(modality: Modality) -> frozenset[str]:
+    return frozenset(name for name, rule in finding_rules(modality).items() if rule.get("routine"))
+
+
+def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
+    """The finding, and the one that it is a kind of."""
+    broader = finding_rules(modality)[finding].get("kind_of")
+    return (finding, broader) if broader else (finding,)
+
+
+@lru_cache(maxsize=16_384)
+def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
+    """`words` are plain, and may be the start of a sentence."""
+    text = f" {' '.join(GAP if ' ' in word else word for word in words)} "  # Only a blank has spaces.
+    found = []
+    for rule in _rules(modality):
+        for match in rule.pattern.finditer(text) if rule.pattern.search(text) else ():
+            first, last = text.count(" ", 1, match.start() + 1), text.count(" ", 1, match.end())
+            turned = "not" in words[max(0, first - 1) : last]  # As in "the heart is not enlarged".
+            if turned and not rule.names_them:
+                continue
+            context = context_of(text, match.end() - len(words[last]), match.end())
+            present = rule.names_them and not turned and not context.negated
+            is_old = not listed("guards", "wording", "past").isdisjoint(words[max(0, first - 4) : last])
+            hedged = present and (context.uncertain or context.historical or context.hypothetical or is_old)
+            sides = sides_in(words, clause_around(words, last))
+            findings = implied_by(modality, rule.findings[0]) if present else rule.findings
+            partial = _is_partial(words, by_name=rule.names_them)
+            found += [Claim(name, present, first, last, rule.names_them, sides, partial, hedged) for name in findings]
+    return tuple(found)
+
+
+def asserted_in(modality: Modality, words: Words) -> set[str]:
+    return {claim.finding for claim in claims(modality, words) if claim.present}
+
+
+def says_nothing_new(modality: Modality, sentence: Words, earlier: Iterable[Words]) -> bool:
+    made = {(claim.finding, claim.present) for claim in claims(modality, sentence)}
+    return bool(made) and made <= {(one.finding, one.present) for words in earlier for one in claims(modality, words)}
+
+
+@lru_cache(maxsize=16_384)
+def word_claims(words: Words, terms: frozenset[str]) -> list[Claim]:
+    """Claims about findings that have no rule: `terms`, and words that end like the name of a disease."""
+    endings = tuple(listed("guards", "wording", "finding_endings"))
+    found = []
+    for place, word in enumerate(words):
+        if word in terms or word.endswith(endings):
+            present = not is_denied(words, place)
+            sides = sides_in(words, clause_around(words, place))
+            found.append(Claim(f'"{word}"', present, place, place, False, sides, _is_partial(words, by_name=True)))
+    return found
+
+
+def parts_in(words: Words, clause: range) -> list[Claim]:
+    """Each listed part of the body in the clause, as if something were wrong with it."""
+    named = set(words[clause.start : clause.stop])
+    found = [part for part in rules("guards")["parts"] if named & listed("guards", "parts", part)]
+    return [Claim(part, True, named=False, sides=sides_in(words, clause)) for part in found]
+
+
+def is_denied(words: Words, place: int) -> bool:
+    end = len(" ".join(words[: place + 1])) + 1
+    return context_of(f" {' '.join(words)} ", end - len(words[place]), end).negated
+
+
+def clause_around(words: Words, place: int) -> range:
+    breaks = listed("guards", "wording", "clause_breaks")
+    start = next((i + 1 for i in range(place - 1, -1, -1) if words[i] in breaks), 0)
+    return range(start, next((i for i in range(place + 1, len(words)) if words[i] in breaks), len(words)))
+
+
+def sides_in(words: Words, clause: range) -> frozenset[str]:
+    return frozenset(part for place in clause for part in parts(words[place])) & listed("guards", "qualifiers", "side")
+
+
+def _is_partial(words: Words, *, by_name: bool) -> bool:
+    return not listed("guards", "wording", "exempting_by_name" if by_name else "exempting").isdisjoint(words)
+
+
+@cache
+def _rules(modality: Modality) -> list[_Rule]:
+    def compiled(pattern: str) -> re.Pattern[str]:
+        return re.compile(rf"[ /](?:{pattern.replace(' ~ ', _FEW_WORDS)})(?=[ /])")
+
+    table = rules(f"{modality}_findings")
+    return [
+        *(
+            _Rule(compiled(rule[key]), (name,), key == "named")
+            for name, rule in table["finding"].items()
+            for key in ("named", "denied")
+            if key in rule
+        ),
+        *(
+            _Rule(compiled(denial["pattern"]), tuple(denial.get("findings", abnormal_findings(modality))), False)
+            for denial in table["denial"]
+        ),
+    ]

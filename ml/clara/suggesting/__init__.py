@@ -1,0 +1,1 @@
+"""From the next word's chances to the few words worth offering at a key press."""
