@@ -30,7 +30,7 @@ class Asked:
     is_history: bool  # Only something that began well before today would do.
     has_window: bool
     is_understood: bool
-    may_be_no_need: bool  # Words that were not understood may make it a limit, a plan or the name of a score.
+    may_be_no_need: bool  # Words that were not understood may make it a limit, a plan, a remark or a test.
     is_suspected: bool
     is_planned: bool
     narrowed_by: str  # The name of its one qualifier, "severe", "several", or nothing.
