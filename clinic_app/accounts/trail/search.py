@@ -81,11 +81,11 @@ def matching(
     since: date | None = None,
     until: date | None = None,
     before: int | None = None,
-) -> QuerySet[AuditEvent]:
+) -> QuerySet[Any]:
     """Each has `few_patients`: its patients' ids, unless it names too many to show."""
     # A patient has few events, but SQLite would rather walk another index through millions. Coalesce hides those.
     columns = {alias: Coalesce(name, name) if patient else F(name) for alias, name in SEARCHED.items()}
-    events = AuditEvent.objects.alias(**columns)
+    events: QuerySet[Any] = AuditEvent.objects.alias(**columns)
     if patient:
         events = events.filter(pk__in=Mention.objects.filter(Mention.naming(patient)).values("event"))
     if user:
