@@ -27,8 +27,11 @@ def main() -> None:
     elif command in command_list.NAMES and options in (["-h"], ["--help"]):
         _explain(command)
     else:
-        with full_disk.exit_if_full():
-            _run(command, options)
+        try:
+            with full_disk.exit_if_full():
+                _run(command, options)
+        except BadInput as error:
+            sys.exit(str(error))
 
 
 def _explain(name: str) -> None:
@@ -59,7 +62,9 @@ def _run(command: str, options: list[str]) -> None:
         logs.capture_stray_output()
         _hide_unused_driver()
     if needs_data and command != "restore":  # It must find the storage empty.
-        _prepare_storage()
+        from clinic_app.storage import start
+
+        start.prepare()
     execute_from_command_line(["cohortscribe", command, *options])
 
 
@@ -67,15 +72,6 @@ def _needs_data(command: str, options: list[str]) -> bool:
     if {"-h", "--help"} & {command, *options} or (command == "restore" and "--check" in options):
         return False
     return command not in LEAVE_THE_DATA_FOLDER_ALONE or "--site" in options
-
-
-def _prepare_storage() -> None:
-    from clinic_app.storage import start
-
-    try:
-        start.prepare()
-    except BadInput as error:
-        sys.exit(str(error))
 
 
 def _hide_unused_driver() -> None:

@@ -8,7 +8,7 @@ import pytest
 from django.core import management
 from django.core.management import CommandError, call_command, find_commands, get_commands
 
-from clinic_app import command_list
+from clinic_app import cli, command_list
 from ml import runtime
 
 ROOT = Path(__file__).parents[1]
@@ -64,3 +64,15 @@ def test_the_manual_lists_every_environment_variable():
     table = (ROOT / "docs/deployment.md").read_text().partition("## Environment variables")[2]
     assert "DATABASE_URL" in read
     assert {name for name in read if f"`{name}`" not in table} == set()
+
+
+def test_bad_input_to_any_command_is_a_message_and_not_a_stack_trace(monkeypatch):
+    def lack_a_model(command, options):
+        runtime.pretrained_folder(runtime.PRETRAINED[0])
+
+    monkeypatch.setenv("COHORTSCRIBE_PRETRAINED", "nowhere")
+    monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "")
+    monkeypatch.setattr(cli, "_run", lack_a_model)
+    monkeypatch.setattr(sys, "argv", ["cohortscribe", "analyse", "film.dcm"])
+    with pytest.raises(SystemExit, match="fetch_models"):
+        cli.main()
