@@ -72,12 +72,20 @@ def asked_by(clause: Finding) -> tuple[Asked, Narrowing]:
         is_history=clause.tense is Tense.EVER or (window.least_days or 0) >= rules("clinical")["denial_days"],
         has_window=bool(clause.window),
         is_understood=not unread,
-        may_be_no_need=bool(re.search(rules("clinical")["no_need"], " ".join(clause.unread), re.I)),
+        may_be_no_need=_may_be_no_need(clause),
         is_suspected=is_suspected,
         is_planned=is_planned,
         narrowed_by="several" if len(names) > 1 else "".join(names),
     )
     return asked, Narrowing(grade, clause.dose, tuple(known.values()), unread)
+
+
+def _may_be_no_need(clause: Finding) -> bool:
+    """A treatment among such words is about as often limited, offered or forbidden as it is needed."""
+    unread = " ".join(clause.unread)
+    if clause.term.kind is not Kind.CONDITION:
+        return bool(unread)
+    return bool(re.search(rules("clinical")["no_need"], unread, re.I))
 
 
 def _means_ever(clause: Finding) -> bool:
