@@ -67,8 +67,8 @@ def _trouble_with(event: _Stored, following: _Stored | None, head: Head, last: s
 
 
 def _linked() -> Iterator[_Stored]:
-    after = -1
-    while some := _read(AuditEvent.objects.filter(position__gt=after).order_by("position")[:EVENTS_AT_ONCE]):
+    linked, after = AuditEvent.objects.filter(position__isnull=False).order_by("position"), -1
+    while some := _read(linked.filter(position__gt=after)[:EVENTS_AT_ONCE]):
         yield from some
         after = some[-1].position
 
