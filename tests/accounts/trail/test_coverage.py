@@ -58,6 +58,9 @@ NAMES_NOBODY = {
         "trials:seen",
         "trials:prepare-evidence",
         "patients:undo",
+        "api:trial-list",
+        "api:trial-detail",
+        "api:trial-correct",
         "api:trial-funnel",
         "api:trial-criteria",
         "api:trial-criterion",
@@ -66,6 +69,7 @@ NAMES_NOBODY = {
         "api:trial-seen",
         "api:record-import-undo",
     ],
+    "the modality's vocabulary": ["api:study-anchors"],
     "version numbers": ["reports:edition"],
 }
 # Their own tests cover these: they hold no patient data, or need the registry.
@@ -86,7 +90,7 @@ def cases(record, add_trial, new_film, eeg, write, work, coordinator, clinician,
     elke, _ = record("Elke High", hba1c=8.2), record("Ines Low", hba1c=6.1)
     trial, draft, signed = add_trial(), new_film(), new_film(StudyDate="20250101")
     write(draft), write(signed, "There is a large pneumothorax.", impression="Pneumothorax.", sign=True)
-    imported = records.import_records(by=coordinator, files=[_file(fhir.bundle(fhir.patient()))])
+    imported = records.import_records(by=coordinator, files=[_file(fhir.bundle(fhir.patient("MRN-31")))])
     waiting = records.import_records(by=coordinator, files=[_file("who,what\nNora Quist,gout\n", "own.csv")])
     layout = records.map_columns(header=["a"], mapping=SheetMapping(), by=coordinator)
     work()
@@ -201,7 +205,7 @@ def test_every_route_records_whose_data_it_reads_changes_or_exports(cases, admin
                 gaps += [f"{method} {name} {gap}" for gap in gaps_in(name, response, events, statements)]
                 assert {event.username for event in events} <= {user.username}
                 break
-        tried.add(route := f"{method} {name}" if name.startswith("api:") else name)
+        tried.add(route := f"{method} {name}" if re.match("api:(?!page)", name) else name)
         if response.status_code < 400:
             worked.add(route)
     unproven = (
