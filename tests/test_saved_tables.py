@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from unicodedata import normalize
 
 import pytest
 from openpyxl import Workbook
@@ -62,6 +63,7 @@ WAYS = {
     "decimal commas": lambda rows: saved(with_decimal_commas(rows), ";"),
     "decimal commas in quotes": lambda rows: saved(with_decimal_commas(rows)),
     "whole numbers as floats": lambda rows: saved(with_cells(rows, re.compile(r"[1-9]\d*"), "{}.0".format)),
+    "numbers with exponents": lambda rows: saved(with_cells(rows, re.compile(r"60|41\.5"), lambda n: f"{float(n):E}")),
     "day first": lambda rows: saved(with_dates(rows, "%d/%m/%Y")),
     "month first": lambda rows: saved(with_dates(rows, "%-m/%-d/%Y", " %-I:%M:%S %p")),
     "months by name": lambda rows: saved(with_dates(rows, "%B %-d, %Y")),
@@ -72,6 +74,7 @@ WAYS = {
     "Excel's CSV UTF-8": lambda rows: saved(rows, encoding="utf-8-sig"),
     "Excel's Unicode text": lambda rows: saved(rows, "\t", "utf-16"),
     "an old Mac's line ends": lambda rows: saved(rows, ending="\r", quoting=csv.QUOTE_ALL),
+    "a Mac's accents": lambda rows: saved([[normalize("NFD", cell) for cell in row] for row in rows]),
     "title rows": lambda rows: saved(with_title(rows)),
     "a bare title": lambda rows: saved([["Export"], [], *rows]),
     "empty rows": lambda rows: saved([each for row in rows for each in ([], row, [""] * len(row))]),
@@ -117,3 +120,10 @@ def test_ids_that_a_spreadsheet_has_rounded_join_no_two_patients_or_rows(tmp_pat
     _, facts, [problem] = read([Source(PurePosixPath(name), tmp_path / name) for name in files])
     assert not facts
     assert "has rounded" in problem
+
+
+@pytest.mark.parametrize("footer", ["(2 rows affected)", "Total,,3908"])
+def test_a_tables_footer_is_no_patient(tmp_path, footer):
+    files, read = KINDS["omop"]
+    (path := tmp_path / "PERSON.csv").write_text(files[path.name] + footer + "\n")
+    assert [person.id for person in read([Source(PurePosixPath(path.name), path)])[0]] == ["1", "2"]

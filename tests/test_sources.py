@@ -135,3 +135,22 @@ def test_a_caller_can_have_each_bad_archive_left_out_whole_and_keep_the_rest(tmp
         assert [str(source.name) for source in found] == ["drive.zip/film.png"]
     assert [skipped.name for skipped in damaged] == ["cut.tar.xz", "drive.zip/inner.zip"]
     assert "pack it again" in damaged[0].why
+
+
+def test_links_and_devices_in_an_archive_lead_nowhere(tmp_path):
+    (private := tmp_path / "private.txt").write_text("Not uploaded")
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        for kind in (tarfile.SYMTYPE, tarfile.LNKTYPE, tarfile.CHRTYPE, tarfile.FIFOTYPE):
+            entry = tarfile.TarInfo(f"{kind.decode()}.txt")
+            entry.type, entry.linkname = kind, str(private)
+            archive.addfile(entry)
+        archive.addfile(tarfile.TarInfo(str(private)), io.BytesIO())
+    with unpacked([tmp_path / "a.tar"]) as [source]:
+        assert (source.path.read_bytes(), source.path.is_symlink()) == (b"", False)
+    assert private.read_text() == "Not uploaded"
+
+
+def test_folders_count_towards_an_archives_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_FILES", 2)
+    with pytest.raises(BadInput, match="more than 2 files"):
+        contents(tmp_path, "a.zip", zipped(dict.fromkeys(["a/", "b/", "c/"], b"")))

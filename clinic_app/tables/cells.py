@@ -95,6 +95,11 @@ class Row(dict[str, str]):
     def __missing__(self, column: str) -> str:
         return ""
 
+    @property
+    def is_footnote(self) -> bool:
+        """Such as "(28 rows affected)"."""
+        return sum(map(bool, self.values())) == 1
+
     def days(self, column: str, *, is_past: bool = False) -> Days | None:
         if not (text := self.get(column)):
             return None

@@ -10,6 +10,7 @@ from ml.records import Days
 
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 EXCEL_EPOCH = date(1899, 12, 30)
+YEARS = range(1850, 2300)
 NO_YEARS = (1, 9999)  # What databases put in a date that must have a value.
 CLOCK = re.compile(
     r"(?:[ ,T]+|(?<=\d{4}):)(?:at )?(\d\d?):(\d\d)(?::(\d\d))?(?:[.,]\d+)? ?(?:([ap])\.?m\.?)? ?(?:Z|UTC|[-+][\d:]+)?$",
@@ -60,7 +61,7 @@ def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
     number = int(year) if len(year) == 4 else latest_year - (latest_year - int(year)) % 100
     if number in NO_YEARS:
         return None
-    if not 1850 <= number <= 2299:
+    if number not in YEARS:
         raise ValueError("no such year")
     if day:
         return Days.on(date(number, month, day))

@@ -9,7 +9,7 @@ from io import TextIOWrapper
 from itertools import islice
 
 from clinic_app.sources import Source
-from clinic_app.tables.workbooks import MAX_CELL_CHARACTERS, Sheet, sheets_in
+from clinic_app.tables.workbooks import MAX_CELL_CHARACTERS, Sheet, sheets_in, tidied
 from ml.errors import BadInput
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
@@ -114,7 +114,7 @@ class Table:
             while line:
                 if (row_characters := row_characters + len(line)) > MAX_ROW_CHARACTERS:
                     raise csv.Error
-                yield line.replace("\0", " ")  # Old systems pad their fields with it, and PostgreSQL cannot store it.
+                yield tidied(line)
                 line = file.readline(MAX_ROW_CHARACTERS + 1)
 
         quoting = csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE

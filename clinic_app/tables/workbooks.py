@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, time
 from io import BytesIO, StringIO
 from pathlib import Path
+from unicodedata import normalize
 
 import orjson
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -67,7 +68,7 @@ def _packed_sheets(file_name: str) -> Reply:
                 has_long_cell = len(line) > MAX_CELL_CHARACTERS and max(map(len, cells)) > MAX_CELL_CHARACTERS
                 if has_long_cell or text_bytes > MAX_WORKBOOK_BYTES:
                     raise BadInput(TOO_LARGE)
-        sizes.append((name.replace("\0", " "), packed.tell() - start))
+        sizes.append((tidied(name), packed.tell() - start))
     return sizes, packed.getvalue()
 
 
@@ -132,4 +133,9 @@ def _as_text(cell: object) -> str:
         return f"{text}0" if text[-4:-3] == "." else text  # "1.234" could be taken for a thousand and more.
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
-    return str(cell).replace("\0", " ").strip()
+    return tidied(str(cell)).strip()
+
+
+def tidied(text: str) -> str:
+    """Old systems pad their fields with NUL, which PostgreSQL cannot store, and a Mac may write an accent apart."""
+    return normalize("NFC", text.replace("\0", " "))

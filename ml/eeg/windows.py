@@ -2,9 +2,10 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from ml.eeg.recording import Recording, Signal, Stretch
 
 # Read beyond each end of the window, so that the filters have settled inside it.
 MARGIN_SECONDS, MARGIN_CYCLES = 3.0, 1.5
+SAMPLES_A_SECOND_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,18 @@ def read_window(
             offsets = times[first:last] - stretch.start_seconds
             signals = [
                 row
-                for _, alike in groupby(derivation.signals, key=lambda signal: signal.rate_hz)
-                for row in _filtered(recording, stretch, list(alike), offsets, band)
+                for alike in _batches(derivation.signals)
+                for row in _filtered(recording, stretch, alike, offsets, band)
             ]
             window[:, first:last] = derivation.weights @ np.array(signals)
     return window
+
+
+def _batches(signals: Iterable[Signal]) -> Iterator[list[Signal]]:
+    """Signals of one rate, and few enough that a page of the densest recording takes little of the server's memory."""
+    for rate_hz, alike in groupby(signals, key=lambda signal: signal.rate_hz):
+        while batch := list(islice(alike, math.ceil(SAMPLES_A_SECOND_AT_ONCE / max(rate_hz, 1)))):
+            yield batch
 
 
 def _filtered(

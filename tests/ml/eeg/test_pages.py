@@ -130,3 +130,10 @@ def test_a_page_has_the_annotations_that_touch_it(write_edf, sine):
 def test_impossible_pages_are_refused(write_edf, sine, asked):
     with pytest.raises(BadInput, match=r"(?i)choose"):
         page_of(write_edf({"Cz": sine(5)}), *asked)
+
+
+def test_a_dense_recording_is_filtered_a_few_signals_at_a_time_to_the_same_page(write_edf, sine, monkeypatch):
+    recording = read_edf(write_edf({f"E{hz}": sine(hz) for hz in range(2, 9)}))
+    whole = read_page(recording).microvolts
+    monkeypatch.setattr("ml.eeg.windows.SAMPLES_A_SECOND_AT_ONCE", 500)
+    assert np.allclose(read_page(recording).microvolts, whole)

@@ -54,7 +54,7 @@ def documents(source: Source, report: Callable[[int], None] = lambda bytes_read:
                 if line.isspace():
                     continue
                 if is_first and not line.rstrip().endswith("}"):
-                    yield _entries(line + file.read(MAX_DOCUMENT_CHARACTERS), 1)
+                    yield _entries(line + file.read(min(MAX_DOCUMENT_CHARACTERS, source.path.stat().st_size)), 1)
                     return
                 has_lines, is_first = has_lines or not is_first, False
                 yield _entries(line, number)

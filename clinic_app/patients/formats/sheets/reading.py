@@ -95,8 +95,7 @@ class _Sheet:
     def patient(self, row: Row) -> str:
         if self._has_patient:
             own_id = row[self.columns[Role.PATIENT]]
-            is_a_footnote = sum(map(bool, row.values())) == 1
-            return "" if is_a_footnote or own_id.lower().rstrip(":") in self._not_ids else own_id
+            return "" if row.is_footnote or own_id.lower().rstrip(":") in self._not_ids else own_id
         visit = self._visits.get(row[self.columns[Role.VISIT]])
         return visit.patient if visit else ""
 

@@ -24,7 +24,8 @@ from clinic_app.patients.formats.values import (
     stay,
     unless_nothing_known,
 )
-from clinic_app.tables import Row
+from clinic_app.tables import BadCell, Row
+from clinic_app.tables.dates import YEARS
 from ml.language import site_vocabulary
 from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Person, Sex, Status, Subject
@@ -96,6 +97,8 @@ class Omop:
     def _enrol(self, row: Row) -> None:
         sex = SEX_IDS.get(row["genderconceptid"]) or SEXES.get(row["gendersourcevalue"].lower(), Sex.UNKNOWN)
         year, month, day = (int(row.figure(f"{part}ofbirth") or 0) for part in ("year", "month", "day"))
+        if year and year not in YEARS:
+            raise BadCell("Their year_of_birth is not a year.")
         last_month = month or 12
         last_day = day if month and day else calendar.monthrange(year or 1, last_month)[1]
         born = Days(date(year, month or 1, (month and day) or 1), date(year, last_month, last_day)) if year else None

@@ -116,7 +116,13 @@ class TableReader:
                     self._pass_over(table, row, fault, is_problem=True)
                     self._faulty.add((table, row.number))
                     self._misread[layout.name].add(layout.patient(row) if layout.patient else "")
-                    if layout.stage == 0 and layout.patient and not layout.facts and layout.patient(row):
+                    if (
+                        layout.stage == 0
+                        and layout.patient
+                        and not layout.facts
+                        and fault != ORPHANED
+                        and layout.patient(row)
+                    ):
                         self._roll.refuse(layout.patient(row), f"Row {row.number:,} of {table} cannot be read.")
                 elif not layout.facts:
                     used += 1
@@ -148,7 +154,7 @@ class TableReader:
             return TOO_LONG
         try:
             if layout.patient:
-                if not (patient_id := layout.patient(row)):
+                if not (patient_id := layout.patient(row)) or (layout.stage == 0 and row.is_footnote):
                     return ORPHANED
                 if is_rounded(patient_id) or (layout.row_id and is_rounded(layout.row_id(row))):
                     return ROUNDED
