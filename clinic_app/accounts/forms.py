@@ -17,8 +17,9 @@ MAX_PASSWORD_CHARACTERS = 1000
 
 def _password(label: str, autocomplete: str = "current-password", *, help_text: str = "", **attributes: Any) -> Any:
     widget = forms.PasswordInput({"autocomplete": autocomplete, **attributes})
-    options = {"strip": False, "max_length": MAX_PASSWORD_CHARACTERS, "help_text": help_text}
-    return forms.CharField(label=label, widget=widget, **options)
+    return forms.CharField(
+        label=label, widget=widget, strip=False, max_length=MAX_PASSWORD_CHARACTERS, help_text=help_text
+    )
 
 
 class CodeField(forms.RegexField):

@@ -52,6 +52,7 @@ class User(AbstractBaseUser):
 
     USERNAME_FIELD = "username"
     objects = UserManager()
+    authenticator_set: models.Manager  # allauth's, which has no types.
 
     class Meta:
         ordering = ["username"]

@@ -31,7 +31,7 @@ def current(request: HttpRequest) -> SignIn | None:
     """Signs out a session that has gone idle, or that an administrator has ended."""
     if not isinstance(user := request.user, User):
         return None
-    sign_in = user.sign_ins.filter(pk=request.session.get(SESSION_KEY)).first()
+    sign_in = user.sign_ins.filter(pk=request.session.get(SESSION_KEY, 0)).first()
     if sign_in is None:
         logout(request)
     elif not sign_in.seconds_left:
@@ -57,4 +57,4 @@ def attach_to_session(*, request: HttpRequest, user: User, **signal: Any) -> Non
 
 
 def detach_from_session(*, request: HttpRequest, **signal: Any) -> None:
-    SignIn.objects.filter(pk=request.session.get(SESSION_KEY)).delete()
+    SignIn.objects.filter(pk=request.session.get(SESSION_KEY, 0)).delete()

@@ -79,18 +79,16 @@ class GuardedSocket(AsyncJsonWebsocketConsumer):
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None, **kwargs: Any) -> None:
         if not self.message_types:
-            return None
+            return
         self._arrivals.append(time.monotonic())
         if len(self._arrivals) == MAX_MESSAGES and self._arrivals[-1] - self._arrivals[0] < PER_SECONDS:
-            return await self.close(CLOSE_TOO_FAST)
-        if not await self._is_allowed():
-            return await self.close(CLOSE_DENIED)
-        try:
-            message = orjson.loads(text_data or "")
-        except orjson.JSONDecodeError:
-            message = None
-        is_known = isinstance(message, dict) and self.type_of(message) in self.message_types
-        return await (self.receive_json(message) if is_known else self.close(CLOSE_MALFORMED))
+            await self.close(CLOSE_TOO_FAST)
+        elif not await self._is_allowed():
+            await self.close(CLOSE_DENIED)
+        elif isinstance(message := _json_in(text_data), dict) and self.type_of(message) in self.message_types:
+            await self.receive_json(message)
+        else:
+            await self.close(CLOSE_MALFORMED)
 
     @classmethod
     async def encode_json(cls, content: Any) -> str:
@@ -103,14 +101,14 @@ class GuardedSocket(AsyncJsonWebsocketConsumer):
         return headers.get(b"origin") in ours
 
     async def _keep_checking(self) -> None:
-        is_allowed = True
         try:
-            while is_allowed:
+            await asyncio.sleep(WATCH_SECONDS)
+            while await self._is_allowed():
                 await asyncio.sleep(WATCH_SECONDS)
-                is_allowed = await self._is_allowed()
         except DatabaseError:
-            return await self.close(CLOSE_UNCHECKED)
-        return await self.close(CLOSE_DENIED)
+            await self.close(CLOSE_UNCHECKED)
+        else:
+            await self.close(CLOSE_DENIED)
 
     @sync_to_async  # Channels' own wrapper would reopen the database for every key press.
     def _is_allowed(self) -> bool:
@@ -137,6 +135,13 @@ class GuardedSocket(AsyncJsonWebsocketConsumer):
         is_allowed = allows(self.user, self.ability, at=self.scope["path"])
         self._allowed_by = rows if is_allowed else None
         return is_allowed
+
+
+def _json_in(text: str | None) -> Any:
+    try:
+        return orjson.loads(text or "")
+    except orjson.JSONDecodeError:
+        return None
 
 
 def _rows_behind(session_key: str, sign_in: SignIn) -> tuple[Any, ...] | None:
