@@ -32,7 +32,7 @@ PLAIN_SUFFIXES = (".dcm", ".png", ".jpg", ".jpeg", ".edf", ".bdf", ".fif", ".set
 
 class PageForm(forms.Form):
     start = forms.FloatField()
-    montage = forms.CharField()
+    montage = forms.CharField(max_length=100)
     low = forms.FloatField(min_value=0.1, max_value=10)
     high = forms.FloatField(min_value=15, max_value=100)
     notch = forms.TypedMultipleChoiceField(choices={50: "50", 60: "60"}, coerce=int, required=False)
