@@ -239,6 +239,12 @@ def test_a_first_presentation_suits_a_diagnostic_study_better_than_one_of_relaps
     assert scores[0] > scores[1] > scores[2]
 
 
+def test_a_trial_of_an_acute_illness_favours_whoever_has_just_come_in_with_it():
+    cohort = noted(new="She was admitted with gout.", old="She has gout.")
+    for title, expected in (("Colchicine in acute gout", [1, 0]), ("Colchicine in gout", [0, 0])):
+        assert screen(trial(title=title), cohort, TODAY).signals["is_urgent"].tolist() == expected
+
+
 def test_each_criterion_shares_one_unit_of_attention_among_the_visits_oldest_first():
     facts = [fact("a", "Eczema"), fact("a", "Gout", days_ago=400), fact("a", "Migraine", days_ago=400)]
     criteria = [read_criterion("inclusion", "Gout"), read_criterion("exclusion", "Eczema")]
