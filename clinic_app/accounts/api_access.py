@@ -85,6 +85,4 @@ class HasAbility(BasePermission):
 def explain_refusal(error: Exception, context: dict[str, Any]) -> Response | None:
     from rest_framework.views import exception_handler  # That module loads this one through the settings.
 
-    if isinstance(error, RecursionError) and context["request"].content_type.startswith("application/json"):
-        error = ParseError("The JSON is nested too deep.")
     return exception_handler(ParseError(str(error)) if isinstance(error, BadInput) else error, context)
