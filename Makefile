@@ -4,6 +4,13 @@ BIN := .venv/bin
 PIP_OPTIONS ?=
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
+# Their subject is a model, a format or a page. Other tests make the same kinds of query in less time.
+NOT_REPEATED := accounts/test_oidc.py accounts/test_users.py crashes demo fuzzing serving \
+	patients/formats patients/test_sheet_imports.py \
+	reports/exports reports/test_manifests.py reports/test_proposals.py reports/test_viewers.py \
+	trials/registry trials/test_corrections.py trials/test_export.py trials/test_plans.py trials/views/test_screenings.py
+REPEATED := -m "services or database and not slow" $(addprefix --ignore tests/,$(NOT_REPEATED))
+
 .PHONY: run install test test-services check fix wheel offline
 
 run: .venv/installed  ## Serve the demo clinic
@@ -14,8 +21,8 @@ install: .venv/installed-dev  ## Everything that running, testing and checking n
 test: install
 	$(PYTEST)
 
-test-services: install  ## Again on a throwaway PostgreSQL and Redis: apt-get install postgresql redis-server
-	$(PYTEST) --ds tests.services.settings --ignore tests/ml -m "services or database and not slow"
+test-services: install  ## Again on a throwaway PostgreSQL and Redis. ALL=1 leaves out only tests/ml.
+	$(PYTEST) --ds tests.services.settings --ignore tests/ml $(if $(ALL),,$(REPEATED))
 
 check: install
 	$(BIN)/ruff check .

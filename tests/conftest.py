@@ -26,6 +26,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker("database")
+        if "postgresql" in item.name.partition("[")[2]:  # A case for that engine.
+            item.add_marker("services")
 
 
 @pytest.fixture(scope="session")

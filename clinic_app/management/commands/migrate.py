@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandError
 from django.core.management.commands import migrate
 from django.db import connection
@@ -12,7 +11,7 @@ class Command(migrate.Command):
     """Servers, workers and commands all migrate as they start, and may start together."""
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        if settings.DATABASE_URL and (why := connection.obstacle()):  # type: ignore[attr-defined]
+        if connection.vendor == "postgresql" and (why := connection.obstacle()):  # type: ignore[attr-defined]
             raise CommandError(f"Cannot use the database. {why}")
         return super().execute(*args, **options)
 
