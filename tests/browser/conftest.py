@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from axe_playwright_python.base import AXE_SCRIPT
 from django.conf import settings
 from playwright.sync_api import Error, Page, expect, sync_playwright
 
@@ -24,6 +25,19 @@ UNSEEN_FEATURES = (
 # Chromium says nothing of a violation that a script catches.
 REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
     console.error(`Content Security Policy: ${event.effectiveDirective} at ${event.sourceFile}:${event.lineNumber}`))"""
+# Only contrast depends on the theme, so the other rules run once.
+FIND_BARRIERS = """async () => {
+    const root = document.documentElement, theme = root.dataset.theme, barriers = [];
+    for (const [name, runOnly] of [["light", undefined], ["dark", ["color-contrast", "link-in-text-block"]]]) {
+        root.dataset.theme = name;
+        for (const { id, nodes } of (await axe.run({ runOnly, resultTypes: ["violations"] })).violations) {
+            const grave = nodes.filter((node) => ["serious", "critical"].includes(node.impact));
+            barriers.push(...grave.map((node) => `${name} ${id} at ${node.target}: ${node.failureSummary}`));
+        }
+    }
+    root.dataset.theme = theme;
+    return barriers;
+}"""
 ROLES = ("coordinator", "clinician", "administrator")
 ADD_USERS = f"""
 from django.core.management import call_command
@@ -128,6 +142,14 @@ def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=[f"--disable-features={UNSEEN_FEATURES}"])
+
+
+def expect_accessible(page):
+    """axe-core finds nothing serious or critical in the page as it now stands, in either theme."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    barriers = page.evaluate(FIND_BARRIERS)
+    assert not barriers, "\n".join(barriers)
 
 
 def is_foreign(url):
