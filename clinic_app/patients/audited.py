@@ -27,7 +27,7 @@ def audited_patient(request: SignedInRequest) -> HttpResponse:
     )
     words = typed.cleaned_data["words"] if typed.is_valid() else ""
     pk = chosen.cleaned_data["patient"] if chosen.is_valid() else None
-    found = list(patients.matching(words)[:MOST_CHOICES] if words else patients.filter(pk=pk or 0))
+    found = list(patients.matching(words)[:MOST_CHOICES] if words else patients.filter(pk=pk) if pk else ())
     if found:
         audit.record(audit.Action.READ, "patient search", by=request.user, patient_ids=[each.pk for each in found])
     filters = {name: value for name in KEPT_FILTERS if (value := request.POST.get(name))}

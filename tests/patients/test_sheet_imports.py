@@ -59,8 +59,9 @@ def test_the_page_previews_a_mapping_and_refuses_one_that_cannot_work(client, co
     assert not SheetLayout.objects.exists()
 
 
-def test_a_cancelled_import_leaves_no_files_or_samples(api, coordinator, waiting):
-    assert api(coordinator).post(f"/api/jobs/{waiting.pk}/cancel/").status_code == 204
+def test_a_cancelled_import_leaves_no_files_or_samples(api, coordinator, waiting, django_capture_on_commit_callbacks):
+    with django_capture_on_commit_callbacks(execute=True):
+        assert api(coordinator).post(f"/api/jobs/{waiting.pk}/cancel/").status_code == 204
     waiting.refresh_from_db()
     assert (waiting.state, waiting.receipt, any(store().walk("uploads"))) == ("failed", {}, False)
 
