@@ -65,7 +65,7 @@ class Exports(viewsets.ViewSet):
 
     @extend_schema(
         parameters=[OpenApiParameter("id", int, "path"), OpenApiParameter("name", str, "path", enum=list(FORMATS))],
-        responses={(200, each.media_type): bytes for each in FORMATS.values()},
+        responses={(200, each.media_type): dict if each.suffix == "json" else bytes for each in FORMATS.values()},
     )
     @action(detail=True, url_path=r"export/(?P<name>\w+)")
     def export(self, request: Request, pk: str, name: str) -> HttpResponse:
