@@ -36,7 +36,7 @@ def confined(read: Callable[..., Reply], *arguments: Any, seconds: float, otherw
         reply, content = child.exchange(request)
     except BaseException as error:
         child.close()  # Half a reply left in the pipe would be taken for the next patient's.
-        if isinstance(error, OSError | ValueError):
+        if isinstance(error, BrokenPipeError | json.JSONDecodeError):
             raise BadInput(otherwise) from error
         raise
     finally:
@@ -100,7 +100,7 @@ def close_children() -> None:
 
 
 def _serve() -> None:
-    with suppress(ValueError):  # There is a lower cap already.
+    if sys.platform == "linux" and not 0 <= resource.getrlimit(resource.RLIMIT_DATA)[0] <= MAX_MEMORY_BYTES:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the patient's details.
     with os.fdopen(os.dup(1), "wb") as replies:
