@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 SHEET = """Diabetes clinic, spring
@@ -9,7 +8,6 @@ A1042;Nora Quist;25.04.1960;8,1;03.11.2025
 """
 
 
-@pytest.mark.services
 def test_a_coordinator_maps_a_sheet_reads_the_chart_and_undoes_the_import(clinic, page, tmp_path):
     (tmp_path / "clinic.csv").write_text(SHEET)
     clinic.sign_in(page, "coordinator")
