@@ -24,7 +24,7 @@ from clinic_app.accounts.models import User
 from clinic_app.demo import patients
 from clinic_app.patients.models import Fact
 from clinic_app.reports.models import Report, Study
-from clinic_app.reports.storage import keep_original
+from clinic_app.reports.originals import keep_original
 from clinic_app.sources import Source
 
 patients.fill(by=User.objects.operator(), today=datetime.date(2026, 6, 1), count=100)

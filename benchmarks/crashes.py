@@ -68,7 +68,7 @@ def _check_index() -> None:
     """Each sentence has the weights that it has in an index made from scratch."""
     from whoosh.index import open_dir
 
-    from clinic_app.reports.sentence_index import SentenceIndex, index_folder
+    from clinic_app.reports.suggestions.sentence_index import SentenceIndex, index_folder
     from ml.clara.prototypes.documents import INDEX_NAME
     from ml.studies import Modality
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from clinic_app.reports.checks import Kind, concerns
+from clinic_app.reports.signing.checks import Kind, concerns
 from ml.figures import Cell, Table
 from ml.studies import Modality
 

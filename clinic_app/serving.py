@@ -70,7 +70,7 @@ def _answer_requests(listener: socket.socket) -> None:
     import uvicorn
 
     from clinic_app.asgi import application
-    from clinic_app.reports.suggesting import warm_up
+    from clinic_app.reports.suggestions.suggesting import warm_up
     from clinic_app.request_limits import MAX_HEAD_BYTES
 
     sys.setswitchinterval(0.001)  # A key press changes thread four times, and would wait 5 ms at each.

@@ -22,8 +22,8 @@ from clinic_app import urls
 from clinic_app.accounts.models import ApiToken, SignIn, User
 from clinic_app.accounts.sockets import CLOSE_DENIED, CLOSE_MALFORMED
 from clinic_app.accounts.trail.models import AuditEvent
-from clinic_app.reports import suggesting
 from clinic_app.reports.routing import socket_routes
+from clinic_app.reports.suggestions import suggesting
 from clinic_app.storage import store
 from ml.studies import Modality
 from tests.accounts.browsers import PATIENCE_SECONDS, socket_of

@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from clinic_app import storage
-from clinic_app.reports import suggesting
+from clinic_app.reports.suggestions import suggesting
 
 REMEMBERED_SECONDS = 2
 logger = logging.getLogger(__name__)

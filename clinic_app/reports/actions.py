@@ -13,9 +13,6 @@ from clinic_app.jobs.models import Job
 from clinic_app.patients.actions import file_note
 from clinic_app.patients.models import Patient
 from clinic_app.patients.turns import lock_records
-from clinic_app.reports import sentence_batches, signing
-from clinic_app.reports.checks import BLANK
-from clinic_app.reports.critical import Critical, Entry, check_entry
 from clinic_app.reports.models import (
     MODALITIES,
     Addendum,
@@ -28,6 +25,10 @@ from clinic_app.reports.models import (
     Study,
 )
 from clinic_app.reports.sections import CLINICAL, PERSONAL
+from clinic_app.reports.signing import reviews
+from clinic_app.reports.signing.checks import BLANK
+from clinic_app.reports.signing.critical import Critical, Entry, check_entry
+from clinic_app.reports.suggestions import sentence_batches
 from ml.errors import BadInput
 from ml.language.terminology import terminology
 from ml.studies import Modality
@@ -48,7 +49,7 @@ class Conflict(BadInput):
 class NotReady(BadInput):
     """The checks found something that must be put right, or that the signer has not yet overruled."""
 
-    def __init__(self, review: signing.Review) -> None:
+    def __init__(self, review: reviews.Review) -> None:
         super().__init__(" ".join(dict.fromkeys(concern.message for concern in review.concerns)))
         self.review = review
 
@@ -111,7 +112,7 @@ def save_draft(
 def sign(*, study: Study, revision: int, edition: int, despite_warnings: bool = False, by: User) -> Report:
     """Freeze the report, if its text (`revision`) and its patient and views (`edition`) are those the signer saw."""
     report = _unchanged_report(study, revision, edition)
-    review = signing.review(report)
+    review = reviews.review(report)
     if review.is_blocked or (review.concerns and not despite_warnings):
         raise NotReady(review)
     report.signed_at, report.signed_by, report.signed_as = timezone.now(), by, str(by)
@@ -146,7 +147,7 @@ def add_addendum(*, study: Study, text: str, withdrawn: Sequence[str] = (), by: 
         sentence_batches.change(Precedent.objects.filter(report=report), **left, anchors=[])
     # Whoever was told of a left pneumothorax must hear that it is on the right.
     known = {each.finding for each in report.critical_results.all() if each.sentence in standing.difference(withdrawn)}
-    _open_critical_results(report, [c for c in signing.critical_in([text], study.modality) if c.finding not in known])
+    _open_critical_results(report, [c for c in reviews.critical_in([text], study.modality) if c.finding not in known])
     return addendum
 
 

@@ -16,9 +16,12 @@ from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.patients.models import Patient
-from clinic_app.reports import actions, proposals, serializers, signing, suggesting, viewers
+from clinic_app.reports import actions, serializers
 from clinic_app.reports.exports.routes import Exports
 from clinic_app.reports.models import MODALITIES, CriticalResult, Macro, Study
+from clinic_app.reports.signing import reviews
+from clinic_app.reports.suggestions import proposals, suggesting
+from clinic_app.reports.views import viewers
 from clinic_app.reports.worklist import next_study, open_study, record_reading
 from ml.clara.anchors import look_up
 from ml.studies import Modality
@@ -114,7 +117,7 @@ class Studies(viewsets.GenericViewSet):
     def checks(self, request: Request, pk: str) -> Response:
         """What the checks before signing make of the saved draft, and its critical findings."""
         report = open_study(pk, by=actor(request), reading="checks").report
-        return Response(serializers.ReviewSerializer(signing.review(report)).data)
+        return Response(serializers.ReviewSerializer(reviews.review(report)).data)
 
     @extend_schema(request=serializers.SignatureSerializer, responses=SAVED_OR_CONFLICT)
     @action(detail=True, methods=["post"])
@@ -223,7 +226,7 @@ class CriticalFindings(viewsets.GenericViewSet):
 
     def retrieve(self, request: Request, modality: str) -> Response:
         """The site's list of critical findings."""
-        return Response({"entries": signing.critical_list(self._known(modality))})
+        return Response({"entries": reviews.critical_list(self._known(modality))})
 
     def update(self, request: Request, modality: str) -> Response:
         """Replace the list. It applies to reports signed from now on."""

@@ -1,5 +1,5 @@
 from django.urls import path
 
-from clinic_app.reports.consumers import EditorSocket
+from clinic_app.reports.suggestions.consumers import EditorSocket
 
 socket_routes = [path("studies/<int:pk>/suggestions/", EditorSocket.as_asgi())]

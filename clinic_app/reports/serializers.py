@@ -5,8 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from clinic_app.jobs.api import UploadSerializer
-from clinic_app.reports import critical, sections
-from clinic_app.reports.checks import Kind
+from clinic_app.reports import sections
 from clinic_app.reports.models import (
     MAX_ANCHOR_CHARACTERS,
     MAX_ANCHORS,
@@ -22,6 +21,8 @@ from clinic_app.reports.models import (
     Study,
     StudyFile,
 )
+from clinic_app.reports.signing import critical
+from clinic_app.reports.signing.checks import Kind
 from ml.clara.reports import Section
 
 

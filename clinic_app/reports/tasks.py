@@ -1,8 +1,10 @@
 from clinic_app.accounts.models import User
 from clinic_app.jobs.kinds import Receipt, Run, chore, job_kind
-from clinic_app.reports import actions, archive, encoding, intake
+from clinic_app.reports import actions
 from clinic_app.reports.actions import ANALYSIS_JOB, ARCHIVE_JOB, STUDIES_JOB
+from clinic_app.reports.intake import encoding, receiving
 from clinic_app.reports.models import Status, Study
+from clinic_app.reports.suggestions import archive
 from clinic_app.sources import Skipped
 from ml.studies import Modality
 
@@ -11,7 +13,7 @@ from ml.studies import Modality
 def import_studies(run: Run) -> Receipt:
     damaged: list[Skipped] = []
     with run.sources(on_damage=damaged.append) as sources:
-        return intake.take_in(sources, damaged, run.job.scratch_folder, by=run.job.by, progress=run.report)
+        return receiving.take_in(sources, damaged, run.job.scratch_folder, by=run.job.by, progress=run.report)
 
 
 @job_kind(ANALYSIS_JOB)

@@ -15,13 +15,14 @@ from torch import Tensor, nn
 from tqdm import trange
 
 from ml.auroc import auroc
+from ml.devices import device
 from ml.eeg.edf import read_edf
 from ml.eeg.epochs import EPOCH_SECONDS, RATE_HZ, epochs
 from ml.eeg.network import with_head
 from ml.eeg.waveforms import EVENTS, Waveforms
 from ml.eeg.whole_head import nearest_average
 from ml.errors import BadInput
-from ml.runtime import device, save_checkpoint
+from ml.runtime import save_checkpoint
 
 STEPS, BATCH = 800, 16
 EXAMPLES_OF_EACH_EVENT = 60

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from ml.runtime import device
+from ml.devices import device
 from ml.xray.corpus import Example, Role
 from ml.xray.network import EMBEDDING_WIDTH, NAMES, TopLayers
 

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from ml.devices import device
 from ml.errors import BadInput
 from ml.linear import Refit
-from ml.runtime import device, load_checkpoint, save_checkpoint
+from ml.runtime import load_checkpoint, save_checkpoint
 from ml.xray.analysis import objection, trained_network
 from ml.xray.network import CHANNELS, NAMES, REGIONS, prepared, regions
 from ml.xray.reading import read_film

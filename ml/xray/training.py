@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from tqdm import trange
 
 from ml.auroc import auroc
+from ml.devices import device
 from ml.linear import fit_logistic, fit_ridge
-from ml.runtime import device, save_checkpoint
+from ml.runtime import save_checkpoint
 from ml.xray.corpus import Example, Role, read_examples
 from ml.xray.distortions import jittered, spoiled
 from ml.xray.fine_tuning import anchor_labels, fine_tune

@@ -31,7 +31,7 @@ from clinic_app.demo import patients
 from clinic_app.jobs import actions, kinds, running, staging, uploads
 from clinic_app.jobs.models import Job
 from clinic_app.reports.models import Report, Study, StudyFile
-from clinic_app.reports.storage import keep_original
+from clinic_app.reports.originals import keep_original
 from clinic_app.sources import Source
 from clinic_app.storage import store
 from clinic_app.storage.folder import FolderStore

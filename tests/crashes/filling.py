@@ -40,8 +40,8 @@ def exercise(disk, log):
     from clinic_app.accounts.trail.verification import verify
     from clinic_app.jobs import running
     from clinic_app.patients.models import Fact, Patient
-    from clinic_app.reports import suggesting
     from clinic_app.reports.models import Report, Study
+    from clinic_app.reports.suggestions import suggesting
     from tests.crashes.client import Client
 
     running.ROOM_TO_START_BYTES = 0  # So that the disk fills in the middle of the job.

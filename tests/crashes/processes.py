@@ -43,7 +43,7 @@ def load_models(criteria):
     import numpy as np
 
     from clinic_app.reports.models import Study
-    from clinic_app.reports.suggesting import start_session
+    from clinic_app.reports.suggestions.suggesting import start_session
     from clinic_app.trials import release, screening  # noqa: F401
     from ml.deepenroll.cohort import Cohort
     from ml.deepenroll.screening import screen

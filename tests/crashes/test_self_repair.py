@@ -10,7 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from clinic_app.jobs import queue
 from clinic_app.reports import actions
 from clinic_app.reports.models import Study
-from clinic_app.reports.side_process import SideProcess
+from clinic_app.reports.suggestions.side_process import SideProcess
 from clinic_app.storage import site_models, store
 from clinic_app.trials import results
 from clinic_app.trials.models import Cells, Screening

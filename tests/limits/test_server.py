@@ -26,7 +26,7 @@ from django.test import Client
 from clinic_app import api_limits
 from clinic_app.accounts import actions, sockets
 from clinic_app.accounts.models import User
-from clinic_app.reports import suggesting
+from clinic_app.reports.suggestions import suggesting
 from clinic_app.reports.models import Report, Study
 
 api_limits.RequestRate.rate, sockets.MAX_MESSAGES, sockets.PER_SECONDS = "20/hour", 20, 3600

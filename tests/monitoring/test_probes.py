@@ -11,7 +11,7 @@ from clinic_app.jobs.models import Job
 from clinic_app.monitoring import readiness
 from clinic_app.monitoring.models import Worker
 from clinic_app.monitoring.tasks import report_alive
-from clinic_app.reports import suggesting
+from clinic_app.reports.suggestions import suggesting
 
 TOKEN = "a-token-for-prometheus-alone"
 

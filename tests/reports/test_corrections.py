@@ -6,8 +6,9 @@ import pytest
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from clinic_app.reports import actions, suggesting
+from clinic_app.reports import actions
 from clinic_app.reports.models import Addendum, CriticalResult, Study
+from clinic_app.reports.suggestions import suggesting
 from ml.errors import BadInput
 
 EFFUSION, FISSURE = "There is a moderate left pleural effusion.", "The azygos fissure is incidentally demonstrated."

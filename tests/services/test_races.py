@@ -16,8 +16,9 @@ from clinic_app.patients import actions as patients
 from clinic_app.patients.cohorts import changed_since, records_version
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions as reports
-from clinic_app.reports import filing, sentence_batches
+from clinic_app.reports.intake import filing
 from clinic_app.reports.models import Precedent, Report, Study
+from clinic_app.reports.suggestions import sentence_batches
 from clinic_app.trials import actions as trials
 from clinic_app.trials import schedule
 from clinic_app.trials.models import Screening, Status, Trial

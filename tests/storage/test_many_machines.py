@@ -11,7 +11,7 @@ from django.core.management import call_command
 from clinic_app.jobs import actions, kinds, leftovers, running, staging, uploads
 from clinic_app.jobs.models import Job
 from clinic_app.reports import actions as reports
-from clinic_app.reports import encoding
+from clinic_app.reports.intake import encoding
 from clinic_app.reports.models import StudyFile
 from clinic_app.storage import site_models, start, store
 from ml.errors import BadInput

@@ -25,10 +25,10 @@ from clinic_app.jobs.models import Job
 from clinic_app.patients import actions as records
 from clinic_app.patients.formats.sheets.mapping import SheetMapping
 from clinic_app.patients.models import Patient
-from clinic_app.reports.consumers import EditorSocket
 from clinic_app.reports.models import CriticalResult, Report, Study
 from clinic_app.reports.routing import socket_routes
-from clinic_app.reports.side_process import SideProcess
+from clinic_app.reports.suggestions.consumers import EditorSocket
+from clinic_app.reports.suggestions.side_process import SideProcess
 from clinic_app.trials import actions as trials
 from clinic_app.trials import alignments, long_exports
 from clinic_app.trials.matches import Lists, Selection

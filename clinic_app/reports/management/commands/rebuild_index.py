@@ -3,7 +3,7 @@ from typing import Any
 from clinic_app.accounts import audit
 from clinic_app.accounts.commands import ClinicCommand
 from clinic_app.reports.models import MODALITIES
-from clinic_app.reports.sentence_index import SentenceIndex
+from clinic_app.reports.suggestions.sentence_index import SentenceIndex
 from ml.studies import Modality
 
 

@@ -4,8 +4,8 @@ from django import forms
 from django.utils import timezone
 
 from clinic_app.jobs.forms import UploadForm
-from clinic_app.reports import critical
 from clinic_app.reports.models import MAX_SECTION_CHARACTERS, MODALITIES, Macro, Means
+from clinic_app.reports.signing import critical
 from ml.errors import BadInput
 from ml.records import Days, Sex
 

@@ -7,9 +7,10 @@ from django.shortcuts import redirect, render
 
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
-from clinic_app.reports import actions, critical, signing
-from clinic_app.reports.forms import CriticalEntryForm, MacroForm
+from clinic_app.reports import actions
 from clinic_app.reports.models import MODALITIES
+from clinic_app.reports.signing import critical, reviews
+from clinic_app.reports.views.forms import CriticalEntryForm, MacroForm
 from ml.errors import BadInput
 from ml.studies import Modality
 
@@ -39,7 +40,7 @@ def macros(request: SignedInRequest) -> HttpResponse:
 @requires(Ability.ADMINISTER)
 def critical_findings(request: SignedInRequest) -> HttpResponse:
     modality = Modality.EEG if request.GET.get("modality") == Modality.EEG else Modality.XRAY
-    current = [{**entry, "wordings": ", ".join(entry["wordings"])} for entry in signing.critical_list(modality)]
+    current = [{**entry, "wordings": ", ".join(entry["wordings"])} for entry in reviews.critical_list(modality)]
     rows = CriticalEntries(request.POST or None, initial=current)
     try:
         if rows.is_valid():

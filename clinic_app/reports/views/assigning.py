@@ -11,7 +11,7 @@ from clinic_app.accounts.roles import Ability
 from clinic_app.patients.actions import find_or_register
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions
-from clinic_app.reports.forms import ChoiceOfPatientForm, NewPatientForm
+from clinic_app.reports.views.forms import ChoiceOfPatientForm, NewPatientForm
 from clinic_app.reports.worklist import open_study
 from ml.errors import BadInput
 

@@ -15,7 +15,7 @@ from clinic_app.accounts import audit
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
-from clinic_app.reports import storage
+from clinic_app.reports import originals
 from clinic_app.reports.models import Study, StudyFile
 from clinic_app.reports.viewing_copies import pixels_of, recording_of
 from clinic_app.reports.worklist import open_study
@@ -107,7 +107,7 @@ def download(study_id: int, file_id: int, *, by: User) -> StreamingHttpResponse:
     suffix = ".zip" if is_bundle(first_bytes(file.path)) else suffix if suffix in PLAIN_SUFFIXES else ""
     disposition = content_disposition_header(True, f"study-{study_id}-{file_id}{suffix}")
     headers = {"Content-Disposition": disposition, "Content-Length": file.size_bytes}
-    return StreamingHttpResponse(storage.original_blocks(file), "application/octet-stream", headers=headers)
+    return StreamingHttpResponse(originals.original_blocks(file), "application/octet-stream", headers=headers)
 
 
 def _open_file(study_id: int, file_id: int, part: str, *, by: User) -> StudyFile:

@@ -10,8 +10,8 @@ from django.db import transaction
 
 from clinic_app.jobs.models import Job
 from clinic_app.reports.models import Precedent
-from clinic_app.reports.sentence_batches import withdraw
-from clinic_app.reports.sentence_index import SentenceIndex, index_folder
+from clinic_app.reports.suggestions.sentence_batches import withdraw
+from clinic_app.reports.suggestions.sentence_index import SentenceIndex, index_folder
 from ml.clara.prototypes import PrototypeIndex
 from ml.studies import Modality
 

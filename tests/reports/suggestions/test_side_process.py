@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from clinic_app.reports.side_process import SideProcess
+from clinic_app.reports.suggestions.side_process import SideProcess
 
 
 def test_calls_run_in_one_other_process_which_is_replaced_if_it_dies():

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.utils.dateformat import format as format_date
 
 from clinic_app.accounts.models import User
-from clinic_app.reports import suggesting
 from clinic_app.reports.models import Study
+from clinic_app.reports.suggestions import suggesting
 from clinic_app.reports.worklist import others_of, priors_among
 from ml.studies import Modality
 

@@ -8,7 +8,7 @@ from asgiref.sync import async_to_sync
 from django.urls import reverse
 
 from clinic_app.accounts.trail.models import AuditEvent
-from clinic_app.reports import encoding
+from clinic_app.reports.intake import encoding
 from clinic_app.reports.models import Study
 from tests.ml.eeg.test_vendors import brainvision
 

@@ -13,7 +13,7 @@ from clinic_app.accounts.models import User
 from clinic_app.accounts.sockets import CLOSE_DENIED, CLOSE_MALFORMED
 from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.asgi import application
-from clinic_app.reports import suggesting
+from clinic_app.reports.suggestions import suggesting
 from ml.studies import Modality
 
 pytestmark = pytest.mark.django_db(transaction=True)

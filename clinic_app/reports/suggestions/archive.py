@@ -12,7 +12,7 @@ from clinic_app.accounts.models import User
 from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.reports.formats import read_archive
 from clinic_app.reports.models import Precedent
-from clinic_app.reports.sentence_index import SentenceIndex
+from clinic_app.reports.suggestions.sentence_index import SentenceIndex
 from clinic_app.sources import Skipped, Source
 from ml.clara.reports import PastReport
 from ml.errors import BadInput

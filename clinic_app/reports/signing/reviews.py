@@ -1,10 +1,10 @@
-"""What stands between a saved draft and its signature: the checks, and the site's critical findings."""
+"""A saved draft as its signer is shown it: the checks' concerns, and the site's critical findings."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from clinic_app.reports import checks, critical
 from clinic_app.reports.models import CriticalList, Report
+from clinic_app.reports.signing import checks, critical
 from ml.studies import Modality
 
 MOVED = "This draft was begun while the study was filed under another patient. Check that nothing in it is about them."

@@ -5,10 +5,10 @@ from dataclasses import asdict
 import pytest
 
 from clinic_app.accounts.models import User
-from clinic_app.reports import proposals
-from clinic_app.reports.checks import concerns
 from clinic_app.reports.models import Report, Study
-from clinic_app.reports.signing import critical_in
+from clinic_app.reports.signing.checks import concerns
+from clinic_app.reports.signing.reviews import critical_in
+from clinic_app.reports.suggestions import proposals
 from ml.studies import Analysis, Modality
 
 

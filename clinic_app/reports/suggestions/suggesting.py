@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.conf import settings
 from django.db import connection
 
-from clinic_app.reports import sentence_batches
-from clinic_app.reports.editor_messages import request_from, sections_in
-from clinic_app.reports.index_calls import draft_apart
 from clinic_app.reports.models import Study
-from clinic_app.reports.sentence_index import ANY_QUERY, SentenceIndex, index_folder
-from clinic_app.reports.side_process import SideProcess
+from clinic_app.reports.suggestions import sentence_batches
+from clinic_app.reports.suggestions.editor_messages import request_from, sections_in
+from clinic_app.reports.suggestions.index_calls import draft_apart
+from clinic_app.reports.suggestions.sentence_index import ANY_QUERY, SentenceIndex, index_folder
+from clinic_app.reports.suggestions.side_process import SideProcess
 from ml.clara import prototypes
 from ml.clara.candidates import Candidates, Query
 from ml.clara.reports import Ask, Drafted

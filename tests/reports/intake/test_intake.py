@@ -10,7 +10,8 @@ from pydicom.fileset import FileSet
 
 from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.patients.models import Patient
-from clinic_app.reports import actions, encoding, intake
+from clinic_app.reports import actions
+from clinic_app.reports.intake import encoding, receiving
 from clinic_app.reports.models import Study, StudyFile
 from ml.studies import ANCHORS, Modality
 from tests.reports.made_up_studies import write_eeg, write_film
@@ -19,7 +20,7 @@ UID = "1.2.826.0.1.3680043.8.498.7"
 
 
 def test_each_file_in_an_archive_gets_one_outcome_and_the_totals_add_up(upload, tmp_path, monkeypatch):
-    monkeypatch.setattr(intake, "FILES_PER_BATCH", 3)
+    monkeypatch.setattr(receiving, "FILES_PER_BATCH", 3)
     drive = tmp_path / "drive"
     frontal = write_film(drive / "a" / "frontal", StudyInstanceUID=UID)
     write_film(drive / "z" / "lateral.dcm", StudyInstanceUID=UID, ViewPosition="LL")

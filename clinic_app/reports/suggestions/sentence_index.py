@@ -13,9 +13,9 @@ from django.db.models import QuerySet
 from filelock import FileLock, Timeout
 
 from clinic_app.checksums import checksum_of
-from clinic_app.reports.index_calls import on_index
 from clinic_app.reports.models import Precedent, PrecedentBatch
-from clinic_app.reports.sentence_batches import REPORTS_PER_BATCH, batches
+from clinic_app.reports.suggestions.index_calls import on_index
+from clinic_app.reports.suggestions.sentence_batches import REPORTS_PER_BATCH, batches
 from ml.clara.candidates import Query
 from ml.clara.prototypes import IndexUnavailable, PrototypeIndex
 from ml.clara.reports import Section

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinic_app.reports.checks import concerns
-from clinic_app.reports.critical import critical_findings, shipped_list
+from clinic_app.reports.signing.checks import concerns
+from clinic_app.reports.signing.critical import critical_findings, shipped_list
 from ml.studies import Modality
 
 XRAY, EEG = Modality.XRAY, Modality.EEG

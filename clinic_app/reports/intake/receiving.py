@@ -16,9 +16,10 @@ from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.patients.turns import lock_records
-from clinic_app.reports import encoding, filing, storage
+from clinic_app.reports import originals
+from clinic_app.reports.intake import encoding, filing
+from clinic_app.reports.intake.sorting import Arrival, Fate, Item, sort_upload
 from clinic_app.reports.models import Study, StudyFile
-from clinic_app.reports.sorting import Arrival, Fate, Item, sort_upload
 from clinic_app.sources import Skipped, Source
 from ml.errors import BadInput
 from ml.previews import Preview, previews
@@ -64,8 +65,8 @@ def _receive_all(items: Sequence[Item], *, by: User) -> Iterator[Arrival]:
 
 def _receive(batch: Sequence[tuple[Item, Preview]], copiers: ThreadPoolExecutor, by: User) -> list[Arrival]:
     """The first files are filed while later ones are copied, and nothing is waited for inside a transaction."""
-    originals = copiers.map(storage.keep_original, [item.source for item, _ in batch])
-    kept, arrivals, films = zip(originals, batch, strict=True), [], {}
+    files = copiers.map(originals.keep_original, [item.source for item, _ in batch])
+    kept, arrivals, films = zip(files, batch, strict=True), [], {}
     while some := list(islice(kept, FILES_PER_TRANSACTION)):
         with transaction.atomic():
             lock_records()
@@ -83,7 +84,7 @@ def _file(file: StudyFile, item: Item, preview: Preview, *, by: User) -> Arrival
     if known := {each.sha256: each for each in StudyFile.objects.filter(same)}:
         if not (first := known.get(file.sha256)):
             first = next(iter(known.values()))
-            storage.forget_original(file)
+            originals.forget_original(file)
         trouble = filing.relabel(first.study, label, by=by) if item.listing else ""
         return Arrival(file.name, Fate.REPEAT, first.study_id, trouble=trouble)
     file.study = filing.study_for(preview.modality, label, by=by)

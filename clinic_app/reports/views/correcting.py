@@ -12,8 +12,8 @@ from django_htmx.http import HttpResponseClientRedirect
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.reports import actions
-from clinic_app.reports.forms import AddendumForm, TellingForm, valid
 from clinic_app.reports.models import Study
+from clinic_app.reports.views.forms import AddendumForm, TellingForm, valid
 from ml.errors import BadInput
 
 

@@ -1,0 +1,1 @@
+"""What stands between a saved draft and its signature."""

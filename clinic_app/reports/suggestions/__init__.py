@@ -1,0 +1,1 @@
+"""Completion in the editor: its socket, the sentence index, templates and drafts."""
