@@ -1,5 +1,6 @@
 """Where models run: on a GPU if there is one, and on the CPU for a while after its memory has run out."""
 
+import ctypes
 import logging
 import re
 import time
@@ -7,10 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
-
-if TYPE_CHECKING:
-    import torch
+from typing import Any, Generic, ParamSpec, TypeVar
 
 SECONDS_ON_CPU = 600  # Trying the GPU again at each call would do every batch's first part twice.
 # Torch has a class for its own allocator's failure, but not for that of CUDA or its libraries.
@@ -18,31 +16,33 @@ OUT_OF_MEMORY = re.compile(r"(CUDA|GPU).*out of memory|CU[A-Z_]+_ALLOC(ATION)?_F
 
 Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
 logger = logging.getLogger(__name__)
-_chosen: ContextVar["torch.device | None"] = ContextVar("chosen_device", default=None)
+_chosen: ContextVar[str | None] = ContextVar("chosen_device", default=None)
 _gpu_rests_until = 0.0
 
 
-def device() -> "torch.device":
-    """The same for the whole of a call that `falls_back`, whatever other threads meet."""
+def device() -> str:
+    """Either "cpu" or "cuda". It stays the same throughout a call that `falls_back`, whatever other threads meet."""
     return _chosen.get() or best_device()
 
 
 def on_gpu() -> bool:
-    return device().type == "cuda"
+    return device() == "cuda"
 
 
 @cache
-def best_device() -> "torch.device":
+def best_device() -> str:
+    try:
+        ctypes.CDLL("libcuda.so.1")  # Without the driver, a server need not spend seconds importing torch.
+    except OSError:
+        return "cpu"
     import torch
 
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def run_on(name: str, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
     """Do `work` on "cpu" or "cuda", with no falling back."""
-    import torch
-
-    token = _chosen.set(torch.device(name))
+    token = _chosen.set(name)
     try:
         return work(*args, **kwargs)
     finally:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ml.devices import device as device
 from ml.errors import BadInput
 
 if TYPE_CHECKING:

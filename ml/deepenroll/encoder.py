@@ -163,5 +163,5 @@ def _batches_of_one_length(tokens: list[list[int]]) -> Iterator[list[int]]:
     for index, ids in enumerate(tokens):
         by_length.setdefault(len(ids), []).append(index)
     for length, indexes in by_length.items():
-        size = TOKENS_PER_BATCH[device().type] // length
+        size = TOKENS_PER_BATCH[device()] // length
         yield from (indexes[start : start + size] for start in range(0, len(indexes), size))

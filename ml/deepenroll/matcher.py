@@ -130,7 +130,7 @@ class Matcher:
         """A block of patients at a time."""
         pairs = Pairs(premises, reading.charts, self.settings.least_likeness)
         prepared = self.network.prepare(pairs)
-        for rows in reading.charts.blocks(1 + CELLS_PER_BLOCK[device().type] // (1 + len(premises))):
+        for rows in reading.charts.blocks(1 + CELLS_PER_BLOCK[device()] // (1 + len(premises))):
             links = pairs.links(rows)
             yield pairs, links, self.network(prepared, reading.embedded, pairs, links)
 

@@ -88,7 +88,7 @@ class Encodings:
     def add(self, epoch: NDArray) -> None:
         """[19, samples] in microvolts against the average."""
         self._waiting.append(epoch)
-        if len(self._waiting) >= BATCH_EPOCHS[device().type]:
+        if len(self._waiting) >= BATCH_EPOCHS[device()]:
             self._encode_waiting()
 
     def finish(self) -> tuple[NDArray, list[dict[str, float]]]:

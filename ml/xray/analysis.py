@@ -39,7 +39,7 @@ def trained_network(*, exact: bool = False) -> tuple[nn.Sequential, dict[str, An
 def analyse_films(films: Iterable[Film], *, exact: bool = False) -> list[Analysis]:
     """One for each film, in order. Only a batch of them is held in memory at a time."""
     remaining, analyses = iter(films), []
-    while batch := list(islice(remaining, BATCH_FILMS[device().type])):
+    while batch := list(islice(remaining, BATCH_FILMS[device()])):
         analyses += _analyse_batch(batch, exact)
     return analyses
 
@@ -58,7 +58,7 @@ def suggested_by(anchors: Mapping[str, float | None]) -> tuple[str, ...]:
 def encode_films(films: Tensor, *, exact: bool = False) -> tuple[Outputs, dict[str, Any]]:
     """From [films, 1, 224, 224] to outputs on the CPU, with the checkpoint's settings."""
     network, settings = trained_network(exact=True) if exact else trained_network()
-    batches = [network(batch.to(device())) for batch in films.split(BATCH_FILMS[device().type])]
+    batches = [network(batch.to(device())) for batch in films.split(BATCH_FILMS[device()])]
     return Outputs(*(torch.cat(parts).cpu() for parts in zip(*batches, strict=True))), settings
 
 

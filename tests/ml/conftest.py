@@ -6,8 +6,6 @@ from ml import devices
 @pytest.fixture(autouse=True, scope="session")
 def _on_the_cpu():
     """Tests compare with exact references. Those in `gpu/` ask for the GPU."""
-    import torch
-
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(devices, "best_device", lambda: torch.device("cpu"))
+        patch.setattr(devices, "best_device", lambda: "cpu")
         yield

@@ -37,7 +37,7 @@ class PatientEmbedding(nn.Module):
         names = self.name(charts.vectors) + self.kind(tensor(charts.kinds))
         states, is_diagnosis = self.traits(tensor(TRAITS)), charts.are(Kind.CONDITION)
         visits, histories = names.new_empty(charts.visits.max(initial=-1) + 1, WIDTH), []
-        for rows in charts.blocks(PATIENTS_PER_BLOCK[device().type]):
+        for rows in charts.blocks(PATIENTS_PER_BLOCK[device()]):
             entries = charts.entries_of(rows)
             texts, numbers = charts.texts[entries], charts.visits[entries]
             first = int(numbers[0]) if len(numbers) else 0

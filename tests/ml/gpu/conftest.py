@@ -8,7 +8,7 @@ from ml.clara.edit.model import edit_model
 from ml.deepenroll.matcher import trained_matcher
 from ml.eeg import network as eeg
 from ml.xray import analysis as xray
-from tests.ml.gpu.pretend import CUDA, PretendGpu
+from tests.ml.gpu.pretend import PretendGpu
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def _forgetting_models():
 def pretend_gpu(monkeypatch, _forgetting_models):
     if torch.cuda.is_available():
         pytest.skip("There is a real GPU.")
-    monkeypatch.setattr(devices, "best_device", lambda: CUDA)
+    monkeypatch.setattr(devices, "best_device", lambda: "cuda")
     monkeypatch.setattr(devices, "_gpu_rests_until", 0.0)
     autocast = partial(torch.autocast, "cpu")
     monkeypatch.setattr(torch, "autocast", lambda _, *arguments, **options: autocast(*arguments, **options))
@@ -37,4 +37,4 @@ def gpu(request, monkeypatch):
         request.getfixturevalue("pretend_gpu")
     elif not torch.cuda.is_available():
         pytest.skip("There is no GPU.")
-    monkeypatch.setattr(devices, "best_device", lambda: CUDA)
+    monkeypatch.setattr(devices, "best_device", lambda: "cuda")

@@ -28,8 +28,8 @@ def tensors_in(*values):
 
 
 def device_in(values):
-    named = (value for value in values if isinstance(value, torch.device) or str(value)[:5] in ("cpu", "cuda"))
-    return next((torch.device(value).type for value in named), None)
+    named = (one for one in values if isinstance(one, torch.device | str) and str(one) in ("cpu", "cuda", "meta"))
+    return next(map(str, named), None)
 
 
 class PretendGpu(TorchFunctionMode):
@@ -45,7 +45,7 @@ class PretendGpu(TorchFunctionMode):
             return CUDA if function.__self__.__name__ == "device" else True
         if name == "_parse_to":
             return function(*args, **kwargs)
-        places = [one for one in args[1:] if isinstance(one, torch.device | str)] if name == "to" else []
+        places = args[1:] if name == "to" else []
         if target := "cpu" if name == "cpu" else device_in([kwargs.get("device"), *places]):
             return self._moved(function, target, args, kwargs)
 
@@ -65,7 +65,7 @@ class PretendGpu(TorchFunctionMode):
         return marked(function(*args, **kwargs))
 
     def _moved(self, function, target, args, kwargs):
-        args = [torch.device("cpu") if one is not None and isinstance(one, torch.device) else one for one in args]
+        args = ["cpu" if device_in([one]) == "cuda" else one for one in args]
         result = function(*args, **kwargs | ({"device": "cpu"} if "device" in kwargs and target != "meta" else {}))
         if target == "meta" or not isinstance(result, Tensor) or is_on_gpu(result) == (target == "cuda"):
             return result

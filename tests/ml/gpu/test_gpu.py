@@ -100,8 +100,8 @@ def test_work_too_large_for_the_gpu_is_done_on_the_cpu_and_the_reason_logged(gpu
 
     @falls_back
     def greedy():
-        tried.append(device().type)
-        if device().type == "cuda":
+        tried.append(device())
+        if device() == "cuda":
             raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 900 GiB.")
         return "done"
 
