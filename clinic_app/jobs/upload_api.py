@@ -56,9 +56,7 @@ class DeclaredFileSerializer(serializers.Serializer):
 
 
 class NewUploadSerializer(serializers.Serializer):
-    files = serializers.ListSerializer[Any](
-        child=DeclaredFileSerializer(), allow_empty=False, max_length=uploads.MAX_FILES
-    )
+    files = serializers.ListField(child=DeclaredFileSerializer(), allow_empty=False, max_length=uploads.MAX_FILES)
     resume = serializers.BooleanField(
         default=False, help_text="Take up your unfinished upload with the same names and sizes, if any. Check `crc32`."
     )
