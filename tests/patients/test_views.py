@@ -17,7 +17,7 @@ LIST, IMPORT = reverse("patients:list"), reverse("patients:import")
         ("w2", ["Ines <b>Abara</b>"]),
         ("1958-03", ["Zoë Quist"]),
         ("%", []),
-        ("a\0", []),
+        ("Quist\0", ["Zoë Quist"]),
     ],
 )
 def test_search_finds_by_name_id_or_birth_date_and_is_audited(client, clinician, imported, words, expected):
