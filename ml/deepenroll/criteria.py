@@ -35,7 +35,7 @@ from ml.deepenroll.reading.registry_limits import reconciled, registry_limits
 from ml.deepenroll.reading.splitting import Item, layout_pattern, outline
 from ml.deepenroll.reading.studied import apart_from, subject_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, plain_text, without
-from ml.deepenroll.rules import says
+from ml.deepenroll.rules import is_listed, says
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
 
@@ -182,7 +182,7 @@ class _Reader:
         )
 
         has_a_verdict = context.against and has(own, Role.FORBIDDEN)
-        if context.doubt and context.may_end and (has_a_verdict or (not context.against and _stands_by_itself(tree))):
+        if context.doubt and context.may_end and (has_a_verdict or _stands_by_itself(tree, context.against)):
             self._context = context = replace(context, doubt="")
         has_lost_its_list = line.words.endswith(":") and not item.children and not alternatives
         doubt = (
@@ -238,10 +238,13 @@ def _longest_sentence(tokens: Tokens) -> int:
     return longest
 
 
-def _stands_by_itself(tree: Node) -> bool:
-    """Consent and performance status are no alternatives to anything, so a list of those has ended by then."""
+def _stands_by_itself(tree: Node, against: bool) -> bool:
+    """Consent, performance status and pregnancy belong to no list, so one that came before has ended by then."""
     return all(
-        isinstance(one, Ask) or (isinstance(one, Measure) and says("never_an_alternative", one.term.id))
+        isinstance(one, Ask)
+        or (against and isinstance(one, IsSex))
+        or (isinstance(one, Measure) and not against and says("never_an_alternative", one.term.id))
+        or (isinstance(one, Finding) and against and is_listed(one.term, "stand_alone"))
         for one in clauses_in(tree)
     )
 

@@ -1,6 +1,7 @@
 """The wording and clinical rules in data/, which a clinician can review without reading code."""
 
 import re
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from ml.deepenroll.clauses import Age, Limit, Range
 from ml.language.datafiles import listed
 from ml.language.terminology import Term, terminology
 from ml.language.words import keys_in
+from ml.records import Kind
 
 rules = partial(read_rules, "ml.deepenroll")
 
@@ -23,8 +25,24 @@ def is_defined_by_a_value(term: Term) -> bool:
     return term.id in rules("clinical")["defined_by_a_value"]
 
 
+def needs_a_site(term: Term) -> bool:
+    """Whether it is seldom meant as it stands, as "pain" and "surgery" are."""
+    return term.id in (*rules("clinical")["often_of_a_site"], *rules("clinical")["often_of_a_kind"])
+
+
+def are_related(terms: list[Term]) -> bool:
+    """Whether they are all under one heading."""
+    return bool(frozenset.intersection(*map(terminology().lineage, terms)))
+
+
 def is_a_study(term: Term) -> bool:
     return "investigation" in terminology().lineage(term)
+
+
+def measurement_named(name: str, unit: str) -> Term:
+    """The test with this name or, failing that, one that links by its words and is in the criterion's unit."""
+    term = terminology().term_for_phrase(name, Kind.MEASUREMENT)
+    return term if term.known else replace(term, unit=unit, stale_days=rules("clinical")["changeable_days"])
 
 
 def aged(limits: dict[str, Any]) -> Age:

@@ -1,6 +1,6 @@
 """A second look at a sentence: a finding fails nobody outright if words that were not understood may be about it.
 
-`sharing` hands words from one member of a list to the next, and can only hand on what it has recognised. This looks at
+`reach` hands words from one member of a list to the next, and can only hand on what it has recognised. This looks at
 what was left over anywhere in the sentence.
 """
 
@@ -8,13 +8,23 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ml.deepenroll.clauses import Clause, Finding, Node, Tense, Unknown, clauses_in, findings_in, with_findings
+from ml.deepenroll.clauses import (
+    Clause,
+    Finding,
+    Node,
+    Tense,
+    Unknown,
+    clauses_in,
+    findings_in,
+    rewritten,
+    with_findings,
+)
 from ml.deepenroll.qualifiers import qualifier_named
 from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.modifiers import refined
 from ml.deepenroll.reading.phrases import borrows_a_word
 from ml.deepenroll.reading.tokens import Role, Tokens, has, text_of, without
-from ml.deepenroll.rules import is_a_study, is_listed, rules, says
+from ml.deepenroll.rules import is_a_study, is_listed, needs_a_site, rules, says
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 
@@ -33,13 +43,13 @@ def guarded(claim: Node, tokens: Tokens, *, against: bool) -> Node:
     sentence = _Sentence(claim, tokens)
 
     def change(finding: Finding, wanted: bool) -> Node:
-        return doubted(finding) if not wanted and sentence.may_narrow(finding) else finding
+        return doubted(finding) if not wanted and finding.term.known and sentence.may_narrow(finding) else finding
 
     return with_findings(claim, change, wanted=not against)
 
 
-def doubted(finding: Finding) -> Finding:
-    return replace(finding, is_doubted=finding.term.known)
+def doubted(node: Node) -> Node:
+    return rewritten(node, lambda clause: replace(clause, is_doubted=True) if isinstance(clause, Finding) else clause)
 
 
 class _Sentence:
@@ -111,8 +121,8 @@ class _Sentence:
             return False
         own, is_a_treatment = " ".join(finding.qualifiers), finding.term.kind in _TREATMENTS
         takes_an_amount = isinstance(later, Unknown) and (is_a_treatment or is_next)
-        is_a_heading = finding.term.broad and is_next and isinstance(later, Finding) and _is_general(later)
-        takes_a_site = _is_general(finding) or is_a_heading
+        is_a_heading = finding.term.broad and is_next and isinstance(later, Finding) and needs_a_site(later.term)
+        takes_a_site = needs_a_site(finding.term) or is_a_heading
         has_lent_its_noun = is_next and self._has_borrowed(finding) and not own
         return any(
             has(run, Role.DESCRIBING)
@@ -128,7 +138,7 @@ class _Sentence:
         """As the last does in "prostatic swelling, hyperplasia or tumour" and "low-trauma hip or wrist fracture"."""
         for earlier in reversed(before):
             if not isinstance(earlier, Finding):
-                return bool(self._unread[earlier]) and _is_general(finding) and finding.term.id != "cancer"
+                return bool(self._unread[earlier]) and needs_a_site(finding.term) and finding.term.id != "cancer"
             if (
                 earlier is before[-1]
                 and not _starts_afresh(finding, earlier)
@@ -142,8 +152,8 @@ class _Sentence:
                 or is_a_study(earlier.term)
                 or (not earlier.term.known and " " in earlier.term.name)
             ):
-                return _is_general(finding)
-            if earlier.term.known and not _is_general(earlier):
+                return needs_a_site(finding.term)
+            if earlier.term.known and not needs_a_site(earlier.term):
                 return False
         return False
 
@@ -175,11 +185,6 @@ def _is_significant(clause: Clause) -> bool:
     if not isinstance(clause, Finding) or not says("general_nouns", _noun(clause.term)):
         return False
     return any(named and named.name == "significant" for named in map(qualifier_named, clause.qualifiers))
-
-
-def _is_general(finding: Finding) -> bool:
-    clinical = rules("clinical")
-    return finding.term.id in (*clinical["often_of_a_site"], *clinical["often_of_a_kind"])
 
 
 def _starts_afresh(finding: Finding, other: Clause) -> bool:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from ml.deepenroll.reading.members import JOINERS, TENSES
-from ml.deepenroll.reading.phrases import PEOPLE, names_a_value
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
+from ml.deepenroll.reading.members import JOINERS
+from ml.deepenroll.reading.phrases import PEOPLE, TENSES, names_a_value
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
+from ml.deepenroll.rules import is_listed
 from ml.records import Kind
 
 _ENDS = (
@@ -29,7 +30,9 @@ def with_descriptions_closed_up(tokens: Tokens) -> Tokens:
     at = 0
     while at < len(tokens):
         token, end = tokens[at], at + 1
-        if token.text.lower() in ("that", "which") and has(tidy[-1:], *PEOPLE):
+        if token.text.lower() in ("that", "which") and (
+            has(tidy[-1:], *PEOPLE, Role.AGE) or roles_of(tidy[-2:]) == [Role.AGE, Role.RANGE]
+        ):
             token = replace(token, role=Role.WITH)
         elif _begins_a_description(tokens, at):
             end = _end_of_description(tokens, at)
@@ -76,16 +79,28 @@ def _end_of_description(tokens: Tokens, start: int) -> int:
     return len(tokens)
 
 
+def _stands_alone(token: Token) -> bool:
+    return token.role is Role.TERM and is_listed(token.value.term, "stand_alone")
+
+
 def _goes_on(tokens: Tokens, start: int, joint: int, *, is_vague: bool) -> bool:
     after = tokens[joint + 1 + has(tokens[joint + 1 : joint + 2], *JOINERS) :]
     member = after[: position_of(after, *JOINERS)]
     if has(member, Role.OPINION) or has(tokens[start:joint], Role.OPINION) or joint == start + 1:
         return True
-    starts_afresh = has(member[:1], *TENSES, *PEOPLE, Role.NOT, Role.AGE, Role.ASK) or has(
-        member, Role.DESCRIBING, Role.RANGE
-    )
+    starts_afresh = has(member[:1], *TENSES, *PEOPLE, Role.NOT, Role.AGE) or has(member, Role.DESCRIBING, Role.RANGE)
+    starts_afresh |= has(member[:1], Role.ASK) and tokens[joint].role is not Role.AND
     if starts_afresh or has(tokens[start:joint], Role.WINDOW):
         return False
+    is_of_the_first = not has(without(tokens[:start], Role.PERSON)[:-1], *JOINERS)
+    if (
+        is_of_the_first
+        and tokens[start].is_a_cause
+        and has(tokens[joint:], Role.OR, Role.AND)
+        and not has(member, Role.WINDOW, Role.WITH)
+        and not any(map(_stands_alone, member))
+    ):
+        return True  # "Flutter caused by fever, alcohol or thyroid disease".
     kinds = [{one.value.term.kind for one in run if one.role is Role.TERM} for run in (tokens[start:joint], member)]
     is_a_comma = tokens[joint].role is Role.COMMA
     if kinds[1]:
@@ -93,4 +108,5 @@ def _goes_on(tokens: Tokens, start: int, joint: int, *, is_vague: bool) -> bool:
         return are_treatments or (
             not is_a_comma and (is_vague or kinds[0] == kinds[1] or Kind.CONDITION not in kinds[1])
         )
-    return is_vague or not any(one.place.tags("Condition", "Drug", "Procedure") for one in member)
+    is_a_noun = len(member) == 1 and is_of_the_first and not kinds[0]  # "That affects strength, balance or gait".
+    return is_vague or is_a_noun or not any(one.place.tags("Condition", "Drug", "Procedure") for one in member)

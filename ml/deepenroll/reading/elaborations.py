@@ -11,6 +11,7 @@ from ml.deepenroll.clauses import (
     Finding,
     Healthy,
     IsSex,
+    Limit,
     Measure,
     Node,
     Qualified,
@@ -25,10 +26,12 @@ from ml.deepenroll.clauses import (
     findings_in,
     rewritten,
 )
+from ml.deepenroll.reading.caution import doubted
+from ml.deepenroll.reading.grammar.limits import range_of
 from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import OTHER
-from ml.deepenroll.reading.tokens import Role, has, position_of, text_of, without
+from ml.deepenroll.reading.tokens import Role, Tokens, has, position_of, text_of, without
 from ml.deepenroll.rules import is_a_study, is_defined_by_a_value, rules, says
 from ml.language.terminology import allergy_to, terminology
 from ml.records import Kind
@@ -49,7 +52,7 @@ SAYS_NOTHING = (
     *JOINERS,
 )
 # A threshold spells these out: "severe (below 30)".
-DESCRIBES_A_VALUE = (
+_DESCRIBES_A_VALUE = (
     *SAYS_NOTHING,
     Role.NORMAL,
     Role.ABNORMAL,
@@ -59,8 +62,10 @@ DESCRIBES_A_VALUE = (
     Role.BEGAN,
     Role.WINDOW,
 )
+_RESTRICTS = (Role.RELATION, Role.FOR, Role.RANGE, Role.BEFORE, Role.SINCE, Role.NOT, Role.OTHER_PERSON, Role.OPINION)
 # In "drugs that may thin the blood, such as aspirin", aspirin need not be shown to do so.
 _REASON = re.compile(r"\b(?:may|might|could|would|can|known|likely|drugs?|medications?)\b", re.I)
+_LISTS_ITS_CAUSES = re.compile(r"contraindicat|\brisk (?:of|for)\b", re.I)
 _PLACE = re.compile(r"\b(?:area|site|region)\b", re.I)
 
 
@@ -97,7 +102,7 @@ def inheriting(node: Node, tense: Tense, window: Window | None, *, allergy: bool
     return rewritten(node, change)
 
 
-def elaborated(head: Node, body: Node, *, examples: bool) -> Node:
+def elaborated(head: Node, body: Node, *, examples: bool, against: bool) -> Node:
     """`examples` says that the body follows "such as"; else it follows a bracket, a colon or "defined as"."""
     if has_values(body) and not any(isinstance(one, Finding) and one.term.known for one in clauses_in(body)):
         return defined(head, body)
@@ -106,8 +111,12 @@ def elaborated(head: Node, body: Node, *, examples: bool) -> Node:
         return head
     if isinstance(last, IsSex | Age):
         return all_of([head, body])
+    if isinstance(last, Finding) and not last.term.known and has(tokens_of(last.term.name), Role.RELATION):
+        return any_of([head, under_a_heading(body, last.term.name)])
     if isinstance(last, Finding):
-        return rewritten(head, lambda clause: _with_instances(last, body, examples) if clause is last else clause)
+        return rewritten(
+            head, lambda clause: _with_instances(last, body, examples, against) if clause is last else clause
+        )
     if isinstance(last, Unknown) and not last.needs_value:
         return any_of([head, under_a_heading(body, last.text)])
     return ambiguous(head, all_of([head, body]))
@@ -117,18 +126,43 @@ def under_a_heading(body: Node, heading: str) -> Node:
     """The examples of a "serious illness" must be serious, and those of "risk factors" need be nothing."""
     tokens = without(tokens_of(heading), *SAYS_NOTHING, Role.TREATMENT, Role.BEGAN)
     words = without(tokens, Role.EVER, Role.NOW, Role.WINDOW)
+    if has(words[:1], Role.RANGE) and not has(words[1:], Role.RANGE) and words[0].value[0] == range_of(">=", Limit(1)):
+        words = words[1:]  # "One or more symptoms".
     window = next((token.value for token in tokens if token.role is Role.WINDOW), None)
     tense = Tense.EVER if has(tokens, Role.EVER) else Tense.NOW if has(tokens, Role.NOW) else Tense.PLAIN
     if has(tokens, Role.ALLERGY):
         return inheriting(qualify(body, text_of(without(words, Role.ALLERGY))), tense, window, allergy=True)
-    if "contraindicat" in heading.lower():
+    if _LISTS_ITS_CAUSES.search(heading):
         # An illness among its examples is a contraindication, but a drug is what may be contraindicated.
-        is_illness = all(one.term.kind is not Kind.MEDICATION and not is_a_study(one.term) for one in findings_in(body))
-        words = [] if is_illness else words
-    elif _REASON.search(heading):
+        def change(clause: Clause) -> Node:
+            is_its_object = isinstance(clause, Finding) and (
+                clause.term.kind is Kind.MEDICATION or is_a_study(clause.term)
+            )
+            return (
+                qualify(clause, text_of(words))
+                if is_its_object and "contraindicat" in heading.lower()
+                else doubted(clause)
+            )
+
+        return inheriting(rewritten(body, change), tense, window)
+    if _REASON.search(heading):
         described = position_of(words, Role.DESCRIBING)
         words = words[:described] if not has(words, Role.OPINION) else words
-    return inheriting(qualify(body, text_of(words)), tense, window)
+    return inheriting(headed(body, words), tense, window)
+
+
+def headed(body: Node, words: Tokens) -> Node:
+    """What is listed under a heading must have its degree, and is presumed to fit the rest of it."""
+    own = words[: next((at for at, token in enumerate(words) if re.match("that|which", token.text)), len(words))]
+    if has(own, *_RESTRICTS) or has(words, Role.NOT):
+        return qualify(body, text_of(words))
+    degrees = [token for token in own if token.role in (Role.DEGREE, Role.RECENT)]
+    rest = text_of(without(words, Role.DEGREE, Role.RECENT, *SAYS_NOTHING))
+
+    def change(clause: Clause) -> Node:
+        return doubted(clause) if isinstance(clause, Finding) else qualify(clause, rest)
+
+    return qualify(rewritten(body, change) if rest else body, text_of(degrees))
 
 
 def defined(head: Node, values: Node) -> Node:
@@ -150,13 +184,18 @@ def defined(head: Node, values: Node) -> Node:
 
 
 def _unexplained(words: str) -> str:
-    return text_of(without(tokens_of(words), *DESCRIBES_A_VALUE))
+    return text_of(beyond_values(tokens_of(words)))
+
+
+def beyond_values(words: Tokens) -> Tokens:
+    """What is left to say once a threshold has spelled out words such as "severe dysfunction"."""
+    return [word for word in without(words, *_DESCRIBES_A_VALUE) if not says("spelled_out_by_a_value", word.text)]
 
 
 def _beyond_a_label(clause: Clause) -> str | None:
     """What a clause says that the values after it do not, or None if it must hold in its own right."""
     if isinstance(clause, Unknown) and not clause.needs_value:
-        return text_of(without(tokens_of(clause.text), *DESCRIBES_A_VALUE, Role.TERM))
+        return text_of(without(beyond_values(tokens_of(clause.text)), Role.TERM))
     if isinstance(clause, Measure) and all(limit.scale and limit.value == 1 for limit in clause.range.limits):
         return ""  # "Normal creatinine, defined as below 1.5".
     if isinstance(clause, Finding) and (not clause.term.known or is_defined_by_a_value(clause.term)):
@@ -164,48 +203,46 @@ def _beyond_a_label(clause: Clause) -> str | None:
     return None
 
 
-def _with_instances(general: Finding, body: Node, examples: bool) -> Node:
+def _with_instances(general: Finding, body: Node, examples: bool, against: bool) -> Node:
     term = general.term
     body = inheriting(body, general.tense, general.window, allergy=term.kind is Kind.ALLERGY, family=general.family)
     instances = findings_in(body)
     is_narrowed = has_values(body) or any(one.qualifiers or one.window != general.window for one in instances)
-
-    def change(clause: Clause) -> Node:
-        if not isinstance(clause, Finding):
-            return clause
-        if term.known and clause.term.known and term.kind is not clause.term.kind:
-            return qualify(clause, term.name)  # "Hypertension (on diuretics)".
-        are_examples = examples or says("general_nouns", term.name.rpartition(" ")[2])
-        if (
-            not term.known
-            and clause.term.kind is not Kind.MEDICATION
-            and (not are_examples or _PLACE.search(term.name))
-        ):
-            return qualify(clause, term.name)
-        is_wider = (
-            clause.term.broad or clause.term.id in rules("clinical")["often_of_a_site"] or says("always_other", term.id)
-        )
-        if is_wider and not terminology().is_a(clause.term, term):
-            return qualify(clause, term.name)  # "Urinary disease, such as cancer".
-        if term != clause.term and term.known and terminology().is_a(term, clause.term):
-            return qualify(clause, term.name)  # "Coronary intervention (such as angioplasty)" is no leg's.
-        # "Significant" is spelled out by an example with a time of its own, such as "stroke within 6 months".
-        is_spelled_out = clause.window != general.window
-        is_spelled_out |= any(has(tokens_of(words)[:1], Role.DEGREE) for words in clause.qualifiers)
-        inherited = [
-            words
-            for words in general.qualifiers
-            if words != OTHER and (not is_spelled_out or has(tokens_of(words), Role.WORD))
-        ]
-        return replace(clause, qualifiers=tuple(dict.fromkeys((*inherited, *clause.qualifiers))))
-
-    body = rewritten(body, change)
+    body = rewritten(
+        body, lambda one: _instance(general, one, examples or len(instances) > 1) if isinstance(one, Finding) else one
+    )
+    only_so = doubted(general) if against else qualify(general, "as in the examples")
     if not examples and term.known:
         # "Cancer (breast or colon)" may be a restriction or an illustration.
         if term.broad or all(not one.term.known or terminology().is_a(one.term, term) for one in instances):
-            return ambiguous(any_of([general, body]), body)
+            return any_of([only_so, body])
+        if not has_values(body) or is_defined_by_a_value(term):
+            return any_of([general if term.kind is Kind.MEDICATION else doubted(general), doubted(body)])
         if term.kind is not Kind.MEDICATION:
             return ambiguous(any_of([general, body]), all_of([general, body]))
-    has_lost_its_window = not general.window and any(one.window for one in instances)
-    is_a_heading = has_lost_its_window or (is_narrowed and term.broad and term.kind is Kind.CONDITION)
-    return any_of([qualify(general, "as in the examples") if is_a_heading else general, body])
+    if not general.window and any(one.window for one in instances):
+        return any_of([qualify(general, "as in the examples"), body])
+    return any_of([only_so if is_narrowed and term.broad and term.kind is Kind.CONDITION else general, body])
+
+
+def _instance(general: Finding, instance: Finding, examples: bool) -> Node:
+    term, own, terms = general.term, instance.term, terminology()
+    is_a_case = terms.is_a(own, term)
+    needs_a_site = (own.id in rules("clinical")["often_of_a_site"] and term.kind is not Kind.MEDICATION) or says(
+        "always_other", term.id
+    )
+    is_of_another_kind = term.known and own.known and term.kind is not own.kind
+    if (needs_a_site and not is_a_case) or (is_of_another_kind and not examples) or _PLACE.search(term.name):
+        return qualify(instance, term.name)  # "Urinary disease, such as cancer", "hypertension (on diuretics)".
+    if term != own and term.known and terms.is_a(term, own):
+        return qualify(instance, term.name)  # "Coronary intervention (such as angioplasty)" is no leg's.
+    are_examples = examples or own.kind is Kind.MEDICATION or says("general_nouns", term.name.rpartition(" ")[2])
+    is_loose = is_of_another_kind or (own.broad and not is_a_case) or not (term.known or are_examples)
+    # "Significant" is spelled out by an example with a time or a degree of its own, such as "stroke within 6 months".
+    is_spelled_out = instance.window != general.window
+    is_spelled_out |= any(has(tokens_of(words)[:1], Role.DEGREE) for words in instance.qualifiers)
+    node = doubted(instance) if is_loose or general.is_doubted else instance
+    for words in general.qualifiers:
+        if words != OTHER:
+            node = headed(node, without(tokens_of(words), *[Role.DEGREE] * is_spelled_out))
+    return node

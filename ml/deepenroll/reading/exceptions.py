@@ -123,8 +123,8 @@ def _is_an_exception(inside: Tokens, before: Tokens) -> bool:
 
 
 def _exception_start(tokens: Tokens) -> int | None:
-    if at := position_of(tokens, Role.EXCEPT):
-        return at
+    if (at := position_of(tokens[1:], Role.EXCEPT)) is not None:
+        return at + 1
     breaks = [at for at, token in enumerate(tokens) if token.role in (Role.SEMICOLON, Role.BUT)]
     if (allowed := position_of(tokens, Role.ALLOWED)) and (earlier := [at for at in breaks if 0 < at < allowed]):
         return earlier[-1]

@@ -5,9 +5,11 @@ from functools import lru_cache
 
 from ml.deepenroll.reading.grammar import counts, ranges, rewording, times
 from ml.deepenroll.reading.lexing import words_of
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, roles_of, text_of, without
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
+from ml.deepenroll.rules import says
 
 DEEPEST_BRACKETS = 4
+_IN_AN_AUTHORITY = (Role.WORD, Role.NUMBER, Role.LABEL, Role.FILLER, Role.GROUP, Role.SLASH, Role.TO)
 
 
 def tokens_of(text: str) -> Tokens:
@@ -36,18 +38,42 @@ def _grouped(words: Tokens) -> Tokens:
 
 
 def _as_group(inside: Tokens, before: Tokens) -> Tokens:
-    """Nothing, where the brackets only restate what came before them, as in "six (6)"."""
+    """Nothing, where the brackets only restate what came before them, as in "six (6)" and "at least (≥)"."""
     said = without(inside, Role.FILLER, Role.ANCHOR)
-    if not said or (before and roles_of(said) == [before[-1].role] and said[0].value == before[-1].value):
+    if not without(said, Role.COMPARISON) or (
+        before and roles_of(said) == [before[-1].role] and said[0].value == before[-1].value
+    ):
         return []
     return [Token(Role.GROUP, f"({text_of(inside)})", _rewritten(inside))]
 
 
 def _rewritten(words: Tokens) -> Tokens:
-    tokens = _without_filler(list(counts.with_counts_marked(words)))
+    tokens = _without_filler(list(counts.with_counts_marked(_without_authorities(words))))
     for rules in (rewording.RULES, counts.RULES, ranges.RULES, times.RULES):
         tokens = rules.applied(tokens)
     return without(tokens, Role.ANCHOR)
+
+
+def _without_authorities(words: Tokens) -> Tokens:
+    """A diagnosis on record stands for one that "meets the Rome IV criteria"."""
+    for end, word in enumerate(words):
+        if word.role not in (Role.FILLER, Role.WORD) or not says("authorities", word.text.partition(" ")[0]):
+            continue
+        start = end
+        while (
+            start
+            and words[start - 1].role in _IN_AN_AUTHORITY
+            and not says("before_an_authority", words[start - 1].text)
+        ):
+            start -= 1
+        name = without(words[start:end], Role.FILLER)
+        is_a_title = bool(name) and all(
+            not token.text.islower() or says("in_an_authority", token.text) for token in name
+        )
+        if is_a_title and start and says("before_an_authority", words[start - 1].text) and has(words, Role.TERM):
+            end += 1 + (has(words[end + 1 : end + 2], Role.FOR))
+            return words[:start] + words[end:]
+    return words
 
 
 def _without_filler(words: Tokens) -> Tokens:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING
-from ml.deepenroll.reading.expressions import is_checkable
+from ml.deepenroll.reading.runs import is_checkable
 from ml.deepenroll.reading.splitting import Item, layout_pattern
 from ml.deepenroll.reading.tokens import Role, Tokens, has, without
 
@@ -13,9 +13,10 @@ Section = Literal["inclusion", "exclusion"]
 
 _SECTION = re.compile(r"(?<!\w)(in|ex|non.?in)clusions?(?:ary)?\b", re.I)
 _SECTION_WORDS = re.compile(r"\b(?:in|ex)clusion\b|\bcriteria\b|\bfor\b", re.I)
+_OF_TESTS = re.compile("function|laborator", re.I)
 _NUMBERED = re.compile(r"\w+ (?:[A-Z]|I+|\d\w?)")
 _RULINGS = (Role.MUST, Role.MUST_NOT, Role.NOT, Role.FORBIDDEN, Role.ALLOWED, Role.IF)
-_HEADING_WORDS = (*SAYS_NOTHING, *_RULINGS)
+_HEADING_WORDS = (*SAYS_NOTHING, *_RULINGS, Role.BETWEEN)
 _LONGEST_HEADING_WORDS = 14
 _MOST_UNLISTED_WORDS = 2
 
@@ -79,8 +80,14 @@ class Line:
         if has(self.tokens, Role.IF):  # "They cannot be randomised if any of the following is true:".
             return against and has(self.tokens, Role.COUNT) and not without(words, Role.WORD, Role.ASK)
         if against:
-            return has(self.tokens, Role.EXAMPLES) and not without(words, Role.TERM, Role.DEGREE, Role.WORD)
-        return has(self.tokens, Role.LABEL) and not without(words, Role.WINDOW) and "function" in self.words
+            return has(self.tokens, Role.EXAMPLES) and not has(
+                words, Role.WINDOW, Role.EXCEPT, Role.RANGE, Role.ALLERGY, Role.FAMILY, Role.RELATION
+            )
+        return (
+            has(self.tokens, Role.LABEL)
+            and not without(words, Role.WINDOW, Role.WITHIN)
+            and bool(_OF_TESTS.search(self.words))
+        )
 
     def offers_a_choice(self, *, against: bool) -> bool:
         """Whether its count is other than the usual one, which is all inclusions or any exclusion."""

@@ -15,11 +15,12 @@ from ml.language.datafiles import listed
 from ml.language.sentences import sentence_spans
 from ml.language.terminology import Mention, terminology
 from ml.language.units import unit_at
-from ml.language.words import key_of
+from ml.language.words import ROMAN, key_of
 from ml.records import Kind
 
 _PIECE = re.compile(
     r"(?P<marker>(?:^|(?<=[:;,.] )|(?<= and )|(?<= or ))\(?(?:[a-h]|i{1,3}|iv|\d)\)(?=[ A-Za-z]))"
+    r"|\d{1,2}(?:st|nd|rd|th)\b"
     r"|(?P<number>\d{1,3}(?:[, ]000|,\d{3})+(?!\d)"
     r"|(?<![\d,])[1-9]\d,\d(?![\d,])|\d+,\d\d?(?= ?(?:[x×%]|m?g/|mmol|times))"
     r"|\d+(?:[.·]\d+)?|(?<!\w)\.\d+)"
@@ -30,9 +31,11 @@ _NUMERAL_RANGE = re.compile(r"\b(I{1,3})-(I{2,3}|IV)\b")
 _TIMES = re.compile(r"(?<=[\d ])([xX])(?=ULN|\d)")
 _MARKER_WITH_A_STOP = re.compile(r"(?<=\b[a-h\d])\.\)")
 _CHOICE = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]|(\S+)")
-_NUMERALS = {"I": 1, "II": 2, "III": 3, "IV": 4}
+_ENDS_A_RANGE = re.compile(r"\b(?:I+|IV) ?(?:to|or|-|,) ?\Z")
 _PUNCTUATION = {",": Role.COMMA, "/": Role.SLASH, ":": Role.COLON, ";": Role.SEMICOLON, "•": Role.SEMICOLON}
-_PUNCTUATION |= dict.fromkeys("([{", Role.OPEN) | dict.fromkeys(")]}", Role.CLOSE) | {".": Role.FILLER}
+_PUNCTUATION |= (
+    dict.fromkeys("([{", Role.OPEN) | dict.fromkeys(")]}", Role.CLOSE) | dict.fromkeys(".…†‡§_", Role.FILLER)
+)
 _NEAR_A_SCORE = 28  # Characters between "NYHA" and its "class III".
 _INITIALS = re.compile(r" \([A-Z]{2,6}\)(?= [a-z])")
 _LONGEST_NAME = 50
@@ -81,7 +84,7 @@ def _sentence_words(text: str) -> Iterator[Token]:
     mentions = _mentions_from(ungraded, 0) if grades else sentence.mentions[::-1]
     pieces = _pieces(text)
     keys = [key_of(piece[0]) for piece in pieces]
-    done = 0
+    done, follows_a_number = 0, False
     for position, piece in enumerate(pieces):
         start = piece.start()
         if start < done:
@@ -94,6 +97,10 @@ def _sentence_words(text: str) -> Iterator[Token]:
         role, value, length = _longest_entry(keys, position)
         if role is Role.COMPARISON_AFTER and _longest_entry(keys, position + 1)[2] >= length > 1:
             role, value, length = _longest_entry(keys[: position + 1], position)  # "Or less than", not "or less".
+        if follows_a_number and role is Role.ANCHOR and _is_a_time_unit(keys, position):
+            role, value, length = _longest_entry(
+                keys[: position + 1], position
+            )  # "30 days of screening" has no "day of".
         done = pieces[position + length - 1].end()
         if start in grades:
             role, (done, value) = Role.DEGREE, grades[start]
@@ -102,17 +109,23 @@ def _sentence_words(text: str) -> Iterator[Token]:
         elif mention and (mention.end > done or role is Role.WORD or (mention.end == done and role is Role.LABEL)):
             role, value, done = Role.TERM, mention, mention.end
         elif piece["number"] and length == 1 and len(piece[0]) <= _LONGEST_NUMBER:
-            is_period = _longest_entry(keys, position + 1)[0] is Role.TIME_UNITS
-            unit = "" if is_period else _unit_after(text, done)
+            unit = "" if _is_a_time_unit(keys, position + 1) else _unit_after(text, done)
             role, value, done = Role.NUMBER, (_number(piece[0]), unit.strip(" -")), done + len(unit)
-        elif role is Role.NUMBER and _longest_entry(keys, position + length)[0] is not Role.TIME_UNITS:
+        elif role is Role.NUMBER and not _is_a_time_unit(keys, position + length):
             unit = _unit_after(text, done)
             value, done = (value[0], unit.strip(" -")), done + len(unit)
-        elif role is Role.WORD and piece[0] in _NUMERALS:
-            role, value = Role.NUMBER, (_NUMERALS[piece[0]], "")
+        elif role is Role.WORD and piece[0] in ROMAN and (piece[0] != "V" or _ENDS_A_RANGE.search(text, 0, start)):
+            role, value = Role.NUMBER, (ROMAN[piece[0]], "")
         elif role is Role.WORD:
             role = _PUNCTUATION.get(piece[0], role)
         yield Token(role, text[start:done], value, place=Place(sentence, start, done))
+        follows_a_number = role is Role.NUMBER
+        if role is Role.TERM and text.count("(", start, done) > text.count(")", start, done):
+            yield Token(Role.OPEN, "")  # It took in the first of "(ALT; SGPT)".
+
+
+def _is_a_time_unit(keys: list[str], position: int) -> bool:
+    return _longest_entry(keys[: position + 1], position)[0] is Role.TIME_UNITS
 
 
 def _grades(sentence: Sentence) -> dict[int, tuple[int, Grade]]:

@@ -1,41 +1,38 @@
-"""A list joined by commas, "and" and "or": the logic that joins its members."""
+"""A list joined by commas, "and" and "or": a clause for each of its members."""
 
-import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from ml.deepenroll.clauses import (
-    Age,
-    Finding,
     IfThen,
-    IsSex,
     Node,
     Unknown,
     all_of,
-    ambiguous,
     any_of,
-    clauses_in,
-    findings_in,
 )
+from ml.deepenroll.reading.joining import joined_by_their_words
 from ml.deepenroll.reading.leaves import clause_of, people_of
 from ml.deepenroll.reading.members import members_of
-from ml.deepenroll.reading.phrases import PEOPLE, Phrase, read_phrase
+from ml.deepenroll.reading.phrases import PEOPLE, Neighbours, Phrase, read_phrase
+from ml.deepenroll.reading.reach import lend_words
 from ml.deepenroll.reading.sharing import share
 from ml.deepenroll.reading.tokens import Role, Token, Tokens
-from ml.records import Kind, Sex
-
-_OTHER = re.compile(r"\b(?:an)?other\b", re.I)
+from ml.records import Sex
 
 AsideReader = Callable[[Node | None, Token], Node]
 
 
 def read_list(tokens: Tokens, read_aside: AsideReader, *, against: bool) -> Node | None:
     """`against` is true where the list rules patients out, so that a bare comma means "or"."""
-    members = members_of(tokens)
+    if not (members := members_of(tokens)):
+        return None
     phrases = [read_phrase(run) for _, run in members]
-    if phrases:
-        # Later in a list, "other" only sets a member apart from those before it.
-        phrases[0].is_other = any(_OTHER.search(token.lead) for token in phrases[0].tokens)
-    share(phrases, [joiner for joiner, _ in members], against=against)
+    # Later in a list, "other" only sets a member apart from those before it.
+    phrases[0].is_other = phrases[0].has_other
+    pairs = (Neighbours(*pair, joiner) for pair, (joiner, _) in zip(pairwise(phrases), members[1:], strict=True))
+    neighbours = [pair for pair in pairs if against or pair.joiner is not Role.AND]
+    share(phrases, neighbours)
+    lend_words(phrases, neighbours)
 
     joined: list[tuple[Role, Node]] = []
     awaiting: Sex | None = None
@@ -48,13 +45,28 @@ def read_list(tokens: Tokens, read_aside: AsideReader, *, against: bool) -> Node
             awaiting = None
             continue
         awaiting = phrase.sex if phrase.ranges else None
-        if joiner is Role.AND and phrase.sex and any(other.sex not in (None, phrase.sex) for other in phrases):
-            joiner = Role.OR  # "Men and postmenopausal women".
-        is_panel = (
-            bool(phrase.ranges or (phrase.analytes and phrase.positive is not None)) and not against
-        )  # "AST/ALT below 80" needs both.
-        joined.append((joiner if joiner is not Role.SLASH else Role.AND if is_panel else Role.OR, node))
-    return _joined(joined, against) if joined else None
+        joined.append((_meant_by(joiner, phrase, phrases, against), node))
+    return joined_by_their_words(joined, against) if joined else None
+
+
+def _meant_by(joiner: Role, phrase: Phrase, phrases: list[Phrase], against: bool) -> Role:
+    before = phrases[max(0, phrases.index(phrase) - 1)]
+    if joiner is Role.SLASH:  # "AST/ALT below 80" needs both.
+        is_panel = bool(before.analytes and (phrase.ranges or (phrase.analytes and phrase.positive is not None)))
+        return Role.AND if is_panel and not against else Role.OR
+    if joiner is Role.AND and phrase.sex and any(other.sex not in (None, phrase.sex) for other in phrases):
+        return Role.OR  # "Men and postmenopausal women".
+    if (
+        joiner is Role.AND
+        and against
+        and before.age
+        and before.has(*PEOPLE)
+        and phrase.mentions
+        and phrase.has(*PEOPLE)
+    ):
+        return Role.OR  # "Patients under 18 and pregnant women".
+    # The rest of the list has been closed up with what is asked.
+    return Role.OR if joiner is Role.COMMA and phrase.has(Role.ASK) and ", or " in phrase.text else joiner
 
 
 def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None:
@@ -71,59 +83,3 @@ def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None
     if clause is None or not people:
         return clause
     return IfThen((all_of(people), clause)) if is_scoped and not against else all_of([*people, clause])
-
-
-def _joined(members: list[tuple[Role, Node]], against: bool) -> Node:
-    joiners = {joiner for joiner, _ in members[1:]}
-    nodes = [node for _, node in members]
-    if len(nodes) == 1:
-        return nodes[0]
-    # In "women, 55 to 75 years, with gout or asthma" the first members describe the same person as the rest.
-    people = (IsSex,) if against else (IsSex, Age)
-    describes_person = all(isinstance(one, people) for one in clauses_in(nodes[0]))
-    if describes_person and members[1][0] in ((Role.COMMA,) if against else (Role.COMMA, Role.AND)):
-        return all_of([nodes[0], _joined(members[1:], against)])
-    if joiners >= {Role.AND, Role.OR}:
-        both = all_of(map(any_of, _runs(members, Role.AND)))
-        if not against:
-            return ambiguous(any_of(map(all_of, _runs(members, Role.OR))), both)
-        if Role.COMMA in joiners and all(map(_is_only_names, nodes)):
-            last = len(members) - 1  # "A or B, C and D": the "and" only ends the list.
-            members = [(Role.OR if at == last else joiner, node) for at, (joiner, node) in enumerate(members)]
-        either = any_of(map(_both_or_either, _runs(members, Role.OR, Role.COMMA)))
-        return either if Role.COMMA in joiners and members[-1][0] is Role.OR else ambiguous(either, both)
-    has_sex = any(isinstance(node, IsSex) for node in nodes)
-    if Role.OR in joiners or (against and ((Role.COMMA in joiners and not has_sex) or _are_alike(nodes))):
-        return any_of(nodes)
-    describes_one_patient = Role.AND in joiners or sum(map(_is_only_names, nodes)) < 2 or not _is_only_names(nodes[0])
-    return all_of(nodes) if not against and describes_one_patient else _both_or_either(nodes)
-
-
-def _is_only_names(node: Node) -> bool:
-    return all(isinstance(one, Finding | Unknown) for one in clauses_in(node))
-
-
-def _both_or_either(nodes: list[Node]) -> Node:
-    """ "Pregnant and nursing women" are two groups, yet "diabetes and retinopathy" is one."""
-    return ambiguous(all_of(nodes), any_of(nodes))
-
-
-def _are_alike(nodes: list[Node]) -> bool:
-    """Nobody rules out only those with both of "pregnancy and lactation", or of "hepatitis B and C"."""
-    if all(isinstance(node, Age) and len(node.range.limits) == 1 for node in nodes):
-        return True  # Had they met, they would be one range by now.
-    findings = [findings_in(node) for node in nodes]
-    terms = [own[-1].term for own in findings if own]
-    if len(terms) < len(nodes):
-        return False
-    are_siblings = set.intersection(*(set(term.parents) for term in terms)) and terms[0].kind is not Kind.MEDICATION
-    return bool(are_siblings) or all(term.sex for term in terms) or all(term.kind is Kind.ALLERGY for term in terms)
-
-
-def _runs(members: list[tuple[Role, Node]], *between: Role) -> list[list[Node]]:
-    runs: list[list[Node]] = []
-    for joiner, node in members:
-        if joiner in between or not runs:
-            runs.append([])
-        runs[-1].append(node)
-    return runs

@@ -4,32 +4,36 @@ import re
 from dataclasses import replace
 
 from ml.deepenroll.reading.grouping import tokens_of
-from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
+from ml.deepenroll.reading.heads import is_a_link, with_one_head
+from ml.deepenroll.reading.phrases import PEOPLE, SEXES, TENSES, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
 from ml.deepenroll.reading.unlisted import with_tagged_name, with_untagged_name
 from ml.deepenroll.rules import says
+from ml.records import Kind
 
 JOINERS = (Role.COMMA, Role.AND, Role.OR, Role.SLASH)
-TENSES = (Role.EVER, Role.LAST, Role.NOW)
 _MODIFIERS = (*TENSES, Role.DEGREE, Role.RECENT, Role.BEGAN, Role.TREATMENT, Role.ALLERGY, Role.PERSON, Role.WINDOW)
 _AFTERTHOUGHTS = (Role.DESCRIBING, Role.FOR, Role.WINDOW, Role.GROUP, Role.BEFORE)
 _ADJECTIVES = (Role.DEGREE, Role.RECENT, *TENSES)
 _ADJECTIVE = re.compile("(?:al|ic|ary|ory|ive|ous|ar|ine|ac)$")
+_OF_AN_ORGAN = re.compile(r"\b(disease|disorder|dysfunction|impairment|cancer|surgery)s? of\b", re.I)
+_WRITTEN = {Role.COMMA: ",", Role.AND: "and", Role.OR: "or", Role.SLASH: "/"}
 _STANDS_ALONE = (Role.TERM, Role.RANGE, Role.ASK, Role.AGE, Role.HEALTHY, Role.OTHER_PERSON, *PEOPLE)
 
 Member = tuple[Role, Tokens]  # With the word that joins it to the one before.
 
 
 def members_of(tokens: Tokens) -> list[Member]:
-    members = _with_heads_repeated(_members(tokens))
+    members = _with_heads_repeated(_with_organs_named(_members(tokens)))
     members = _with_fragments_attached([(joiner, with_tagged_name(run)) for joiner, run in members])
-    return [(joiner, with_untagged_name(run)) for joiner, run in members]
+    return [(joiner, with_one_head(with_untagged_name(run))) for joiner, run in members]
 
 
 def _members(tokens: Tokens) -> list[Member]:
     members: list[Member] = [(Role.COMMA, [])]
     for position, token in enumerate(tokens):
         joiner, run = members[-1]
+        token = replace(token, role=Role.COMMA) if token.role is Role.SEMICOLON else token
         if token.role in JOINERS and not run:
             members[-1] = (joiner if token.role is Role.COMMA else token.role), run
         elif token.role in JOINERS:
@@ -50,6 +54,23 @@ def _starts_another_threshold(run: Tokens, token: Token, after: Tokens) -> bool:
     return (names_a_value(token) or (token.role in SEXES and has(run, *SEXES))) and has(after, Role.RANGE)
 
 
+def _with_organs_named(members: list[Member]) -> list[Member]:
+    """ "Disease of the liver, kidney or immune system" goes on with a disease of each."""
+    named, noun = [], ""
+    for joiner, run in members:
+        site = run[: position_of(run, *_AFTERTHOUGHTS)]
+        organ = re.sub(r" (?:system|tract)s?\Z", "", text_of(site))
+        name = tokens_of(f"{organ} {noun}") if noun and not without(site, Role.WORD, Role.LABEL) else []
+        if roles_of(name) == [Role.TERM]:
+            run = [replace(name[0], place=site[0].place), *run[len(site) :]]
+        elif found := _OF_AN_ORGAN.search(text_of(run)):
+            noun = found[1]
+        elif has(run, Role.TERM):
+            noun = ""
+        named.append((joiner, run))
+    return named
+
+
 def _with_heads_repeated(members: list[Member]) -> list[Member]:
     """ "Severe or unstable angina" is two members, as is "metabolic, renal or hepatic disease" three."""
     whole, is_a_choice = members[-1:], False
@@ -65,6 +86,8 @@ def _with_heads_repeated(members: list[Member]) -> list[Member]:
         noun = _general_noun(run) or (noun if is_short else [])
         if numbered := _numbered_alike(run, later) or _named_alike(run, later):
             run = numbered
+        elif head and head[0].text == run[-1].text:
+            pass
         elif head and not has(run[-1:], *_ADJECTIVES):
             own = len(run) - 1
             run = [*run[:own], *_read_together(run[own:], head)]
@@ -109,7 +132,7 @@ def _head_for(run: Tokens, later: Tokens, *, is_a_choice: bool) -> Tokens:
             starts_with_one = has(tokens_of(later[0].text.partition(" ")[0]), Role.DEGREE) and has(
                 run[-1:], Role.DEGREE
             )
-            rest = name + later[1:] if starts_with_one else []
+            rest = [replace(one, place=later[0].place) for one in name] + later[1:] if starts_with_one else []
         return rest if is_a_choice and without(rest, *_MODIFIERS) else []
     if not has(run[-1:], Role.WORD, Role.LABEL) or not has(later[:1], Role.WORD, Role.LABEL, Role.TERM):
         return []
@@ -140,12 +163,28 @@ def _with_fragments_attached(members: list[Member]) -> list[Member]:
         is_last_word = not any(without(later, *_MODIFIERS) for _, later in members[number - 1 :])
         if has(before, Role.TERM) and says("restates_misuse", run[0].text) and not has(run[1:], Role.TERM):
             before += run[1:]  # "Alcohol abuse or dependence".
+        elif _is_another_reason(before, run) and (
+            joiner is not Role.COMMA or (len(held) == 1 and members[-1][0] is not Role.COMMA)
+        ):
+            before += [replace(run[0], lead=f"{_WRITTEN[joiner]} {run[0].lead}".strip()), *run[1:]]
         elif _leads_in(before, joiner, run) or is_afterthought or is_its_value or is_last_word or _runs_on(before, run):
-            word = joiner.name.lower() if joiner in (Role.AND, Role.OR) else ""
+            word = _WRITTEN[joiner] if joiner in (Role.AND, Role.OR) else ""
             before += [replace(run[0], lead=f"{word} {run[0].lead}".strip()), *run[1:]]
         else:
             held.append((joiner, run))
     return held
+
+
+def _is_another_reason(before: Tokens, run: Tokens) -> bool:
+    """As the last is in "antibiotics for cellulitis or pneumonia"."""
+    at = position_of(before, Role.TERM)
+    if at is None or before[at].value.term.kind not in (Kind.MEDICATION, Kind.PROCEDURE):
+        return False
+    reason = before[at + 1 :]
+    is_open = has(reason, Role.FOR) and any(map(is_a_link, reason[:-1])) and has(reason[-1:], Role.TERM, Role.WORD)
+    kinds = {token.value.term.kind for token in run if token.role is Role.TERM}
+    is_bare = not without(run, Role.TERM, Role.WORD, Role.DEGREE, Role.WINDOW)
+    return is_open and is_bare and kinds == {Kind.CONDITION} and not has(reason, Role.WINDOW)
 
 
 def _is_the_value_of(before: Tokens, run: Tokens) -> bool:

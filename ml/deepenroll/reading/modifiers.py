@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from ml.deepenroll.clauses import Finding, Grade, Ladder, Limit, Node, Range, all_of, negated, with_findings
+from ml.deepenroll.clauses import Finding, Grade, Ladder, Limit, Node, Range, all_of, any_of, negated, with_findings
 from ml.deepenroll.qualifiers import qualifier_named
 from ml.deepenroll.reading.grouping import tokens_of
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, text_of, without
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, split_at, text_of, without
 from ml.deepenroll.rules import says
 from ml.records import Kind
 
@@ -21,8 +21,15 @@ def refined(tree: Node) -> Node:
 
 
 def _refined(finding: Finding, wanted: bool) -> Node:
+    if wanted and finding.is_doubted:
+        finding = replace(finding, is_doubted=False)
     if not finding.qualifiers:
         return finding
+    for at, words in enumerate(finding.qualifiers):
+        choices = split_at(tokens := tokens_of(words) if " or " in words else [], Role.OR)
+        if len(choices) > 1 and not without(tokens, Role.DEGREE, Role.OR):  # "Severe or uncontrolled".
+            each = ((*finding.qualifiers[:at], text_of(one), *finding.qualifiers[at + 1 :]) for one in choices)
+            return any_of(_refined(replace(finding, qualifiers=qualifiers), wanted) for qualifiers in each)
     items: list[str] = []
     times = None
     is_about_treatment = finding.term.kind is Kind.CONDITION and bool(_TREATING.search(" ".join(finding.qualifiers)))
@@ -37,7 +44,7 @@ def _refined(finding: Finding, wanted: bool) -> Node:
             else:
                 items.append(text_of(rest[:length]))
             rest = rest[length + has(rest[length : length + 1], Role.AND, Role.COMMA) :]
-        idle = () if finding.term.kind is Kind.CONDITION else (Role.TREATMENT, Role.FOR, Role.TO)
+        idle = (Role.FOR, Role.TO, *(() if finding.term.kind is Kind.CONDITION else (Role.TREATMENT,)))
         if not without(rest, *idle) and len(rest) < len(tokens):
             continue
         if finding.term.kind is Kind.MEDICATION and not finding.dose and (dose := _dose(rest)):

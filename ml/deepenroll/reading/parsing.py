@@ -21,10 +21,11 @@ from ml.deepenroll.clauses import (
     negated,
     nodes_in,
 )
-from ml.deepenroll.reading.caution import guarded
+from ml.deepenroll.reading.caution import doubted, guarded
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, qualify
 from ml.deepenroll.reading.exceptions import excepting, hoisted, waived
 from ml.deepenroll.reading.expressions import Expressions
+from ml.deepenroll.reading.lead_ins import joined
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
 from ml.deepenroll.reading.tidying import tidied
@@ -46,14 +47,21 @@ def read_requirement(tokens: Tokens, *, against: bool) -> Node:
         extra = _sentence(sentence, against)
         if has(sentence, *_VERDICTS, Role.ASK) or (is_understood(extra) and not has(sentence, Role.IF)):
             parts.append(extra)
+        elif against and isinstance(extra, Not) and _is_another_exclusion(sentence):
+            parts.append(doubted(extra))
         else:
             unread.append(text_of(sentence))
     tree = _with_exceptions(all_of(parts), exceptions)
     return waived(tree, Unknown(". ".join(unread))) if unread else tree
 
 
+def _is_another_exclusion(sentence: Tokens) -> bool:
+    opens_like_one = roles_of(sentence[:2]) == [Role.PERSON, Role.WITH] or has(sentence[:1], Role.EVER)
+    return opens_like_one and not has(sentence, Role.IF, Role.RANGE)
+
+
 def _sentences(tokens: Tokens) -> list[Tokens]:
-    sentences = split_at(tokens, Role.STOP)
+    sentences = [sentence for sentence in split_at(tokens, Role.STOP) if without(sentence, Role.TO)]
     if len(sentences) > 1 and sentences[-1][0].role is Role.ITEMS:
         sentences[-2:] = [sentences[-2] + sentences[-1]]
     return sentences
@@ -104,7 +112,7 @@ def _at_semicolons(tokens: Tokens, against: bool) -> Node:
     ):
         # A plain list, in which a window or qualifier may be shared.
         return _statement([replace(t, role=Role.COMMA) if t.role is Role.SEMICOLON else t for t in tokens], against)
-    claim = _EXPRESSIONS.joined(split_at(tokens, Role.SEMICOLON), [], against=against)
+    claim = joined(_read_item, split_at(tokens, Role.SEMICOLON), [], against=against)
     return negated(claim) if against else claim
 
 
@@ -116,6 +124,9 @@ def _permission(tokens: Tokens, text: str) -> Node:
     is_eligibility = "eligible" in tokens[allowed_at].text.lower() or tokens[0].lead.lower() == "only"
     if at is None and (is_only_them or is_an_age) and is_eligibility:
         return _statement(tokens[:allowed_at], against=False)
+    needs_all = has(tokens, Role.ITEMS) and [token.value for token in tokens if token.role is Role.COUNT] == [None]
+    if at is None and needs_all and is_eligibility:
+        return _statement(without(tokens, Role.ALLOWED), against=False)
     if at is None or at < allowed_at:
         return Remark(text)
     subject = _EXPRESSIONS.read(tokens[:allowed_at], against=True)
@@ -134,6 +145,13 @@ def _statement(tokens: Tokens, against: bool) -> Node:
         # "No diabetes or, if diabetic, HbA1c below 8" is two statements.
         join = all_of if has(joiner, Role.OR) == against else any_of
         return join(_statement(side, against) for side in (tokens[:at], tokens[at:]))
+    if (
+        against
+        and has(tokens[:1], Role.MUST)
+        and (tokens[0].lead.lower() == "the" or tokens[0].text.lower() == "required")
+        and not has(tokens, *_LISTS)
+    ):
+        tokens = tokens[1:]  # "The need to take steroids", "required use of steroids".
     if against and has(tokens[-1:], Role.MUST) and not has(tokens, Role.NEGATIVE, Role.ASK):
         tokens = tokens[:-1]  # "Dialysis is required" describes the patient, and is no rule.
     is_verdict = has(tokens, *_VERDICTS)
@@ -142,6 +160,7 @@ def _statement(tokens: Tokens, against: bool) -> Node:
         tokens = without(tokens, Role.FORBIDDEN, *([Role.MUST] if against else []))
     whom, said = _if_clause(tokens) or _subject_of_must(tokens) or (not against and _subgroup(tokens)) or ([], tokens)
     said = [replace(t, role=Role.NOT) if t.role is Role.MUST_NOT else t for t in without(said, Role.MUST)]
+    whom = whom if without(whom, *SAYS_NOTHING) else []
     subject, claim = _EXPRESSIONS.read(whom, against=True), _EXPRESSIONS.read(said, against=against)
     if claim is None and whom and has(tokens[:1], Role.FOR, Role.IF) and has(whom, Role.ASK):
         return Ask(text, is_presumed=True)  # What is asked has been closed up with whom it is asked of.
@@ -186,7 +205,8 @@ def _if_clause(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
         return None
     pauses = [place for place, token in enumerate(tokens[:must]) if token.role in (Role.COMMA, Role.COLON, Role.ITEMS)]
     end = (pauses[-1] if must else _end_of_a_list(tokens, pauses)) if pauses else must or len(tokens)
-    return without(tokens[:end], Role.IF, Role.FOR), _after_pause(tokens, end)
+    whom = without(tokens[:end], Role.IF, Role.FOR)
+    return (whom, _after_pause(tokens, end)) if without(whom, *SAYS_NOTHING) else ([], whom + tokens[end:])
 
 
 def _end_of_a_list(tokens: Tokens, pauses: list[int]) -> int:
@@ -207,6 +227,8 @@ def _subject_of_must(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
         return [], tokens
     if has(subject, *PEOPLE):
         return subject, predicate
+    if not has(subject, Role.TERM, Role.EVER, Role.TREATMENT, Role.OTHER_PERSON, Role.WITH, Role.ASK):
+        return [], tokens  # "Lesions must be visible".
     return subject, [Token(Role.ASK if has(predicate, Role.ASK) else Role.RELATION, text_of(predicate))]
 
 

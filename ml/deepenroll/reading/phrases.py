@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Tense, Window
 from ml.deepenroll.reading.grammar.limits import days_of, is_period, range_of
@@ -12,7 +13,10 @@ from ml.records import Kind, Sex
 
 SEXES = {Role.MALE: Sex.MALE, Role.FEMALE: Sex.FEMALE}
 PEOPLE = (Role.PERSON, Role.MALE, Role.FEMALE, Role.AGE_GROUP, Role.CHILDBEARING)
+TENSES = (Role.EVER, Role.LAST, Role.NOW)
 OTHER = "other"  # As a qualifier, it stands until the trial's own subject explains it.
+_OTHER = re.compile(r"\b(?:an)?other\b", re.I)
+_PRIOR = re.compile(r"(?:prior|previous) (?!history)", re.I)
 _BARE_AGES = [[people, Role.RANGE] for people in (Role.PERSON, Role.AGE_GROUP)]  # "Anyone under 18".
 _LEAST_BARE_AGE = 12  # A smaller number may be in months.
 _SCORES = [(score, "") for score in range(5)]
@@ -35,6 +39,8 @@ class Phrase:
     is_other: bool = False
     leading: Tokens = field(default_factory=list)  # Words not understood, before the first term and after it.
     trailing: Tokens = field(default_factory=list)
+    withheld_before: Tokens = field(default_factory=list)  # Its neighbours' words that may be about it too.
+    withheld_after: Tokens = field(default_factory=list)
     asides: list[Token] = field(default_factory=list)
 
     def has(self, *roles: Role) -> bool:
@@ -44,6 +50,31 @@ class Phrase:
         """Whether one of these comes before any term."""
         position = position_of(self.tokens, Role.TERM, *roles)
         return position is not None and self.tokens[position].role is not Role.TERM
+
+    def goes_on_from(self, earlier: "Phrase") -> bool:
+        """Whether it is in the same breath. "Pain due to injury or prior surgery" goes on listing causes."""
+        is_a_cause = any(token.is_a_cause for token in earlier.tokens) and _PRIOR.match(text_of(self.tokens))
+        is_open = is_a_cause or has(earlier.tokens[-1:], Role.FOR, Role.BEFORE, Role.SINCE)
+        return (
+            bool((is_open or not self.has(*TENSES, Role.PERSON)) and (self.mentions or self.leading))
+            and not self.ranges
+        )
+
+    @property
+    def starts_afresh(self) -> bool:
+        return self.leads_with(*TENSES, Role.PERSON)
+
+    @property
+    def has_other(self) -> bool:
+        return any(_OTHER.search(token.lead) for token in self.tokens)
+
+    @property
+    def is_tested(self) -> bool:
+        return bool(self.analytes) or self.positive is not None
+
+    @property
+    def names(self) -> Tokens:
+        return [token for token in self.tokens if token.role is Role.TERM]
 
     @property
     def text(self) -> str:
@@ -78,6 +109,12 @@ class Phrase:
         ages = (Role.AGE, Role.RANGE) if _age_position(self.tokens) is not None else ()
         said = without(self.tokens, *PEOPLE, Role.NOW, Role.WINDOW, *ages)
         return roles_of(said) == [Role.NON, Role.TERM] and " " not in said[1].text
+
+
+class Neighbours(NamedTuple):
+    earlier: Phrase
+    later: Phrase
+    joiner: Role
 
 
 def read_phrase(tokens: Tokens) -> Phrase:
@@ -134,7 +171,7 @@ def _takes(phrase: Phrase, token: Token) -> bool:
             phrase.tense = Tense.EVER
         case Role.SINCE if token is phrase.tokens[0] and token.text.lower() == "post":
             phrase.tense = Tense.EVER
-        case Role.DESCRIBING if token is phrase.tokens[0] and token.text.lower().startswith("requir"):
+        case Role.DESCRIBING if not (phrase.mentions or phrase.leading) and token.text.lower().startswith("requir"):
             phrase.tense = phrase.tense or Tense.NOW
         case Role.NOW:
             phrase.tense = phrase.tense or Tense.NOW
@@ -146,6 +183,8 @@ def _takes(phrase: Phrase, token: Token) -> bool:
             phrase.family, phrase.tense = True, Tense.EVER
         case Role.GROUP:
             phrase.asides.append(token)
+        case Role.TO if not token.text[:1].isalpha():
+            return not phrase.has(Role.NUMBER)  # A dash.
         case Role.NON:
             return phrase.is_denied
         case role:
@@ -172,8 +211,9 @@ def _take_period(phrase: Phrase) -> None:
     is_onset = phrase.has(Role.BEGAN) or (phrase.has(Role.DURATION) and term.kind is Kind.CONDITION)
     if is_recent or (least is None and (is_onset or is_listed(term, "events"))):
         phrase.window, phrase.ranges = Window(None, most), ()
-    elif least and most is None and least <= _LONGEST_DURATION_DAYS and not term.lapse_days and not term.sex:
-        phrase.window, phrase.ranges = Window(least), ()
+    elif least and most is None and least <= _LONGEST_DURATION_DAYS and not term.sex:
+        if not term.lapse_days or periods[0].place.use == "Duration":
+            phrase.window, phrase.ranges = Window(least), ()
     elif least is None and term.kind is not Kind.MEDICATION and not term.sex:
         use = periods[0].place.use
         if use == "Temporality" or (use == "Duration" and term.kind is Kind.CONDITION):
@@ -198,7 +238,7 @@ def _age_position(tokens: Tokens) -> int | None:
     else:
         is_age = "year" in units and (follows_people or not without(before + after, *PEOPLE, Role.GROUP))
         is_age |= (
-            units == {""} and roles_of(tokens) in _BARE_AGES and tokens[at].value[0].limits[0].value >= _LEAST_BARE_AGE
+            units == {""} and roles_of(tokens) in _BARE_AGES and tokens[at].value[0].limits[-1].value >= _LEAST_BARE_AGE
         )
     if any("onset" in token.text.lower() for token in after):
         return None

@@ -30,6 +30,8 @@ _FOLDED_MARKERS = {
 _FOLDED_INDENT = 2
 _OPEN_ENDED = re.compile(r"(?:[,(:/<>=]|\b(?:or|and|of|the|with|for|to|in|by|than|if|a|e\.g\.))\s*\Z", re.I)
 _LEADS_IN = re.compile(r":[*_\s]*\Z|\bfollowing\b|\bas follows\b", re.I)
+_OPENS_A_LIST = re.compile(r"(?:following|follows|defined|includ)[^.:]{0,200}:\Z", re.I)
+_RUNS_ON = re.compile(r"(?:;|\bor|\band)\Z")
 _SOFTENS = re.compile(r"\b(?:allowed|permitted|acceptable|(?<!not )eligible|may (?!not)|not required)", re.I)
 # The old registry indents every line by eight spaces and wraps it before column 100.
 _WRAPPED_INDENT, _WRAPPED_WIDTH = 8, 96
@@ -192,7 +194,26 @@ def _nested(text: str, items: list[Item]) -> list[Item]:
             above.pop()
         (above[-1].children if above else roots).append(item)
         above.append(item)
-    return roots
+    return list(_with_lists_found(text, roots))
+
+
+def _with_lists_found(text: str, items: list[Item]) -> Iterator[Item]:
+    """Paragraphs after a colon that run on with semicolons are its list, up to the first that does not."""
+    at = 0
+    while at < len(items):
+        item, end = items[at], at + 1
+        if not (item.marker or item.children) and _OPENS_A_LIST.search(text, item.start, item.end):
+            while (
+                end < len(items) - 1
+                and not items[end].marker
+                and _RUNS_ON.search(text[items[end].start : items[end].end][-8:])
+            ):
+                end += 1
+            is_closed = end > at + 1 and not items[end].marker and text[items[end].end - 1] != ":"
+            end = end + 1 if is_closed else at + 1
+            item.children = items[at + 1 : end]
+        yield item
+        at = end
 
 
 def _belongs_to(text: str, item: Item, above: list[Item]) -> bool:

@@ -8,6 +8,7 @@ from ml.deepenroll.reading.means import without_means
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
+from ml.deepenroll.rules import says
 from ml.records import Kind
 
 _BELONGS_INLINE = (Role.WINDOW, Role.FOR, Role.EVER, Role.NOW, Role.OR, Role.DEGREE, *PEOPLE)
@@ -67,11 +68,17 @@ def _opened(tokens: Tokens) -> Tokens:
             continue
         elif token.role is Role.ALLOWED and has(tidy[-1:], Role.DESCRIBING):
             tidy.append(replace(token, role=Role.WORD))  # "Surgery that may have needed a graft".
+        elif token.text.lower() == "required" and has(tidy[-1:], Role.WITH):
+            tidy.append(replace(token, role=Role.EVER))  # "Those who required dialysis".
         elif token.role is Role.MUST and has(tidy[-1:], Role.WITH, Role.DESCRIBING):
             tidy.append(replace(token, role=Role.WORD))  # "Those who must take warfarin".
         elif token.role is Role.NAIVE and has(tidy[-1:], Role.TERM) and not has(tidy[-2:-1], *JOINERS):
             tidy[-1:] = [Token(Role.NOT), Token(Role.EVER), tidy[-1]]
-        elif token.text.lower() == "free" and has(tidy[-1:], Role.TERM) and not has(tidy[-2:-1], *JOINERS):
+        elif (
+            token.text.lower() == "free"
+            and has(tidy[-1:], Role.TERM, Role.TREATMENT)
+            and not has(tidy[-2:-1], *JOINERS)
+        ):
             tidy[-1:] = [Token(Role.NOT), tidy[-1]]
         elif token.role is Role.NAIVE and token.text.lower().endswith(" to"):
             tidy += [Token(Role.NOT), Token(Role.EVER)]
@@ -88,6 +95,12 @@ def _begins_an_item(words: Tokens, before: Tokens) -> bool:
     is_a_threshold = words[0].text[:1].isupper() and roles_of(words) == [Role.TERM, Role.RANGE]
     if is_a_threshold and has(before, Role.NOT) and has(before[-1:], Role.TERM) and before[-1].text.islower():
         return True  # "No renal disease Creatinine below 2".
+    is_after_a_sentence = (
+        before[-1].text[-1:].islower() and not before[-1].text.istitle() and not has(before, Role.COLON)
+    )
+    opening = words[0].lead or words[0].text
+    if is_after_a_sentence and opening[:1].isupper() and says("begins_an_item", opening.partition(" ")[0]):
+        return True
     return words[0].text in ("No", "Not") or (
         words[0].text in ("Negative", "Fertile") and has(words[1:], Role.TERM, *PEOPLE)
     )
@@ -97,7 +110,8 @@ def _is_idle(group: Token) -> bool:
     """As "(with or without aura)" and "(confirmed by biopsy)" are."""
     is_only_means = has(group.value[:1], Role.MEANS) and len(without_means([Token(Role.WORD), *group.value])) == 1
     is_a_footnote = roles_of(group.value) == [Role.NUMBER] and not group.value[0].value[1]
-    return is_only_means or is_a_footnote or has(group.value[:1], Role.REGARDLESS)
+    is_a_comment = says("comments", re.split(r"\W+", group.text)[1])
+    return is_only_means or is_a_footnote or is_a_comment or has(group.value[:1], Role.REGARDLESS)
 
 
 def _names_a_service(tokens: Tokens, at: int) -> bool:
@@ -191,4 +205,8 @@ def _resumes(tokens: Tokens, first: int, at: int, role: Role) -> bool:
     member = without(after[: position_of(after, *JOINERS)], Role.NOW, Role.NOT, *PEOPLE)
     term = member[0].value.term if roles_of(member) == [Role.TERM] else None
     is_pregnant_or_the_like = bool(term and term.sex and term.kind is Kind.CONDITION)
-    return role is Role.ASK and (is_pregnant_or_the_like or (has(member, Role.AGE) and has(member, Role.RANGE)))
+    names_an_illness = any(one.role is Role.TERM and one.value.term.kind is Kind.CONDITION for one in member)
+    is_a_new_item = token.role is Role.COMMA and names_an_illness and has(member[:1], Role.EVER, Role.DEGREE)
+    return role is Role.ASK and (
+        is_pregnant_or_the_like or is_a_new_item or (has(member, Role.AGE) and has(member, Role.RANGE))
+    )

@@ -101,9 +101,15 @@ class Token:
     lead: str = ""  # The filler before it, kept so that words can be quoted as they were written.
     place: Place = field(default=Place(), compare=False)
 
+    @property
+    def is_a_cause(self) -> bool:
+        return self.role is Role.DESCRIBING and bool(_CAUSE.match(self.text))
+
 
 Tokens = list[Token]
 
+_CAUSE = re.compile("due to|caused by|secondary to|resulting from|attributable to|induced by", re.I)
+_POSSESSIVE = re.compile(r"(?<=[a-z]) s\b")
 _ESCAPE = re.compile(r"\\+([^\w\s]|_)")
 _SPACE_AT_PUNCTUATION = re.compile(r" (?=[,.:;)])|(?<=\() ")
 
@@ -115,7 +121,7 @@ def plain_text(text: str) -> str:
 
 def text_of(tokens: Sequence[Token]) -> str:
     words = [text for token in tokens for text in (token.lead * (token is not tokens[0]), token.text) if text]
-    return _SPACE_AT_PUNCTUATION.sub("", " ".join(words))
+    return _POSSESSIVE.sub("'s", _SPACE_AT_PUNCTUATION.sub("", " ".join(words)))
 
 
 def roles_of(tokens: Sequence[Token]) -> list[Role]:

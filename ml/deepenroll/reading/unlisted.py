@@ -1,9 +1,10 @@
 """Names that the terminology lacks. The tagger says where each begins and ends, and what kind of thing it is."""
 
-from dataclasses import replace
+import re
 
 from ml.deepenroll.reading.grammar.limits import is_period
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of
+from ml.deepenroll.rules import measurement_named, rules, says
 from ml.deepenroll.tagging.tagger import Tag
 from ml.language.terminology import Mention, Term, terminology
 from ml.language.units import convert
@@ -40,7 +41,6 @@ _NOT_A_PLAIN_NAME = (
     Role.HEALTHY,
 )
 _LONGEST_UNTAGGED_NAME = 3
-_STALE_DAYS = 365
 
 
 def names_something(tokens: Tokens) -> bool:
@@ -60,7 +60,7 @@ def with_tagged_name(run: Tokens) -> Tokens:
     if (
         values
         and not any(_can_have(token, values[0]) for token in terms)
-        and (measured := _with_measured_name(run, values[0]))
+        and (measured := _with_measured_name(run, values[0]) or _with_its_amount(run, values[0]))
     ):
         return measured
     tags = [] if terms else [tag for token in run if token.role is Role.WORD for tag in token.place.tags(*_KINDS)]
@@ -75,9 +75,14 @@ def with_tagged_name(run: Tokens) -> Tokens:
 def with_untagged_name(run: Tokens) -> Tokens:
     """A word or two in which the tagger finds no name can still be looked for in the record."""
     places = [at for at, token in enumerate(run) if token.role in (Role.WORD, Role.LABEL, Role.ABNORMAL)]
-    if not has(run, Role.WORD) or has(run, *_NOT_A_PLAIN_NAME) or places[-1] - places[0] >= _LONGEST_UNTAGGED_NAME:
+    is_counted = has(run[:1], Role.RANGE) and not run[0].value[0].limits[0].unit and has(run, Role.WINDOW)
+    if (
+        not has(run, Role.WORD)
+        or has(run[is_counted:], *_NOT_A_PLAIN_NAME)
+        or places[-1] - places[0] >= _LONGEST_UNTAGGED_NAME
+    ):
         return run
-    name = slice(places[0], places[-1] + 1)
+    name = slice(places[0], places[-1] + 1 + _is_its_noun(run[places[-1] + 1 :][:1]))
     kind = Kind.MEDICATION if has(run, Role.TREATMENT, Role.ALLERGY) else None
     return _named(run, name, terminology().term_for_phrase(text_of(run[name]), kind))
 
@@ -96,9 +101,21 @@ def _with_measured_name(run: Tokens, value: Token) -> Tokens | None:
     name = _extent(run, owner.place.tags(*_MEASURED), (*_IN_A_NAME, Role.TERM, Role.DEGREE))
     if name.start > (position_of(run, Role.RANGE) or 0) and not value.value[0].limits[0].unit:
         return None  # "At least two lesions" is a count.
-    term = terminology().term_for_phrase(text_of(run[name]), Kind.MEASUREMENT)
-    own = replace(term, unit=value.value[0].limits[0].unit, stale_days=_STALE_DAYS)
-    return _named(run, name, term if term.known else own)
+    return _named(run, name, measurement_named(text_of(run[name]), value.value[0].limits[0].unit))
+
+
+def _with_its_amount(run: Tokens, value: Token) -> Tokens | None:
+    """In "aneurysm over 5 cm" and "migraine at least twice a month" the illness also names the value."""
+    names, unit = [token for token in run if token.role is Role.TERM], value.value[0].limits[0].unit
+    amount = next((name for name, units in rules("wording")["amounts"].items() if re.fullmatch(units, unit, re.I)), "")
+    is_on_a_scale = not unit and any(says("in_a_scale", token.text) or says("scales", token.text) for token in run)
+    amount = amount or "score" * (
+        is_on_a_scale or (not unit and value.lead == "of" and value.place.use != "Minimum-Count")
+    )
+    if len(names) != 1 or not amount or (amount != "frequency" and names[0].value.term.kind is not Kind.CONDITION):
+        return None
+    at, name = run.index(value), f"{names[0].value.term.name} {amount}"
+    return [*run[:at], Token(Role.TERM, "", Mention(0, 0, measurement_named(name, unit))), *run[at:]]
 
 
 def _can_have(name: Token, value: Token) -> bool:
@@ -122,9 +139,15 @@ def _extent(run: Tokens, tags: list[Tag], roles: tuple[Role, ...]) -> slice:
     start, end = inside[0], inside[0] + 1
     while end <= inside[-1] and (end in inside or run[end].role in (Role.DEGREE, Role.TREATMENT)):
         end += 1
+    end += _is_its_noun(run[end : end + 1])
     while start and run[start - 1].role in roles and not run[start].lead and run[start - 1].place.is_modifier:
         start -= 1
     return slice(start, end)
+
+
+def _is_its_noun(after: Tokens) -> bool:
+    """As the last is in "herbal medication" and "graft failure", though it is listed wording."""
+    return bool(after) and not after[0].lead and says("ends_a_name", after[0].text)
 
 
 def _named(run: Tokens, name: slice, term: Term) -> Tokens:

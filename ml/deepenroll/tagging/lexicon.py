@@ -12,7 +12,7 @@ from ml.deepenroll.encoder import TextEncoder
 from ml.deepenroll.tagging.features import WORD, form_of
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MOST_WORDS = 22_000
+VOCABULARY_SIZE = 22_000
 MEANING_WIDTH, COMPANY_WIDTH = 64, 48
 _NEIGHBOURS = (-2, -1, 1, 2)
 _COMMON_WORDS = 1_500
@@ -21,7 +21,7 @@ _COMMON_WORDS = 1_500
 def lexicon_of(texts: Iterable[str]) -> tuple[list[str], Tensor]:
     """The commonest words, and their vectors. The first stands for any other word."""
     forms = [form_of(word) for text in texts for word in WORD.findall(text)]
-    words = ["", *(word for word, _ in Counter(forms).most_common(MOST_WORDS))]
+    words = ["", *(word for word, _ in Counter(forms).most_common(VOCABULARY_SIZE))]
     rows = {word: row for row, word in enumerate(words)}
     meanings = TextEncoder(ENCODER).encode(words).cpu()
     company = _company(np.array([rows.get(form, 0) for form in forms]), len(words))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.deepenroll.tagging.corpora import CHIA
 from ml.deepenroll.tagging.features import WORD, features_of
 from ml.language.terminology import Mention
 from ml.runtime import load_arrays
@@ -17,8 +18,15 @@ WIDEST_SPAN = 8
 FARTHEST_LINK = 24
 MOST_WORDS = 200  # Any after these are left untagged.
 LEAST_CHANCE = 0.45
-# Spans of one layer never overlap. Any other label is in the layer of names.
-_LAYERS = {"Eq-Comparison": "comparison", "Negation": "logic", "Exception": "logic", "Age": "age"}
+# By how a label begins. Spans of one layer never overlap.
+_LAYERS = {
+    "Eq-Comparison": "whole",
+    "Eq-": "part",
+    "Negation": "logic",
+    "Exception": "logic",
+    "Age": "age",
+    CHIA: "chia",
+}
 
 Floats = NDArray[np.float32]
 
@@ -137,10 +145,14 @@ def spans_of(length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
 def _likeliest(tags: list[Tag]) -> list[Tag]:
     layers: dict[str, list[Tag]] = {}
     for tag in sorted(tags, key=lambda tag: -tag.chance):
-        kept = layers.setdefault(_LAYERS.get(tag.label, tag.label[:3] if tag.label[:3] in ("Eq-", "chi") else ""), [])
+        kept = layers.setdefault(_layer_of(tag.label), [])
         if all(tag.end <= other.start or other.end <= tag.start for other in kept):
             kept.append(tag)
     return sorted((tag for kept in layers.values() for tag in kept), key=lambda tag: (tag.start, tag.end))
+
+
+def _layer_of(label: str) -> str:
+    return next((layer for prefix, layer in _LAYERS.items() if label.startswith(prefix)), "names")
 
 
 def _linear(weights: Mapping[str, Floats], name: str, inputs: Floats) -> Floats:

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ml.deepenroll.reading.grammar.limits import (
-    HIGHEST_SCORE,
-)
+from ml.deepenroll.reading.grammar.limits import HIGHEST_SCORE
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
 

@@ -2,23 +2,19 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from ml.deepenroll.clauses import DAYS_IN, Limit, Range
-from ml.deepenroll.reading.grammar.limits import (
-    HIGHEST_SCORE,
-    is_period,
-    limits_of,
-    range_of,
-    sharing_units,
-)
+from ml.deepenroll.reading.grammar.limits import HIGHEST_SCORE, is_period, limits_of, range_of, sharing_units
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
-from ml.deepenroll.rules import is_defined_by_a_value, rules, says
+from ml.deepenroll.rules import is_defined_by_a_value, measurement_named, rules, says
 from ml.language.terminology import Mention, terminology
 from ml.language.units import convert, same_unit
 from ml.records import Kind
 
 RULES = Rules()
+_HIGHEST_ECOG = 4
 _LOWEST_PRESSURE = 40  # Below this a pair of numbers is a dose or an acuity.
 
 
@@ -62,7 +58,8 @@ def _blood_pressure(run: Tokens) -> Tokens | None:
 def _listed_scores(run: Tokens) -> Tokens | None:
     limits = limits_of(run)
     values = [limit.value for limit in limits]
-    if values != [values[0] + step for step in range(len(values))] or values[-1] > HIGHEST_SCORE or limits[0].unit:
+    steps = {later - earlier for earlier, later in pairwise(values)}
+    if not steps <= {0.5, 1} or values[-1] > HIGHEST_SCORE or limits[0].unit:
         return None
     return merged(Role.RANGE, run, (Range(limits[0], limits[-1]),)) if run[0].value in ("=", (values[0], "")) else None
 
@@ -89,6 +86,7 @@ def _from_to(run: Tokens) -> Tokens | None:
 
 @RULES.on("""
     COMPARISON AGE? NUMBER TIME_UNITS AGE? COMPARISON_AFTER (?! NUMBER)
+    | COMPARISON NUMBER COMPARISON_AFTER (?! NUMBER)
     | COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES? NORMAL)?
     | COMPARISON (UPPER | LOWER)
     | NUMBER (TIME_UNITS AGE? | TIMES? (UPPER | LOWER))? COMPARISON_AFTER TIME_UNITS?
@@ -179,6 +177,23 @@ def _value_that_defines_it(run: Tokens) -> Tokens | None:
     return [run[0], _unwritten(test.id), *value] if fits else None
 
 
+@RULES.on("TERM (PERIOD | GROUP) (?! TERM | BEFORE | EVER | LAST | SINCE | AGE)")
+def _weeks_of_pregnancy(run: Tokens) -> Tokens | None:
+    """As in "pregnant (over 20 weeks)"."""
+    value = run[1].value if run[1].role is Role.GROUP else run[1:]
+    if run[0].value.term.id != "pregnancy" or len(value) != 1 or not is_period(value[0]):
+        return None
+    is_in_weeks = value[0].value[0].limits[0].unit == "week" and value[0].lead in ("", "of", "at")
+    return [run[0], Token(Role.WITH), _unwritten("gestational age"), *value] if is_in_weeks else None
+
+
+@RULES.on("(?<! TERM) LABEL RANGE")
+def _performance_status(run: Tokens) -> Tokens | None:
+    """Its scale goes without saying where the numbers are this small."""
+    is_small = all(limit.value <= _HIGHEST_ECOG and not limit.unit for limit in run[1].value[0].limits)
+    return [_unwritten("ecog"), run[1]] if run[0].text.lower() == "performance" and is_small else None
+
+
 @RULES.on("AGE_GROUP GROUP")
 def _years_of_an_age_group(run: Tokens) -> Tokens | None:
     """As in "adults (18-30)". A child's may be in months."""
@@ -197,6 +212,22 @@ def _pack_years(run: Tokens) -> Tokens | None:
     if is_named or not same_unit(run[-1].value[0].limits[0].unit, "pack-years"):
         return None
     return [*run[:-1], _unwritten("pack years"), run[-1]]
+
+
+@RULES.on("(RANGE | PERIOD) (WORD | TERM | LABEL | TIMES){0,2} SLASH? TIME_UNITS")
+def _rate(run: Tokens) -> Tokens | None:
+    """ "Over 3 stools a day" is a value of its own. "Two days a week" is no duration."""
+    counted, period = without(run[1:-1], Role.SLASH), run[-1]
+    if not (has(run, Role.SLASH) or says("before_a_rate", period.lead)):
+        return None
+    span, unit = run[0].value[0], run[0].value[0].limits[0].unit
+    if is_period(run[0]) or has(counted, Role.TIMES):
+        unit = f"{unit or 'time'}s per {period.value}"
+        return merged(Role.RANGE, run, (Range(*(one and replace(one, unit=unit) for one in (span.low, span.high))),))
+    if unit or not counted:
+        return None
+    name = f"{text_of(counted)} per {period.value}"
+    return [Token(Role.TERM, name, Mention(0, 0, measurement_named(name, "")), run[0].lead), replace(run[0], lead="")]
 
 
 def _unwritten(term_id: str) -> Token:

@@ -54,12 +54,14 @@ def _several_age_groups(run: Tokens) -> Tokens:
     return [token for token in run if token.role is Role.AGE_GROUP]
 
 
-@RULES.on("^ COMPARISON NUMBER TIME_UNITS (?= (EVER | LAST | NOW)? TERM)")
+@RULES.on("^ COMPARISON NUMBER TIME_UNITS (EVER | LAST | NOW)? (?= TERM)")
 def _ceiling_on_treatment(run: Tokens) -> Tokens | None:
     """ "No more than 6 months of prior estrogen" does not ask for any."""
-    if not says("ceilings", run[0].text):
+    if not says("ceilings", run[0].text) and not (
+        "<" in run[0].value and run[-1].text.lower() in ("prior", "previous")
+    ):
         return None
-    return [Token(Role.NOT), Token(Role.DEGREE, f"for more than {text_of(run[1:])}")]
+    return [Token(Role.NOT), Token(Role.DEGREE, f"for more than {text_of(run[1:3])}"), *run[3:]]
 
 
 @RULES.on("COMPARISON_AFTER AGE? NUMBER")
@@ -101,6 +103,33 @@ def _weeks_and_days(run: Tokens) -> Tokens | None:
     if values_of(run, Role.TIME_UNITS) != ["week", "day"] or days >= DAYS_IN["week"]:
         return None
     return [*merged(Role.NUMBER, run, (round(weeks + days / DAYS_IN["week"], 2), "")), replace(run[1], text="")]
+
+
+@RULES.on("TIMES+ (?! TIMES | NUMBER | UPPER | LOWER | NORMAL | COMPARISON)")
+def _footnote(run: Tokens) -> Tokens | None:
+    return [] if run[0].text == "*" else None
+
+
+@RULES.on("PERSON COMMA? IF (MALE | FEMALE) COMMA?")
+def _if_of_one_sex(run: Tokens) -> Tokens:
+    return without(run, Role.PERSON, Role.COMMA, Role.IF)
+
+
+@RULES.on("^ TERM NOT $")
+def _denied_at_the_end(run: Tokens) -> Tokens:
+    """As in "surgery has not been performed"."""
+    return run[::-1]
+
+
+@RULES.on("FORBIDDEN FOR (?= EVER | TERM | DEGREE)")
+def _excluded_for(run: Tokens) -> Tokens:
+    return run[:1]
+
+
+@RULES.on("(?<! TERM) COMPARISON TERM (?! NUMBER)")
+def _under_treatment(run: Tokens) -> Tokens | None:
+    is_a_treatment = run[1].value.term.kind is Kind.MEDICATION or run[1].text.endswith("therapy")
+    return [replace(run[0], role=Role.TREATMENT), run[1]] if is_a_treatment and run[0].text.lower() == "under" else None
 
 
 @RULES.on("(UPPER | LOWER) TIMES NUMBER")

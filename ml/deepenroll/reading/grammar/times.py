@@ -3,12 +3,7 @@
 import re
 
 from ml.deepenroll.clauses import Window
-from ml.deepenroll.reading.grammar.limits import (
-    days_of,
-    is_period,
-    limits_of,
-    range_of,
-)
+from ml.deepenroll.reading.grammar.limits import days_of, is_period, limits_of, range_of
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has
 from ml.deepenroll.rules import says
@@ -39,8 +34,8 @@ def _anchor_with_its_drug(run: Tokens) -> Tokens | None:
 
 @RULES.on("(WITHIN | LAST)+ EVER? PERIOD (BEFORE | EVER | LAST | BETWEEN)? ANCHOR*")
 def _within(run: Tokens) -> Tokens | None:
-    least, most = days_of(next(filter(is_period, run)))
-    return merged(Role.WINDOW, run, Window(None, most)) if most and least in (None, most) else None
+    _, most = days_of(next(filter(is_period, run)))
+    return merged(Role.WINDOW, run, Window(None, most)) if most else None
 
 
 @RULES.on("PERIOD (SINCE | BETWEEN (?= TERM | LAST | EVER | BEGAN)) LAST?")

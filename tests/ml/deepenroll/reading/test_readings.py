@@ -40,6 +40,11 @@ def test_grades_are_read_as_spans_of_a_ladder(text, grades):
         ("Child-Pugh class B or C", "Child-Pugh 7 to 15"),
         ("Glombular dystrosis in the last year", "“Glombular dystrosis” [in the last year; matched by its words only]"),
         ("Zorbat index score above 12", "“Zorbat index” > 12"),
+        ("Aortic aneurysm over 5 cm", "aortic aneurysm and “aortic aneurysm size” > 5 cm"),
+        ("More than 3 zorbats a day", "“zorbats per day” > 3"),
+        ("Surgery for gallstones", "gallstones [ever] and surgery [not understood: “for gallstones”]"),
+        ("Any contraindication to MRI", "“contraindication to MRI” [matched by its words only]"),
+        ("Disease of the liver, kidney or endocrine system", "liver disease or kidney disease or endocrine disease"),
     ],
 )
 def test_an_exclusion_is_read_into_its_parts(text, reading):
@@ -50,6 +55,17 @@ def test_an_exclusion_is_read_into_its_parts(text, reading):
 def test_a_list_written_on_one_line_is_unfolded(text):
     assert readings(text) == ["Needs: gout or asthma"]
     assert lost_words(Trial("T", "", text)) == []
+
+
+def test_paragraphs_that_run_on_with_semicolons_are_the_list_of_the_colon_before_them():
+    text = "Two of the following:\n\nGout;\n\nAsthma;\n\nEpilepsy.\n\nNo diabetes."
+    assert readings(text) == ["Needs: at least 2 of: gout; asthma; epilepsy", "Rules out: diabetes mellitus"]
+
+
+def test_an_adjective_that_borrows_the_next_noun_is_not_said_of_it():
+    assert readings("Viral or bacterial infection") == [
+        "Needs: infection [not understood: “Viral”] or bacterial infection"
+    ]
 
 
 def test_good_health_is_apart_from_what_the_trial_studies():
