@@ -38,7 +38,7 @@ def test_a_folder_without_pairs_is_refused_and_one_with_too_few_changes_nothing(
 
 def test_a_signed_report_comes_with_its_file_and_its_patient(film, write):
     write(film, "The heart is enlarged.", sign=True)
-    (found,) = reported.at_this_clinic()
+    (found,) = reported.at_this_clinic(Modality.XRAY)
     assert (found.report.findings, found.path) == ("The heart is enlarged.", film.files.get().path)
     assert found.patient == f"patient {film.patient_id}"
 

@@ -10,4 +10,4 @@ def train(data: Path, output: Path) -> str | None:
 
 
 def train_on_site(output: Path) -> str:
-    return anchors.from_reports(Modality.EEG, reported.at_this_clinic(), output)
+    return anchors.from_reports(Modality.EEG, reported.at_this_clinic(Modality.EEG), output)

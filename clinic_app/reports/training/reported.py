@@ -36,7 +36,8 @@ def has_public_layout(data: Path) -> bool:
     return (data / "xray" / "open-i").is_dir() or (data / "xray" / "nih").is_dir() or any(data.glob("eeg/*.tar.xz"))
 
 
-def at_this_clinic() -> list[Reported]:
+def at_this_clinic(with_files_of: Modality | None = None) -> list[Reported]:
+    """Other studies get no `path`, because each file may have to be downloaded."""
     found = []
     standing = Precedent.objects.exclude(findings="", impression="")
     patient_ids = standing.values_list("report__study__patient", flat=True)
@@ -48,7 +49,7 @@ def at_this_clinic() -> list[Reported]:
             continue
         study = precedent.report.study
         analysis, files = study.analysis, list(study.files.all())
-        path = files[analysis.view if analysis else 0].path
+        path = files[analysis.view if analysis else 0].path if modality == with_files_of else None
         patient = str(study) if study.patient_id is None else f"patient {study.patient_id}"
         found.append(Reported(modality, report, patient, path, analysis.embedding if analysis else ()))
     return found

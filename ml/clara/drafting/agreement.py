@@ -15,7 +15,7 @@ from ml.clara.words import STOP, Words, is_closing
 
 SIZES = np.arange(4)  # Of runs of words, less one.
 WORTH_OF_RUNS, COST_OF_A_WORD = np.array([0.4, 0.55, 0.75, 0.95]), 0.2
-STRETCH = 1.1  # A text aims a little long, because the guards admit short wording more often than long.
+STRETCH = 1.1  # A sentence aims a little long, because the guards admit short wording more often than long.
 COST_OF_STRAYING = 0.1  # For each word by which a sentence misses that length.
 LEAST_SHARE = 0.01  # So that a short text is not ruled out by its lack of long runs.
 USUAL_SPREAD_WORDS = 6  # Wordings that differ in length by much more are hardly the same.
@@ -62,7 +62,7 @@ class Agreement:
         """How much of each a likely wording has too, and how nearly it is one of them in what sets them apart."""
         runs = self._runs(texts)
         rows, lengths = self._rows(runs), runs.lengths[:, None]
-        shares = runs.summed(self._chances[rows]) / (np.maximum(lengths, STRETCH * self._usual_length) - SIZES).clip(1)
+        shares = runs.summed(self._chances[rows]) / (np.maximum(lengths, self._usual_length) - SIZES).clip(1)
         overlap = np.prod(shares + LEAST_SHARE, axis=1) ** (1 / len(SIZES))
         cosines = (self._unit_vectors(runs, rows) @ self._directions).toarray() / len(SIZES)
         alike_in_length = np.exp(-(((self._lengths - lengths) / USUAL_SPREAD_WORDS) ** 2) / 2)

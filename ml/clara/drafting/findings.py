@@ -23,7 +23,7 @@ from ml.clara.typed import Draft, Sentence
 from ml.clara.words import NUMBER, STOP, Words, finished, written_words
 from ml.studies import Modality
 
-SENTENCES_TRIED, SENTENCES_SEARCHED, SENTENCES_REWRITTEN = 100, 600, 3
+SENTENCES_TRIED, SENTENCES_SEARCHED, SENTENCES_REWRITTEN = 120, 600, 3
 FEWEST_REPORTS = 3  # With fewer, a clinic has no usual wording yet.
 PLACE_OF_FREE_ANCHORS = 0.4
 WORTH_OF_AN_ANCHOR = 10  # More than any agreement.

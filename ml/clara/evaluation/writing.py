@@ -85,7 +85,7 @@ def prefixes(setup: Setup) -> Iterator[Table]:
         "Ours, given all the openings as an outline": [_from_outline(clinic, one) for one in studies],
         "One at a time, each after our own last": [_finished(one, ours) for one in studies],
         "One at a time, the author correcting each": [_finished(one, ours, corrected=True) for one in studies],
-        "Without the edit module": [_finished(one, unedited) for one in studies],
+        "The commonest sentence that the guards admit, unedited": [_finished(one, unedited) for one in studies],
         "The commonest sentence with that prefix, unguarded": [_finished(one, looked_up) for one in studies],
     }
     rows = [_row(name, studies, texts) for name, texts in written.items()]

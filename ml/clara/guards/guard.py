@@ -19,6 +19,7 @@ from ml.clara.guards.claims import (
 )
 from ml.clara.guards.facts import Description, Facts, described_at
 from ml.clara.guards.word_kinds import (
+    DESCRIPTION_BLANK,
     FINDING_BLANK,
     NUMBER_BLANK,
     Kind,
@@ -69,7 +70,7 @@ class Guard:
             if place < self._authored or not (place in unfounded or self._is_invented(sentence, place)):
                 kept.append(sentence[place])
             elif not self._can_go(sentence, place):
-                blank = FINDING_BLANK if place in unfounded else blank_for(sentence[place])
+                blank = FINDING_BLANK if place in unfounded else self._blank_for(sentence[place])
                 if not blank or is_denied(sentence, place) or (blank != NUMBER_BLANK and _calls_it_normal(sentence)):
                     return ()
                 kept += [blank] * (kept[-1:] != [blank])
@@ -111,6 +112,11 @@ class Guard:
                     edited = (*sentence[:place], known.pop(), *sentence[place + 1 :])
                     sentence = with_articles_agreeing(edited, self._authored)
         return sentence
+
+    def _blank_for(self, word: str) -> str:
+        """On a film, "central" is not one of the scalp's regions."""
+        is_of_the_scalp = word in listed("guards", "choices", "scalp")
+        return DESCRIPTION_BLANK if is_of_the_scalp and self._modality == Modality.XRAY else blank_for(word)
 
     def _can_go(self, sentence: Words, place: int) -> bool:
         """An adjective just before the name of a finding, as in "patchy opacity", can be left out."""

@@ -191,6 +191,7 @@ def test_an_outline_keeps_its_whole_sentences_and_contradicts_none(index):
     [
         ("There are degenerative changes of the spine.", "There are…", "spine"),
         ("Heart size is at the upper limits of normal.", "Heart size…", "limits of"),
+        ("Crowded vessels in central zones.", "Crowded vessels…", "occipital"),
         ("No visible pneumothorax or large effusion.", "No visible…", "moderate"),
     ],
 )
