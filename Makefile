@@ -11,7 +11,7 @@ NOT_REPEATED := accounts/test_oidc.py accounts/test_users.py crashes demo fuzzin
 	trials/registry trials/test_corrections.py trials/test_export.py trials/test_plans.py trials/views/test_screenings.py
 REPEATED := -m "services or database and not slow" $(addprefix --ignore tests/,$(NOT_REPEATED))
 
-.PHONY: run install test test-services check fix wheel offline
+.PHONY: run install test test-services bench check fix wheel offline
 
 run: .venv/installed  ## Serve the demo clinic
 	$(BIN)/python manage.py demo --port $(PORT)
@@ -23,6 +23,9 @@ test: install
 
 test-services: install  ## Again on a throwaway PostgreSQL and Redis. ALL=1 leaves out only tests/ml.
 	$(PYTEST) --ds tests.services.settings --ignore tests/ml $(if $(ALL),,$(REPEATED))
+
+bench: install  ## The table in docs/figures.md. ONLY="clinic socket" chooses suites, and PEER is PyTrial's folder.
+	@$(BIN)/python -m benchmarks $(if $(ONLY),--only $(ONLY)) $(if $(PEER),--peer $(PEER)) $(OPTIONS)
 
 check: install
 	$(BIN)/ruff check .
