@@ -23,6 +23,7 @@ GROUPS = {
     "Administer": {
         "add_user": "Add a user, and print their password",
         "reset_user": "Give a locked-out user a new password",
+        "axes_reset": "Unlock every account",
         "backup": "Copy the database, files and models while the server runs",
         "restore": "Bring a backup into an empty clinic",
         "verify_audit": "Check that the audit trail is unaltered",

@@ -18,6 +18,7 @@ from rest_framework.permissions import SAFE_METHODS
 from clinic_app.accounts import audit, sign_ins
 from clinic_app.accounts.models import Credential, SignIn, User
 from clinic_app.accounts.roles import Ability
+from clinic_app.accounts.trail.visits import path_of
 
 View = TypeVar("View", bound=Callable[..., Any])
 OPEN_DURING_SET_UP = ("accounts:sign-out", "accounts:confirm", "accounts:welcome-back")
@@ -77,13 +78,13 @@ class DenyByDefault(MiddlewareMixin):
             return None
         if not (sign_in := sign_in_of(request)):
             return _start_again() if is_fragment else redirect_to_login(request.get_full_path())
-        if not allows(sign_in.user, ability, at=request.path):
+        if not allows(sign_in.user, ability, at=path_of(request)):
             raise PermissionDenied
         assert request.resolver_match
         if (step := sign_in.unfinished_step) and request.resolver_match.view_name not in (step, *OPEN_DURING_SET_UP):
             return _start_again() if is_fragment else redirect(step)
         needs_recent = vars(view)["needs_recent_sign_in"] and request.method not in SAFE_METHODS
-        if needs_recent and not is_recent(sign_in, of=sign_in.user, at=request.path):
+        if needs_recent and not is_recent(sign_in, of=sign_in.user, at=path_of(request)):
             return HttpResponse(status=HTTPStatus.PRECONDITION_REQUIRED) if is_fragment else _confirm_first(request)
         return None
 

@@ -43,7 +43,7 @@ def edit_user(*, user: User, by: User, **details: str) -> None:
         changes["provider_subject"] = (user.provider_subject, "")  # Or the old address's owner would still get in.
     if "provider_subject" in changes:
         if user.provider_subject:
-            user.sign_ins.all().delete()
+            _shut_out(user)
         user.provider_issuer = settings.OIDC_ISSUER
     for field, (_, new) in changes.items():
         setattr(user, field, new)

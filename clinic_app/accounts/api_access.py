@@ -18,6 +18,7 @@ from rest_framework.response import Response
 from clinic_app.accounts import audit
 from clinic_app.accounts.access import allows, is_recent, sign_in_of
 from clinic_app.accounts.models import ApiToken, SignIn, User
+from clinic_app.accounts.trail.visits import path_of
 from ml.errors import BadInput
 
 LAST_USE_PRECISION = timedelta(minutes=1)  # Spares most requests a write.
@@ -74,10 +75,11 @@ class HasAbility(BasePermission):
 
     def has_permission(self, request: Request, view: Any) -> bool:
         user, action = request.user, getattr(view, "action", None)
-        if not (isinstance(user, User) and allows(user, getattr(view, "abilities", {}).get(action), at=request.path)):
+        ability = getattr(view, "abilities", {}).get(action)
+        if not (isinstance(user, User) and allows(user, ability, at=path_of(request))):
             return False
         needs_recent = action in getattr(view, "needs_recent_sign_in", ())
-        if needs_recent and not is_recent(credential_of(request), of=user, at=request.path):
+        if needs_recent and not is_recent(credential_of(request), of=user, at=path_of(request)):
             raise PermissionDenied("This needs a recent sign-in. Post your password to /api/account/confirm/ first.")
         return True
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import connection, transaction
-from django.utils import timezone
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.trail import chain, visits
@@ -26,7 +25,8 @@ def record(action: Action, what: str, *, by: User | None, patient_ids: Iterable[
     event = AuditEvent(by=by, username=by.username if by else "", address=visit.address[:64], action=action)
     if event.is_refusal:
         visit.is_refusal_recorded, patient_ids = True, [*patient_ids, *visit.patient_ids]
-    if by is None and (recent := _recent_anonymous(event.address)) >= MOST_ANONYMOUS_A_MINUTE:
+    is_anonymous = by is None or action == Action.SIGN_IN_FAILED  # Anyone can fail in a user's name.
+    if is_anonymous and (recent := _recently_alike(event)) >= MOST_ANONYMOUS_A_MINUTE:
         if recent > MOST_ANONYMOUS_A_MINUTE:
             return
         what = FLOOD
@@ -48,5 +48,6 @@ def _append(event: AuditEvent) -> None:
         transaction.on_commit(chain.extend, robust=True)
 
 
-def _recent_anonymous(address: str) -> int:
-    return AuditEvent.objects.filter(by=None, address=address, at__gt=timezone.now() - timedelta(minutes=1)).count()
+def _recently_alike(event: AuditEvent) -> int:
+    alike = AuditEvent.objects.filter(by=event.by, action=event.action, address=event.address)
+    return alike.filter(at__gt=event.at - timedelta(minutes=1)).count()

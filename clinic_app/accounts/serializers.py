@@ -78,6 +78,8 @@ class ConfirmationSerializer(serializers.Serializer):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """For a token this is the whole sign-in, so it takes both factors."""
         user = self.context["user"]
+        if user.needs_totp and not user.has_totp:
+            raise serializers.ValidationError("This clinic requires an authenticator; set one up in the browser first.")
         if user.has_totp and not attrs["code"]:
             raise serializers.ValidationError({"code": "Also send the code that your authenticator shows."})
         check_password(user, attrs["password"])

@@ -14,7 +14,7 @@ from django.db import transaction
 from django.utils.crypto import salted_hmac
 
 from clinic_app.accounts import audit, lockout
-from clinic_app.accounts.models import User
+from clinic_app.accounts.models import SignIn, User
 
 
 class EncryptedSecrets(DefaultMFAAdapter):
@@ -41,8 +41,9 @@ def picture_of(secret: str, *, user: User) -> str:
 
 
 @transaction.atomic
-def turn_on(*, secret: str, first_code: str, by: User) -> list[str]:
-    """Returns the recovery codes."""
+def turn_on(*, secret: str, first_code: str, staying: SignIn, by: User) -> list[str]:
+    """Returns the recovery codes. Other browsers are signed out, since they never showed a code from this app."""
+    by.sign_ins.exclude(pk=staying.pk).delete()
     by.authenticator_set.all().delete()
     _spend(TOTP.activate(by, secret).instance, first_code)
     audit.record(audit.Action.CREATED, f"authenticator of {by.username}", by=by)

@@ -1,4 +1,4 @@
-"""For chores that list a store, which is too slow to do every second."""
+"""For chores that are too slow, or too noisy, to do every second."""
 
 import math
 import time

@@ -63,6 +63,6 @@ LOGGING = {
         "clinic_app": {"level": _level},
         "ml": {"level": _level},
         # The audit chain's head, which is worth having outside the database.
-        "clinic_app.accounts.trail.tasks": {"level": "WARNING" if IS_DEMO else "INFO"},
+        "clinic_app.accounts.trail.chain": {"level": "WARNING" if IS_DEMO else "INFO"},
     },
 }

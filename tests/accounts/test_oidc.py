@@ -92,8 +92,9 @@ def test_an_administrator_can_name_the_subject_but_it_holds_only_at_that_provide
 
 def test_correcting_the_email_shuts_out_whoever_had_the_wrong_one(client, visit, noor, administrator):
     come_back(client, visit(client))
+    assert client.post("/api/tokens/", {"name": "Theirs"}).status_code == 201
     actions.edit_user(user=noor, provider_email="noor.b@hospital.example", by=administrator)
-    assert not is_in(client)
+    assert not is_in(client) and not noor.api_tokens.exists()
     come_back(client, visit(client))
     assert not is_in(client)
 

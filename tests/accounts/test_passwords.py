@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from io import StringIO
 
 import pytest
 from axes.models import AccessAttempt
@@ -9,7 +10,7 @@ from django.db import connection
 from django.db.models import F
 from django.test import Client
 
-from clinic_app.accounts import actions, lockout
+from clinic_app.accounts import actions, audit, lockout
 from clinic_app.accounts.models import User
 from tests.accounts.browsers import PASSWORD, is_in, sign_in
 
@@ -61,6 +62,29 @@ def test_guessing_locks_the_account_for_a_while_and_is_audited(client, clem, set
     assert trail("sign-in failed") == [("clem", what) for what in failures]
     AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=16))
     assert sign_in(client).url == "/"
+
+
+def test_a_command_unlocks_everyone_and_is_audited(client, clem, settings, trail, monkeypatch):
+    monkeypatch.setattr("clinic_app.accounts.commands.call_command", lambda *arguments, **options: None)
+    for _ in range(settings.AXES_FAILURE_LIMIT):
+        sign_in(client, password="a guess")
+    call_command("axes_reset", stdout=(printed := StringIO()))
+    assert (printed.getvalue(), trail("changed")) == ("clem\n", [("(system)", "user clem, unlocked")])
+    assert sign_in(client).url == "/"
+
+
+def test_failing_in_a_users_name_cannot_fill_the_trail(client, clem, trail, monkeypatch):
+    monkeypatch.setattr(audit, "MOST_ANONYMOUS_A_MINUTE", 2)
+    for _ in range(5):
+        sign_in(client, password="a guess")
+    assert [what for _, what in trail("sign-in failed")] == ["wrong password", "wrong password", audit.FLOOD]
+
+
+def test_signing_in_over_someone_else_signs_them_out(clem, coordinator, browser_of, trail):
+    sign_in(shared := browser_of(coordinator))
+    assert shared.get("/studies/").status_code == 200
+    assert not coordinator.sign_ins.exists()
+    assert [who for who, _ in trail("signed out")] == ["cora"]
 
 
 def test_a_name_that_is_no_account_is_treated_alike_and_never_stored(client, clem, settings, trail):

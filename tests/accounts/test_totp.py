@@ -104,3 +104,22 @@ def test_confirming_a_token_takes_the_code_too(paired, clem, script_with):
 def test_a_command_lets_back_in_someone_who_has_lost_everything(client, paired):
     call_command("reset_user", "clem", stdout=(printed := StringIO()))
     assert sign_in(client, password=printed.getvalue().strip()).url == "/"
+
+
+def test_a_browser_that_gave_only_the_password_is_not_let_in_by_a_set_up_elsewhere(client, clem, pair, settings):
+    settings.REQUIRE_TOTP = True
+    sign_in(client), sign_in(elsewhere := Client())
+    pair(elsewhere)
+    assert (is_in(client), is_in(elsewhere)) == (False, True)
+
+
+def test_a_key_that_was_shown_earlier_is_never_the_one_set_up(clem, browser_of, pair):
+    glimpsed = (browser := browser_of(clem)).get("/account/authenticator/").context["key"]
+    assert pair(browser)[0] != glimpsed
+
+
+def test_an_older_token_is_no_way_round_a_required_authenticator(clem, script_with, settings):
+    script = script_with(actions.issue_token(by=clem))
+    settings.REQUIRE_TOTP = True
+    assert "requires an authenticator" in script.post("/api/account/confirm/", {"password": PASSWORD}).text
+    assert script.post("/api/tokens/", {"name": "Successor"}).status_code == 403

@@ -7,7 +7,6 @@ the change, every request would wait for the slowest transaction, and two that l
 import hashlib
 import logging
 import re
-import time
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -20,7 +19,6 @@ from ml.errors import BadInput
 CONTENT = ("at", "by_id", "username", "address", "action", "what", "patient_count", "patient_ids")
 LINKS_AT_ONCE = 200
 LINKING_LOCK = 2**60  # Above the numbers that `locks` gives out.
-SECONDS_BETWEEN_LOGGED_HEADS = 3600
 
 logger = logging.getLogger(__name__)
 
@@ -79,12 +77,6 @@ def link_stragglers() -> None:
         extend()
 
 
-_next_logged_at = 0.0
-
-
 def log_head() -> None:
     """A log that is sent to another machine then holds heads that nobody here can change."""
-    global _next_logged_at
-    if time.monotonic() >= _next_logged_at:
-        logger.info("The audit trail's head is %s", head())
-        _next_logged_at = time.monotonic() + SECONDS_BETWEEN_LOGGED_HEADS
+    logger.info("The audit trail's head is %s", head())

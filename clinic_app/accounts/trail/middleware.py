@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -30,7 +29,7 @@ class RecordRefusals:
             route = request.resolver_match
             if route and _is_refusal(request, response, route) and not visit.is_refusal_recorded:
                 user = request.user if isinstance(request.user, User) else None
-                audit.record(audit.Action.DENIED, _without_words(request.path, route.kwargs), by=user)
+                audit.record(audit.Action.DENIED, visits.path_of(request), by=user)
             return response
 
 
@@ -40,9 +39,3 @@ def _is_refusal(request: HttpRequest, response: HttpResponse, route: ResolverMat
     to_sign_in = response.get("Location", "").startswith(f"{resolve_url(settings.LOGIN_URL)}?")
     is_door = route.view_name == "home" or getattr(route.func, "is_public", False)
     return to_sign_in and not is_door and not request.user.is_authenticated
-
-
-def _without_words(path: str, given: dict[str, Any]) -> str:
-    """Someone may have typed a patient's name where an id belongs."""
-    words = {str(value) for value in given.values() if not str(value).isdigit()}
-    return "/".join("…" if part in words else part for part in path.split("/"))

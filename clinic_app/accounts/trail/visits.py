@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from django.http import HttpRequest
+
 
 @dataclass
 class Visit:
@@ -28,3 +30,10 @@ def coming_from(address: str) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def path_of(request: HttpRequest) -> str:
+    """As the trail may keep it. Someone may have typed a patient's name where an id belongs."""
+    given = request.resolver_match.kwargs.values() if request.resolver_match else ()
+    words = {str(value) for value in given if not str(value).isdigit()}
+    return "/".join("…" if part in words else part for part in request.path.split("/"))

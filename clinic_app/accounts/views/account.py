@@ -59,10 +59,12 @@ def password(request: SignedInRequest) -> HttpResponse:
 @sensitive_post_parameters()
 def set_up_totp(request: SignedInRequest) -> HttpResponse:
     """It also moves to a new phone: the old one works until the new one has shown a code."""
-    secret, back = get_totp_secret(), reverse("home" if request.sign_in.unfinished_step else "accounts:account")
+    secret = get_totp_secret(regenerate=request.method != "POST")  # A passer-by may have copied an earlier one.
+    back = reverse("home" if request.sign_in.unfinished_step else "accounts:account")
     form = FirstCodeForm(secret, request.POST or None)
     if form.is_valid():
-        codes = totp.turn_on(secret=secret, first_code=form.cleaned_data["code"], by=request.user)
+        code = form.cleaned_data["code"]
+        codes = totp.turn_on(secret=secret, first_code=code, staying=request.sign_in, by=request.user)
         clear_totp_secret(request)
         return _show_recovery_codes(request, codes, back=back)
     picture = b64encode(totp.picture_of(secret, user=request.user).encode()).decode()

@@ -237,7 +237,17 @@ TOUCH_NO_STORED_PATIENT = {
     "load_vocabulary",
     "verify_audit",
 }
-CHECKED_BY_THEIR_OWN_TESTS = {"demo", "serve", "worker", "registry", "backup", "restore", "train", "reset_user"}
+CHECKED_BY_THEIR_OWN_TESTS = {
+    "demo",
+    "serve",
+    "worker",
+    "registry",
+    "backup",
+    "restore",
+    "train",
+    "reset_user",
+    "axes_reset",
+}
 
 
 def test_every_command_that_touches_the_clinic_is_recorded(transactional_db, data_dir, tmp_path, monkeypatch):

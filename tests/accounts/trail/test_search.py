@@ -144,3 +144,8 @@ def test_a_stranger_cannot_fill_the_trail_or_drown_out_another(client, db, monke
     for address in ["192.0.2.1"] * 9 + ["192.0.2.2"]:
         client.get("/jobs/", REMOTE_ADDR=address)
     assert [event.what for event in AuditEvent.objects.reverse()] == [*["/jobs/"] * 3, audit.FLOOD, "/jobs/"]
+
+
+def test_a_name_typed_for_an_id_is_not_kept_when_the_role_is_refused(coordinator, api):
+    assert api(coordinator).get("/api/critical-findings/Nora/").status_code == 403
+    assert not AuditEvent.objects.filter(what__contains="Nora").exists()
