@@ -9,6 +9,7 @@ from hashlib import blake2b
 
 from django.conf import settings
 from django.db import DatabaseError, connection
+from django.db.backends.base.base import BaseDatabaseWrapper
 from filelock import FileLock, Timeout
 
 
@@ -24,25 +25,41 @@ def held_if_free(name: str) -> AbstractContextManager[bool]:
     return _lock(name, waits=False)
 
 
+@contextmanager
+def held_by_request(name: str) -> Iterator[None]:
+    """`held`, on the thread's own connection, which must stay open meanwhile. They do not nest.
+
+    Requests that each needed a second connection could empty the pool, and all wait for each other.
+    """
+    with _advisory_lock(connection, _number(name), waits=True) if _is_postgresql() else held(name):
+        yield
+
+
 def until_commit(name: str) -> None:
     """Waits for the lock, and holds it to the end of the transaction. It does not exclude `held` of the same name.
 
     It is for a read and a write that have no row to lock. With SQLite, a transaction already excludes all others.
     """
     assert connection.in_atomic_block
-    if connection.vendor == "postgresql":
+    if _is_postgresql():
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_number(f"until commit: {name}")])
 
 
 def _lock(name: str, *, waits: bool) -> AbstractContextManager[bool]:
-    return (_advisory_lock if connection.vendor == "postgresql" else _file_lock)(_number(name), waits)
+    return (_lock_on_own_connection if _is_postgresql() else _file_lock)(_number(name), waits)
 
 
 @contextmanager
-def _advisory_lock(number: int, waits: bool) -> Iterator[bool]:
-    """On a connection of its own, since the thread's may be closed or rolled back meanwhile."""
-    with closing(connection.copy()) as session, session.cursor() as cursor:
+def _lock_on_own_connection(number: int, waits: bool) -> Iterator[bool]:
+    """The thread's may be closed or rolled back meanwhile."""
+    with closing(connection.copy()) as session, _advisory_lock(session, number, waits) as is_ours:
+        yield is_ours
+
+
+@contextmanager
+def _advisory_lock(session: BaseDatabaseWrapper, number: int, waits: bool) -> Iterator[bool]:
+    with session.cursor() as cursor:
         try:
             cursor.execute(
                 "SELECT true, pg_advisory_lock(%s)" if waits else "SELECT pg_try_advisory_lock(%s)", [number]
@@ -62,6 +79,10 @@ def _file_lock(number: int, waits: bool) -> Iterator[bool]:
             stack.enter_context(lock)
             stack.callback(path.unlink, missing_ok=True)  # While it is held: whoever waits for it then starts again.
         yield lock.is_locked
+
+
+def _is_postgresql() -> bool:
+    return connection.vendor == "postgresql"
 
 
 def _number(name: str) -> int:

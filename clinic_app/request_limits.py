@@ -8,6 +8,7 @@ import orjson
 from django.conf import settings
 from django.urls import reverse
 
+from clinic_app import outages
 from clinic_app.front_door import Application
 from clinic_app.jobs.uploads import MAX_CHUNK_BYTES
 
@@ -42,9 +43,11 @@ async def _refusal(scope: Any, application: Application) -> tuple[int, str] | No
         allowed = MAX_CHUNK_BYTES if scope["path"].startswith(uploads) else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     if size > allowed:
         return 413, f"This request may carry {allowed / 2**20:,g} MiB at most; send it in parts."
-    if size > MAX_CHUNK_BYTES and await _status_of_get(uploads, scope, application) != 200:
-        return 401, "Sign in, or send a valid token, before sending files."
-    return None
+    if size <= MAX_CHUNK_BYTES or (status := await _status_of_get(uploads, scope, application)) == 200:
+        return None
+    if status == outages.STATUS:
+        return status, outages.MESSAGE
+    return 401, "Sign in, or send a valid token, before sending files."
 
 
 async def _status_of_get(path: str, scope: Any, application: Application) -> int:

@@ -3,12 +3,11 @@ from pathlib import Path
 
 import hypothesis
 import pytest
-from django.core.cache import cache
 from django.db import connection
 from rest_framework.test import APIClient
 
 from clinic_app.accounts.models import User
-from clinic_app.jobs import running
+from clinic_app.jobs import queue, running
 from clinic_app.jobs.kinds import chores
 from clinic_app.jobs.models import Job, State
 
@@ -59,7 +58,7 @@ def data_dir(settings, tmp_path):
     settings.DATA_DIR = tmp_path / "clinic"
     settings.DATA_DIR.mkdir()
     if settings.REDIS_URL:
-        cache.clear()  # All of this process's Redis database, and so the queue too.
+        queue.run_job_task().huey.storage.flush_queue()
     return settings.DATA_DIR
 
 

@@ -1,5 +1,6 @@
 """Promises that the project makes as a whole."""
 
+import json
 import os
 import subprocess
 import sys
@@ -16,8 +17,9 @@ def test_the_migrations_describe_the_models(db, capsys):
 
 
 def test_the_api_schema_is_valid_and_complete(db, capsys):
-    call_command("spectacular", validate=True, fail_on_warn=True)
-    assert "/api/trials/" in capsys.readouterr().out
+    call_command("spectacular", validate=True, fail_on_warn=True, format="openapi-json")
+    taken = json.loads(capsys.readouterr().out)["paths"]["/api/trials/import/"]["post"]["requestBody"]["content"]
+    assert next(iter(taken)) == "multipart/form-data"  # So that the reference page offers a file picker.
 
 
 def test_starting_loads_no_model_library_touches_no_data_and_leaves_debug_off(tmp_path):

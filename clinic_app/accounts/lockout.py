@@ -22,7 +22,7 @@ def guess(username: str, *, at: str, is_right: Callable[[], bool], if_wrong: str
 
     Guesses at one account take turns: a thousand sent at once would otherwise all be tried before any was counted.
     """
-    with locks.held(f"guesses at {_key(username)}"):
+    with locks.held_by_request(f"guesses at {_key(username)}"):
         if is_locked(username):
             _record(username, f"{at}, while locked")
         elif is_right():

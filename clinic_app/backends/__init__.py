@@ -1,1 +1,1 @@
-"""What Django needs in order to use PostgreSQL and Redis as it uses their one-machine counterparts."""
+"""What Django needs in order to use PostgreSQL as it uses SQLite."""

@@ -59,7 +59,7 @@ def cancel(job: Job, *, by: User) -> None:
     is_postponed = job.state == State.QUEUED and bool(job.error)
     why = f"{by} cancelled it." if is_postponed else f"{by} cancelled it. Nothing was stored."
     if not (is_postponed or job.state == State.WAITING) or not running.fail(job, why):
-        raise BadInput("Only a job that is waiting for answers, or for room on the disk, can be cancelled.")
+        raise BadInput("Only a job that is waiting for answers, or that has been put off, can be cancelled.")
     audit.record(audit.Action.DELETED, f"files of job {job.pk}", by=by)
 
 
@@ -95,7 +95,7 @@ def revive_abandoned() -> None:
     for job in Job.objects.filter(state=State.QUEUED, heartbeat_at__lt=now - SILENCE_OF_A_LOST_MESSAGE).reverse():
         if job.error and job.created_at < now - LONGEST_WAIT:
             running.fail(job, f"It could not be run for {LONGEST_WAIT.days} days, so its files were deleted.")
-        elif _take_back(job, f"The database or the file store failed it {MAX_ATTEMPTS} times. Send it again."):
+        elif _take_back(job, f"The database failed it {MAX_ATTEMPTS} times. Send it again."):
             queue.enqueue(job.pk)
 
 

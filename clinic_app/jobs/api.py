@@ -74,7 +74,7 @@ class Jobs(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=None, responses={204: None})
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
-        """Give up a job that is waiting for answers, and delete its files."""
+        """Give up a job that is waiting for answers or has been put off, and delete its files."""
         actions.cancel(self.get_object(), by=actor(request))
         return Response(status=status.HTTP_204_NO_CONTENT)
 

@@ -1,8 +1,10 @@
+from datetime import timedelta
 from pathlib import Path, PurePosixPath
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
@@ -18,6 +20,7 @@ class State(models.TextChoices):
 
 
 ENDED = (State.DONE, State.FAILED)
+CLOCK_DIFFERENCE = timedelta(seconds=2)  # Between machines.
 
 
 class JobQuerySet(models.QuerySet["Job"]):
@@ -26,6 +29,9 @@ class JobQuerySet(models.QuerySet["Job"]):
 
     def unfinished(self) -> "JobQuerySet":
         return self.filter(state__in=[State.QUEUED, State.RUNNING])
+
+    def postponed(self) -> "JobQuerySet":
+        return self.filter(state=State.QUEUED, heartbeat_at__gt=timezone.now() + CLOCK_DIFFERENCE).exclude(error="")
 
     def finished(self) -> "JobQuerySet":
         return self.filter(state__in=ENDED)

@@ -4,7 +4,6 @@ A worker holds the job's lock while it runs, so one that is merely slow or suspe
 lose the lock all the same, as when the network drops, its attempt's number no longer matches the row, and it stops.
 """
 
-import errno
 import logging
 import shutil
 import threading
@@ -19,7 +18,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from clinic_app import full_disk, locks, logs
+from clinic_app import full_disk, locks, logs, outages
 from clinic_app.jobs import staging
 from clinic_app.jobs.kinds import NeedsAnswers, Run, Superseded, Watcher, handler_of
 from clinic_app.jobs.models import Job, State
@@ -56,8 +55,10 @@ def run(job_id: int, watcher: Watcher | None = None, *, can_wait: bool = False) 
 
 
 def run_in_worker(job_id: int) -> None:
+    """The queue may hold several messages for one job, and a spare one must not cut a postponement short."""
     try:
-        run(job_id, can_wait=True)
+        if not Job.objects.postponed().filter(pk=job_id).exists():
+            run(job_id, can_wait=True)
     finally:
         connection.close()
 
@@ -72,8 +73,7 @@ def fail(job: Job, why: str) -> bool:
 
 def will_pass(error: BaseException) -> bool:
     """Whether the same work could succeed later. A handler that catches faults must let these through."""
-    is_store_down = isinstance(error, OSError) and error.errno == errno.EIO
-    return is_store_down or isinstance(error, OperationalError | InterfaceError) or full_disk.is_cause_of(error)
+    return outages.is_cause_of(error) or full_disk.is_cause_of(error)
 
 
 @transaction.atomic
@@ -113,7 +113,9 @@ def _outcome_of(error: Exception, job: Job, can_wait: bool) -> dict[str, object]
         return _failure(str(error))
     logger.exception("Job %s failed", job.pk)
     if can_wait and will_pass(error):
-        return _postponement(job, OUT_OF_REACH, backs_off=True)
+        # No job starts while the database is down, so one that it keeps failing is likely to be at fault itself.
+        uncounted = {"attempts": job.attempts - 1} if outages.is_store_down(error) else {}
+        return _postponement(job, OUT_OF_REACH, backs_off=True) | uncounted
     return _failure(f"An unexpected fault ({type(error).__name__}) stopped it. The server's log has the details.")
 
 

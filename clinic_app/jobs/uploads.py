@@ -85,7 +85,7 @@ def clear_abandoned() -> None:
 
 
 def _lock(upload: Upload) -> AbstractContextManager[None]:
-    return locks.held(f"uploads of user {upload.by_id}")
+    return locks.held_by_request(f"uploads of user {upload.by_id}")
 
 
 def _check_room(wanted_bytes: int) -> None:

@@ -23,7 +23,23 @@ if IS_DEMO:
     _harmless = {f"COHORTSCRIBE_{name}" for name in ("DEBUG", "LOG_LEVEL", "REGISTRY", "TIME_ZONE")}
     env.ENVIRON = {name: value for name, value in os.environ.items() if name in _harmless}
 
-DEBUG = env.bool("COHORTSCRIBE_DEBUG", default=False)
+
+def switch(variable: str) -> bool:
+    """`env.bool` takes any word that it does not know for "off", which would quietly drop a safeguard."""
+    given = env.str(variable, default="").strip().lower()
+    if given not in (*env.BOOLEAN_TRUE_STRINGS, "", "0", "false", "no", "off"):
+        raise SystemExit(f"{variable} must be 1 or 0.")
+    return given in env.BOOLEAN_TRUE_STRINGS
+
+
+def whole_number(variable: str, *, default: int) -> int:
+    given = env.str(variable, default="").strip() or str(default)
+    if not (given.isdecimal() and len(given) < 10):
+        raise SystemExit(f"{variable} must be a whole number, such as {default}.")
+    return int(given)
+
+
+DEBUG = switch("COHORTSCRIBE_DEBUG")
 SHARED_SECRET_KEY = env.str("COHORTSCRIBE_SECRET_KEY", default="")
 SECRET_KEY = SHARED_SECRET_KEY or data_folder.secret_key(DATA_DIR)
 TIME_ZONE = env.str("COHORTSCRIBE_TIME_ZONE", default="") or get_localzone_name()

@@ -1,6 +1,6 @@
 """Uploads and stored files."""
 
-from clinic_app.settings.base import SCRATCH_DIR, env
+from clinic_app.settings.base import SCRATCH_DIR, env, switch
 
 MAX_REQUEST_BYTES = 4 * 2**30
 DATA_UPLOAD_MAX_NUMBER_FILES = 5000
@@ -14,4 +14,4 @@ S3_ENDPOINT = env.str("AWS_ENDPOINT_URL", default="")
 S3_REGION = env.str("AWS_REGION", default="") or env.str("AWS_DEFAULT_REGION", default="")
 S3_ACCESS_KEY = env.str("AWS_ACCESS_KEY_ID", default="")
 S3_SECRET_KEY = env.str("AWS_SECRET_ACCESS_KEY", default="")
-S3_USES_MACHINE_ROLE = env.bool("COHORTSCRIBE_S3_MACHINE_ROLE", default=False)
+S3_USES_MACHINE_ROLE = switch("COHORTSCRIBE_S3_MACHINE_ROLE")

@@ -4,7 +4,7 @@ import re
 from importlib.util import find_spec
 from typing import Any
 
-from clinic_app.settings.base import DATA_DIR, env
+from clinic_app.settings.base import DATA_DIR, env, whole_number
 
 DATABASE_URL = env.str("DATABASE_URL", default="")
 REDIS_URL = env.str("REDIS_URL", default="")
@@ -31,7 +31,7 @@ def _postgresql() -> dict[str, Any]:
     example = "postgresql://USER:PASSWORD@HOST/DATABASE"
     _require("DATABASE_URL", DATABASE_URL, "postgresql|postgres", example, ("psycopg", "psycopg_pool"))
     given = env.db_url_config(DATABASE_URL, engine="clinic_app.backends.postgresql")
-    most = env.int("COHORTSCRIBE_DATABASE_CONNECTIONS", default=32)
+    most = whole_number("COHORTSCRIBE_DATABASE_CONNECTIONS", default=32)
     if not given["NAME"] or most < 8:
         raise SystemExit("DATABASE_URL must name a database, and COHORTSCRIBE_DATABASE_CONNECTIONS be 8 or more.")
     options = {
@@ -62,14 +62,6 @@ if REDIS_URL:
         "socket_timeout": 5,
         "socket_keepalive": True,
         "retry_on_error": [ConnectionError],  # Once, since a kept connection may date from before a restart.
-    }
-    CACHES = {
-        "default": {
-            "BACKEND": "django.core.cache.backends.redis.RedisCache",
-            "LOCATION": REDIS_URL,
-            "KEY_PREFIX": REDIS_PREFIX,
-            "OPTIONS": {"serializer": "clinic_app.backends.cache.JsonSerializer", **REDIS_OPTIONS},
-        }
     }
     CHANNEL_LAYERS["broadcasts"] = {
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from clinic_app.settings.base import IS_DEMO, env
+from clinic_app.settings.base import IS_DEMO, env, switch, whole_number
 
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -11,8 +11,8 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "accounts:sign-in"
 
-IDLE_LIMIT = timedelta(minutes=env.int("COHORTSCRIBE_IDLE_MINUTES", default=15))
-RECENT_LIMIT = timedelta(minutes=env.int("COHORTSCRIBE_RECENT_MINUTES", default=15))
+IDLE_LIMIT = timedelta(minutes=whole_number("COHORTSCRIBE_IDLE_MINUTES", default=15))
+RECENT_LIMIT = timedelta(minutes=whole_number("COHORTSCRIBE_RECENT_MINUTES", default=15))
 SESSION_COOKIE_AGE = 12 * 60 * 60
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
 # Browsers share cookies between ports, and the demo may run beside a clinic.
@@ -27,7 +27,7 @@ AXES_FAILURE_LIMIT = 8
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_DISABLE_ACCESS_LOG = True
 
-REQUIRE_TOTP = env.bool("COHORTSCRIBE_REQUIRE_TOTP", default=False)
+REQUIRE_TOTP = switch("COHORTSCRIBE_REQUIRE_TOTP")
 MFA_ADAPTER = "clinic_app.accounts.totp.EncryptedSecrets"
 MFA_TOTP_ISSUER = "Cohortscribe demo" if IS_DEMO else "Cohortscribe"
 MFA_TOTP_TOLERANCE = 1  # Periods of 30 seconds, either way.

@@ -16,7 +16,6 @@ INSTALLED_APPS = [
     "allauth.account",
     "allauth.mfa",
     "allauth.socialaccount",
-    "axes",
     "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -31,6 +30,7 @@ INSTALLED_APPS = [
     "clinic_app.reports",
     "clinic_app.chart",
     "clinic_app.monitoring",
+    "axes",  # After ours, which replace one of its commands.
 ]
 MIDDLEWARE = [
     "clinic_app.monitoring.middleware.ObserveRequests",
@@ -38,7 +38,7 @@ MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "clinic_app.full_disk_pages.ExplainFullDisk",
+    "clinic_app.trouble_pages.ExplainTrouble",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -100,7 +100,11 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. Make a token on your account page.",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enums", "clinic_app.api_schema.add_refusals"],
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enums",
+        "clinic_app.api_schema.add_refusals",
+        "clinic_app.api_schema.offer_files_first",
+    ],
     "ENABLE_DJANGO_DEPLOY_CHECK": False,  # A test checks the schema, which would slow every start.
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],

@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -124,6 +125,14 @@ class BucketStore(Store, S3Storage):
     @_as_os_errors()
     def exists(self, name: str) -> bool:
         return super().exists(name)
+
+    @_as_os_errors()
+    def size(self, name: str) -> int:
+        return super().size(name)
+
+    @_as_os_errors()
+    def get_modified_time(self, name: str) -> datetime:
+        return super().get_modified_time(name)
 
     @_as_os_errors()
     def delete(self, name: str) -> None:

@@ -19,6 +19,8 @@ export function colour(name) {
 
 export const DISK_IS_FULL = "The server's disk is full. Ask an administrator to make room, then try again.";
 
+const TROUBLES = { 503: "The server cannot reach its database or its file store. Try again shortly.", 507: DISK_IS_FULL };
+
 let hideToast;
 export function showError(text) {
   const toast = document.getElementById("toast");
@@ -33,5 +35,5 @@ export const isTyping = (event) => event.target.matches("input, textarea, select
 document.addEventListener("htmx:configRequest", (event) => (event.detail.headers["X-CSRFToken"] = csrfToken));
 document.addEventListener("htmx:sendError", () => showError("The server cannot be reached."));
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) =>
-  showError(xhr.status === 507 ? DISK_IS_FULL : `The server could not do that (error ${xhr.status}).`),
+  showError(TROUBLES[xhr.status] ?? `The server could not do that (error ${xhr.status}).`),
 );

@@ -1,5 +1,5 @@
 // Keeps the sign-in alive while a person uses the page, clears the screen when it ends, and asks for it again before signing.
-// Only the server decides any of this. Requests that a page makes by itself never count as activity.
+// Only the server decides any of this. Requests that a page makes by itself count as activity only if it says so.
 import { csrfToken, setCsrfToken } from "./page.js";
 
 const REPORT_MS = 20_000;

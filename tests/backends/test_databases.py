@@ -9,7 +9,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from clinic_app.backends.cache import JsonSerializer
 from clinic_app.jobs.models import Job
 from clinic_app.patients.actions import find_or_register
 from clinic_app.patients.models import Patient
@@ -56,12 +55,6 @@ def test_a_trial_is_found_in_any_letter_case(coordinator):
     assert Trial.objects.named("SITE-é1").containing("DRY SYNDROME").exists()
 
 
-def test_the_shared_cache_holds_json_that_redis_can_count():
-    serializer = JsonSerializer()
-    assert serializer.dumps(7) == b"7"
-    assert serializer.loads(serializer.dumps([1.5, "used"])) == [1.5, "used"]
-
-
 @pytest.mark.parametrize(
     ("variable", "url", "fix"),
     [
@@ -69,9 +62,11 @@ def test_the_shared_cache_holds_json_that_redis_can_count():
         ("DATABASE_URL", "postgresql://clinic:secret@db", "must name a database"),
         ("DATABASE_URL", "postgresql://clinic:secret/x@db/clinic", "must look like postgresql://"),
         ("REDIS_URL", "secret@queue:6379", "must look like redis://"),
+        ("COHORTSCRIBE_REQUIRE_TOTP", "always", "must be 1 or 0"),
+        ("COHORTSCRIBE_IDLE_MINUTES", "15m", "must be a whole number"),
     ],
 )
-def test_a_bad_address_is_refused_with_its_fix_and_without_its_password(variable, url, fix):
+def test_a_bad_setting_is_refused_with_its_fix_and_without_its_password(variable, url, fix):
     command = [sys.executable, "-c", "import clinic_app.settings"]
     refusal = subprocess.run(command, env=os.environ | {variable: url}, capture_output=True, text=True).stderr
     assert fix in refusal

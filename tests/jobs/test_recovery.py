@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import OperationalError
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from clinic_app.accounts.trail.models import AuditEvent
@@ -125,10 +125,11 @@ def test_a_resumed_job_says_so(submit):
     assert ran(job).receipt["outcomes"][0]["text"] == kinds.RESUMED
 
 
-def test_a_full_disk_postpones_a_job_however_often_and_keeps_its_files(submit):
-    job = submit(raising(*[OSError(errno.ENOSPC, "")] * (actions.MAX_ATTEMPTS + 1)))
+@pytest.mark.parametrize(("number", "why"), [(errno.ENOSPC, running.NO_ROOM), (errno.EIO, running.OUT_OF_REACH)])
+def test_a_full_disk_or_a_silent_store_postpones_a_job_however_often_and_keeps_its_files(submit, number, why):
+    job = submit(raising(*[OSError(number, "")] * (actions.MAX_ATTEMPTS + 1)))
     for _ in range(actions.MAX_ATTEMPTS + 1):
-        assert (ran(job).state, job.error) == (State.QUEUED, running.NO_ROOM)
+        assert (ran(job).state, job.error) == (State.QUEUED, why)
         revive_after_silence()
     assert (ran(job).state, job.error, job.receipt["counts"]) == (State.DONE, "", {"files": 1})
 
@@ -148,3 +149,15 @@ def test_a_database_that_keeps_failing_a_job_is_tried_again_but_not_for_ever(sub
         assert (ran(job).state, job.error) == (State.QUEUED, running.OUT_OF_REACH)
         revive_after_silence()
     assert ran(job).state == State.FAILED
+
+
+def test_a_spare_message_does_not_cut_a_postponement_short(submit, monkeypatch):
+    monkeypatch.setattr(connection, "close", lambda: None)  # It holds this test's transaction.
+    job = submit(raising(OperationalError()))
+    Job.objects.update(created_at=timezone.now() - timedelta(minutes=5))
+    for _ in range(3):
+        running.run_in_worker(job.pk)
+    assert Job.objects.values_list("state", "attempts").get() == (State.QUEUED, 1)
+    revive_after_silence()
+    running.run_in_worker(job.pk)
+    assert Job.objects.get().state == State.DONE

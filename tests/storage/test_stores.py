@@ -83,6 +83,14 @@ def test_a_bucket_that_does_not_answer_is_named(settings, s3_settings, data_dir,
         start.prepare()
 
 
+def test_a_silent_bucket_is_a_503(api, clinician, settings, s3_settings, silent_address, monkeypatch):
+    monkeypatch.setattr("clinic_app.storage.bucket.CLIENT.retries", {"total_max_attempts": 1})
+    settings.STORAGE, settings.S3_ENDPOINT = "s3://bucket/clinic", silent_address
+    (script := api(clinician)).raise_request_exception = False
+    answer = script.post("/api/uploads/", {"files": [{"name": "a.png", "size": 1}]}, format="json")
+    assert (answer.status_code, answer["Retry-After"], "file store" in answer.json()["detail"]) == (503, "10", True)
+
+
 def test_a_clinic_cannot_walk_away_from_its_studies(settings, data_dir, tmp_path):
     store().write("studies/ab/ab12", b"film")
     start.prepare()

@@ -77,6 +77,7 @@ export class Transfer {
       });
       const isAsSent = upload.received === offset + chunk.length && upload.crc32 === expected;
       if (!isAsSent && !(await this.#holdsOurBytes(upload))) throw new Error("What arrived is not what was sent. Send it again.");
+      document.dispatchEvent(new Event("session:activity")); // Or idle sign-out would cut a long upload short.
     }
     return upload.id;
   }
