@@ -73,11 +73,11 @@ def work():
     return list(Job.objects.filter(error__icontains="unexpected").values_list("kind", "error"))
 
 
-def aim(case):
+def aim(case, *, always=False):
     """Most of schemathesis's requests are pointed at real objects, and none at its own user or token."""
     dice = zlib.crc32(ascii((case.path_parameters, case.query, case.body)).encode())
     for name, given in (case.path_parameters or {}).items():
-        if dice % 5 or str(given) in map(str, ACTORS):
+        if always or dice % 5 or str(given) in map(str, ACTORS):
             choices = real_values(case.method, case.path, name)
             case.path_parameters[name] = choices[dice // 5 % len(choices)]
         elif str(given) == "1" and case.method == "DELETE":
