@@ -14,7 +14,8 @@ SECONDS_ON_CPU = 600  # Trying the GPU again at each call would do every batch's
 # Torch has a class for its own allocator's failure, but not for that of CUDA or its libraries.
 OUT_OF_MEMORY = re.compile(r"(CUDA|GPU).*out of memory|CU[A-Z_]+_ALLOC(ATION)?_FAILED")
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
 _chosen: ContextVar[str | None] = ContextVar("chosen_device", default=None)
 _gpu_rests_until = 0.0
