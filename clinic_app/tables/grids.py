@@ -117,10 +117,13 @@ class Table:
                 yield tidied(line)
                 line = file.readline(MAX_ROW_CHARACTERS + 1)
 
-        quoting = csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE
         with self.source.path.open("rb") as raw, TextIOWrapper(raw, self.encoding, newline="") as file:
             reader = csv.reader(
-                lines(file), delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=bool(self.header)
+                lines(file),
+                delimiter=self.separator,
+                quoting=csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE,
+                skipinitialspace=True,
+                strict=bool(self.header),
             )
             try:
                 for number, cells in enumerate(reader, 1):

@@ -37,7 +37,7 @@ SPELLINGS = {name.upper(): name for name in (*ELECTRODES, "A1", "A2")} | {
     "M1": "A1",
     "M2": "A2",
 }
-LABEL = re.compile(rf"(?:EEG|POL)?[\W_]*({'|'.join(SPELLINGS)})(?!\d)[\W_]*([A-Z][A-Z0-9]*(?:\+[A-Z0-9]+)?)?.*")
+LABEL = re.compile(rf"(?:EEG|POL)?[\W_]*({'|'.join(SPELLINGS)})(?!\d)[\W_]*([A-Z][A-Z0-9]*(?:\+[A-Z0-9]+)?)?(?s:.*)")
 SECOND_BANK = re.compile(r"(?:EEG|POL)?[\W_]*B[12](?!\d)", re.IGNORECASE)
 HEART = re.compile("E[CK]G", re.IGNORECASE)
 COMMON_REFERENCE = "REF"

@@ -13,7 +13,10 @@ MAX_FILE_BYTES = 2**29
 MAX_TRIALS = 1_000_000
 MAX_CRITERIA_CHARACTERS = 100_000
 MAX_IDENTIFIER_LENGTH = 100
-CRITERIA_HEADING = re.compile(r"^\W*(\w+\W+){0,2}(inclusion|exclusion|eligibility)( criteria)?\W*?(:|$)", re.I | re.M)
+_SIGN = r"[^\w\n]"
+CRITERIA_HEADING = re.compile(
+    rf"^{_SIGN}*+(\w++{_SIGN}++){{0,2}}(inclusion|exclusion|eligibility)( criteria)?{_SIGN}*?(:|$)", re.I | re.M
+)
 PROTOCOL_NUMBER = re.compile(r"[a-z]*[-_ ]?\d[\d-]*", re.I)
 STRAY_TEXT = "It has no inclusion or exclusion heading. If it does hold a trial's criteria, import it by itself."
 
