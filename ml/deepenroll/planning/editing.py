@@ -69,15 +69,8 @@ class Control:
 def controls_of(node: Node, path: str) -> list[Control]:
     """Those of one node, without its parts'. Any node also takes `action` and `wording`, which start empty."""
     if type(node) in JOINS.values():
-        return [
-            Control(
-                f"{path}.join",
-                "How many must hold",
-                "choice",
-                "all" if type(node) is clauses.AllOf else "any",
-                (*JOINS,),
-            )
-        ]
+        join = "all" if type(node) is clauses.AllOf else "any"
+        return [Control(f"{path}.join", "How many must hold", "choice", join, (*JOINS,))]
     return [
         control for name, value, hint in _fields(node) for control in _controls(node, f"{path}.{name}", value, hint)
     ]

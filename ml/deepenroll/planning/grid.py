@@ -13,6 +13,7 @@ from ml.deepenroll.standings import Standing, Tier
 from ml.deepenroll.tiers import rescored, tiers_of
 
 RECHECK_DAYS = 28
+NEVER = 255  # In days, past the horizon.
 ROW = np.dtype(
     [
         ("patient", "<u4"),
@@ -85,9 +86,24 @@ class Grid:
 
     @cached_property
     def worth_rechecking(self) -> Flags:
-        """[P] those whose every obstacle is a measurement that can be repeated, or ends within `RECHECK_DAYS`."""
-        passing = (self.tests > 0) | ((self.turns > 0) & (self.turns <= RECHECK_DAYS))
-        return self.is_held_up & ~(self.obstacles & ~passing).any(axis=1)
+        """[P] those whose every obstacle is a measurement that can be repeated, or ends within `RECHECK_DAYS`.
+
+        It must end before a closing window rules them out.
+        """
+        places, flags = np.flatnonzero(self.is_held_up), np.zeros(len(self), bool)
+        waits = self.waits(places).max(axis=1, where=self.tests[places] == 0, initial=0)
+        flags[places] = (waits <= RECHECK_DAYS) & (waits < self.ruled_out_on(places))
+        return flags
+
+    def waits(self, places: NDArray[np.intp]) -> NDArray[np.uint8]:
+        """[places, C] the days until each obstacle ends, or `NEVER`. It is 0 where there is none."""
+        turns = self.turns[places]
+        return np.where(turns > 0, turns, np.uint8(NEVER)) * self.obstacles[places]
+
+    def ruled_out_on(self, places: NDArray[np.intp]) -> NDArray[np.uint8]:
+        """[places] the days until a window or an age limit is outrun, or `NEVER`."""
+        turns = self.turns[places]
+        return turns.min(axis=1, where=(turns > 0) & (self.later[places] < Standing.UNKNOWN), initial=NEVER)
 
     @cached_property
     def tallies(self) -> list[dict[str, int]]:
@@ -170,9 +186,6 @@ def moves_between(before: Grid, after: Grid) -> NDArray[np.void]:
     places = before.places_of(after.rows["patient"])
     rows = after.rows[places >= 0]
     moves = np.empty(len(rows), MOVE)
-    moves["patient"], moves["before"], moves["after"] = (
-        rows["patient"],
-        before.rows["tier"][places[places >= 0]],
-        rows["tier"],
-    )
+    moves["patient"], moves["after"] = rows["patient"], rows["tier"]
+    moves["before"] = before.rows["tier"][places[places >= 0]]
     return moves[(moves["before"] != moves["after"]) & (np.maximum(moves["before"], moves["after"]) >= Tier.POSSIBLE)]

@@ -11,8 +11,6 @@ from ml.deepenroll.planning.grid import Flags, Grid
 from ml.deepenroll.standings import Standing, Tier
 from ml.deepenroll.tiers import tiers_of
 
-NEVER = 255  # In days, past the horizon.
-
 Tests = Sequence[Sequence[str]]  # For each criterion, the names that `Grid.tests` counts from 1.
 
 
@@ -123,9 +121,7 @@ def calendar(grid: Grid, among: Flags) -> list[Event]:
     Nothing is listed for a patient after the day on which a closing window rules them out.
     """
     places = np.flatnonzero(among & grid.turns.any(axis=1))
-    turns, obstacles = grid.turns[places], grid.obstacles[places]
-    ruled_out_on = turns.min(axis=1, where=(turns > 0) & (grid.later[places] < Standing.UNKNOWN), initial=NEVER)
-    waits = np.where(obstacles & (turns == 0), NEVER, turns * obstacles)
+    turns, waits, ruled_out_on = grid.turns[places], grid.waits(places), grid.ruled_out_on(places)
     opens = grid.is_held_up[places] & (waits.max(axis=1, initial=0) < ruled_out_on)
     events = [
         Event(int(waits[n].max()), Turn.OPENS, int(places[n]), int(waits[n].argmax())) for n in opens.nonzero()[0]

@@ -99,10 +99,21 @@ def test_worth_rechecking_are_those_whom_good_results_and_four_weeks_let_in(ward
     _, grid = foreseen(*ward, watched=False)
     good = [lab(person.id, *result) for person in people for result in (("HbA1c", 8, "%"), ("ALT", 20, "U/L"))]
     cohort = Cohort(people, [fact for fact in facts if not fact.quantity] + good)
-    ever = np.max([standings_on(day, criteria, cohort) for day in range(RECHECK_DAYS + 1)], axis=0)
-    expected = ~grid.is_candidate & (ever.min(axis=1) >= 0)
+    worst_by_day = [standings_on(day, criteria, cohort).min(axis=1) for day in range(RECHECK_DAYS + 1)]
+    expected = ~grid.is_candidate & (np.max(worst_by_day, axis=0) >= 0)
     assert expected.any()
     assert grid.worth_rechecking.tolist() == expected.tolist()
+
+
+def test_a_washout_is_not_worth_waiting_for_if_a_birthday_rules_them_out_first():
+    criteria = [
+        read_criterion("inclusion", "Age 30 to 70 years"),
+        read_criterion("exclusion", "Warfarin in the last 30 days"),
+    ]
+    people = [Person(name, born=Days.on(date(1960, 3, day))) for name, day in (("too late", 12), ("in time", 13))]
+    _, grid = foreseen(criteria, people, [course(person.id, "Warfarin", 20) for person in people])
+    assert grid.turns.tolist() == [[11, 11], [12, 11]]
+    assert grid.worth_rechecking.tolist() == [False, True]
 
 
 def test_nobody_is_asked_to_repeat_an_antibody_test():
