@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
+from clinic_app.api_input import ID
 from clinic_app.chart.charts import open_chart
 from clinic_app.patients.api import BoundField, DaysSerializer
 from clinic_app.patients.models import Patient
@@ -49,7 +50,7 @@ class Charts(viewsets.GenericViewSet):
 
     abilities = dict.fromkeys(("timeline", "values", "notes"), Ability.READ_RECORDS)
     queryset = Patient.objects.none()
-    lookup_value_regex = r"\d{1,18}"
+    lookup_value_regex = ID
 
     @extend_schema(responses=TimelineDaySerializer(many=True))
     @action(detail=True)

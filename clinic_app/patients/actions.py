@@ -3,6 +3,7 @@ from datetime import date
 from pathlib import Path
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
@@ -20,6 +21,12 @@ from ml.errors import BadInput
 from ml.language.notes import read_note
 from ml.records import Days, Person, Sex
 
+IMPORT_JOB, UNDO_JOB = "records", "undo records"
+
+
+def imports_of(user: User) -> QuerySet[Job]:
+    return Job.objects.visible_to(user).filter(kind=IMPORT_JOB)
+
 
 def import_records(
     *,
@@ -33,13 +40,13 @@ def import_records(
     """`origin` names the sending system, so that its ids are kept apart from other systems'."""
     arguments = {"origin": " ".join(origin.casefold().split()), "complete": complete}
     title = f"Import records from {origin}" if origin else "Import records"
-    return jobs.submit("records", title=title, by=by, files=files, paths=paths, arguments=arguments, enqueue=enqueue)
+    return jobs.submit(IMPORT_JOB, title=title, by=by, files=files, paths=paths, arguments=arguments, enqueue=enqueue)
 
 
 def undo_import(*, job: Job, by: User, enqueue: bool = True) -> Job:
     if why := undoing.obstacle(job):
         raise BadInput(why)
-    return jobs.submit("undo records", title=f"Undo job {job.pk}", by=by, arguments={"job": job.pk}, enqueue=enqueue)
+    return jobs.submit(UNDO_JOB, title=f"Undo job {job.pk}", by=by, arguments={"job": job.pk}, enqueue=enqueue)
 
 
 @transaction.atomic
@@ -52,7 +59,7 @@ def map_columns(*, header: Sequence[str], mapping: SheetMapping, by: User) -> Sh
     saved = {"header": list(header), "mapping": mapping.as_json(), "by": by}
     layout, _ = SheetLayout.objects.update_or_create(key=layout_key(header), defaults=saved)
     audit.record(audit.Action.CHANGED, str(layout), by=by)
-    for job in Job.objects.filter(kind="records", state=State.WAITING):
+    for job in Job.objects.filter(kind=IMPORT_JOB, state=State.WAITING):
         if not samples_awaiting(job):
             jobs.resume(job)
     return layout

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from clinic_app.accounts import audit
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
+from clinic_app.api_input import valid_data
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.patients import actions
 from clinic_app.patients.forms import COMPLETE_HELP, ORIGIN_HELP
@@ -98,18 +99,15 @@ class Patients(viewsets.ReadOnlyModelViewSet):
     @action(detail=False, methods=["post"])
     def search(self, request: Request) -> Response:
         """Patients who match every word. It is a POST, so that no name appears in a URL."""
-        query = SearchSerializer(data=request.data)
-        query.is_valid(raise_exception=True)
-        return self._page_of(self._visible().matching(query.validated_data["words"]))
+        return self._page_of(self._visible().matching(valid_data(SearchSerializer, request.data)["words"]))
 
     @extend_schema(parameters=[FactFilterSerializer], responses=FactSerializer(many=True))
     @action(detail=True)
     def facts(self, request: Request, pk: str) -> Response:
         """What the patient's record says now. Retired facts are left out."""
-        query = FactFilterSerializer(data=request.query_params)
-        query.is_valid(raise_exception=True)
+        kind = valid_data(FactFilterSerializer, request.query_params).get("kind")
         facts = Fact.objects.current().filter(patient=self._read("facts")).select_related("concept").order_by("pk")
-        if kind := query.validated_data.get("kind"):
+        if kind:
             facts = facts.filter(concept__kind=kind)
         return self.get_paginated_response(FactSerializer(self.paginate_queryset(facts), many=True).data)
 
@@ -119,9 +117,8 @@ class Patients(viewsets.ReadOnlyModelViewSet):
     )
     def import_records(self, request: Request) -> Response:
         """Start a job that imports FHIR R4, tables or plain-text notes, loose or in archives."""
-        upload = RecordsUploadSerializer(data=request.data)
-        upload.is_valid(raise_exception=True)
-        return accepted(actions.import_records(by=actor(request), **upload.validated_data))
+        upload = valid_data(RecordsUploadSerializer, request.data)
+        return accepted(actions.import_records(by=actor(request), **upload))
 
     def _visible(self) -> PatientQuerySet:
         identifiers = Prefetch("identifiers", Identifier.objects.published())

@@ -20,11 +20,8 @@ KEPT_FILTERS = ("user", "action", "since", "until")
 @requires(Ability.ADMINISTER)
 def audited_patient(request: SignedInRequest) -> HttpResponse:
     """Posted words give patients to choose from, and an id in the query names the one that was chosen."""
-    patients, typed, chosen = (
-        Patient.objects.visible_to(request.user),
-        SearchForm(request.POST),
-        search.SearchForm(request.GET),
-    )
+    patients = Patient.objects.visible_to(request.user)
+    typed, chosen = SearchForm(request.POST), search.SearchForm(request.GET)
     words = typed.cleaned_data["words"] if typed.is_valid() else ""
     pk = chosen.cleaned_data["patient"] if chosen.is_valid() else None
     found = list(patients.matching(words)[:MOST_CHOICES] if words else patients.filter(pk=pk) if pk else ())

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
+from clinic_app.api_input import valid_data
 from clinic_app.jobs.actions import audit_reading
 from clinic_app.jobs.api import JobSerializer, accepted
 from clinic_app.jobs.models import Job
@@ -43,7 +44,7 @@ class Imports(mixins.ListModelMixin, viewsets.GenericViewSet):
     serializer_class = JobSerializer
 
     def get_queryset(self) -> QuerySet[Job]:
-        return Job.objects.visible_to(actor(self.request)).filter(kind="records")
+        return actions.imports_of(actor(self.request))
 
     @extend_schema(responses=ColumnsSerializer(many=True))
     @action(detail=True, pagination_class=None)
@@ -68,10 +69,9 @@ class SheetLayouts(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.Gen
 
     def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         """Say what the columns under a header hold. Imports that were waiting for that go on."""
-        given = ColumnsSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        header, mapping = given.validated_data["header"], SheetMapping.from_json(given.validated_data["mapping"])
-        layout = actions.map_columns(header=header, mapping=mapping, by=actor(request))
+        given = valid_data(ColumnsSerializer, request.data)
+        mapping = SheetMapping.from_json(given["mapping"])
+        layout = actions.map_columns(header=given["header"], mapping=mapping, by=actor(request))
         return Response(SheetLayoutSerializer(layout).data, status.HTTP_201_CREATED)
 
     def perform_destroy(self, instance: SheetLayout) -> None:

@@ -9,7 +9,6 @@ from django.views.decorators.http import require_POST
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.jobs.actions import audit_reading
-from clinic_app.jobs.models import Job
 from clinic_app.patients import actions, undoing
 from clinic_app.patients.formats.sheets.mapping import SheetMapping, layout_key
 from clinic_app.patients.forms import ColumnsForm, ImportForm
@@ -25,7 +24,7 @@ def import_records(request: SignedInRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():
         return redirect(actions.import_records(by=request.user, **form.cleaned_data))
-    recent = Job.objects.visible_to(request.user).filter(kind="records").defer("receipt")[:RECENT_IMPORTS]
+    recent = actions.imports_of(request.user).defer("receipt")[:RECENT_IMPORTS]
     context = {"form": form, "recent": recent, "layouts": SheetLayout.objects.select_related("by")}
     return render(request, "patients/import.html", context)
 
@@ -33,7 +32,7 @@ def import_records(request: SignedInRequest) -> HttpResponse:
 @requires(Ability.IMPORT_RECORDS)
 def map_columns(request: SignedInRequest, pk: int) -> HttpResponse:
     """Asks about one table at a time. htmx posts each change for a fresh preview."""
-    job = _import(request, pk)
+    job = get_object_or_404(actions.imports_of(request.user), pk=pk)
     if not (samples := samples_awaiting(job)):
         return redirect(job)
     audit_reading(job, by=request.user)
@@ -59,7 +58,7 @@ def forget_columns(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @requires(Ability.IMPORT_RECORDS)
 def undo_import(request: SignedInRequest, pk: int) -> HttpResponse:
-    job = _import(request, pk)
+    job = get_object_or_404(actions.imports_of(request.user), pk=pk)
     try:
         if request.method == "POST":
             return redirect(actions.undo_import(job=job, by=request.user))
@@ -67,7 +66,3 @@ def undo_import(request: SignedInRequest, pk: int) -> HttpResponse:
     except BadInput as refusal:
         obstacle = str(refusal)
     return render(request, "patients/undo.html", {"job": job, "obstacle": obstacle})
-
-
-def _import(request: SignedInRequest, pk: int) -> Job:
-    return get_object_or_404(Job.objects.visible_to(request.user), pk=pk, kind="records")

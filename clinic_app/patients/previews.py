@@ -13,7 +13,7 @@ from clinic_app.patients.formats.tabular.reader import TableReader
 from clinic_app.patients.models import SheetLayout
 from clinic_app.sources import Source
 from clinic_app.tables import AmbiguousCell, Table
-from ml.records import Fact, Person
+from ml.records import Fact, Kind, Person
 
 LINES_SHOWN = 8
 
@@ -24,6 +24,10 @@ class Preview:
     people: list[Person] = field(default_factory=list)
     facts: list[Fact] = field(default_factory=list)
     passed_over: list[Tally] = field(default_factory=list)
+
+    @property
+    def has_undated_results(self) -> bool:
+        return any(fact.concept.kind is Kind.MEASUREMENT and not (fact.start or fact.recorded) for fact in self.facts)
 
 
 def samples_awaiting(job: Job) -> list[Sample]:

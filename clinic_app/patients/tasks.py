@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from clinic_app.jobs.kinds import NeedsAnswers, Outcome, Receipt, Run, job_kind
 from clinic_app.jobs.models import Job
-from clinic_app.patients import undoing
+from clinic_app.patients import actions, undoing
 from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally, Unused, Used
 from clinic_app.patients.formats.sheets.mapping import NeedsMapping
 from clinic_app.patients.formats.side_reading import read_ahead
@@ -17,7 +17,7 @@ ALWAYS_SHOWN = ("files read", "new patients", "facts stored")
 KEPT = "They are not in the new tables, which may only add to them. If they were deleted, import as whole records."
 
 
-@job_kind("records")
+@job_kind(actions.IMPORT_JOB)
 def import_records(run: Run) -> None:
     """Run twice, it would change nothing more, but its receipt would say so and offer no undoing."""
     job, origin = run.job, run.job.arguments["origin"]
@@ -36,7 +36,7 @@ def import_records(run: Run) -> None:
                 origin=origin,
                 by=job.by,
                 job=job,
-                is_complete=job.arguments.get("complete", False),
+                is_complete=job.arguments["complete"],
                 on_publishing=lambda account: run.finish(_receipt(job, account, [str(each.name) for each in sources])),
             )
         except NeedsMapping as need:
@@ -45,7 +45,7 @@ def import_records(run: Run) -> None:
             raise NeedsAnswers(receipt, [asdict(sample) for sample in need.samples]) from None
 
 
-@job_kind("undo records")
+@job_kind(actions.UNDO_JOB)
 def undo_import(run: Run) -> None:
     job = Job.objects.get(pk=run.job.arguments["job"])
     undoing.undo(job, by=run.job.by, on_publishing=lambda undone: run.finish(_receipt_of_undoing(undone)))

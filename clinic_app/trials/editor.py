@@ -15,6 +15,7 @@ from ml.records import Kind
 
 MOST_NAMES_OFFERED = 20
 ALWAYS_SHOWN = ("term", "range", "most_days", "positive", "sex")
+HINTS = {"is_doubted": "Having it is then only a presumed fail. Untick this if it rules a patient out for certain."}
 BRANCH_TITLES = {
     clauses.AllOf: "All of these",
     clauses.AnyOf: "Any of these",
@@ -32,6 +33,10 @@ BRANCH_TITLES = {
 class Row:
     label: str
     controls: list[Control]
+
+    @property
+    def hint(self) -> str:
+        return HINTS.get(self.controls[0].field, "")
 
     @property
     def is_set(self) -> bool:
@@ -79,12 +84,8 @@ def limits_of(column: Column) -> list[Row]:
             numbers = [one for one in row.controls if one.kind == "number" and one.value and one.field != "count"]
             if numbers and len(row.controls) > 1:
                 sign, _, unit = row.controls
-                found.append(
-                    Row(
-                        f"{name} {sign.value}",
-                        [*numbers, replace(unit, value=f"{unit.value}s") if name == "Age" else unit],
-                    )
-                )
+                printed = replace(unit, value=f"{unit.value}s") if name == "Age" else unit
+                found.append(Row(f"{name} {sign.value}", [*numbers, printed]))
             elif numbers and numbers[0].field.endswith("_days"):
                 lead = "within" if numbers[0].field == "most_days" else "for at least"
                 found.append(Row(f"{name} {lead}", [*numbers, Control("", "", "text", "days")]))
@@ -120,7 +121,7 @@ def _part(column: Column, path: str, node: Node) -> Part:
         depth=path.count("."),
         title="Rules out anyone with" if path == ROOT and isinstance(node, clauses.Not) else title,
         rows=shown,
-        more=[row for row in rows if row not in shown],
+        more=[row for row in rows if row not in shown and _applies(row, node)],
         actions=actions_of(node, path),
         links=_links(column, path, node) if hasattr(node, "also") else None,
         needs_wording=isinstance(node, clauses.Unknown),
@@ -134,6 +135,12 @@ def _is_basic(row: Row, node: Node) -> bool:
     if first.field == "join":
         return False
     return row.is_set or any(f".{name}" in first.name for name in ALWAYS_SHOWN)
+
+
+def _applies(row: Row, node: Node) -> bool:
+    """Only a drug has a dose."""
+    is_dose = ".dose." in row.controls[0].name
+    return not is_dose or (isinstance(node, clauses.Finding) and node.term.kind is Kind.MEDICATION)
 
 
 def _links(column: Column, path: str, node: Node) -> list[Link]:

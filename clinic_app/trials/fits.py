@@ -37,10 +37,8 @@ def trials_for(patient: Patient, user: User) -> list[Fit]:
 
     def fit_to(trial: Trial) -> Fit:
         tier, score = found.get(trial.pk, (None, 0.0))
-        status, url = (
-            Status(statuses.get(trial.pk, Status.TO_REVIEW)),
-            reverse("trials:review", args=[trial.pk, patient.pk]),
-        )
+        status = Status(statuses.get(trial.pk, Status.TO_REVIEW))
+        url = reverse("trials:review", args=[trial.pk, patient.pk])
         return Fit(trial, tier, score, status, url, is_current=not freshness_of(trial, inputs).changed)
 
     fits = map(fit_to, trials.with_counts().defer("screening__candidates").in_bulk({*found, *statuses}).values())

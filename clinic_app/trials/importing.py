@@ -1,6 +1,7 @@
 """The job that imports files of trials."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from django.db import transaction
 from django.urls import reverse
@@ -25,11 +26,8 @@ def import_trials(run: Run) -> Receipt:
         why = f"{skipped[0].name}: {skipped[0].why}" if skipped else "There were no files."
         raise BadInput(f"No trial was found. {why}")
     changes: Counter[Change] = Counter()
-    outcomes, read, team = (
-        [],
-        len(protocols) + len(skipped),
-        User.objects.filter(pk__in=run.job.arguments.get("team", [])),
-    )
+    outcomes, read = [], len(protocols) + len(skipped)
+    team = User.objects.filter(pk__in=run.job.arguments["team"])
     for start in range(0, len(protocols), TRIALS_PER_TRANSACTION):
         run.report(0.3 + 0.7 * start / len(protocols), f"Storing {len(protocols):,} trials")
         with transaction.atomic():
@@ -42,8 +40,21 @@ def import_trials(run: Run) -> Receipt:
                     changes[change] += 1
                     outcomes.append(_outcome(trial, change, protocol))
     counts = {"read": read, **{c.value: changes[c] for c in Change}, "skipped": len(skipped)}
-    url, label = (outcomes[0].url, "Open the trial") if len(outcomes) == 1 else (reverse("trials:list"), "See trials")
-    return Receipt(counts, [*outcomes, *(Outcome(s.name, s.why, is_problem=True) for s in skipped)], url, label)
+    return receipt_of(counts, [*outcomes, *(Outcome(s.name, s.why, is_problem=True) for s in skipped)])
+
+
+def receipt_of(counts: dict[str, int], outcomes: Sequence[Outcome]) -> Receipt:
+    """It leads to the trial if there is just one, and otherwise to the list."""
+    urls = [outcome.url for outcome in outcomes if outcome.url]
+    if len(urls) == 1:
+        return Receipt(counts, outcomes, urls[0], "Open the trial")
+    return Receipt(counts, outcomes, reverse("trials:list"), "See trials")
+
+
+def warning_if_typed_text_went(trial: Trial, change: Change) -> str:
+    if change is Change.UPDATED and (replaced := trial.versions.all()[1]).is_typed:
+        return f"It replaces what was typed here, which is kept as {replaced}."
+    return ""
 
 
 def _read(run: Run) -> tuple[list[Protocol], list[Skipped]]:
@@ -68,6 +79,6 @@ def _outcome(trial: Trial, change: Change, protocol: Protocol) -> Outcome:
         warning = "It has no criteria. Paste them in, or download the study with its eligibility module."
     elif not protocol.eligibility:
         text += " The file has no criteria, so the stored trial was kept."
-    elif change is Change.UPDATED and (replaced := trial.versions.all()[1]).is_typed:
-        warning = f"It replaces what was typed here, which is kept as {replaced}."
+    else:
+        warning = warning_if_typed_text_went(trial, change)
     return Outcome(trial.identifier, f"{text} {warning}".strip(), trial.get_absolute_url(), is_problem=bool(warning))

@@ -13,15 +13,14 @@ from clinic_app import spreadsheets
 from clinic_app.accounts import audit
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.models import User
+from clinic_app.api_input import ID
 from clinic_app.patients.models import Patient
 from clinic_app.trials import actions
-from clinic_app.trials.api.requests import Query
 from clinic_app.trials.columns import Column
 from clinic_app.trials.models import Trial, TrialQuerySet
 from clinic_app.trials.results import NotScreened, Results, results_of
 from ml.errors import BadInput
 
-ID = r"[0-9]{1,18}"
 PAGING = [OpenApiParameter("page", int), OpenApiParameter("page_size", int)]
 FILES = {(200, media_type): OpenApiTypes.BINARY for media_type in ("text/csv", spreadsheets.EXCEL_TYPE)}
 
@@ -33,11 +32,6 @@ class NoResults(APIException):
 
 def in_path(*names: str) -> list[Any]:
     return [OpenApiParameter(name, int, OpenApiParameter.PATH) for name in names]
-
-
-def valid(serializer: type[Query], data: Any, **options: Any) -> Query:
-    (read := serializer(data=data, **options)).is_valid(raise_exception=True)
-    return read
 
 
 class TrialRoutes(viewsets.GenericViewSet):

@@ -8,9 +8,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from clinic_app.api_input import ID, valid_data
 from clinic_app.trials import actions, editor, plans
 from clinic_app.trials.api import replies, requests
-from clinic_app.trials.api.base import ID, TrialRoutes, in_path, valid
+from clinic_app.trials.api.base import TrialRoutes, in_path
 from clinic_app.trials.results import Results
 from ml.deepenroll.planning import outlook
 
@@ -38,7 +39,7 @@ class CriteriaRoutes(TrialRoutes):
     @action(detail=True, methods=["post"], url_path=f"{CRITERION}/correction")
     def correct(self, request: Request, pk: str, criterion: str) -> Response:
         """Correct it. The trial is screened again, and `comparisons/` then says who changed."""
-        results, given = self.results(), valid(requests.Correction, request.data).validated_data
+        results, given = self.results(), valid_data(requests.Correction, request.data)
         actions.correct_criterion(results=results, column=self.column_with(results, criterion), **given, by=self.user)
         return Response(status=status.HTTP_202_ACCEPTED)
 
@@ -72,7 +73,7 @@ class CriteriaRoutes(TrialRoutes):
     @action(detail=True, methods=["post"], url_path="what-if")
     def what_if(self, request: Request, pk: str) -> Response:
         """Try other limits, or drop criteria. Poll the `Location` until it has `finished_at`."""
-        results, given = self.results(), valid(requests.WhatIf, request.data).validated_data
+        results, given = self.results(), valid_data(requests.WhatIf, request.data)
         values = {change["criterion"]: change["values"] for change in given["change"]}
         asked = actions.ask_what_if(results=results, values=values, dropped=given["drop"], by=self.user)
         headers = {"Location": reverse("api:trial-comparison", args=[pk, asked.pk])}

@@ -6,10 +6,11 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from clinic_app.api_input import valid, valid_data
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.trials import actions
 from clinic_app.trials.api import replies, requests
-from clinic_app.trials.api.base import TrialRoutes, valid
+from clinic_app.trials.api.base import TrialRoutes
 from clinic_app.trials.models import Trial
 from ml.deepenroll.trial import Trial as Protocol
 
@@ -53,7 +54,7 @@ class ProtocolRoutes(TrialRoutes):
     @action(detail=False, methods=["post"], url_path="import", parser_classes=[MultiPartParser])
     def import_files(self, request: Request) -> Response:
         """Import ClinicalTrials.gov JSON, XML or CSV, or criteria as text files."""
-        files = valid(UploadSerializer, request.data).validated_data["files"]
+        files = valid_data(UploadSerializer, request.data)["files"]
         return accepted(actions.import_trials(by=self.user, files=files))
 
     @extend_schema(responses=replies.VersionSerializer(many=True))
@@ -72,9 +73,7 @@ class ProtocolRoutes(TrialRoutes):
     @team.mapping.post
     def add_member(self, request: Request, pk: str) -> Response:
         trials = Trial.objects.filter(pk=self.get_object().pk)
-        actions.add_to_teams(
-            trials=trials, member=valid(requests.Member, request.data).validated_data["username"], by=self.user
-        )
+        actions.add_to_teams(trials=trials, member=valid_data(requests.Member, request.data)["username"], by=self.user)
         return self.team(request, pk)
 
     @extend_schema(parameters=[OpenApiParameter("username", str, OpenApiParameter.PATH)], responses={204: None})

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from django.http import QueryDict
 from rest_framework import serializers
 
 from clinic_app.accounts.models import User
+from clinic_app.api_input import Shape, valid
 from clinic_app.trials import actions
 from clinic_app.trials.actions.cases import LONGEST_TEXT
 from clinic_app.trials.api.fields import IdField, StandingField, StatusField, TierField, UsernameField
@@ -21,16 +21,12 @@ from ml.deepenroll.trial import Trial as Protocol
 
 MAX_CHANGES = 2000
 
-Query = TypeVar("Query", bound=serializers.Serializer)
 
-
-def valid_part(query: type[Query], asked: QueryDict) -> Query:
+def valid_part(query: type[Shape], asked: QueryDict) -> Shape:
     """What is not valid is left out, as in any address that was edited by hand."""
-    (first := query(data=asked)).is_valid()
-    (
-        rest := query(data={name: value for name, value in asked.items() if value and name not in first.errors})
-    ).is_valid()
-    return rest
+    whole = query(data=asked)
+    whole.is_valid()
+    return valid(query, {name: value for name, value in asked.items() if value and name not in whole.errors})
 
 
 class TrialEdit(serializers.Serializer):

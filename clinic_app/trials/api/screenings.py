@@ -6,10 +6,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from clinic_app.accounts import audit
+from clinic_app.api_input import ID, valid, valid_data
 from clinic_app.jobs.api import JobSerializer, accepted
 from clinic_app.trials import actions, fits, long_exports, plans
 from clinic_app.trials.api import replies, requests
-from clinic_app.trials.api.base import FILES, ID, PAGING, TrialRoutes, in_path, valid
+from clinic_app.trials.api.base import FILES, PAGING, TrialRoutes, in_path
 from clinic_app.trials.freshness import Inputs, freshness_of
 from clinic_app.trials.matches import Lists
 
@@ -38,8 +39,8 @@ class ScreeningRoutes(TrialRoutes):
     def export_matches(self, request: Request, pk: str) -> HttpResponse:
         """The same list, whole, as CSV or Excel. A long one is a job, whose file is then at `matches/export/JOB/`."""
         lists, asked = Lists(self.results(), self.user), request.query_params
-        selection, file = valid(requests.SelectionQuery, asked).selection(), valid(requests.FileQuery, asked)
-        made = long_exports.file_or_job(lists, selection, file.validated_data["type"])
+        selection = valid(requests.SelectionQuery, asked).selection()
+        made = long_exports.file_or_job(lists, selection, valid_data(requests.FileQuery, asked)["type"])
         return made if isinstance(made, HttpResponse) else accepted(made)
 
     @extend_schema(parameters=in_path("job"), responses=FILES, operation_id="trials_matches_export_download")
@@ -51,7 +52,7 @@ class ScreeningRoutes(TrialRoutes):
     @action(detail=True, methods=["post"])
     def seen(self, request: Request, pk: str) -> Response:
         """Empty your list of new patients. Reading matches through the API does not."""
-        screening, given = self.results().screening, valid(requests.Seen, request.data).validated_data
+        screening, given = self.results().screening, valid_data(requests.Seen, request.data)
         actions.mark_seen(screening=screening, **given, by=self.user)
         return Response(status=status.HTTP_204_NO_CONTENT)
 

@@ -1,5 +1,3 @@
-from typing import Any
-
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status, viewsets
 from rest_framework.decorators import action
@@ -8,6 +6,7 @@ from rest_framework.response import Response
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
+from clinic_app.api_input import valid_data
 from clinic_app.jobs.api import JobSerializer, accepted
 from clinic_app.trials.registry import actions
 from clinic_app.trials.registry.client import MAX_TRIALS, Unavailable
@@ -61,7 +60,7 @@ class RegistryRoutes(viewsets.ViewSet):
     @extend_schema(parameters=[RegistryQuerySerializer], responses={200: RegistryPageSerializer(many=False), 503: None})
     def list(self, request: Request) -> Response:
         """Search ClinicalTrials.gov. If it cannot be used, the answer is 503 with the reason, never an empty list."""
-        query = _valid(RegistryQuerySerializer(data=request.query_params))
+        query = valid_data(RegistryQuerySerializer, request.query_params)
         token = query.pop("token")
         try:
             found = actions.find(Search(**query), token, by=actor(request))
@@ -74,7 +73,7 @@ class RegistryRoutes(viewsets.ViewSet):
     @action(detail=False, methods=["post"], url_path="import")
     def import_trials(self, request: Request) -> Response:
         """Import trials by NCT number, or all that a search finds."""
-        given = _valid(RegistryImportSerializer(data=request.data))
+        given = valid_data(RegistryImportSerializer, request.data)
         if "search" in given and given["numbers"]:
             raise BadInput("Give either numbers or a search, not both.")
         wanted = Search(**given["search"]) if "search" in given else given["numbers"]
@@ -84,10 +83,5 @@ class RegistryRoutes(viewsets.ViewSet):
     @action(detail=False, methods=["post"])
     def refresh(self, request: Request) -> Response:
         """Refresh these trials, or all of yours. The receipt tells of amendments and changes of status."""
-        numbers = _valid(RegistryNumbersSerializer(data=request.data))["numbers"]
+        numbers = valid_data(RegistryNumbersSerializer, request.data)["numbers"]
         return accepted(actions.refresh_trials(numbers, by=actor(request)))
-
-
-def _valid(serializer: serializers.Serializer) -> dict[str, Any]:
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from django.db import transaction
-from django.urls import reverse
 from django.utils import timezone
 
 from clinic_app.accounts import audit
@@ -13,6 +12,7 @@ from clinic_app.accounts.models import User
 from clinic_app.jobs.kinds import Outcome, Receipt, Run
 from clinic_app.trials.actions import Change, store_imported
 from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS
+from clinic_app.trials.importing import receipt_of, warning_if_typed_text_went
 from clinic_app.trials.models import Trial
 from clinic_app.trials.registry.client import OF_A_JOB, Progress, Registry
 from clinic_app.trials.registry.studies import NCT_NUMBER, Listing, Search
@@ -42,9 +42,7 @@ def import_trials(run: Run) -> Receipt:
 
     def store(protocol: Protocol, earlier: Trial | None) -> Stored:
         trial, change = store_imported(protocol=protocol, by=run.job.by, team=team)
-        if earlier and earlier.current.is_typed and change is Change.UPDATED:
-            return Stored(trial, change, f"It replaces what was typed here, which is kept as {earlier.current}.")
-        return Stored(trial, change)
+        return Stored(trial, change, warning_if_typed_text_went(trial, change))
 
     if "numbers" in arguments:
         return _store_all(run, [*registry.numbered(arguments["numbers"], _fetching(run)).items()], store)
@@ -87,8 +85,7 @@ def _store_all(run: Run, fetched: Sequence[tuple[str, Listing | None]], store: S
             status_changes += has_new_status
             outcomes.append(outcome)
     totals = {"trials": len(fetched), **{str(k): n for k, n in counts.items()}, "with a new status": status_changes}
-    only = outcomes[0].url if len(outcomes) == 1 else ""
-    return Receipt(totals, outcomes, only or reverse("trials:list"), "Open the trial" if only else "See trials")
+    return receipt_of(totals, outcomes)
 
 
 @transaction.atomic

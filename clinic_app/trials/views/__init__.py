@@ -1,1 +1,1 @@
-"""Pages about trials themselves (`protocols`) and about who fits them (`screenings`)."""
+"""The pages about trials."""

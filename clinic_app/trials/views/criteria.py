@@ -96,13 +96,11 @@ def what_if(request: SignedInRequest, pk: int) -> HttpResponse:
         values = {column.id: editor.values_in(posted, f"{column.id}:") for column in columns}
         dropped = [column.id for column in columns if posted.get(f"{column.id}:keep") == ""]
         return _tried(request, actions.ask_what_if(results=results, values=values, dropped=dropped, by=request.user))
-    effects = plans.effects(results)
+    effects, tried = plans.effects(results), trial.comparisons.filter(cause=Comparison.Cause.WHAT_IF, error="")
     context = {
         "results": results,
         "rows": [(effects[column.index], editor.limits_of(column)) for column in columns],
-        "earlier": trial.comparisons.filter(cause=Comparison.Cause.WHAT_IF, error="").defer("moves")[
-            :RECENT_COMPARISONS
-        ],
+        "earlier": tried.defer("moves")[:RECENT_COMPARISONS],
     }
     return tab(request, trial, "what_if", context)
 

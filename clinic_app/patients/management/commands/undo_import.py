@@ -15,6 +15,6 @@ class Command(JobCommand):
         parser.add_argument("job", type=int, help="the import's job number, which its receipt gives")
 
     def submit(self, **options: Any) -> Job:
-        if not (job := Job.objects.filter(pk=options["job"], kind="records").first()):
+        if not (job := Job.objects.filter(pk=options["job"], kind=actions.IMPORT_JOB).first()):
             raise CommandError(f"Job {options['job']} is not an import of records.")
         return actions.undo_import(job=job, by=self.operator, enqueue=False)
