@@ -7,6 +7,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django_htmx.http import HttpResponseClientRefresh
 
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.models import User
@@ -50,3 +51,9 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
 @requires(Ability.SIGN_IN)
 def home(request: SignedInRequest) -> HttpResponse:
     return redirect(sections_for(request.user)[0].url)
+
+
+@requires(Ability.SIGN_IN)
+def demo_progress(request: SignedInRequest) -> HttpResponse:
+    """Polled by a page that was drawn while the demo was still empty."""
+    return HttpResponse(status=204) if demo.is_filling() else HttpResponseClientRefresh()

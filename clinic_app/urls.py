@@ -7,7 +7,7 @@ from clinic_app.accounts.access import requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.chart import api as chart_api
 from clinic_app.jobs import api as jobs_api
-from clinic_app.navigation import home
+from clinic_app.navigation import demo_progress, home
 from clinic_app.patients import api as patients_api
 from clinic_app.reports import api as reports_api
 from clinic_app.trials import api as trials_api
@@ -22,6 +22,7 @@ api_routes = [
 
 urlpatterns = [
     path("", home, name="home"),
+    path("demo-progress/", demo_progress, name="demo-progress"),
     path("", include("clinic_app.accounts.urls")),
     path("", include("clinic_app.monitoring.urls")),
     path("jobs/", include("clinic_app.jobs.urls")),

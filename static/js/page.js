@@ -30,7 +30,7 @@ export function showError(text) {
   hideToast = setTimeout(() => (toast.hidden = true), 6000);
 }
 
-export const isTyping = (event) => event.target.matches("input, textarea, select");
+export const isTyping = (event) => event.target.matches("input:not([type=file]), textarea, select");
 
 document.addEventListener("htmx:configRequest", (event) => (event.detail.headers["X-CSRFToken"] = csrfToken));
 document.addEventListener("htmx:sendError", () => showError("The server cannot be reached."));

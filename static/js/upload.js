@@ -95,12 +95,15 @@ async function send() {
 
 for (const input of [files, folder]) input.addEventListener("change", () => choose([...input.files].map(named)));
 choose([...files.files].map(named)); // Any that were chosen before this script ran.
-zone.addEventListener("dragleave", () => zone.classList.remove("is-hovered"));
-zone.addEventListener("dragover", (event) => {
+// The whole page takes a drop, since the browser would leave it to show a file that missed the zone.
+document.addEventListener("dragleave", () => zone.classList.remove("is-hovered"));
+document.addEventListener("dragover", (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   zone.classList.add("is-hovered");
 });
-zone.addEventListener("drop", (event) => {
+document.addEventListener("drop", (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   zone.classList.remove("is-hovered");
   const entries = [...event.dataTransfer.items].flatMap((item) => item.webkitGetAsEntry() ?? []);

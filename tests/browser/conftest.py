@@ -28,14 +28,15 @@ REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
 # Only contrast depends on the theme, so the other rules run once.
 FIND_BARRIERS = """async () => {
     const root = document.documentElement, theme = root.dataset.theme, barriers = [];
+    const switchTo = (name) => (root.dataset.theme = name, document.dispatchEvent(new Event("themechange")));
     for (const [name, runOnly] of [["light", undefined], ["dark", ["color-contrast", "link-in-text-block"]]]) {
-        root.dataset.theme = name;
+        switchTo(name);
         for (const { id, nodes } of (await axe.run({ runOnly, resultTypes: ["violations"] })).violations) {
             const grave = nodes.filter((node) => ["serious", "critical"].includes(node.impact));
             barriers.push(...grave.map((node) => `${name} ${id} at ${node.target}: ${node.failureSummary}`));
         }
     }
-    root.dataset.theme = theme;
+    switchTo(theme);
     return barriers;
 }"""
 ROLES = ("coordinator", "clinician", "administrator")

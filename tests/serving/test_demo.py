@@ -25,3 +25,13 @@ def test_a_second_start_has_the_same_passwords_and_invents_nothing_more(db, data
     assert clinic.set_up(patient_count=5) == clinic.set_up(patient_count=5)
     assert Job.objects.count() == 1
     assert clinic.is_filling()
+
+
+def test_a_page_reloads_once_the_demo_is_filled(client, coordinator, data_dir, settings):
+    settings.IS_DEMO = True
+    job = Job.objects.create(kind=clinic.FILLING_JOB, title="Filling", by=coordinator)
+    client.force_login(coordinator)
+    assert "/demo-progress/" in client.get("/patients/").text
+    assert client.get("/demo-progress/").status_code == 204
+    job.delete()
+    assert client.get("/demo-progress/")["HX-Refresh"] == "true"

@@ -1,7 +1,7 @@
 // Draws the cells with Plotly. Labels and patients are HTML around it, so that they stay in view while it scrolls.
 import { colour } from "../page.js";
 
-const COLUMN_WIDTH = { least: 26, most: 46 };
+const COLUMN_WIDTH = { least: 26, most: 60 };
 const ROOM_FOR_HOVER = { width: 360, height: 200 }; // Plotly drops a label that is larger than its plot.
 const MAX_HOVER_CHARACTERS = 360;
 

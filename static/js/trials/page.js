@@ -1,10 +1,12 @@
 // A trial's page: the cursor that moves through the heatmap, and the evidence that opens beside it.
+import { press } from "../keyboard.js";
 import { csrfToken, isTyping, showError } from "../page.js";
 import { Heatmap } from "./heatmap.js";
 import { page, redrawFrom } from "./live.js";
 
 const PAUSE_BEFORE_FOLLOWING_MS = 140;
 const ROWS_PER_LEAP = 10;
+const KEYS_OF_THE_EVIDENCE = ["u", "v", "q", "e"];
 const MOVES = {
   ArrowUp: [-1, 0],
   ArrowDown: [1, 0],
@@ -149,7 +151,7 @@ document.addEventListener("keydown", (event) => {
   if (heatmap && event.key === "Escape" && isTyping(event)) return find(".cells").focus({ preventScroll: true });
   if (!heatmap || isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || find("dialog[open]")) return;
   if (event.key === "Escape" && isEvidenceOpen()) return closeEvidence();
-  if (event.target.closest(".panel")) return; // There the arrows scroll.
+  if (event.target.closest(".panel") && event.key in MOVES) return; // There the arrows scroll.
   if (event.key in MOVES) {
     const [down, right] = MOVES[event.key];
     moveTo(cursor ? { row: cursor.row + down, column: cursor.column + right } : { row: 0, column: 0 });
@@ -159,6 +161,8 @@ document.addEventListener("keydown", (event) => {
     location.assign(find("tr.is-current a").dataset.chart);
   } else if (event.key === "w" && cursor) {
     find("tr.is-current a").click();
+  } else if (KEYS_OF_THE_EVIDENCE.includes(event.key) && cursor && !event.defaultPrevented) {
+    openEvidence().then(() => press(event.key));
   } else if (event.key === "z" && cursor) {
     sortByColumn();
   } else {
