@@ -1,3 +1,5 @@
+from collections import Counter
+from functools import cached_property
 from typing import Any
 
 from rest_framework import serializers
@@ -54,10 +56,19 @@ class UserSerializer(NewUserSerializer):
         ]
 
     def get_is_locked(self, user: User) -> bool:
-        return lockout.is_locked(user.username)
+        return user in self._locked
 
     def get_sessions(self, user: User) -> int:
-        return SignIn.objects.lasting().filter(user=user).count()
+        return self._sessions[user.pk]
+
+    @cached_property
+    def _locked(self) -> list[User]:
+        """One serializer writes every user of a list."""
+        return lockout.locked_among(User.objects.people())
+
+    @cached_property
+    def _sessions(self) -> Counter[int]:
+        return Counter(SignIn.objects.lasting().values_list("user", flat=True))
 
 
 class UserWithPasswordSerializer(UserSerializer):

@@ -32,10 +32,12 @@ class Status(models.TextChoices):
 
 
 UNSIGNED, UNIDENTIFIED, CRITICAL = "unsigned", "unidentified", "critical"
+# Every study has a report. Saying so lets a query start from the few unsigned reports, and not from every study.
+_IS_UNSIGNED = Q(report__isnull=False, report__signed_at=None)
 STATUS_FILTERS = {
-    UNSIGNED: Q(report__signed_at=None),
-    Status.WAITING.value: Q(report__signed_at=None, report__revision=0),
-    Status.DRAFT.value: Q(report__signed_at=None, report__revision__gt=0),
+    UNSIGNED: _IS_UNSIGNED,
+    Status.WAITING.value: _IS_UNSIGNED & Q(report__revision=0),
+    Status.DRAFT.value: _IS_UNSIGNED & Q(report__revision__gt=0),
     Status.SIGNED.value: Q(report__signed_at__isnull=False),
     UNIDENTIFIED: Q(patient=None, successor=None),
     CRITICAL: Q(report__critical_results__isnull=False, report__critical_results__recorded_at=None),
@@ -59,8 +61,11 @@ class StudyQuerySet(models.QuerySet["Study"]):
         """In the worklist's order: the longest waiting first, or the latest signed."""
         studies = self.filter(STATUS_FILTERS.get(status, Q()), **({"modality": modality} if modality else {}))
         if status == CRITICAL:
+            studies = studies.filter(pk__in=CriticalResult.objects.outstanding().values("report"))  # To start from.
             return studies.annotate(due_at=Min("report__critical_results__due_at")).order_by("due_at", "id")
-        return studies.order_by("-report__signed_at") if status == Status.SIGNED else studies
+        if status in ("", UNIDENTIFIED):
+            return studies
+        return studies.order_by("-report__signed_at" if status == Status.SIGNED else "report")
 
 
 class Study(models.Model):
@@ -205,6 +210,7 @@ class Report(models.Model):
             ),
             Frozen(name="signed_report_is_frozen", once="signed_at"),
         ]
+        indexes = [models.Index(fields=["signed_at", "study"], name="reports_by_signing")]
 
     def __str__(self) -> str:
         return f"report of study {self.pk}"
@@ -268,7 +274,7 @@ class Means(models.TextChoices):
 
 class CriticalResultQuerySet(models.QuerySet["CriticalResult"]):
     def visible_to(self, user: User) -> "CriticalResultQuerySet":
-        return self.filter(report__study__in=Study.objects.visible_to(user))
+        return self.filter(Exists(Study.objects.visible_to(user).filter(pk=OuterRef("report"))))
 
     def outstanding(self) -> "CriticalResultQuerySet":
         return self.filter(recorded_at=None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import date
 
-from django.db.models import Count, F, Q
+from django.db.models import F, Q
 from django.shortcuts import get_object_or_404
 
 from clinic_app.accounts import audit
@@ -58,8 +58,10 @@ def matching(studies: StudyQuerySet, words: str, *, by: User) -> StudyQuerySet:
 
 
 def status_counts(*, modality: str, by: User) -> dict[str, int]:
-    counts = {status: Count("pk", filter=rule, distinct=True) for status, rule in STATUS_FILTERS.items()}
-    return Study.objects.visible_to(by).listed(modality=modality).aggregate(**counts)
+    """A query each, since one for all would join every study that the clinic ever had."""
+    studies = Study.objects.visible_to(by)
+    counts = {status: studies.listed(status, modality).count() for status in STATUS_FILTERS if status != Status.SIGNED}
+    return counts | {Status.SIGNED: studies.listed("", modality).count() - counts[UNSIGNED]}
 
 
 def next_study(*, after: Study, modality: str, by: User) -> Study | None:

@@ -1,7 +1,8 @@
 """Cells with their evidence, built when someone opens them from the patient's record as it is now."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,21 +56,30 @@ class Cell:
 
 def cells_of(results: Results, patient: Patient, columns: Sequence[Column]) -> list[Cell]:
     """For anyone, living or not. It needs no network: where that gave the standing, its stored word is shown."""
-    cohort, today, recorded = load_cohort([patient.pk]), timezone.localdate(), results.recorded
-    (place,) = recorded.places_of([patient.pk])
-    given = Override.objects.filter(case__trial=results.trial, case__patient=patient).select_related("by")
-    overrides, cells = {override.criterion_id: override for override in given}, []
-    for column in columns:
-        assessment = assess(column.criterion, cohort, 0, today)
-        fingerprint, listed, attention = fingerprint_of(assessment), None, None
-        if place >= 0:
-            listed = Standing(recorded.standings[place, column.index])
-            attention = int(recorded.attention[place, column.index]) / 100
-            is_presumed = listed in (Standing.PRESUMED_PASS, Standing.PRESUMED_FAIL) and listed != assessment.standing
-            if is_presumed and check(column.criterion, cohort, today).open_to_model[0]:
-                assessment = replace(assessment, standing=listed, reason=Reason.MODEL_ONLY)
-        cells.append(Cell(column, assessment, fingerprint, listed, attention, overrides.get(column.id)))
+    return cells_by_patient(results, {patient.pk: columns})[patient.pk]
+
+
+def cells_by_patient(results: Results, wanted: Mapping[int, Sequence[Column]]) -> dict[int, list[Cell]]:
+    """The same for several, with no more queries."""
+    cohort, cells = load_cohort(wanted), {}
+    given = Override.objects.filter(case__trial=results.trial, case__patient__in=wanted).select_related("by", "case")
+    overrides = {(override.case.patient_id, override.criterion_id): override for override in given}
+    ids = [int(person.id) for person in cohort.people]
+    for row, (pk, place) in enumerate(zip(ids, results.recorded.places_of(ids), strict=True)):
+        cells[pk] = [_cell(results, place, one, cohort.alone(row), overrides.get((pk, one.id))) for one in wanted[pk]]
     return cells
+
+
+def _cell(results: Results, place: int, column: Column, alone: Cohort, override: Override | None) -> Cell:
+    assessment = assess(column.criterion, alone, 0, today := timezone.localdate())
+    fingerprint, listed, attention = fingerprint_of(assessment), None, None
+    if place >= 0:
+        listed = Standing(results.recorded.standings[place, column.index])
+        attention = int(results.recorded.attention[place, column.index]) / 100
+        is_presumed = listed in (Standing.PRESUMED_PASS, Standing.PRESUMED_FAIL) and listed != assessment.standing
+        if is_presumed and check(column.criterion, alone, today).open_to_model[0]:
+            assessment = replace(assessment, standing=listed, reason=Reason.MODEL_ONLY)
+    return Cell(column, assessment, fingerprint, listed, attention, override)
 
 
 def foresight_of(results: Results, patient: Patient) -> dict[str, Any] | None:
@@ -82,13 +92,19 @@ def foresight_of(results: Results, patient: Patient) -> dict[str, Any] | None:
     return {"basis": results.screening.basis} | {plane: getattr(grid, plane)[0].tolist() for plane in FORESIGHT}
 
 
-def cell_asked_about(question: Question) -> Cell | None:
-    """None if it is about the patient in general, or an amendment has dropped its criterion."""
-    if question.criterion_id is None:
-        return None
-    results = results_of(question.case.trial)
-    columns = [column for column in results.columns if column.id == question.criterion_id]
-    return cells_of(results, question.case.patient, columns)[0] if columns else None
+def cells_asked_about(questions: Iterable[Question]) -> dict[Question, Cell]:
+    """Those about the patient in general have none, nor those whose criterion an amendment has dropped."""
+    by_trial, found = defaultdict(list), {}
+    for question in questions:
+        if question.criterion_id:
+            by_trial[question.case.trial].append(question)
+    for trial, asked in by_trial.items():
+        results, wanted = results_of(trial), defaultdict(list)
+        for question in asked:
+            wanted[question.case.patient_id] += [one for one in results.columns if one.id == question.criterion_id]
+        cells = cells_by_patient(results, wanted)
+        found |= {q: cell for q in asked for cell in cells[q.case.patient_id] if cell.criterion.id == q.criterion_id}
+    return found
 
 
 def prepare(results: Results) -> None:

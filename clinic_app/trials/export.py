@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.utils import timezone
 
@@ -13,7 +12,7 @@ from clinic_app.patients.models import Patient
 from clinic_app.spreadsheets import Cell, Rows
 from clinic_app.trials.freshness import Inputs, freshness_of
 from clinic_app.trials.matches import Lists, Match, Selection
-from clinic_app.trials.models import Case, CaseQuerySet, Entry, Trial
+from clinic_app.trials.models import Case, Entry, Trial
 from clinic_app.trials.wording import LOOKS
 
 FILE_TYPES = ("csv", "xlsx")
@@ -32,16 +31,11 @@ def list_name(lists: Lists, selection: Selection, file_type: str) -> str:
 
 def log_file(trial: Trial, file_type: str, *, by: User) -> HttpResponse:
     """A line for each patient. A workbook also has the whole history, on a second sheet."""
-    cases = list(log_of(trial, by).order_by("pk"))
+    cases = list(Case.objects.log_of(trial, by).order_by("pk"))
     ids = [case.patient_id for case in cases]
     audit.record(audit.Action.EXPORTED, f"log of trial {trial.pk}, as {file_type}", by=by, patient_ids=ids)
     sheets = {"Screening log": _log_rows(trial, cases), "History": _history_rows(cases)}
     return download(f"trial-{trial.pk}-log-{timezone.localdate()}.{file_type}", _file(file_type, sheets))
-
-
-def log_of(trial: Trial, user: User) -> CaseQuerySet:
-    cases = Case.objects.filter(trial=trial, patient__in=Patient.objects.visible_to(user)).select_related("patient")
-    return cases.prefetch_related(Prefetch("entries", Entry.objects.select_related("by")), "overrides", "questions")
 
 
 def download(name: str, content: bytes) -> HttpResponse:

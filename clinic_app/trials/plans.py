@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from clinic_app.accounts.models import User
 from clinic_app.patients.models import Patient
 from clinic_app.trials.columns import Column
-from clinic_app.trials.evidence import Cell, cells_of
+from clinic_app.trials.evidence import Cell, cells_by_patient
 from clinic_app.trials.matches import Lists, Match
 from clinic_app.trials.models import Case, Comparison, Status
 from clinic_app.trials.results import Results
@@ -84,9 +84,12 @@ def next_questions(lists: Lists) -> list[NextQuestion]:
     ]
 
 
-def obstacles_of(results: Results, match: Match) -> list[Cell]:
-    columns = [column for column in results.columns if results.grid.obstacles[match.rank - 1, column.index]]
-    return cells_of(results, match.patient, columns)
+def with_obstacles(results: Results, matches: Sequence[Match]) -> list[tuple[Match, list[Cell]]]:
+    def against(match: Match) -> list[Column]:
+        return [column for column in results.columns if results.grid.obstacles[match.rank - 1, column.index]]
+
+    cells = cells_by_patient(results, {match.patient.pk: against(match) for match in matches})
+    return [(match, cells[match.patient.pk]) for match in matches]
 
 
 def events_of(results: Results) -> list[Event]:

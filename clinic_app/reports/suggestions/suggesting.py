@@ -21,6 +21,7 @@ from clinic_app.reports.suggestions.side_process import SideProcess
 from ml.clara import prototypes
 from ml.clara.candidates import Candidates, Query
 from ml.clara.reports import Ask, Drafted
+from ml.language.terminology import terminology
 from ml.studies import Analysis, Modality
 
 if TYPE_CHECKING:
@@ -104,7 +105,8 @@ def _warm_up() -> None:
     for modality in Modality:
         alternatives_once(Study(modality=modality), {}, author="")
     import_module("scipy.signal")  # Otherwise the first page of trace waits seconds for its filters.
-    gc.freeze()  # A full collection over what torch has loaded would stall every typist for a tenth of a second.
+    terminology()  # And the first evidence, chart or signature half a second for the vocabulary.
+    gc.freeze()  # A full collection over all that has been loaded would stall every typist for a tenth of a second.
     is_warm.set()
 
 

@@ -12,11 +12,12 @@ from rest_framework.response import Response
 from clinic_app.accounts import audit
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
+from clinic_app.api_input import ID, valid, valid_data
 from clinic_app.trials import actions, alignments, evidence, export
 from clinic_app.trials.api import replies, requests
-from clinic_app.trials.api.base import FILES, ID, TrialRoutes, in_path, valid
+from clinic_app.trials.api.base import FILES, TrialRoutes, in_path
 from clinic_app.trials.matches import Lists
-from clinic_app.trials.models import Question
+from clinic_app.trials.models import Case, Question
 from ml.errors import BadInput
 
 PATIENT = f"patients/(?P<patient>{ID})"
@@ -43,7 +44,7 @@ class CaseRoutes(TrialRoutes):
         fields = {
             "patient": person,
             "match": Lists(results, self.user).match_of(person.pk),
-            "case": export.log_of(results.trial, self.user).filter(patient=person).first(),
+            "case": Case.objects.log_of(results.trial, self.user).filter(patient=person).first(),
             "cells": evidence.cells_of(results, person, results.columns),
         }
         return self.audited("evidence", [person.pk], Response(replies.PatientReviewSerializer(fields).data))
@@ -67,7 +68,7 @@ class CaseRoutes(TrialRoutes):
     @action(detail=True, methods=["post"], url_path=f"{PATIENT}/outcome")
     def outcome(self, request: Request, pk: str, patient: str) -> Response:
         """Set a status, add a note, or both."""
-        about, given = self._about(patient), valid(requests.Outcome, request.data).validated_data
+        about, given = self._about(patient), valid_data(requests.Outcome, request.data)
         return Response(replies.CaseSerializer(actions.log_outcome(**about, **given)).data)
 
     @extend_schema(
@@ -76,7 +77,7 @@ class CaseRoutes(TrialRoutes):
     @action(detail=True, methods=["put"], url_path=f"{PATIENT}/overrides/(?P<criterion>{ID})")
     def override(self, request: Request, pk: str, patient: str, criterion: str) -> Response:
         """Override a cell, or confirm an override that has been flagged."""
-        about, given = self._about(patient), valid(requests.NewOverride, request.data).validated_data
+        about, given = self._about(patient), valid_data(requests.NewOverride, request.data)
         return Response(
             replies.OverrideSerializer(actions.override_cell(**about, criterion_id=int(criterion), **given)).data
         )
@@ -93,7 +94,7 @@ class CaseRoutes(TrialRoutes):
     @action(detail=True, methods=["post"], url_path=f"{PATIENT}/questions")
     def ask(self, request: Request, pk: str, patient: str) -> Response:
         """Ask the investigator."""
-        about, given = self._about(patient), valid(requests.NewQuestion, request.data).validated_data
+        about, given = self._about(patient), valid_data(requests.NewQuestion, request.data)
         question = actions.ask_investigator(**about, **given)
         return Response(replies.QuestionSerializer(question).data, status.HTTP_201_CREATED)
 
@@ -101,7 +102,7 @@ class CaseRoutes(TrialRoutes):
     @action(detail=True)
     def log(self, request: Request, pk: str) -> Response:
         """The screening log: everyone about whom something was decided, noted or asked, latest first."""
-        cases = export.log_of(self.get_object(), self.user)
+        cases = Case.objects.log_of(self.get_object(), self.user)
         page = self.page_of(valid(requests.LogQuery, request.query_params).chosen(cases))
         response = self.get_paginated_response(replies.CaseSerializer(page, many=True).data)
         return self.audited("log", (case.patient_id for case in page), response)
@@ -109,7 +110,7 @@ class CaseRoutes(TrialRoutes):
     @extend_schema(parameters=[requests.FileQuery], responses=FILES)
     @action(detail=True, url_path="log/export")
     def export_log(self, request: Request, pk: str) -> HttpResponse:
-        file_type = valid(requests.FileQuery, request.query_params).validated_data["type"]
+        file_type = valid_data(requests.FileQuery, request.query_params)["type"]
         return export.log_file(self.get_object(), file_type, by=self.user)
 
     def _about(self, patient: str) -> dict[str, Any]:
@@ -137,7 +138,5 @@ class Questions(viewsets.GenericViewSet):
     @action(detail=True, methods=["post"])
     def answer(self, request: Request, pk: str) -> Response:
         question = self.get_object()
-        actions.answer_question(
-            question=question, **valid(requests.Answer, request.data).validated_data, by=actor(request)
-        )
+        actions.answer_question(question=question, **valid_data(requests.Answer, request.data), by=actor(request))
         return Response(self.get_serializer(question).data)

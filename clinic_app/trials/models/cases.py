@@ -25,6 +25,14 @@ class Status(models.TextChoices):
 
 
 class CaseQuerySet(models.QuerySet["Case"]):
+    def log_of(self, trial: Trial, user: User) -> "CaseQuerySet":
+        is_visible = models.Exists(Patient.objects.visible_to(user).filter(pk=models.OuterRef("patient")))
+        cases = self.filter(is_visible, trial=trial).select_related("patient")
+        entries = models.Prefetch("entries", Entry.objects.select_related("by"))
+        overrides = models.Prefetch("overrides", Override.objects.select_related("by"))
+        questions = models.Prefetch("questions", Question.objects.select_related("by", "to", "answered_by"))
+        return cases.prefetch_related(entries, overrides, questions)
+
     def flagged(self) -> "CaseQuerySet":
         return self.filter(~models.Q(flag="") | models.Q(pk__in=Override.objects.exclude(flag="").values("case")))
 

@@ -19,7 +19,7 @@ from clinic_app.trials.api import requests
 from clinic_app.trials.columns import Column
 from clinic_app.trials.freshness import Inputs
 from clinic_app.trials.matches import Lists
-from clinic_app.trials.models import Override, Question, Status, Trial
+from clinic_app.trials.models import Case, Override, Question, Status, Trial
 from clinic_app.trials.results import Results, results_of
 from clinic_app.trials.views.base import decided, explains_refusals, given, patient_of, tab, trial_of
 from ml.deepenroll.standings import Standing
@@ -132,7 +132,8 @@ def questions(request: SignedInRequest) -> HttpResponse:
         "case__trial__version", "case__patient", "by", "to"
     )
     page = Paginator(asked, QUESTIONS_PER_PAGE).get_page(request.GET.get("page"))
-    rows = [(question, None if question.answer else evidence.cell_asked_about(question)) for question in page]
+    cells = evidence.cells_asked_about(question for question in page if not question.answer)
+    rows = [(question, cells.get(question)) for question in page]
     if shown := [question.case.patient_id for question in page]:
         audit.record(audit.Action.READ, "questions to the investigator", by=request.user, patient_ids=shown)
     return render(request, "trials/questions.html", {"page": page, "rows": rows})
@@ -150,7 +151,7 @@ def answer(request: SignedInRequest, question_pk: int) -> HttpResponse:
 @requires(Ability.SCREEN)
 def log(request: SignedInRequest, pk: int) -> HttpResponse:
     trial, asked = trial_of(request, pk), requests.valid_part(requests.LogQuery, request.GET)
-    cases = export.log_of(trial, request.user)
+    cases = Case.objects.log_of(trial, request.user)
     page = Paginator(asked.chosen(cases), ROWS_PER_PAGE).get_page(request.GET.get("page"))
     audit.record(
         audit.Action.READ, f"log of trial {pk}", by=request.user, patient_ids=[case.patient_id for case in page]
@@ -200,7 +201,7 @@ def _about(request: SignedInRequest, results: Results, patient: Patient) -> dict
         "trial": trial,
         "patient": patient,
         "match": match,
-        "case": export.log_of(trial, request.user).filter(patient=patient).first(),
+        "case": Case.objects.log_of(trial, request.user).filter(patient=patient).first(),
         "statuses": Status,
         "override_standings": Override.STANDINGS,
     }

@@ -103,7 +103,7 @@ def plan(request: SignedInRequest, pk: int) -> HttpResponse:
     context = {
         "results": results,
         "questions": plans.next_questions(lists)[:ROWS_PER_CARD],
-        "rechecks": [(match, plans.obstacles_of(results, match)) for match in rechecks],
+        "rechecks": plans.with_obstacles(results, rechecks),
         "recheck_count": lists.counts[Listing.RECHECK],
         "weeks": [tomorrow + timedelta(weeks=week) for week in weeks],
         "turns": {turn: [counts[week, turn] for week in weeks] for turn in Turn} if events else {},
