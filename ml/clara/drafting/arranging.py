@@ -11,7 +11,8 @@ from ml.clara.guards.claims import asserted_in, claims
 from ml.clara.words import Words
 from ml.studies import Modality
 
-REPORTS_GROWN = 3
+REPORTS_GROWN, CHANGES_KEPT = 3, 30
+MOST_SENTENCES_OF_A_SHORT_DRAFT = 8
 
 
 class Placed(NamedTuple):
@@ -33,19 +34,24 @@ def best_selection(
     def adding(selection: Selection, new: Placed) -> Selection:
         return frozenset([new, *(one for one in selection if not clash(modality, new.words, one.words))])
 
-    def changes(selection: Selection) -> Iterator[Selection]:
+    def changes(selection: Selection, among: Sequence[Placed]) -> Iterator[Selection]:
         """A new sentence goes to its usual place, or to that of one that it ousts."""
-        for new in stock:
+        for new in among:
             yield (changed := adding(selection, new))
             yield from (changed - {new} | {Placed(place, new.words)} for place, _ in sorted(selection - changed))
         yield from (selection - {one} for one in sorted(selection))
 
-    def improved(selection: Selection) -> Selection:
+    def improved(selection: Selection, among: Sequence[Placed] = stock) -> Selection:
+        """Scoring the whole stock in a long draft is slow, so there the best changes are followed up first."""
         while True:
-            options = list(dict.fromkeys([selection, *changes(selection)]))
-            if (best := options[merits(options).round(9).argmax()]) == selection:
+            options = list(dict.fromkeys([selection, *changes(selection, among)]))
+            best = [options[number] for number in np.argsort(-merits(options).round(9), kind="stable")[:CHANGES_KEPT]]
+            if best[0] == selection:
                 return selection
-            selection = best
+            promising = {words for option in best for _, words in option - selection}
+            shortlist = [one for one in among if one.words in promising]
+            is_slow = among is stock and len(best[0]) > MOST_SENTENCES_OF_A_SHORT_DRAFT
+            selection = improved(best[0], shortlist) if is_slow else best[0]
 
     starts = list(dict.fromkeys(reduce(adding, sentences, Selection()) for sentences in ((), *past)))
     grown = [improved(starts[number]) for number in np.argsort(-merits(starts), kind="stable")[:REPORTS_GROWN]]
