@@ -11,9 +11,9 @@ from statistics import median
 import numpy as np
 import torch
 
-from benchmarks.criteria import TODAY, invented_cohort
-from benchmarks.screening import TRIAL
-from benchmarks.sentence_archive import XRAY, archive, report_to_type
+from benchmarks.inputs.cohort import TODAY, invented_cohort
+from benchmarks.inputs.sentences import XRAY, archive, report_to_type
+from benchmarks.inputs.trials import TRIAL
 from ml.clara.completion import Session
 from ml.clara.prototypes import temporary_index
 from ml.clara.reports import Request, Section
