@@ -85,12 +85,14 @@ def _begins_with(tokens: Tokens, at: int) -> bool:
     """Whether a "with" stands here, or is implied as in "diabetes on insulin" and "gout not treated"."""
     if tokens[at].role in (Role.WITH, Role.NOT):
         return True
-    before = tokens[at - 2] if at > 1 and tokens[at - 1].role is Role.GROUP else tokens[at - 1]
+    skipped = at > 1 and tokens[at - 1].role in (Role.GROUP, *PEOPLE)
+    before = tokens[at - 1 - skipped]
     after = without(tokens[at : at + 4], Role.NOW)
     follows_a_condition = before.role is Role.TERM and before.value.term.kind is Kind.CONDITION
     terms = [token.value.term for token in after[: position_of(after, *JOINERS)] if token.role is Role.TERM]
-    is_treated = has(after[:1], Role.TREATMENT) or text_of(after[:1]) == "planned"
-    return follows_a_condition and is_treated and not all(map(is_a_study, terms))
+    is_a_second_fact = has(after[:1], Role.TREATMENT) or text_of(after[:1]) == "planned"
+    is_a_second_fact |= has(tokens[at - 1 : at], *PEOPLE) and tokens[at].role is Role.TERM and bool(tokens[at].lead)
+    return follows_a_condition and is_a_second_fact and not all(map(is_a_study, terms))
 
 
 def _dividers(against: bool) -> tuple[Role, ...]:

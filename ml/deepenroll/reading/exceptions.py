@@ -53,7 +53,7 @@ def hoisted(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
             kept.append(token)
     if (at := _exception_start(kept)) is None:
         return kept, exceptions
-    main, exception = kept[:at], kept[at:]
+    main, exception = kept[:at], kept[at : len(kept) - has(kept[at + 1 :][-1:], Role.SEMICOLON, Role.COMMA)]
     last = exception[-1]
     if last.role is Role.FORBIDDEN or (last.role is Role.WINDOW and has(exception[-2:-1], Role.COMMA)):
         main.append(exception.pop())

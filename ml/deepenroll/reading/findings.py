@@ -90,6 +90,7 @@ def as_finding(phrase: Phrase, term: Term, words: Tokens) -> Finding:
         (OTHER,) if phrase.is_other and term.known and not says("always_other", term.id) else ()
     )
     is_doubted = bool(phrase.withheld_before or phrase.withheld_after)
+    is_doubted |= phrase.allergy and term.kind is Kind.PROCEDURE  # "Allergy to iron or blood products".
     return Finding(
         term, tense, phrase.window, qualifiers, family=phrase.family, is_acute=is_acute, is_doubted=is_doubted
     )

@@ -126,7 +126,8 @@ def _section(line: Line) -> Context | None:
     if not named or not is_title or is_a_sentence or not (line.is_short or line.says_nothing):
         return None
     section: Section = "inclusion" if "in" in named else "exclusion"
-    cohort = "" if line.says_nothing else _SECTION_WORDS.sub("", line.name).strip(" -–:()")
+    is_for_all = line.says_nothing or re.search(r"\ball (?:subjects|patients|participants)\W*\Z", line.words, re.I)
+    cohort = "" if is_for_all else _SECTION_WORDS.sub("", line.name).strip(" -–:()")
     return Context(section, section == "exclusion", cohort, line.name * (len(named) > 1))
 
 

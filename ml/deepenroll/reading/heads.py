@@ -29,7 +29,12 @@ def with_one_head(run: Tokens) -> Tokens:
         if not _makes_a_compound(run[head : at + 1]):
             break
         head = at
-    before = [replace(token, role=Role.WORD) if token.role is Role.TERM else token for token in run[:head]]
+    name = run[head].value.term
+    before = [
+        replace(token, role=Role.WORD) if token.role is Role.TERM else token
+        for token in run[:head]
+        if token.role is not Role.TERM or not terminology().is_a(name, token.value.term)
+    ]
     end = head + 1
     while has(run[end : end + 1], Role.GROUP, Role.WINDOW, Role.RANGE):
         end += 1
@@ -37,7 +42,6 @@ def with_one_head(run: Tokens) -> Tokens:
     said = [token for token in run[end:] if token not in kept]
     if not has(said, Role.TERM):
         return [*before, *run[head:]]
-    name = run[head].value.term
     if (
         name.kind is Kind.CONDITION
         and _is_where_it_was_seen(said)
@@ -81,6 +85,8 @@ def _restate_each_other(terms: list[Term]) -> bool:
 
 
 def _makes_a_compound(words: Tokens) -> bool:
+    if len(without(words, Role.TO)) == 2 and terminology().is_a(words[-1].value.term, words[0].value.term):
+        return True  # "Admitted to intensive care".
     is_unbroken = not without(words, *_IN_A_COMPOUND) and not any(map(is_a_link, words[1:]))
     is_unbroken &= all(not token.lead or says("in_a_compound", token.lead) for token in words[1:])
     last = words[-1].value.term

@@ -58,7 +58,12 @@ def _mixed(members: list[tuple[Role, Node]], against: bool) -> Node:
 def _needing_all(nodes: list[Node], joiners: set[Role]) -> Node:
     """Nobody needs all of "melanoma, lung cancer and lymphoma", and perhaps not both of "gout, asthma"."""
     known = [node for node in nodes if _is_only_names(node) and any(one.term.known for one in findings_in(node))]
-    if Role.COMMA in joiners and len(known) > 2 and all(map(_is_only_names, nodes)) and _are_related(known):
+    if (
+        Role.COMMA in joiners
+        and len(known) > 2
+        and all(isinstance(node, Finding | Unknown) for node in nodes)
+        and _are_related(known)
+    ):
         return any_of(nodes)
     is_a_bare_list = Role.AND not in joiners and len(known) > 1 and len(set(map(_sort_of, known))) == 1
     return ambiguous(all_of(nodes), any_of(nodes)) if is_a_bare_list and _is_only_names(nodes[0]) else all_of(nodes)
@@ -69,8 +74,10 @@ def _is_or_between_likes(members: list[tuple[Role, Node]]) -> bool:
     joiners = [joiner for joiner, _ in members[1:]]
     if (joiners.count(Role.AND) > 1 and Role.OR in joiners[1:-1]) or Role.COMMA in joiners:
         return False  # "A and B or C and D".
-    tests = [one.term for _, node in members for one in clauses_in(node) if isinstance(one, Measure)]
-    if tests and (joiners[-1] is not Role.OR or len(set(tests)) < len(tests)):
+    named = [one for _, node in members for one in clauses_in(node) if isinstance(one, Finding | Measure)]
+    if len({one.term for one in named}) < len(named):
+        return False  # "A, or A and B".
+    if joiners[-1] is not Role.OR and any(isinstance(one, Measure) for one in named):
         return False  # A value that was wrongly taken to be needed would fail someone.
     pairs = [(first, second) for (_, first), (joiner, second) in pairwise(members) if joiner is Role.OR]
     return all(_sort_of(first) == _sort_of(second) for first, second in pairs)

@@ -64,6 +64,7 @@ def read_lead_in(read: Reader, read_item: Reader, tokens: Tokens, against: bool)
     is_announced = examples or counts or has(head, Role.COLON, Role.DEFINED, Role.FOLLOWING)
     if not is_announced and findings_in(named) and not _are_cases_of(listed, named):
         return any_of([doubted(named), listed]) if against else all_of([named, listed])  # Further items.
+    named = doubted(named) if against and counts and not examples else named  # "Any of these heart diseases:".
     whole = elaborated(named, listed, examples=examples, against=against)
     # "Surgery or trauma: any that could affect the results" begins with a title, which rules nobody out.
     is_titled = against and has(head[-1:], Role.COLON) and has(body, Role.DESCRIBING) and not (examples or counts)

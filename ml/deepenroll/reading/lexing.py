@@ -66,7 +66,7 @@ def _unless_inside_a_name(initials: re.Match[str]) -> str:
 
 def _without_idioms(text: str) -> str:
     for idiom, plainer in _idioms():
-        text = idiom.sub(plainer, text)
+        text = idiom.sub(plainer, text) if idiom.search(text) else text  # `sub` parses its template even with no match.
     return text
 
 
@@ -104,6 +104,8 @@ def _sentence_words(text: str) -> Iterator[Token]:
         done = pieces[position + length - 1].end()
         if start in grades:
             role, (done, value) = Role.DEGREE, grades[start]
+        elif role is Role.EXAMPLES and text[start - 1 : start] == "-" and piece[0] == "like":
+            role = Role.WORD  # "Flu-like illness".
         elif piece["marker"]:
             role = Role.SEMICOLON
         elif mention and (mention.end > done or role is Role.WORD or (mention.end == done and role is Role.LABEL)):

@@ -8,7 +8,7 @@ from ml.deepenroll.reading.heads import is_a_link, with_one_head
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, TENSES, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
 from ml.deepenroll.reading.unlisted import with_tagged_name, with_untagged_name
-from ml.deepenroll.rules import says
+from ml.deepenroll.rules import is_a_study, says
 from ml.records import Kind
 
 JOINERS = (Role.COMMA, Role.AND, Role.OR, Role.SLASH)
@@ -176,8 +176,12 @@ def _with_fragments_attached(members: list[Member]) -> list[Member]:
 
 
 def _is_another_reason(before: Tokens, run: Tokens) -> bool:
-    """As the last is in "antibiotics for cellulitis or pneumonia"."""
+    """As the last is in "antibiotics for cellulitis or pneumonia", and in "effusion on X-ray or CT"."""
     at = position_of(before, Role.TERM)
+    if at is not None and at < len(before) - 1 and not without(run, Role.TERM, Role.WORD, Role.WINDOW):
+        names = [token.value.term for token in (before[-1], *run) if token.role is Role.TERM]
+        if len(names) == 2 and has(before[-1:], Role.TERM) and all(map(is_a_study, names)):
+            return True
     if at is None or before[at].value.term.kind not in (Kind.MEDICATION, Kind.PROCEDURE):
         return False
     reason = before[at + 1 :]

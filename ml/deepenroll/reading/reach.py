@@ -56,16 +56,18 @@ def _lend_forwards(pair: Neighbours, phrases: list[Phrase], first: Tokens, *, is
         return
     if earlier.leads_with(Role.RANGE) and not later.ranges and not earlier.age:
         later.leading = earlier.counted + later.leading  # "Two or more admissions or emergency visits".
-    is_a_new_item = joiner is Role.COMMA and not (_is_an_organ(earlier) and _is_an_organ(later))
+    are_organs = _is_an_organ(earlier) and _is_an_organ(later)
+    is_a_new_item = joiner is Role.COMMA and not are_organs
     choice = _choice_of_degrees(phrases, earlier)
     sure: Tokens = []
     for word in _offered(earlier, later):
         if word in later.leading or not _may_reach(word, pair, is_far=is_a_new_item and word not in first):
             continue
         is_near = word not in earlier.withheld_before and not (is_a_new_item and (is_closed or word not in first))
-        is_whole = not is_a_new_item or len(phrases) <= _SHORT_LIST
+        is_whole = are_organs or (word in first and (not is_a_new_item or len(phrases) <= _SHORT_LIST))
         if (is_near and _surely_reaches(word, pair, is_whole=is_whole)) or later.is_tested:
             sure.append(choice if choice and word.role is Role.DEGREE else word)
+            first += sure[-1:] if word in first else []  # A choice of degrees goes on in the word's place.
         else:
             later.withheld_before.append(word)
     has_no_degree = has(later.leading, Role.DEGREE) or (later.positive is not None and not earlier.is_tested)

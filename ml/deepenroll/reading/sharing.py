@@ -28,6 +28,8 @@ def _share_thresholds(phrases: list[Phrase]) -> None:
     """ "AST and ALT below 80" has one range for two tests; "potassium below 3 or above 6" one test for two ranges."""
     for later, earlier in pairwise(reversed(phrases)):
         is_bare = not earlier.ranges and not earlier.has(Role.NUMBER, Role.NORMAL, Role.ABNORMAL, *_RESULTS)
+        is_a_multiple = any(span.low and span.low.scale for span in later.ranges) and not later.has(Role.ABNORMAL)
+        is_bare |= is_a_multiple and not earlier.ranges and earlier.has(Role.ABNORMAL)  # "Raised AST or ALT (> 2 ULN)".
         if is_bare and earlier.analytes and later.analytes and later.ranges:
             earlier.ranges, earlier.trailing = later.ranges, earlier.trailing + later.trailing
     for earlier, later in pairwise(phrases):

@@ -190,7 +190,10 @@ def _closed_up(tokens: Tokens, role: Role) -> Tokens:
     rest = (
         [replace(tokens[end], role=Role.WITH), *tokens[end + 1 :]] if has(tokens[end:][:1], Role.FOR) else tokens[end:]
     )
-    return [*tokens[:start], closed, *_closed_up(rest, role)]
+    # The window may be for all of "surgery or enrolment in another trial in the last month".
+    said = without(tokens[start:end], Role.SEMICOLON, Role.COMMA)
+    window = said[-1:] if role is Role.ASK and has(said[-1:], Role.WINDOW) and has(tokens[:start], Role.TERM) else []
+    return [*tokens[:start], closed, *window, *_closed_up(rest, role)]
 
 
 def _resumes(tokens: Tokens, first: int, at: int, role: Role) -> bool:

@@ -1,13 +1,12 @@
 """How well the tagger agrees with LCT's annotators, on trials that it was not trained on."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ml.deepenroll.clauses import DAYS_IN
-from ml.deepenroll.tagging.comparisons import comparisons_in
 from ml.deepenroll.tagging.corpora import CHIA, DEPENDENTS, OWNERS, Comparison, Line, Place, lines_in
-from ml.deepenroll.tagging.tagger import Tagger, tagger
+from ml.deepenroll.tagging.tagger import Tag, Tagger, tagger
 from ml.figures import Setup, Table
 from ml.language.terminology import terminology
 from ml.language.units import is_unit
@@ -50,7 +49,7 @@ def scores(model: Tagger, lines: Sequence[Line]) -> list[tuple[str, int, float, 
         overlapping.add(_overlaps(found, labelled), len(found), len(labelled))
         for label, tally in by_type.items():
             tally.compare(*({one for one in side if one[1] == label} for side in (found, labelled)))
-        sides = [_triples(line.text, one) for one in (comparisons_in(line.text, tagged.tags), line.comparisons)]
+        sides = [_triples(line.text, comparisons) for comparisons in (_comparisons(tagged.tags), line.comparisons)]
         triples.compare(*sides)
         measured.compare(*(_measurements(line.text, side) for side in sides))
         pairs = {(a, b) for a, kind in labelled for b, other in labelled if kind in DEPENDENTS and other in OWNERS}
@@ -74,7 +73,19 @@ def _overlaps(found: set[tuple[Place, str]], labelled: set[tuple[Place, str]]) -
     return len(labelled) - len(left)
 
 
-def _triples(text: str, comparisons: Iterable[Comparison]) -> set[tuple[str, Place, str]]:
+def _comparisons(tags: list[Tag]) -> list[Comparison]:
+    comparisons = []
+    for whole in (tag for tag in tags if tag.label == "Eq-Comparison"):
+        parts = [tag for tag in tags if whole.start <= tag.start and tag.end <= whole.end]
+        values, units = (
+            tuple((tag.start, tag.end) for tag in parts if tag.label in labels)
+            for labels in (("Eq-Value",), ("Eq-Unit", "Eq-Temporal-Unit"))
+        )
+        comparisons.append(Comparison(tuple(tag.detail for tag in parts if tag.label == "Eq-Operator"), values, units))
+    return comparisons
+
+
+def _triples(text: str, comparisons: Sequence[Comparison]) -> set[tuple[str, Place, str]]:
     """One for each value. Two values with no operator are a range, as LCT marks the dash of only some ranges."""
     triples = set()
     for operators, values, units in comparisons:

@@ -86,7 +86,7 @@ def _from_to(run: Tokens) -> Tokens | None:
 
 @RULES.on("""
     COMPARISON AGE? NUMBER TIME_UNITS AGE? COMPARISON_AFTER (?! NUMBER)
-    | COMPARISON NUMBER COMPARISON_AFTER (?! NUMBER)
+    | COMPARISON NUMBER COMPARISON_AFTER (?! NUMBER) | NUMBER COMPARISON_AFTER TIMES UPPER
     | COMPARISON AGE? NUMBER (TIME_UNITS | TIMES? COMPARISON? (UPPER | LOWER) | TIMES? NORMAL)?
     | COMPARISON (UPPER | LOWER)
     | NUMBER (TIME_UNITS AGE? | TIMES? (UPPER | LOWER))? COMPARISON_AFTER TIME_UNITS?
@@ -98,6 +98,12 @@ def _one_sided(run: Tokens) -> Tokens:
     if not ages and re.search("older|younger|age of|turned|not yet", text_of(run), re.I):
         ages = [Token(Role.AGE)]
     return ages + merged(Role.RANGE, without(run, Role.AGE), (range_of(operator, limits_of(run)[0]),))
+
+
+@RULES.on("COMPARISON NORMAL")
+def _no_higher_than_normal(run: Tokens) -> Tokens | None:
+    is_a_ceiling = run[0].value in ("<=", ">")
+    return _one_sided([run[0], replace(run[1], role=Role.UPPER)]) if is_a_ceiling and run[1].text == "normal" else None
 
 
 @RULES.on("RANGE GROUP")

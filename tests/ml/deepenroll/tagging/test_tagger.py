@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 import torch
 
-from ml.deepenroll.tagging.comparisons import comparisons_in
 from ml.deepenroll.tagging.corpora import Comparison, lines_in, split_of
 from ml.deepenroll.tagging.evaluation import scores
 from ml.deepenroll.tagging.features import WORD, features_of
 from ml.deepenroll.tagging.network import Network
-from ml.deepenroll.tagging.tagger import Tag, Tagger, tagger
+from ml.deepenroll.tagging.tagger import Tagger, tagger
 from ml.deepenroll.tagging.training import fit
 from ml.language.terminology import terminology
 
@@ -52,15 +51,6 @@ def test_an_annotated_trial_becomes_lines_with_labels_links_and_comparisons(line
     }
     assert pulse.comparisons == [Comparison(("GT",), ((12, 14),), ((15, 18),))]
     assert (pulse.links, denial.links) == ({((6, 18), (0, 5))}, {((0, 2), (3, 12))})
-
-
-def test_parts_that_touch_make_a_comparison_whose_direction_and_unit_the_grammar_supplies():
-    text = "lasting longer than 80 ms, or 3"
-    tags = [Tag(8, 19, "Eq-Operator", 1, "LT"), Tag(20, 22, "Eq-Value", 1), Tag(30, 31, "Eq-Value", 1)]
-    assert list(comparisons_in(text, tags)) == [
-        Comparison(("GT",), ((20, 22),), ((23, 25),)),
-        Comparison((), ((30, 31),), ()),
-    ]
 
 
 def test_training_learns_what_it_is_shown(lines):
