@@ -56,6 +56,9 @@ A three-day history of [diarrhoea].                          |
 History of gout, presents with [fever].                      |
 History of atrial fibrillation on [warfarin].                |
 The [rash] has resolved.                                     | historical ended
+Interval resolution of the [pneumothorax].                   | historical ended
+Partial interval resolution of the [pneumothorax].           |
+Near-complete interval resolution of the [effusion].         |
 She stopped [metformin].                                     | historical ended
 Stopped metformin and started [insulin].                     |
 
