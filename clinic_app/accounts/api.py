@@ -7,21 +7,13 @@ from rest_framework import mixins, routers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
 
 from clinic_app.accounts import actions, serializers, sign_ins
 from clinic_app.accounts.api_access import actor, credential_of
 from clinic_app.accounts.models import ApiToken, User
 from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.trail.api import AuditEvents
-
-ID = r"[0-9]{1,18}"
-
-
-def _valid(shape: type[Serializer], request: Request, **options: Any) -> dict[str, Any]:
-    given = shape(data=request.data, context={"user": actor(request)}, **options)
-    given.is_valid(raise_exception=True)
-    return given.validated_data
+from clinic_app.api_input import ID, valid_data
 
 
 class Account(viewsets.GenericViewSet):
@@ -31,7 +23,8 @@ class Account(viewsets.GenericViewSet):
     @action(detail=False, methods=["post"])
     def confirm(self, request: Request) -> Response:
         """Prove that it is you. For a short while, this token may then sign reports and grant access."""
-        sign_ins.confirm(credential_of(request), **_valid(self.serializer_class, request))
+        proof = valid_data(self.serializer_class, request.data, context={"user": actor(request)})
+        sign_ins.confirm(credential_of(request), **proof)
         return Response(self.serializer_class(credential_of(request)).data)
 
 
@@ -51,7 +44,7 @@ class Tokens(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericVi
     @extend_schema(request=serializers.NewTokenSerializer, responses={201: serializers.IssuedTokenSerializer})
     def create(self, request: Request) -> Response:
         """Make a token. This needs a recent sign-in."""
-        secret = actions.issue_token(**_valid(serializers.NewTokenSerializer, request), by=actor(request))
+        secret = actions.issue_token(**valid_data(serializers.NewTokenSerializer, request.data), by=actor(request))
         token = ApiToken.objects.get(digest=ApiToken.digest_of(secret))
         issued = serializers.IssuedTokenSerializer(token, context={"secret": secret})
         return Response(issued.data, status.HTTP_201_CREATED)
@@ -80,7 +73,7 @@ class Users(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=serializers.NewUserSerializer, responses={201: serializers.UserWithPasswordSerializer})
     def create(self, request: Request) -> Response:
         """Add a user."""
-        given = _valid(serializers.NewUserSerializer, request)
+        given = valid_data(serializers.NewUserSerializer, request.data)
         password = actions.add_user(**given, by=actor(request))
         added = User.objects.get(username=User.normalize_username(given["username"]))
         return self._with_password(added, password, status.HTTP_201_CREATED)
@@ -88,7 +81,7 @@ class Users(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=serializers.UserEditSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Change a name, role or identity. The last administrator keeps their role."""
-        return self._after(actions.edit_user, **_valid(serializers.UserEditSerializer, request, partial=True))
+        return self._after(actions.edit_user, **valid_data(serializers.UserEditSerializer, request.data, partial=True))
 
     @extend_schema(request=None, responses=serializers.UserWithPasswordSerializer)
     @action(["post"], detail=True, url_path="reset-password")

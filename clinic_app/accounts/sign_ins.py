@@ -15,7 +15,7 @@ SESSION_KEY = "sign_in"
 
 def begin(request: HttpRequest, *, user: User, how: str) -> None:
     """Only once every factor has been shown, or a known password would buy endless guesses at the code."""
-    if isinstance(previous := request.user, User):
+    if isinstance(previous := request.user, User) and previous != user:
         end(request, user=previous, why="another sign-in in the same browser")
     SignIn.objects.exclude(pk__in=SignIn.objects.lasting()).delete()
     request.session.clear_expired()

@@ -33,7 +33,7 @@ class UploadForm(forms.Form):
 def with_files_chosen(given: dict[str, Any]) -> dict[str, Any]:
     """Puts a finished `upload` in the place of `files`. Whose it is, is checked when a job takes it."""
     others = {name: value for name, value in given.items() if name != "upload"}
-    if given.get("upload") is None:
+    if not given.get("upload"):  # The API's reference page fills in 0.
         if not given.get("files"):
             raise forms.ValidationError({"files": "Choose at least one file."})
         return others

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
+from clinic_app.api_input import ID, valid_data
 from clinic_app.jobs import uploads
 from clinic_app.jobs.models import Upload
 from ml.errors import BadInput
@@ -76,7 +77,7 @@ class Uploads(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyMo
     serializer_class = UploadProgressSerializer
     parser_classes = [FileListParser, ChunkParser]
     pagination_class = None
-    lookup_value_regex = r"[0-9]{1,18}"
+    lookup_value_regex = ID
 
     def get_queryset(self) -> QuerySet[Upload]:
         return Upload.objects.of(actor(self.request))
@@ -84,9 +85,9 @@ class Uploads(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyMo
     @extend_schema(request={FileListParser.media_type: NewUploadSerializer}, responses={201: UploadProgressSerializer})
     def create(self, request: Request) -> Response:
         """Declare the files. Their bytes follow as one stream, in this order."""
-        (given := NewUploadSerializer(data=request.data)).is_valid(raise_exception=True)
-        files = [(file["name"], file["size"]) for file in given.validated_data["files"]]
-        upload = uploads.begin(files, resume=given.validated_data["resume"], by=actor(request))
+        given = valid_data(NewUploadSerializer, request.data)
+        files = [(file["name"], file["size"]) for file in given["files"]]
+        upload = uploads.begin(files, resume=given["resume"], by=actor(request))
         headers = {"Location": reverse("api:upload-detail", args=[upload.pk])}
         return Response(self.serializer_class(upload).data, status.HTTP_201_CREATED, headers=headers)
 

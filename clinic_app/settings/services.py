@@ -15,7 +15,7 @@ def _require(variable: str, url: str, schemes: str, example: str, modules: tuple
     if not re.fullmatch(rf"({schemes})://([^/@?#]*@)?[^/@]*(/[^@]*)?", url):
         raise SystemExit(f"{variable} must look like {example}, with any / @ ? or # in the password %-encoded.")
     if not all(map(find_spec, modules)):
-        raise SystemExit(f"{variable} needs more libraries. Run: pip install 'cohortscribe[services]'")
+        raise SystemExit(f"{variable} needs more libraries. In a clone, run: pip install '.[services]'")
 
 
 def _sqlite() -> dict[str, Any]:

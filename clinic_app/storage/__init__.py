@@ -34,7 +34,7 @@ def _at(address: str) -> Store:
             raise BadInput("COHORTSCRIBE_STORAGE must be a folder's full path, or s3://BUCKET/PREFIX.")
         return FolderStore(folder.resolve())
     if not (find_spec("storages") and find_spec("boto3")):
-        raise BadInput("S3 storage needs the services extra: pip install 'cohortscribe[services]'.")
+        raise BadInput("S3 storage needs the services extra. In a clone, run: pip install '.[services]'")
     from clinic_app.storage.bucket import BucketStore
 
     bucket, _, prefix = address.removeprefix(S3).partition("/")

@@ -160,3 +160,8 @@ def test_a_discarded_or_abandoned_upload_leaves_no_files(mine, work):
     work()
     assert list(Upload.objects.all()) == [recent]
     assert [any(store().walk(str(upload.folder))) for upload in (discarded, abandoned, recent)] == [False, False, True]
+
+
+def test_the_reference_pages_zero_is_no_upload(coordinator, api):
+    sent = {"files": SimpleUploadedFile("T-1.txt", b"Inclusion criteria:\n- Gout"), "upload": 0}
+    assert api(coordinator).post("/api/trials/import/", sent).status_code == 202

@@ -15,6 +15,7 @@ from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.trail import chain, search
 from clinic_app.accounts.trail.models import Action, AuditEvent
 from clinic_app.accounts.trail.views import exported
+from clinic_app.api_input import ID
 from clinic_app.paging import Paging
 
 FILTERS = [
@@ -65,7 +66,7 @@ class AuditEvents(viewsets.GenericViewSet):
     queryset = AuditEvent.objects.all()
     serializer_class = AuditEventSerializer
     pagination_class = FromAnEvent
-    lookup_value_regex = "[0-9]+"
+    lookup_value_regex = ID
 
     @extend_schema(parameters=FILTERS, responses=ListedEventSerializer(many=True))
     def list(self, request: Request) -> Response:
