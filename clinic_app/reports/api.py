@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
@@ -10,10 +8,10 @@ from rest_framework.exceptions import NotFound
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
+from clinic_app.api_input import ID, valid_data
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions, serializers
@@ -26,14 +24,7 @@ from clinic_app.reports.worklist import next_study, open_study, record_reading
 from ml.clara.anchors import look_up
 from ml.studies import Modality
 
-ID = r"[0-9]{1,18}"
 SAVED_OR_CONFLICT = {200: serializers.ReportSerializer, 409: serializers.ConflictSerializer}
-
-
-def _valid(shape: type[Serializer], data: Any) -> dict[str, Any]:
-    serializer = shape(data=data)
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data
 
 
 class Studies(viewsets.GenericViewSet):
@@ -65,7 +56,7 @@ class Studies(viewsets.GenericViewSet):
     @extend_schema(parameters=[serializers.StudyFilterSerializer])
     def list(self, request: Request) -> Response:
         """The worklist."""
-        wanted = _valid(serializers.StudyFilterSerializer, request.query_params)
+        wanted = valid_data(serializers.StudyFilterSerializer, request.query_params)
         studies = Study.objects.visible_to(actor(request)).in_brief().listed(wanted["status"], wanted["modality"])
         page = self.paginate_queryset(studies.filter(patient=wanted["patient"]) if "patient" in wanted else studies)
         record_reading(page or [], "worklist", by=actor(request))
@@ -79,7 +70,7 @@ class Studies(viewsets.GenericViewSet):
     @extend_schema(request={"multipart/form-data": UploadSerializer}, responses={202: JobSerializer})
     def create(self, request: Request) -> Response:
         """Upload films, EEGs and any manifest, or archives of them. The job's receipt has a line for each file."""
-        return accepted(actions.import_studies(**_valid(UploadSerializer, request.data), by=actor(request)))
+        return accepted(actions.import_studies(**valid_data(UploadSerializer, request.data), by=actor(request)))
 
     @extend_schema(
         parameters=[OpenApiParameter("file", int, "path")], responses={(200, "application/octet-stream"): bytes}
@@ -93,7 +84,7 @@ class Studies(viewsets.GenericViewSet):
     @action(detail=True, methods=["post"])
     def assign(self, request: Request, pk: str) -> Response:
         """Say whose study this is."""
-        chosen = _valid(serializers.AssignmentSerializer, request.data)["patient"]
+        chosen = valid_data(serializers.AssignmentSerializer, request.data)["patient"]
         patient = get_object_or_404(Patient.objects.visible_to(actor(request)), pk=chosen)
         actions.assign_patient(study=self.get_object(), patient=patient, by=actor(request))
         return self.retrieve(request, pk)
@@ -108,7 +99,7 @@ class Studies(viewsets.GenericViewSet):
     @action(detail=True, methods=["put"])
     def draft(self, request: Request, pk: str) -> Response:
         """Save the draft. If the report or its study has changed meanwhile, the answer is 409 with how it stands."""
-        draft = _valid(serializers.DraftSerializer, request.data)
+        draft = valid_data(serializers.DraftSerializer, request.data)
         report = actions.save_draft(study=self.get_object(), **draft, by=actor(request))
         return Response(serializers.ReportSerializer(report).data)
 
@@ -123,7 +114,7 @@ class Studies(viewsets.GenericViewSet):
     @action(detail=True, methods=["post"])
     def sign(self, request: Request, pk: str) -> Response:
         """Sign the saved draft, which freezes it. If the checks object, the answer is 400 with their `concerns`."""
-        seen = _valid(serializers.SignatureSerializer, request.data)
+        seen = valid_data(serializers.SignatureSerializer, request.data)
         report = actions.sign(study=self.get_object(), **seen, by=actor(request))
         return Response(serializers.ReportSerializer(report).data)
 
@@ -140,7 +131,7 @@ class Studies(viewsets.GenericViewSet):
     @action(detail=True, methods=["post"])
     def addenda(self, request: Request, pk: str) -> Response:
         """Sign a correction. Each `withdrawn` sentence, quoted exactly, leaves the record and the suggestions."""
-        correction = _valid(serializers.AddendumSerializer, request.data)
+        correction = valid_data(serializers.AddendumSerializer, request.data)
         addendum = actions.add_addendum(study=self.get_object(), **correction, by=actor(request))
         return Response(serializers.AddendumSerializer(addendum).data, status.HTTP_201_CREATED)
 
@@ -148,7 +139,7 @@ class Studies(viewsets.GenericViewSet):
     @action(detail=True, methods=["post"])
     def retract(self, request: Request, pk: str) -> Response:
         """Retract the whole report. Its files go back on the worklist, as the study's `successor`."""
-        reason = _valid(serializers.RetractionSerializer, request.data)["reason"]
+        reason = valid_data(serializers.RetractionSerializer, request.data)["reason"]
         actions.retract(study=self.get_object(), reason=reason, by=actor(request))
         return self.retrieve(request, pk)
 
@@ -163,14 +154,14 @@ class Studies(viewsets.GenericViewSet):
     @action(detail=True, methods=["post"])
     def propose(self, request: Request, pk: str) -> Response:
         """Draft the report from anchors, or the impression from the findings. Nothing is saved."""
-        typed, user = _valid(serializers.ProposalRequestSerializer, request.data), actor(request)
+        typed, user = valid_data(serializers.ProposalRequestSerializer, request.data), actor(request)
         return Response({"sections": proposals.draft(open_study(pk, by=user, reading="suggestions"), typed, by=user)})
 
     @extend_schema(request=serializers.TypingSerializer, responses=serializers.SuggestionSerializer)
     @action(detail=True, methods=["post"])
     def suggest(self, request: Request, pk: str) -> Response:
         """What the editor would offer at the caret. Nothing is saved."""
-        typed, user = _valid(serializers.TypingSerializer, request.data), actor(request)
+        typed, user = valid_data(serializers.TypingSerializer, request.data), actor(request)
         offered = suggesting.alternatives_once(open_study(pk, by=user, reading="suggestions"), typed, user.username)
         text, source = (offered[0].text, offered[0].source) if offered else ("", "")
         answer = {"suggestion": text, "source": source, "alternatives": offered}
@@ -180,7 +171,7 @@ class Studies(viewsets.GenericViewSet):
     @action(detail=True, methods=["post"], pagination_class=None)
     def anchors(self, request: Request, pk: str) -> Response:
         """The anchors of this study's modality whose name or a synonym begins like `typed`."""
-        typed = _valid(serializers.AnchorSearchSerializer, request.data)["typed"]
+        typed = valid_data(serializers.AnchorSearchSerializer, request.data)["typed"]
         choices = look_up(Modality(self.get_object().modality), typed)
         return Response(serializers.AnchorChoiceSerializer(choices, many=True).data)
 
@@ -192,7 +183,7 @@ class Archive(viewsets.ViewSet):
     @extend_schema(request=serializers.ArchiveUploadSerializer, responses={202: JobSerializer})
     def create(self, request: Request) -> Response:
         """Import past reports for completion to learn from: JSON Lines, CSV, Excel, text files or Open-i XML."""
-        upload = _valid(serializers.ArchiveUploadSerializer, request.data)
+        upload = valid_data(serializers.ArchiveUploadSerializer, request.data)
         return accepted(actions.import_reports(**upload, by=actor(request)))
 
 
@@ -214,7 +205,9 @@ class CriticalResults(viewsets.GenericViewSet):
     def told(self, request: Request, pk: str) -> Response:
         """Record who was told, when and how."""
         result = get_object_or_404(CriticalResult.objects.visible_to(actor(request)), pk=pk)
-        actions.record_telling(result=result, **_valid(serializers.TellingSerializer, request.data), by=actor(request))
+        actions.record_telling(
+            result=result, **valid_data(serializers.TellingSerializer, request.data), by=actor(request)
+        )
         return Response(self.serializer_class(result).data)
 
 
@@ -230,7 +223,7 @@ class CriticalFindings(viewsets.GenericViewSet):
 
     def update(self, request: Request, modality: str) -> Response:
         """Replace the list. It applies to reports signed from now on."""
-        entries = _valid(self.serializer_class, request.data)["entries"]
+        entries = valid_data(self.serializer_class, request.data)["entries"]
         actions.set_critical_list(modality=self._known(modality), entries=entries, by=actor(request))
         return self.retrieve(request, modality)
 
@@ -255,7 +248,7 @@ class Macros(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericVi
 
     def create(self, request: Request) -> Response:
         """Add a macro, or replace the one of that name."""
-        macro = actions.save_macro(**_valid(self.serializer_class, request.data), by=actor(request))
+        macro = actions.save_macro(**valid_data(self.serializer_class, request.data), by=actor(request))
         return Response(self.serializer_class(macro).data, status.HTTP_201_CREATED)
 
 

@@ -133,9 +133,8 @@ def _simulation_table(count: int) -> Table:
     with TemporaryDirectory() as folder:
         for anchor in CANDIDATES_ONLY:
             paths = [Path(folder, f"{anchor} {number}") for number in range(count)]
-            for seed, path in enumerate(
-                paths, FIRST_SEED
-            ):  # Vertex waves are looked for only in sleep, which has them.
+            for seed, path in enumerate(paths, FIRST_SEED):
+                # Vertex waves are looked for only in sleep, which has them.
                 simulate_recording(path, seed=seed, findings=["Sleep" if anchor == "Vertex Waves" else anchor])
             found[anchor] = sum(anchor in analyse_recording(path).candidates for path in paths)
     return Table(

@@ -9,11 +9,12 @@ from playwright.sync_api import expect
 from pydicom import dcmread
 from pydicom.data import get_testdata_file
 
+from tests.browser.conftest import expect_accessible
 from tests.reports.made_up_studies import write_eeg, write_film
 
 pytestmark = pytest.mark.slow
 
-FILMS = 21  # Two to sign, and at least one for each other test.
+FILMS = 22  # Two to sign, and at least one for each other test.
 
 
 def wait_until_ready(page):
@@ -106,6 +107,7 @@ def stand_in(room, page):
 
 def test_a_clinician_reads_signs_and_moves_on_without_the_mouse(clinic, page):
     page.goto(clinic.url + "/studies/")
+    expect_accessible(page)
     page.keyboard.press("n")
     wait_until_ready(page)
     keys, signed_url = page.keyboard, page.url
@@ -118,6 +120,7 @@ def test_a_clinician_reads_signs_and_moves_on_without_the_mouse(clinic, page):
     keys.press("Escape")
     keys.insert_text("The heart is enlarged. The azygos fissure is incidentally demonstrated.")
     review(page, "Alt+i")
+    expect_accessible(page)
     expect(page.locator("#impression")).to_have_value("")
     keys.press("Enter")
     expect(page.locator("#impression")).to_have_value(re.compile("cardiomegaly|enlarged", re.IGNORECASE))
@@ -168,9 +171,12 @@ def test_an_eeg_is_not_signed_until_f2_has_been_round_its_blanks(room, page):
 def test_a_warning_leads_to_its_sentence_and_a_critical_finding_asks_who_was_told(editor):
     keys, url = editor.keyboard, editor.url
     editor.locator("#impression").fill("Right pneumothorax.")
-    editor.locator("#findings").fill("😀 Clear lungs. Left pneumothorax.")
+    editor.locator("#findings").fill("😀 Clear lungs." + "\n" * 20 + "Left pneumothorax.")
     keys.press("Control+Enter")
     expect(editor.locator("#signing")).to_contain_text("different sides")
+    expect_accessible(editor)
+    keys.press("PageDown")
+    assert editor.locator("#signing .preview").evaluate("preview => preview.scrollTop")
     keys.press("Enter")
     keys.press("Escape")
     assert selected(editor) == "Left pneumothorax."
@@ -182,6 +188,15 @@ def test_a_warning_leads_to_its_sentence_and_a_critical_finding_asks_who_was_tol
     editor.goto(url)
     expect(editor.locator(".critical")).to_contain_text("Dr Imani. By telephone")
 
+    keys.press("a")
+    expect(editor.locator("#addendum")).to_be_focused()
+    keys.type("It is a skin fold.")
+    editor.get_by_label("Right pneumothorax.").check()
+    editor.reload()
+    expect(editor.locator("#addendum")).to_have_value("It is a skin fold.")
+    expect(editor.get_by_label("Right pneumothorax.")).to_be_checked()
+    expect_accessible(editor)
+
 
 def test_a_macro_is_called_by_name_and_opens_at_its_first_blank(clinic, room, page):
     page.goto(clinic.url + "/studies/macros/")
@@ -189,6 +204,7 @@ def test_a_macro_is_called_by_name_and_opens_at_its_first_blank(clinic, room, pa
     page.get_by_label("Text").fill("A line ends in the [place].")
     page.get_by_role("button", name="Save the macro").click()
     expect(page.get_by_text("Saved. Type .line")).to_be_visible()
+    expect_accessible(page)
     with page.expect_response("**/api/macros/"):
         page.goto(room.unread.pop())
     wait_until_ready(page)
@@ -207,6 +223,7 @@ def test_an_alternative_is_chosen_taken_by_word_or_whole_and_undone(stand_in):
         ["heart is normal.Your report", "heart is enlarged.A colleague's", "heart size is normal.Template"]
     )
     expect(findings).to_have_value("The hea")
+    expect_accessible(editor)
     keys.press("Alt+ArrowDown")
     keys.press("Tab")
     expect(findings).to_have_value("The heart is enlarged.")
@@ -221,8 +238,31 @@ def test_an_alternative_is_chosen_taken_by_word_or_whole_and_undone(stand_in):
     keys.press("Escape")
     keys.press("Tab")
     expect(editor.locator("#impression")).to_be_focused()
-    keys.press("Tab")  # With nothing to accept, it does nothing.
+    keys.type("No")
+    keys.press("Tab")
+    expect(editor.get_by_text("Nothing to accept").first).to_be_visible()
     expect(editor.locator("#impression")).to_be_focused()
+
+
+def test_tabbing_through_the_report_accepts_nothing_and_no_control_loses_the_focus(editor):
+    keys = editor.keyboard
+    keys.press("Alt+a")
+    keys.type("cardiomegaly\n")
+    expect(editor.locator(".chip.chosen")).to_have_count(1)
+    keys.press("Shift+Tab")
+    keys.press("Enter")
+    expect(editor.locator("#anchor-words")).to_be_focused()
+
+    editor.locator("#findings").fill("The hea")
+    expect(ghost(editor)).to_be_visible()
+    editor.locator("#comparison").fill("None.")
+    for section in ("findings", "impression", "advice"):
+        keys.press("Tab")
+        expect(editor.locator(f"#{section}")).to_be_focused()
+        assert ghost(editor).count() == 0
+    expect(editor.locator("#findings")).to_have_value("The hea")
+    keys.press("F1")
+    expect(editor.locator("#keyboard-help")).to_be_visible()
 
 
 def test_dictated_text_is_saved_even_if_it_comes_with_no_event(editor):
@@ -244,6 +284,7 @@ def test_a_study_moved_in_another_tab_leaves_the_screen_and_its_history_stays_be
     second.get_by_text("The patient is not on file").click()
     for label, value in {"Record number": "MRN-88", "Name": "Ben Okoro", "Date of birth": "1970-01-02"}.items():
         second.get_by_label(label, exact=True).fill(value)
+    expect_accessible(second)
     second.get_by_role("button", name="Register and assign").click()
 
     expect(editor.get_by_text("This study has changed")).to_be_visible()
@@ -335,7 +376,10 @@ def test_a_second_tab_never_overwrites_silently(editor):
     expect(editor.locator("[data-save-state]")).to_have_text("Saved")
     second.locator("#findings").fill("From the second tab.")
     expect(second.locator("[data-conflict]")).to_contain_text("From the first tab.")
-    second.get_by_role("button", name="Replace it with mine").click()
+    second.keyboard.press("Control+Enter")
+    for key in ("Tab", "Tab", "Enter"):  # Past "Use this version", to "Replace it with mine".
+        second.keyboard.press(key)
+    expect(second.locator("#findings")).to_be_focused()
     expect(second.locator("[data-save-state]")).to_have_text("Saved")
 
     editor.locator("#findings").fill("From the first tab, again.")

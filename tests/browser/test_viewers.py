@@ -8,6 +8,7 @@ from pydicom import dcmread
 from pydicom.data import get_testdata_file
 
 from ml.eeg.simulation import simulate_recording
+from tests.browser.conftest import expect_accessible
 from tests.reports.made_up_studies import MAREN, write_film
 
 CHEST, NARROW, EEG = 1, 2, 3
@@ -70,6 +71,7 @@ def test_films_are_compared_overlaid_windowed_and_measured(read, page):
     press(page, "c")
     expect(beside.locator("[data-view-name]")).to_contain_text("PRIOR X-ray, 1 Jan 2025")
     expect(beside).to_have_attribute("data-state", "ready")
+    expect_accessible(page)
     press(page, "x", "v", "m", "ArrowRight")
     expect(beside.locator("[data-readout]")).to_contain_text("Inverted")
     expect(beside.locator("[data-length]")).to_contain_text("mm at detector")
@@ -105,5 +107,6 @@ def test_an_eeg_is_paged_filtered_and_searched_for_events(read, page):
     expect(page.locator("[data-place]")).to_contain_text("2 of")
     page.get_by_role("button", name=re.compile(r"^Seizure\?")).press("Enter")
     expect(time).to_have_text(re.compile(r"^(0:[3-5]|1:[01])\d"))
+    expect_accessible(page)
     page.get_by_role("slider").press("End")
     expect(time).to_have_text("1:50 / 2:00")

@@ -150,7 +150,7 @@ def test_the_site_sets_its_own_list(api, administrator, clinician, film, write):
 def test_the_list_is_edited_on_its_page(client, api, administrator):
     client.force_login(administrator)
     rows = {"form-TOTAL_FORMS": 2, "form-INITIAL_FORMS": 1, "form-0-name": "Old", "form-0-DELETE": "on"}
-    new = {"form-1-name": "Coma", "form-1-wordings": "alpha coma, , theta coma", "form-1-minutes": 15}
+    new = {"form-1-name": "Coma", "form-1-wordings": "alpha coma, , theta coma\r\nspindle coma", "form-1-minutes": 15}
     client.post("/studies/critical-findings/?modality=eeg", rows | new)
     entries = api(administrator).get("/api/critical-findings/eeg/").data["entries"]
-    assert entries == [{"name": "Coma", "wordings": ["alpha coma", "theta coma"], "minutes": 15}]
+    assert entries == [{"name": "Coma", "wordings": ["alpha coma", "theta coma", "spindle coma"], "minutes": 15}]

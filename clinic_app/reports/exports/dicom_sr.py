@@ -85,8 +85,10 @@ def _images(document: Document) -> list[Dataset]:
     """The headers of those originals that are DICOM, and can be cited."""
     if document.study.modality != Modality.XRAY or not document.study.uid:
         return []
-    files = document.study.latest.files.all()
-    headers = (dcmread(file.path, force=True, specific_tags=[*SHARED_WITH_IMAGES, *IMAGE_UIDS]) for file in files)
+    paths = [file.path for file in document.study.latest.files.all()]
+    if not all(path.exists() for path in paths):
+        raise BadInput("An SR cites the study's images, and one is missing; restore it, or use another format.")
+    headers = (dcmread(path, force=True, specific_tags=[*SHARED_WITH_IMAGES, *IMAGE_UIDS]) for path in paths)
     return [header for header in headers if all(header.get(keyword) for keyword in IMAGE_UIDS)]
 
 

@@ -17,6 +17,7 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.api_input import ID
 from clinic_app.reports.exports.document import document_of
 from clinic_app.reports.models import Study
 from ml.errors import BadInput
@@ -61,7 +62,7 @@ def download(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
 
 class Exports(viewsets.ViewSet):
     abilities = {"export": Ability.READ_STUDIES}
-    lookup_value_regex = r"[0-9]{1,18}"
+    lookup_value_regex = ID
 
     @extend_schema(
         parameters=[OpenApiParameter("id", int, "path"), OpenApiParameter("name", str, "path", enum=list(FORMATS))],

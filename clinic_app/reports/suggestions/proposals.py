@@ -58,11 +58,9 @@ def _known(study: Study, *, by: User) -> dict[str, str]:
     if views and all(views):
         known["views"] = f"{' and '.join(views)} view{'s' * (len(views) > 1)}"
     # Only the clinician knows which prior they looked at.
-    priors = [prior for prior in priors_among(others_of(study, by=by), study) if prior.performed_on][
-        :MAX_PRIORS_OFFERED
-    ]
+    priors = priors_among(others_of(study, by=by), study)
     choices = [f"{prior.kind} of {format_date(prior.performed_on, 'j M Y')}" for prior in priors if prior.performed_on]
-    known["comparison"] = f"[{' | '.join([*choices, 'None'])}]." if choices else "None available."
+    known["comparison"] = f"[{' | '.join([*choices[:MAX_PRIORS_OFFERED], 'None'])}]." if choices else "None available."
     return _fixture()["unknown"] | known
 
 

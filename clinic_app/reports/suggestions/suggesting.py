@@ -37,7 +37,7 @@ is_warm = Event()
 
 
 def start_session(study: Study, author: str) -> "Session":
-    """Call it on `model_thread`. The first call loads torch and the model."""
+    """Call it on `model_thread`. The first call loads the model."""
     from ml.clara.completion import Session
 
     return Session(Modality(study.modality), author=author, analysis=study.analysis)

@@ -12,6 +12,7 @@ from clinic_app.patients.actions import find_or_register
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions
 from clinic_app.reports.views.forms import ChoiceOfPatientForm, NewPatientForm
+from clinic_app.reports.views.onward import carried
 from clinic_app.reports.worklist import open_study
 from ml.errors import BadInput
 
@@ -26,10 +27,10 @@ def assign(request: SignedInRequest, pk: int) -> HttpResponse:
         with transaction.atomic():
             if patient := _chosen(request) or _registered(request, newcomer):
                 actions.assign_patient(study=study, patient=patient, by=request.user)
-                return redirect(study)
+                return redirect(study.get_absolute_url() + carried(request))
     except BadInput as error:
         messages.error(request, str(error))
-    return render(request, "reports/assign.html", {"study": study, "form": newcomer})
+    return render(request, "reports/assign.html", {"study": study, "form": newcomer, "carried": carried(request)})
 
 
 @requires(Ability.UPLOAD_STUDIES)

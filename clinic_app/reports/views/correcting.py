@@ -14,6 +14,7 @@ from clinic_app.accounts.roles import Ability
 from clinic_app.reports import actions
 from clinic_app.reports.models import Study
 from clinic_app.reports.views.forms import AddendumForm, TellingForm, valid
+from clinic_app.reports.views.onward import carried
 from ml.errors import BadInput
 
 
@@ -55,4 +56,4 @@ def _attempt(request: SignedInRequest, pk: int, act: Callable[[Study], Study], d
     except BadInput as error:
         return HttpResponse(escape(error))
     messages.success(request, done)
-    return HttpResponseClientRedirect(destination.get_absolute_url())
+    return HttpResponseClientRedirect(destination.get_absolute_url() + carried(request))

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django import forms
@@ -69,14 +70,14 @@ class CriticalEntryForm(forms.Form):
     wordings = forms.CharField(
         max_length=critical.MAX_WORDINGS * (critical.MAX_WORDING_CHARACTERS + len(", ")),
         required=False,
-        widget=forms.TextInput({"aria-label": "Other wordings"}),
+        widget=forms.Textarea({"aria-label": "Other wordings", "rows": 1}),
     )
     minutes = forms.IntegerField(
         min_value=1, max_value=critical.MAX_MINUTES, widget=forms.NumberInput({"aria-label": "Minutes allowed"})
     )
 
     def clean_wordings(self) -> list[str]:
-        return [wording.strip() for wording in self.cleaned_data["wordings"].split(",") if wording.strip()]
+        return [wording.strip() for wording in re.split("[,;\n]", self.cleaned_data["wordings"]) if wording.strip()]
 
 
 class MacroForm(forms.ModelForm):
@@ -85,7 +86,10 @@ class MacroForm(forms.ModelForm):
     class Meta:
         model = Macro
         fields = ["name", "modality", "text"]
-        widgets = {"text": forms.Textarea({"rows": 5, "spellcheck": "false"})}
+        widgets = {
+            "name": forms.TextInput({"autofocus": True}),
+            "text": forms.Textarea({"rows": 5, "spellcheck": "false"}),
+        }
         help_texts = {
             "name": "One word. Saving under a name that you have used replaces that macro.",
             "text": "Write [a blank] for what varies, or [left | right] for a choice.",

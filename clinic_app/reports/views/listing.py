@@ -76,5 +76,6 @@ def archive(request: SignedInRequest) -> HttpResponse:
     form = ArchiveForm(request.POST, request.FILES) if request.method == "POST" else ArchiveForm()
     if form.is_valid():
         return redirect(actions.import_reports(**form.cleaned_data, by=request.user))
-    held = {label: Precedent.objects.filter(modality=modality).count() for modality, label in MODALITIES.items()}
+    standing = Precedent.objects.exclude(findings="", impression="")
+    held = {label: standing.filter(modality=modality).count() for modality, label in MODALITIES.items()}
     return render(request, "reports/archive.html", {"form": form, "held": held})

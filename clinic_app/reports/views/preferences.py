@@ -22,10 +22,10 @@ CriticalEntries = formset_factory(
 @requires(Ability.WRITE_REPORTS)
 def macros(request: SignedInRequest) -> HttpResponse:
     own = request.user.macros.all()
-    if "delete" in request.POST:
-        own.filter(name=request.POST["delete"]).delete()
-        return redirect("reports:macros")
-    chosen = own.filter(name=request.POST.get("edit", "")).first()
+    chosen = own.filter(name=request.POST.get("edit") or request.POST.get("delete", "")).first()
+    if chosen and "delete" in request.POST:
+        chosen.delete()
+        messages.success(request, f"Deleted .{chosen.name}. To keep it after all, save it again from the form.")
     form = MacroForm(request.POST if "text" in request.POST else None, instance=chosen, label_suffix="")
     try:
         if form.is_valid():

@@ -1,5 +1,7 @@
 """The page on which a study is read and its report written."""
 
+from itertools import chain
+
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -81,5 +83,13 @@ def _editor(study: Study) -> dict[str, object]:
 
 
 def _finished(study: Study) -> dict[str, object]:
-    marked = {"marked": marked_sections(study.report), "addenda": marked_addenda(study.report)}
-    return {**marked, "telling": TellingForm(auto_id=False), "limits": LIMITS}
+    report, telling = study.report, TellingForm(auto_id=False)
+    telling.fields["told"].widget.attrs |= {"data-key": "t", "data-key-label": "Record who was told"}
+    return {
+        "marked": marked_sections(report),
+        "addenda": marked_addenda(report),
+        "standing": list(dict.fromkeys(chain.from_iterable(report.standing_sentences().values()))),
+        "is_telling_owed": report.critical_results.filter(recorded_at=None).exists(),
+        "telling": telling,
+        "limits": LIMITS,
+    }

@@ -19,6 +19,7 @@ export class AnchorPicker {
     });
     root.addEventListener("click", (event) => {
       const button = event.target.closest("[data-anchor]");
+      if (button === document.activeElement && button.matches(".chosen")) this.input.focus(); // It is about to go.
       if (button) this.#toggle(button.dataset.anchor);
     });
     root.addEventListener("htmx:afterSettle", () => this.show(this.chosen));

@@ -104,7 +104,7 @@ export class Autosave extends EventTarget {
     });
     if (response.status === 401 || response.status === 403) return "signed-out";
     if (response.status === 507) return "disk-full";
-    if (response.status >= 500) return "offline";
+    if (response.status >= 500 || response.status === 429) return "offline";
     if (!response.ok && response.status !== 409) return "refused";
     const answer = await response.json();
     // Remember what was sent: an anchor that the server has trimmed would otherwise be sent for ever.

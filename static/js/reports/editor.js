@@ -1,4 +1,5 @@
 // The report editor: joins the sections, anchors, suggestions, autosave and signing of one study.
+import { press } from "../keyboard.js";
 import { showError } from "../page.js";
 import { AnchorPicker } from "./anchors.js";
 import { Autosave } from "./autosave.js";
@@ -160,24 +161,38 @@ autosave.addEventListener("state", showSaveState);
 socket.addEventListener("status", showSocketState);
 part("sign").addEventListener("click", () => signing.advance());
 part("blanks").addEventListener("click", () => visitBlank(1));
-part("keep-mine").addEventListener("click", () => autosave.keepMine());
+part("keep-mine").addEventListener("click", () => {
+  autosave.keepMine();
+  goTo();
+});
 part("take-theirs").addEventListener("click", () => {
   autosave.takeTheirs();
-  if (autosave.theirs.signed_at) location.reload();
+  autosave.theirs.signed_at ? location.reload() : goTo();
 });
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const isCommand = event.ctrlKey || event.metaKey;
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-  if (event.defaultPrevented || event.isComposing || autosave.state === "outdated" || proposal.dialog.open) return;
-  if (key === "Enter" && isCommand) signing.advance();
+  if (event.defaultPrevented || event.isComposing || autosave.state === "outdated" || document.querySelector("dialog[open]:not(#signing)")) return;
+  if (key === "Enter" && isCommand) autosave.state === "conflict" ? part("conflict-text").focus() : signing.advance();
   else if (signing.dialog.open) return;
+  else if (key === "F1") press("?");
   else if (key === "F2") visitBlank(event.shiftKey ? -1 : 1);
   else if (target === anchors.input && (key === "Escape" || (step && isCommand))) goTo();
   else if (step && isCommand && !event.shiftKey && target.matches("textarea")) visitSection(step);
   else return;
   event.preventDefault();
 });
+
+// The focus is on a button or a field, so a long preview would not scroll by itself.
+for (const { dialog } of [signing, proposal]) {
+  dialog.addEventListener("keydown", (event) => {
+    const [step, preview] = [{ PageUp: -1, PageDown: 1 }[event.key], dialog.querySelector(".preview")];
+    if (!step || !preview) return;
+    event.preventDefault();
+    preview.scrollBy(0, 0.8 * step * preview.clientHeight);
+  });
+}
 
 // The sections start empty, so whatever they hold was typed or dictated while this script was loading.
 const typedEarly = fields.map(({ textarea }) => textarea.value);

@@ -5,6 +5,11 @@ import { element } from "./elements.js";
 const FIRST_WORD = /^\s*\S+/;
 const MODIFIERS = ["Shift", "Control", "Alt", "Meta"];
 const SOURCES = { own: "Your report", colleague: "A colleague's", starter: "Template", edited: "Edited" };
+const HOW_TO_LEAVE = "Nothing to accept. Esc, then Tab, moves on.";
+
+let isTabbing = false;
+document.addEventListener("keydown", (event) => (isTabbing = event.key === "Tab" && !event.defaultPrevented));
+for (const type of ["keyup", "pointerdown"]) document.addEventListener(type, () => (isTabbing = false));
 
 /** A choice is { text, note }, to go in at the caret. With `from`, it replaces what lies between there and the caret. */
 export class GhostField {
@@ -21,6 +26,8 @@ export class GhostField {
     this.label = root.querySelector("label").textContent;
     this.suggests = "suggests" in root.dataset;
     const on = (type, listener) => this.textarea.addEventListener(type, listener);
+    on("focus", () => this.#arrive());
+    on("input", () => (this.#mayLeave = false));
     for (const type of ["input", "focus", "blur"]) on(type, () => this.refresh());
     on("compositionstart", () => this.#setComposing(true));
     on("compositionend", () => this.#setComposing(false));
@@ -109,6 +116,12 @@ export class GhostField {
     return { ...state, choices: going.map((choice) => ({ ...choice, text: choice.text.slice(typed.length) })) };
   }
 
+  /** Someone who is tabbing through the page must not take a suggestion on the way. */
+  #arrive() {
+    this.#mayLeave = isTabbing;
+    this.#dismissedAt = isTabbing ? this.#stateKey() : null;
+  }
+
   #onKey(event) {
     const { key, altKey, ctrlKey } = event;
     if (event.isComposing || MODIFIERS.includes(key)) return;
@@ -119,9 +132,11 @@ export class GhostField {
     const choice = choices[this.#picked];
     const replaces = choice && "from" in choice;
     const step = (altKey || replaces) && !ctrlKey && { ArrowDown: 1, ArrowUp: -1 }[key];
+    const isTab = key === "Tab" && !ctrlKey && !altKey && !mayLeave;
     // A Tab that comes just as its suggestion goes must not send the next words into another section.
-    if (key === "Tab" && !ctrlKey && !altKey && !mayLeave) choice && this.#accept(choice);
+    if (isTab && !choice && this.suggests) this.#note(HOW_TO_LEAVE, HOW_TO_LEAVE);
     else if (!choice) return;
+    else if (isTab) this.#accept(choice);
     else if (step) this.#pick((this.#picked + step + choices.length) % choices.length);
     else if (key === "ArrowRight" && (ctrlKey || altKey) && !replaces) this.#accept({ text: choice.text.match(FIRST_WORD)?.[0] ?? choice.text });
     else if (key === "Escape") this.#dismiss();
@@ -168,10 +183,14 @@ export class GhostField {
     part(".ghost").textContent = ghost;
     part(".after").replaceChildren(...marked(value.slice(cut)));
     this.root.classList.toggle("has-ghost", Boolean(ghost));
-    part("[data-source]").textContent = ghost ? choice.note : "";
-    const spoken = choice?.text ?? "";
-    if (part("[data-spoken]").textContent !== spoken) part("[data-spoken]").textContent = spoken;
+    this.#note(ghost ? choice.note : "", choice?.text ?? "");
     this.#drawList(ghost && choices.length === 1 ? [] : choices, ghost ? value.slice(0, cut).match(/\S{0,40}$/)[0] : "");
+  }
+
+  #note(shown, spoken) {
+    this.root.querySelector("[data-source]").textContent = shown;
+    const live = this.root.querySelector("[data-spoken]");
+    if (live.textContent !== spoken) live.textContent = spoken;
   }
 
   /** Each alternative is shown from the start of the word that it finishes. */

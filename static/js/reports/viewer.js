@@ -28,11 +28,11 @@ export function onPageKey(turn) {
 /** F6 goes to the stage that `current()` gives, and back to where one was writing. */
 export function onFocusKey(current) {
   let writingIn = null;
-  document.addEventListener("focusin", (event) => isTyping(event) && !viewer.contains(event.target) && (writingIn = event.target));
+  document.addEventListener("focusin", (event) => isTyping(event) && event.target.closest(".report") && (writingIn = event.target));
   document.addEventListener("keydown", (event) => {
     if (event.key !== "F6" || !isFree(event)) return;
     event.preventDefault();
-    (event.target === current() ? (writingIn ?? document.querySelector("textarea[name=findings]")) : current())?.focus();
+    (event.target === current() ? (writingIn ?? document.querySelector("textarea[name=findings], #finished .report")) : current())?.focus();
   });
 }
 

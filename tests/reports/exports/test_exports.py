@@ -318,3 +318,10 @@ def test_a_draft_or_an_unknown_format_is_refused(client, api, film, write, clini
 def test_the_typesetter_is_not_loaded_until_a_pdf_is_asked_for():
     program = "import sys, django; django.setup(); import clinic_app.urls; print('typst' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_an_sr_is_refused_if_an_image_that_it_would_cite_is_lost(api, clinician, film, write):
+    write(film, sign=True)
+    film.files.get().path.unlink()
+    response = api(clinician).get(f"/api/studies/{film.pk}/export/sr/")
+    assert (response.status_code, "one is missing" in response.text) == (400, True)

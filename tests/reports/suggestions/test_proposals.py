@@ -60,6 +60,13 @@ def test_macros_are_their_owners_alone(api, client, clinician):
     assert api(clinician).delete(f"/api/macros/{macro['id']}/").status_code == 204
 
 
+def test_a_deleted_macro_is_left_in_the_form_to_be_saved_again(client, clinician):
+    client.force_login(clinician)
+    client.post("/studies/macros/", {"name": "line", "text": "A line ends in the cava."})
+    assert "A line ends in the cava.</textarea>" in client.post("/studies/macros/", {"delete": "line"}).text
+    assert not clinician.macros.exists()
+
+
 @pytest.mark.parametrize("fault", [{"name": "two words"}, {"text": ""}, {"modality": "mri"}])
 def test_a_malformed_macro_is_refused_by_field(api, clinician, fault):
     response = api(clinician).post("/api/macros/", {"name": "n", "text": "Normal."} | fault)

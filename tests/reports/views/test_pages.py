@@ -49,6 +49,13 @@ def test_signing_leads_to_the_next_study_of_the_chosen_kind_that_no_colleague_ha
     assert ">Patients</a>" in page
 
 
+def test_the_chosen_kind_outlasts_assigning_a_patient_and_an_addendum(client, film, write):
+    write(film, sign=True)
+    back = f"/studies/{film.pk}/?modality=xray"
+    assert client.post(f"/studies/{film.pk}/assign/?modality=xray", {"patient": film.patient_id}).url == back
+    assert client.post(f"/studies/{film.pk}/addendum/?modality=xray", {"text": "Also a clip."})["HX-Redirect"] == back
+
+
 @pytest.mark.parametrize("seen", [{}, {"revision": 0, "edition": 1}])
 def test_a_refused_signature_says_so_and_stays_on_the_study(client, film, write, seen):
     write(film)
