@@ -15,7 +15,7 @@ from ml.records import Concept, Days, Fact, Quantity, Status, Subject
 
 STATUS_CODES = {status: code for code, status in enumerate(Status)}
 STATUSES = tuple(Status)
-FACTS_PER_BATCH = 2_000
+FACTS_PER_BATCH = 250  # They stay in the processor's cache while they are turned into columns.
 
 # The cells of one fact, in the order that `Columns.of_rows` takes them.
 TEXTS = ("unit", "result", "specimen", "route", "visit", "quote", "source")
