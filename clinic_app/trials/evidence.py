@@ -94,12 +94,13 @@ def foresight_of(results: Results, patient: Patient) -> dict[str, Any] | None:
 
 def cells_asked_about(questions: Iterable[Question]) -> dict[Question, Cell]:
     """Those about the patient in general have none, nor those whose criterion an amendment has dropped."""
-    by_trial, found = defaultdict(list), {}
+    by_trial = defaultdict(list)
+    found: dict[Question, Cell] = {}
     for question in questions:
         if question.criterion_id:
             by_trial[question.case.trial].append(question)
     for trial, asked in by_trial.items():
-        results, wanted = results_of(trial), defaultdict(list)
+        results, wanted = results_of(trial), defaultdict[int, list[Column]](list)
         for question in asked:
             wanted[question.case.patient_id] += [one for one in results.columns if one.id == question.criterion_id]
         cells = cells_by_patient(results, wanted)

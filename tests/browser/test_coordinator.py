@@ -9,6 +9,8 @@ from io import StringIO
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.conftest import expect_accessible
+
 pytestmark = pytest.mark.slow
 
 MARKED_UP = "ALT <b>above</b> 90 U/L & <a href='/x'>rising</a>"
@@ -78,6 +80,7 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     # Refresh the records, and see who is new.
     import_records(clinic, page, tmp_path / "tuesday.ndjson", resources("High", 8.4), resources("Fresh", 9.3))
     page.goto(clinic.url + "/trials/")
+    expect_accessible(page)
     page.get_by_role("link", name="1 new").click()
     expect(names).to_have_text(["<i>Ann</i> Fresh"])
 
@@ -85,6 +88,7 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     names.click()
     expect(page.get_by_role("group", name="I2", exact=True)).to_contain_text("9.3 %")
     expect(page.get_by_role("region", name="Attention, criteria by visits")).to_contain_text("A1c")
+    expect_accessible(page)
     page.get_by_role("link", name="Open the chart").click()
     expect(page.locator(".fits")).to_contain_text("NCT00000042")
     page.locator(".fits a").click()
@@ -108,6 +112,7 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     expect(evidence.locator(".fact")).to_contain_text(re.compile("6.2 %.*Observation/a1c-Low", re.S))
     page.keyboard.press("v")
     expect(evidence.get_by_label("Reason")).to_be_focused()
+    expect_accessible(page)
     page.keyboard.type("8.1% at the county hospital\n")
     expect(evidence.locator(".override")).to_contain_text("county hospital")
     expect(page.locator("tr.is-current")).to_contain_text(re.compile("Low.*Possible", re.S))
@@ -120,8 +125,9 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     page.get_by_role("button", name="Ask", exact=True).click()
     expect(page.get_by_text("Waiting for Test Clinician")).to_be_visible()
     clinic.sign_in(page, "clinician")
-    page.get_by_role("link", name="Questions").click()
+    page.get_by_role("link", name="Questions", exact=True).click()
     expect(page.get_by_role("region", name="Question")).to_contain_text("6.2 %")
+    expect_accessible(page)
     page.get_by_label("Answer", exact=True).fill("Yes, if it is repeated at screening.")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Answered")).to_be_visible()
@@ -136,6 +142,7 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     page.get_by_label("Note", exact=True).fill("=Randomised today")
     page.keyboard.press("Enter")
     expect(page.get_by_role("region", name="History")).to_contain_text("Enrolled")
+    expect(page.locator("#outcome")).to_be_focused()
     page.keyboard.press("m")
     expect(names).to_have_count(3)
     page.keyboard.press("1")
@@ -146,6 +153,17 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     page.get_by_label("Lower limit", exact=True).fill("9")
     page.get_by_role("button", name="Save correction").click()
     expect(page.get_by_role("region", name="Who changes")).to_contain_text("0 gained, 1 lost")
+    expect_accessible(page)
+
+    # A key of the evidence opens it first. A doubt about a finding shows in its reading.
+    page.keyboard.press("m")
+    expect(glyphs).to_have_count(4)
+    for key in ("ArrowDown", "End", "ArrowLeft", "e"):
+        page.keyboard.press(key)
+    page.get_by_text("More", exact=True).click()
+    page.get_by_label("Other words may narrow it").check()
+    page.keyboard.press("Enter")
+    expect(page.locator(".comparison ins")).to_contain_text(re.compile("stroke.*other words may narrow it"))
 
     # Export the log.
     page.get_by_role("link", name="Log", exact=True).click()

@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from tests.browser.conftest import expect_accessible
+
 SHEET = """Diabetes clinic, spring
 
 Hospital no;Name;DOB;Zucker;Seen
@@ -15,8 +17,11 @@ def test_a_coordinator_maps_a_sheet_reads_the_chart_and_undoes_the_import(clinic
     clinic.upload(page, tmp_path / "clinic.csv")
     page.get_by_role("link", name="Match the columns").click()
     page.get_by_label("Zucker").select_option(label="Results of the test in the heading")
+    page.get_by_label("Seen").select_option(label="Leave out")
+    expect(page.locator("#preview")).to_contain_text("A result with no date")
     page.get_by_label("Seen").select_option(label="Date recorded or measured")
     expect(page.locator("#preview")).to_contain_text("3 Nov 2025")
+    expect_accessible(page)
     page.get_by_role("button", name="Save and import").click()
     expect(page.locator("#job")).to_have_attribute("data-state", "done")
     receipt = page.url
@@ -25,6 +30,7 @@ def test_a_coordinator_maps_a_sheet_reads_the_chart_and_undoes_the_import(clinic
     page.get_by_role("link", name="Nora Quist").click()
     expect(page.locator(".timeline")).to_contain_text("Zucker: 8.1")
     expect(page.locator("#plot circle")).to_have_count(2)
+    expect_accessible(page)
 
     page.goto(receipt)
     page.get_by_role("link", name="Undo…").click()

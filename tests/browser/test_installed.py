@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.conftest import expect_accessible
+
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 
@@ -52,4 +54,7 @@ def test_the_api_example_in_the_docs_runs(clinic, page, tmp_path):
     assert '"standing":"passes"' in printed
 
     page.goto(clinic.url + "/api/")
+    expect(page.locator(".opblock-tag[data-tag=trials] button")).to_be_visible()
+    expect_accessible(page)
+    page.locator(".opblock-tag[data-tag=trials] button").click()
     expect(page.get_by_text("/api/trials/import/")).to_be_visible()

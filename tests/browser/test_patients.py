@@ -1,6 +1,13 @@
 from playwright.sync_api import expect
 
+from tests.browser.conftest import expect_accessible
 from tests.patients.fhir_samples import bundle, condition, patient
+
+
+def drop_beside_the_zone(page, path):
+    devtools, data = page.context.new_cdp_session(page), {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 20, "y": 400, "data": data})
 
 
 def test_a_coordinator_imports_records_finds_a_patient_and_reads_the_chart(clinic, page, tmp_path):
@@ -8,7 +15,10 @@ def test_a_coordinator_imports_records_finds_a_patient_and_reads_the_chart(clini
     (tmp_path / "export.json").write_text(bundle(patient(), condition("Gout"), *others))
     clinic.sign_in(page, "coordinator")
     page.goto(clinic.url + "/patients/import/")
-    clinic.upload(page, tmp_path / "export.json")
+    expect_accessible(page)
+    drop_beside_the_zone(page, tmp_path / "export.json")
+    expect(page.get_by_role("button", name="Import", exact=True)).to_be_focused()
+    page.keyboard.press("Enter")
     page.get_by_role("link", name="Open the patient list").click()
 
     page.get_by_role("button", name="Next").click()
@@ -17,6 +27,7 @@ def test_a_coordinator_imports_records_finds_a_patient_and_reads_the_chart(clini
     expect(page.get_by_text("1–1 of 1")).to_be_visible()
     assert "quist" not in page.url
 
-    page.get_by_role("link", name="Nora Quist").click()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
     expect(page.get_by_role("cell", name="Gout")).to_be_visible()
     expect(page.get_by_text("Looking for trials")).to_be_hidden()

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.accounts.browsers import PASSWORD, code_for
 from tests.accounts.provider import running_provider
-from tests.browser.conftest import clinic_in
+from tests.browser.conftest import clinic_in, expect_accessible
 from tests.reports.made_up_studies import write_film
 
 # The provider calls its OAuth library in ways that are deprecated.
@@ -67,9 +67,13 @@ def test_a_new_clinician_sets_up_their_account_and_confirms_a_signature_in_place
     page.get_by_role("link", name="Users").click()
     page.get_by_label("Role").select_option("clinician")
     fill_in(page, Username="noor", Full_name="Noor Haddad")
-    given = page.locator(".secret").inner_text()
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy").press("Enter")
+    expect(page.get_by_role("button", name="Copied")).to_be_focused()
+    given = page.evaluate("navigator.clipboard.readText()")
     page.get_by_role("link", name="Done").click()
     expect(page.get_by_text("Generated, and not yet changed")).to_be_visible()
+    expect_accessible(page)
     page.get_by_role("button", name="Sign out").click()
 
     fill_in(page, Username="noor", Password=given)
@@ -84,6 +88,7 @@ def test_a_new_clinician_sets_up_their_account_and_confirms_a_signature_in_place
     page.get_by_role("button", name="Make a token").click()
     page.get_by_role("link", name="Done").click()
     expect(page.get_by_text("10 left")).to_be_visible()
+    expect_accessible(page)
     page.get_by_role("button", name="Sign out").click()
 
     page.goto(clinic.url + "/studies/1/")
@@ -99,6 +104,7 @@ def test_a_new_clinician_sets_up_their_account_and_confirms_a_signature_in_place
     fill_in(page, Password="a guess")
     expect(page.get_by_text("That password is wrong")).to_be_visible()
     expect(page.get_by_label("Password")).to_be_focused()
+    expect_accessible(page)
     fill_in(page, Password=PASSWORD)
     expect(page.get_by_text("You signed the report")).to_be_visible()
     page.goto(clinic.url + "/studies/1/")
