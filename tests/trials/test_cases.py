@@ -126,8 +126,10 @@ def test_only_the_team_and_the_investigator_asked_see_a_question(
     page = client.get("/trials/questions/").text
     assert all(words in page for words in ("Is &lt;b&gt;6.1", "Hemoglobin A1c 6.1 %", "HbA1c above 7.5%"))
     assert "telephone" not in page
+    assert "1 question from a coordinator" in client.get("/studies/").text
     assert api(clinician).post(answer, {"answer": "No."}).data["answered_by"] == "Clem Okafor"
     assert rest.post(answer, {"answer": "Yes"}).status_code == 400
+    assert "from a coordinator" not in client.get("/studies/").text
     news = rest.get(f"/api/trials/{trial.pk}/").data["news"]
     assert (news["answered"], news["unanswered"]) == (1, 1)
 
