@@ -145,9 +145,7 @@ def add_addendum(*, study: Study, text: str, withdrawn: Sequence[str] = (), by: 
     if withdrawn:
         left = {name: "\n".join(report.standing_sentences()[name]) for name in CLINICAL}
         sentence_batches.change(Precedent.objects.filter(report=report), **left, anchors=[])
-    # Whoever was told of a left pneumothorax must hear that it is on the right.
-    known = {each.finding for each in report.critical_results.all() if each.sentence in standing.difference(withdrawn)}
-    _open_critical_results(report, [c for c in reviews.critical_in([text], study.modality) if c.finding not in known])
+    _open_critical_results(report, reviews.critical_after(addendum))
     return addendum
 
 

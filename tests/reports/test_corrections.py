@@ -137,6 +137,13 @@ def test_a_critical_finding_is_raised_again_when_it_is_corrected_but_not_when_it
     assert [each.sentence for each in CriticalResult.objects.all()] == ["Left pneumothorax.", "Right pneumothorax."]
 
 
+def test_a_critical_finding_stands_while_any_sentence_states_it(clinician, film, write):
+    write(film, "Left pneumothorax.", impression="Right pneumothorax.", sign=True)
+    actions.add_addendum(study=film, text="It is on the left.", withdrawn=["Right pneumothorax."], by=clinician)
+    actions.add_addendum(study=film, text="It was a skin fold.", withdrawn=["Left pneumothorax."], by=clinician)
+    assert [each.sentence for each in CriticalResult.objects.all()] == ["Right pneumothorax.", "Left pneumothorax."]
+
+
 def test_the_site_sets_its_own_list(api, administrator, clinician, film, write):
     url, entries = "/api/critical-findings/xray/", [{"name": "Button battery", "minutes": 10}]
     assert api(clinician).put(url, {"entries": entries}, format="json").status_code == 403

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from clinic_app.reports.models import CriticalList, Report
+from clinic_app.reports.models import Addendum, CriticalList, Report
 from clinic_app.reports.signing import checks, critical
 from ml.studies import Modality
 
@@ -27,6 +27,21 @@ def review(report: Report) -> Review:
     if report.begun_for_id not in (None, study.patient_id):
         concerns.append(checks.Concern(checks.Kind.MOVED, MOVED))
     return Review(report.revision, concerns, critical_in([report.impression, report.findings], study.modality))
+
+
+def critical_after(addendum: Addendum) -> list[critical.Critical]:
+    """What it newly states, and what another sentence still states after it withdrew the one that raised it.
+
+    Whoever was told of a left pneumothorax must hear that it is on the right.
+    """
+    report, modality = addendum.report, addendum.report.study.modality
+    standing = [sentence for said in report.standing_sentences().values() for sentence in said]
+    raised = list(report.critical_results.all())
+    known = {each.finding for each in raised if each.sentence in standing}
+    lapsed = {each.finding for each in raised if each.sentence in addendum.withdrawn}
+    found = {each.finding: each for each in critical_in(standing, modality) if each.finding in lapsed}
+    found |= {each.finding: each for each in critical_in([addendum.text], modality)}
+    return [each for name, each in found.items() if name not in known]
 
 
 def critical_in(texts: Iterable[str], modality: str) -> list[critical.Critical]:

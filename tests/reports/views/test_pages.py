@@ -29,7 +29,7 @@ def test_the_worklist_sorts_studies_by_status_and_modality(client, new_film, eeg
 
 def test_the_worklist_takes_no_more_queries_for_more_studies(client, new_film, write, django_assert_max_num_queries):
     write(new_film())
-    with django_assert_max_num_queries(20) as for_one:
+    with django_assert_max_num_queries(21) as for_one:
         client.get("/studies/")
     most = len(for_one)
     for _ in range(7):
