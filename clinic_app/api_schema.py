@@ -1,7 +1,15 @@
-"""What is true of every operation, added to the schema once."""
+"""The API's schema, with what is true of every operation added once."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
+
+from django.http import HttpResponse
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.utils import extend_schema
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
 
 MULTIPART = "multipart/form-data"
 REFUSAL = {
@@ -16,6 +24,20 @@ REFUSALS = {
     "503": "The database or the file store is out of reach. Try again after `Retry-After` seconds.",
     "507": "The disk is full, and nothing was stored.",
 }
+
+
+class Schema(SpectacularAPIView):
+    """It is the same for everyone, and takes a third of a second to work out."""
+
+    @extend_schema(exclude=True)
+    def get(self, request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
+        renderer = request.accepted_renderer
+        return HttpResponse(_rendered(type(renderer)), content_type=f"{renderer.media_type}; charset=utf-8")
+
+
+@cache
+def _rendered(renderer: type[BaseRenderer]) -> bytes:
+    return renderer().render(SchemaGenerator().get_schema(public=True), renderer_context={})
 
 
 def add_refusals(result: dict[str, Any], **_: Any) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 from django.urls import include, path
 from django.views.generic import TemplateView
-from drf_spectacular.views import SpectacularAPIView
 
 from clinic_app.accounts import api as accounts_api
 from clinic_app.accounts.access import requires
 from clinic_app.accounts.roles import Ability
+from clinic_app.api_schema import Schema
 from clinic_app.chart import api as chart_api
 from clinic_app.jobs import api as jobs_api
 from clinic_app.navigation import demo_progress, home
@@ -16,7 +16,7 @@ api_page = requires(Ability.SIGN_IN)(TemplateView.as_view(template_name="api.htm
 apis = (accounts_api, jobs_api, patients_api, chart_api, trials_api, reports_api)
 api_routes = [
     path("", api_page, name="page"),
-    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("schema/", Schema.as_view(), name="schema"),
     *(route for api in apis for route in api.router.urls),
 ]
 
