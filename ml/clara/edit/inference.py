@@ -5,12 +5,12 @@ At this size torch would spend more of a CPU's time on each call than on its ari
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
-import torch
 
-from ml.clara.edit.network import PROTOTYPE_SIZE, STATE_SIZE, WORD_SCALE, WORD_SIZE
+from ml.clara.edit.shapes import PROTOTYPE_SIZE, STATE_SIZE, WORD_SCALE, WORD_SIZE
 from ml.devices import PerDevice, device, falls_back, on_gpu
 
 Array = Any  # Numpy's or torch's, by where it was made. Callers only hand it back.
@@ -71,7 +71,7 @@ class _Layers:
     """The weights on one device, and `xp`, the library that computes there."""
 
     def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
-        self.xp: Any = torch if on_gpu() else np
+        self.xp: Any = import_module("torch") if on_gpu() else np
         self.weights = {name: _placed(values) for name, values in weights.items() if "_l0" not in name}
         names = "decoder.{}_l0", "encoder.{}_l0", "encoder.{}_l0_reverse"
         self.decoder, self.forwards, self.backwards = (_Cell(weights, name, self.xp) for name in names)
@@ -107,7 +107,11 @@ class _Cell:
 
 def _placed(values: Array) -> Array:
     """A session's state may have been made on the other device, before the GPU's memory ran out."""
-    return torch.as_tensor(values, dtype=torch.float16, device=device()) if on_gpu() else _fetched(values)
+    if not on_gpu():
+        return _fetched(values)
+    import torch
+
+    return torch.as_tensor(values, dtype=torch.float16, device=device())
 
 
 def _fetched(values: Array) -> np.ndarray:

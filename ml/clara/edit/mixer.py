@@ -4,15 +4,12 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from ml.clara.candidates import Prototype
 from ml.clara.words import WHOLE_PREFIX
 
 TALLIES = 12
 FEATURES = 3 * TALLIES + 3
-HIDDEN_SIZE = 32
 
 
 class Tallies(NamedTuple):
@@ -58,15 +55,3 @@ def features(counts: np.ndarray, chances: np.ndarray, known: np.ndarray, best_ch
     rows[:, 3 + TALLIES : -TALLIES] = np.log1p(counts)
     rows[:, -TALLIES:] = np.log1p(totals) / 2
     return rows
-
-
-class Mixer(nn.Module):
-    """Scales each tallied word's probability and adds to it. Other words keep theirs, before all are normalised."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(nn.Linear(FEATURES, HIDDEN_SIZE), nn.Tanh(), nn.Linear(HIDDEN_SIZE, 2))
-
-    def forward(self, rows: Tensor, chances: Tensor) -> Tensor:
-        scale, extra = self.layers(rows).unbind(-1)
-        return scale.exp() * chances + torch.exp(2 * extra - 5)

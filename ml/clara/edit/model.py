@@ -1,56 +1,49 @@
-"""The trained parts of completion for one modality, and their checkpoint."""
+"""The trained parts of completion for one modality, and their checkpoint. Using them on a CPU needs no torch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+import numpy as np
 from threadpoolctl import threadpool_limits
-from torch import nn
 
 from ml.clara.edit.inference import Inference
-from ml.clara.edit.mixer import Mixer
-from ml.clara.edit.network import EditNetwork
 from ml.clara.edit.vocabulary import Vocabulary
 from ml.clara.words import Words, fingerprint
-from ml.runtime import load_checkpoint, save_checkpoint
+from ml.runtime import load_arrays, save_checkpoint
 from ml.studies import Modality
 
 
 @dataclass(frozen=True)
 class EditModel:
-    """`one_offs` has the fingerprints of the training sentences that only one report had."""
+    """`weights` are the network's and the mixer's, as `network.weights_of` gives them.
+
+    `one_offs` has the fingerprints of the training sentences that only one report had.
+    """
 
     vocabulary: Vocabulary
-    network: EditNetwork
-    mixer: Mixer
+    weights: Mapping[str, np.ndarray]
     one_offs: frozenset[str] = frozenset()
 
     @cached_property
     def inference(self) -> Inference:
-        """The weights as they are on first use."""
-        return Inference({name: values.cpu().numpy().copy() for name, values in self.modules().state_dict().items()})
+        return Inference(self.weights)
 
     def would_recite(self, sentence: Words) -> bool:
         return fingerprint(sentence) in self.one_offs
 
     def save(self, folder: Path) -> Path:
-        settings = {
-            "words": self.vocabulary.words,
-            "embedding_size": self.network.embedding.in_features,
-            "one_offs": sorted(self.one_offs),
-        }
-        return save_checkpoint(f"edit-{self.vocabulary.modality}", folder, self.modules().state_dict(), settings)
+        import torch
 
-    def modules(self) -> nn.Module:
-        return nn.ModuleDict({"network": self.network, "mixer": self.mixer})
+        tensors = {name: torch.tensor(values) for name, values in self.weights.items()}
+        settings = {"words": self.vocabulary.words, "one_offs": sorted(self.one_offs)}
+        return save_checkpoint(f"edit-{self.vocabulary.modality}", folder, tensors, settings)
 
 
 @cache
 def edit_model(modality: Modality) -> EditModel:
     threadpool_limits(1, "blas")  # One word's arithmetic is too small to share between threads.
-    tensors, settings = load_checkpoint(f"edit-{modality}")
-    network = EditNetwork(len(settings["words"]), settings["embedding_size"])
-    model = EditModel(Vocabulary(modality, settings["words"]), network, Mixer(), frozenset(settings["one_offs"]))
-    model.modules().load_state_dict(tensors)
-    model.modules().eval()
-    return model
+    halved, settings = load_arrays(f"edit-{modality}")
+    weights = {name: values.astype(np.float32) for name, values in halved.items()}
+    return EditModel(Vocabulary(modality, settings["words"]), weights, frozenset(settings["one_offs"]))

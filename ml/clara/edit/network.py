@@ -1,18 +1,20 @@
-"""The sequence-to-sequence edit network (the paper's M4)."""
+"""The sequence-to-sequence edit network (the paper's M4) and the mixer, as they are trained."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from ml.clara.words import WHOLE_PREFIX, Words, matching
+from ml.clara.edit.mixer import FEATURES
+from ml.clara.edit.shapes import PROTOTYPE_SIZE, STATE_SIZE, STUDY_SIZE, WORD_SCALE, WORD_SIZE
+from ml.clara.words import WHOLE_PREFIX
 
-WORD_SIZE, STUDY_SIZE, STATE_SIZE, PROTOTYPE_SIZE = 160, 48, 352, 64
-PROTOTYPE_WORDS = 28
-WORD_SCALE = 3  # The word vectors also score the output, which keeps them too small for an input.
+HIDDEN_SIZE = 32
 
 
 class Prediction(NamedTuple):
@@ -20,11 +22,6 @@ class Prediction(NamedTuple):
 
     generated: Tensor
     copied: Tensor
-
-
-def alignment(prototype: Words, words: Words) -> list[int]:
-    """For each word of the prototype, how well what precedes it matches the end of `words`."""
-    return [matching(prototype, place, words) for place in range(min(len(prototype), PROTOTYPE_WORDS))]
 
 
 class EditNetwork(nn.Module):
@@ -82,3 +79,29 @@ class EditNetwork(nn.Module):
 
     def _dropped(self, values: Tensor, share: float) -> Tensor:
         return F.dropout(values, share) if self.training else values
+
+
+class Mixer(nn.Module):
+    """Scales each tallied word's probability and adds to it. Other words keep theirs, before all are normalised."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(FEATURES, HIDDEN_SIZE), nn.Tanh(), nn.Linear(HIDDEN_SIZE, 2))
+
+    def forward(self, rows: Tensor, chances: Tensor) -> Tensor:
+        scale, extra = self.layers(rows).unbind(-1)
+        return scale.exp() * chances + torch.exp(2 * extra - 5)
+
+
+def weights_of(network: EditNetwork, mixer: Mixer) -> dict[str, np.ndarray]:
+    return {name: values.cpu().numpy().copy() for name, values in _together(network, mixer).state_dict().items()}
+
+
+def modules_of(weights: Mapping[str, np.ndarray]) -> tuple[EditNetwork, Mixer]:
+    network = EditNetwork(len(weights["network.word_bias"]), weights["network.embedding.weight"].shape[1])
+    _together(network, mixer := Mixer()).load_state_dict({name: torch.tensor(one) for name, one in weights.items()})
+    return network.eval(), mixer.eval()
+
+
+def _together(network: EditNetwork, mixer: Mixer) -> nn.Module:
+    return nn.ModuleDict({"network": network, "mixer": mixer})

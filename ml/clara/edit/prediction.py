@@ -10,7 +10,7 @@ from ml.clara.candidates import Candidates, Query, Source, best_prototype
 from ml.clara.edit.inference import State
 from ml.clara.edit.mixer import features, tally
 from ml.clara.edit.model import EditModel
-from ml.clara.edit.network import PROTOTYPE_WORDS, alignment
+from ml.clara.edit.shapes import PROTOTYPE_WORDS, alignment
 from ml.clara.edit.vocabulary import UNKNOWN, mark
 from ml.clara.reports import Section
 from ml.clara.typed import Draft

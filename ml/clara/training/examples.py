@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from ml.clara.candidates import NO_PROTOTYPE
-from ml.clara.edit.network import PROTOTYPE_WORDS, alignment
+from ml.clara.edit.shapes import PROTOTYPE_WORDS, alignment
 from ml.clara.edit.vocabulary import Vocabulary, mark
 from ml.clara.prototypes.names import anonymous_sentences
 from ml.clara.reports import PastReport, Section, Sentences

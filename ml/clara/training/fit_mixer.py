@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from ml.clara.edit.mixer import Mixer
 from ml.clara.edit.model import EditModel
+from ml.clara.edit.network import Mixer
 from ml.clara.edit.prediction import Predictor
 from ml.clara.prototypes import temporary_index
 from ml.clara.reports import PastReport, Section

@@ -8,9 +8,8 @@ from random import Random
 import torch
 from torch.optim.swa_utils import AveragedModel
 
-from ml.clara.edit.mixer import Mixer
 from ml.clara.edit.model import EditModel
-from ml.clara.edit.network import EditNetwork
+from ml.clara.edit.network import EditNetwork, Mixer, modules_of, weights_of
 from ml.clara.edit.vocabulary import Vocabulary
 from ml.clara.reports import PastReport, Sentences
 from ml.clara.starters import starters
@@ -40,8 +39,8 @@ def train_edit_model(
         averaged.update_parameters(network)
     network.load_state_dict(averaged.module.state_dict())
     mixer = Mixer()
-    fit_mixer(mixer, at_three_clinics(EditModel(vocabulary, network, mixer), training, validation))
-    return EditModel(vocabulary, network, mixer, one_offs(modality, reports))
+    fit_mixer(mixer, at_three_clinics(EditModel(vocabulary, weights_of(network, mixer)), training, validation))
+    return EditModel(vocabulary, weights_of(network, mixer), one_offs(modality, reports))
 
 
 def continue_training(old: EditModel, training: Sequence[Study], validation: Sequence[Study], plan: Round) -> EditModel:
@@ -50,11 +49,12 @@ def continue_training(old: EditModel, training: Sequence[Study], validation: Seq
     modality, reports = old.vocabulary.modality, plain_sentences(training)
     theirs = Vocabulary.of(modality, reports)
     vocabulary = Vocabulary(modality, list(dict.fromkeys(old.vocabulary.words + theirs.words)))
-    network = EditNetwork(len(vocabulary.words), old.network.embedding.in_features)
-    for name, values in old.network.state_dict().items():
+    old_network, mixer = modules_of(old.weights)
+    network = EditNetwork(len(vocabulary.words), old_network.embedding.in_features)
+    for name, values in old_network.state_dict().items():
         network.state_dict()[name][: len(values)] = values
     fit_network(network.to(device()), *_examples(training, reports, validation, vocabulary), vocabulary, plan)
-    return EditModel(vocabulary, network, old.mixer, old.one_offs | one_offs(modality, reports))
+    return EditModel(vocabulary, weights_of(network, mixer), old.one_offs | one_offs(modality, reports))
 
 
 def _examples(

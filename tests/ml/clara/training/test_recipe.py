@@ -1,13 +1,16 @@
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 
 from ml.clara.candidates import NO_PROTOTYPE
 from ml.clara.completion import Session
 from ml.clara.edit.mixer import FEATURES
 from ml.clara.edit.model import edit_model
+from ml.clara.edit.network import modules_of, weights_of
 from ml.clara.edit.vocabulary import Vocabulary
 from ml.clara.reports import PastReport
 from ml.clara.training.examples import Archive, Study, plain_sentences
@@ -20,7 +23,7 @@ from ml.studies import Analysis, Modality
 @torch.no_grad()
 def test_inference_in_numpy_matches_the_network_and_the_mixer():
     model = edit_model(Modality.XRAY)
-    network, fast = model.network, model.inference
+    (network, mixer), fast = modules_of(model.weights), model.inference
     words, prototype = (model.vocabulary.encode(words_of(text)) for text in ("The heart is", "The heart is enlarged."))
     embedding, alignments = np.linspace(-1, 1, fast.embedding_size, dtype=np.float32), [0, 0, 0, 4, 0]
     study = network.study(torch.tensor([[3, 5]]), torch.tensor(embedding[None]))
@@ -32,7 +35,7 @@ def test_inference_in_numpy_matches_the_network_and_the_mixer():
     for ours, theirs in zip(fast.predict(state, fast.encode(tuple(prototype)), alignments), expected, strict=True):
         assert np.allclose(ours, theirs[0], atol=1e-4)
     rows, chances = torch.rand(4, FEATURES, generator=torch.manual_seed(0)), torch.full((4,), 0.1)
-    assert np.allclose(fast.mix(rows.numpy(), chances.numpy()), model.mixer(rows, chances), rtol=1e-3)
+    assert np.allclose(fast.mix(rows.numpy(), chances.numpy()), mixer(rows, chances), rtol=1e-3)
 
 
 def test_a_report_is_never_its_own_prototype():
@@ -56,3 +59,10 @@ def test_a_trained_model_follows_the_embedding_and_keeps_rare_words_out(index, s
         assert suggest(index, wording[:14], session=session).text.rstrip(".") == wording[14:-1]
     assert "zorbic" not in model.vocabulary.ids
     assert model.would_recite(words_of("The hila look zorbic."))
+
+
+def test_weights_survive_their_checkpoint(tmp_path):
+    model = edit_model(Modality.EEG)
+    saved = load_file(replace(model, weights=weights_of(*modules_of(model.weights))).save(tmp_path))
+    assert saved.keys() == model.weights.keys()
+    assert all(np.array_equal(saved[name], model.weights[name]) for name in saved)
