@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.patients.models import Patient
-from clinic_app.reports.models import STATUS_FILTERS, UNSIGNED, Status, Study, StudyFile, StudyQuerySet
+from clinic_app.reports.models import CRITICAL, UNIDENTIFIED, UNSIGNED, Status, Study, StudyFile, StudyQuerySet
 
 
 def open_study(pk: int | str, *, by: User, reading: str = "") -> Study:
@@ -60,7 +60,9 @@ def matching(studies: StudyQuerySet, words: str, *, by: User) -> StudyQuerySet:
 def status_counts(*, modality: str, by: User) -> dict[str, int]:
     """A query each, since one for all would join every study that the clinic ever had."""
     studies = Study.objects.visible_to(by)
-    counts = {status: studies.listed(status, modality).count() for status in STATUS_FILTERS if status != Status.SIGNED}
+    counted = Status.WAITING.value, Status.DRAFT.value, UNIDENTIFIED, CRITICAL
+    counts = {status: studies.listed(status, modality).count() for status in counted}
+    counts[UNSIGNED] = counts[Status.WAITING] + counts[Status.DRAFT]
     return counts | {Status.SIGNED: studies.listed("", modality).count() - counts[UNSIGNED]}
 
 

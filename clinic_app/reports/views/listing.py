@@ -47,9 +47,11 @@ def worklist(request: SignedInRequest) -> HttpResponse:
     studies = Study.objects.visible_to(request.user).in_brief().listed("" if words else status, modality)
     studies = matching(studies, words, by=request.user).reverse() if words else studies
     studies = studies.prefetch_related("files", "report__addenda", "report__critical_results")
-    page = Paginator(studies, ROWS_PER_PAGE).get_page(1 if words else request.GET.get("page"))
+    pages, counts = Paginator(studies, ROWS_PER_PAGE), status_counts(modality=modality, by=request.user)
+    if not words:
+        vars(pages)["count"] = counts[status]  # It would count them again, more slowly.
+    page = pages.get_page(1 if words else request.GET.get("page"))
     record_reading(page, "worklist", by=request.user)
-    counts = status_counts(modality=modality, by=request.user)
     context = {
         "page": page,
         "status": status,
