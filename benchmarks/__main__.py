@@ -28,16 +28,15 @@ def main() -> None:
     sizes = [Size[options.size.upper()]] if options.size else list(Size)
     os.environ.update(DJANGO_SETTINGS_MODULE="clinic_app.settings", COHORTSCRIBE_REGISTRY="")
     os.environ.update({SERVICES_VARIABLE: "1" * options.services, PEER_VARIABLE: str(options.peer or "")})
-    figures, failed = [], []
+    figures, failed, clock = [], [], table.by_cpu_time if options.cpu else table.by_the_clock
+    FOLDER.mkdir(exist_ok=True)
     for name in options.only:
         began = time.perf_counter()
         found, is_complete = apart(run_suite, name, sizes)
         figures, failed = figures + found, failed + [name] * (not is_complete)
         print(f"{name}: {time.perf_counter() - began:.0f} s, load average {os.getloadavg()[0]:.1f}", file=sys.stderr)
-    clock = table.by_cpu_time if options.cpu else table.by_the_clock
+        (FOLDER / "every-route.md").write_text(table.markdown(figures, clock, lists_all=True))
     print(table.markdown(figures, clock, lists_all=options.all))
-    FOLDER.mkdir(exist_ok=True)
-    (FOLDER / "every-route.md").write_text(table.markdown(figures, clock, lists_all=True))
     print(*table.gaps(figures, clock), f"Every route is in {FOLDER / 'every-route.md'}", sep="\n", file=sys.stderr)
     if failed:
         sys.exit(f"These did not finish: {', '.join(failed)}")

@@ -17,7 +17,7 @@ import httpx
 
 from benchmarks.harness import SERVICES_VARIABLE, Cost, peak_mb
 
-SAMPLE_SECONDS, PATIENCE_SECONDS = 0.025, 300
+SAMPLE_SECONDS, PATIENCE_SECONDS = 0.05, 300
 
 
 class Running:

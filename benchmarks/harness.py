@@ -1,5 +1,6 @@
 """What every benchmark is measured with. Memory and other processes' CPU time are read from Linux's /proc."""
 
+import logging
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -82,6 +83,7 @@ def start_django() -> None:
     import django
 
     django.setup()
+    logging.disable(logging.INFO)
     count_queries(_queries)
 
 

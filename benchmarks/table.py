@@ -1,5 +1,6 @@
 """Lays figures out as the one table, with the small input beside the large."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
@@ -57,7 +58,7 @@ def _row(pair: Pair, clock: Clock, of_several: str) -> tuple[str, ...]:
     return (
         f"{last.feature}{of_several}" + (f": `{last.case}`" if last.case else ""),
         last.interface,
-        both(lambda figure: figure.given),
+        re.sub(r"^(\S+)( .*) (→ \S+\2)$", r"\1 \3", both(lambda figure: figure.given)),  # A unit is said once.
         *(_time(clock(pair[size].cost)) if size in pair else "" for size in Size),
         both(lambda figure: f"{figure.cost.peak_mb:,.0f}" if figure.cost.peak_mb else ""),
         both(lambda figure: "" if figure.cost.queries is None else f"{figure.cost.queries:,}"),

@@ -31,12 +31,12 @@ class Schema(SpectacularAPIView):
 
     @extend_schema(exclude=True)
     def get(self, request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
-        renderer = request.accepted_renderer
-        return HttpResponse(_rendered(type(renderer)), content_type=f"{renderer.media_type}; charset=utf-8")
+        renderer: Any = type(request.accepted_renderer)
+        return HttpResponse(_rendered(renderer), content_type=f"{renderer.media_type}; charset=utf-8")
 
 
 @cache
-def _rendered(renderer: type[BaseRenderer]) -> bytes:
+def _rendered(renderer: type[BaseRenderer]) -> str | bytes:
     return renderer().render(SchemaGenerator().get_schema(public=True), renderer_context={})
 
 

@@ -12,16 +12,16 @@ from benchmarks.inputs.sentences import report_to_type
 
 def measure(sizes: Sequence[Size]) -> Iterator[Figure]:
     for size in sizes:
-        patients, trials = size.of((1, 1), (100, 5))
+        patients, trials = size.of((2, 1), (100, 5))
         given = "--patients", cached(files.notes, patients), "--trials", cached(files.trials, trials)
         yield from _lines(size, f"{patients * trials:,} pairs", "match", *given)
 
         sentences, text = size.of(100, 4000), report_to_type(0).findings
-        typed = [json.dumps({"text": text[:end]}) for end in range(size.of(1, 100))]
+        typed = [json.dumps({"text": text[:end]}) for end in range(size.of(10, 100))]
         given = "--modality", "xray", "--corpus", cached(files.reports, sentences)
         yield from _lines(size, f"{len(typed)} keys, {sentences:,} sentences", "complete", *given, typed=typed)
 
-        films = sorted(cached(files.films, 200).iterdir())[: size.of(1, 50)]
+        films = sorted(cached(files.films, 200).iterdir())[: size.of(2, 20)]
         yield from _lines(size, f"{len(films)} films", "analyse", *films)
 
 

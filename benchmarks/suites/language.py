@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
+from itertools import repeat
 
 from benchmarks.harness import Figure, Size, cost_of
 from benchmarks.inputs.files import NOTE
 from benchmarks.inputs.trials import invented_trials
 from ml.deepenroll.criteria import read_criteria
 from ml.deepenroll.trial import Trial
+from ml.language.linking import link
 from ml.language.notes import read_note
 from ml.language.terminology import terminology
+from ml.records import Concept, Kind
 
 AWKWARD = ("no fever, ", "gout {n} ", "hepatitis B or ", "(", "{n}", "Hb of of {n} ", "allergic to latex ")
 SAMPLED_CHARACTERS = 10_000
@@ -36,6 +39,9 @@ def measure(sizes: Sequence[Size]) -> Iterator[Figure]:
             yield Figure(
                 "Read one phrase, repeated", "library", size, f"{length // 5:,} characters", cost, case=template
             )
+        concepts = [Concept(Kind.CONDITION, f"Chronic {term.name}, {size.name}") for term in terminology()]
+        linking = map(link, concepts[: (count := size.of(200, 2000))], repeat(terminology()["gout"]))
+        yield Figure("Link new concepts", "library", size, f"{count:,} concepts", cost_of(partial(list, linking)))
         lines = [line for one in size.of(trials[:1], trials[1:11]) for line in one.eligibility.split("\n* ")[2:]]
         trial = Trial(size.name, "", "\n* ".join(["Exclusion Criteria:", *lines]))
         yield Figure("Read a trial", "library", size, f"{len(lines)} criteria", cost_of(partial(read_criteria, trial)))
