@@ -5,7 +5,7 @@ PIP_OPTIONS ?=
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Their subject is a model, a format or a page. Other tests make the same kinds of query in less time.
-NOT_REPEATED := accounts/test_oidc.py accounts/test_users.py crashes demo fuzzing serving \
+NOT_REPEATED := accounts/test_oidc.py accounts/test_users.py crashes demo fuzzing server \
 	patients/formats patients/test_sheet_imports.py \
 	reports/exports reports/test_manifests.py reports/test_proposals.py reports/test_viewers.py \
 	trials/registry trials/test_corrections.py trials/test_export.py trials/test_plans.py trials/views/test_screenings.py

@@ -2,7 +2,7 @@ from django.apps import AppConfig
 from django.conf import settings
 from django.core.checks import Tags, register
 
-from clinic_app.checks import safe_beyond_loopback
+from clinic_app.server.checks import safe_beyond_loopback
 from ml.language import site_vocabulary
 from ml.runtime import prefer_checkpoints_in
 

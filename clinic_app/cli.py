@@ -5,7 +5,8 @@ import os
 import sys
 import tempfile
 
-from clinic_app import __version__, command_list, data_folder, full_disk
+from clinic_app import __version__, command_list, data_folder
+from clinic_app.backends import full_disk
 from ml.errors import BadInput
 
 HELP = {"help", "-h", "--help"}
@@ -46,7 +47,7 @@ def _explain(name: str) -> None:
 def _run(command: str, options: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
-    from clinic_app import logs
+    from clinic_app.server import logs
 
     if command == "demo":
         # Settings name the database, so the choice of folder has to come before them.

@@ -4,12 +4,12 @@ from django.views.generic import TemplateView
 from clinic_app.accounts import api as accounts_api
 from clinic_app.accounts.access import requires
 from clinic_app.accounts.roles import Ability
-from clinic_app.api_schema import Schema
 from clinic_app.chart import api as chart_api
 from clinic_app.jobs import api as jobs_api
 from clinic_app.navigation import demo_progress, home
 from clinic_app.patients import api as patients_api
 from clinic_app.reports import api as reports_api
+from clinic_app.rest.schema import Schema
 from clinic_app.trials import api as trials_api
 
 api_page = requires(Ability.SIGN_IN)(TemplateView.as_view(template_name="api.html"))

@@ -9,11 +9,11 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
-from clinic_app import locks
 from clinic_app.accounts import audit, lockout
 from clinic_app.accounts.audit import Action
 from clinic_app.accounts.models import ApiToken, SignIn, User
 from clinic_app.accounts.roles import Role
+from clinic_app.backends import locks
 from ml.errors import BadInput
 
 UNMISTAKABLE_CHARACTERS = "abcdefghjkmnpqrstuvwxyz23456789"

@@ -13,7 +13,7 @@ from clinic_app.accounts.api_access import actor, credential_of
 from clinic_app.accounts.models import ApiToken, User
 from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.trail.api import AuditEvents
-from clinic_app.api_input import ID, valid_data
+from clinic_app.rest.parsers import ID, valid_data
 
 
 class Account(viewsets.GenericViewSet):

@@ -10,9 +10,9 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
-from clinic_app import locks
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
+from clinic_app.backends import locks
 
 LOCKED = "locked"
 

@@ -1,1 +1,1 @@
-"""What Django needs in order to use PostgreSQL as it uses SQLite."""
+"""The database, the channel layer and the disk, made to behave alike on one machine and on many."""

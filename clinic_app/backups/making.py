@@ -12,10 +12,10 @@ from pathlib import Path
 
 from django.conf import settings
 
-from clinic_app import locks
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.accounts.trail import chain
+from clinic_app.backends import locks
 from clinic_app.backups import manifest, snapshots
 from clinic_app.backups.manifest import DATABASE, FILES, MANIFEST, SECRET_KEY, Backup, Checksum, Manifest
 from clinic_app.jobs import staging

@@ -9,11 +9,12 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.core.management import call_command
 
-from clinic_app import data_folder, locks
+from clinic_app import data_folder
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import SignIn, User
 from clinic_app.accounts.trail import chain
 from clinic_app.accounts.trail.verification import BrokenChain, verify
+from clinic_app.backends import locks
 from clinic_app.backups import manifest, snapshots
 from clinic_app.backups.manifest import DATABASE, FILES, SECRET_KEY, Backup
 from clinic_app.jobs.models import Upload

@@ -8,10 +8,10 @@ from rest_framework.response import Response
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
-from clinic_app.api_input import ID
 from clinic_app.chart.charts import open_chart
 from clinic_app.patients.api import BoundField, DaysSerializer
 from clinic_app.patients.models import Patient
+from clinic_app.rest.parsers import ID
 
 
 class TimelineEventSerializer(serializers.Serializer):

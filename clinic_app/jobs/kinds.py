@@ -11,9 +11,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
 
+from clinic_app.files.sources import Skipped, Source, unpacked
 from clinic_app.jobs import staging
 from clinic_app.jobs.models import Job, State
-from clinic_app.sources import Skipped, Source, unpacked
 
 SECONDS_BETWEEN_PROGRESS_WRITES = 0.25
 RESUMED = "It was interrupted and started again, so what it had stored by then is counted as here already."

@@ -18,10 +18,11 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from clinic_app import full_disk, locks, logs, outages
+from clinic_app.backends import full_disk, locks, outages
 from clinic_app.jobs import staging
 from clinic_app.jobs.kinds import NeedsAnswers, Run, Superseded, Watcher, handler_of
 from clinic_app.jobs.models import Job, State
+from clinic_app.server import logs
 from ml.errors import BadInput
 
 HEARTBEAT_SECONDS = 3

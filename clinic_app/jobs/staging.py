@@ -17,9 +17,10 @@ from typing import Any
 import orjson
 from django.core.files import File
 
-from clinic_app import locks, storage
+from clinic_app import storage
+from clinic_app.backends import locks
+from clinic_app.files.sources import Source, files_in, is_clutter
 from clinic_app.jobs.models import ENDED, Job, Upload
-from clinic_app.sources import Source, files_in, is_clutter
 from clinic_app.storage import disk
 from clinic_app.storage.folder import FolderStore
 

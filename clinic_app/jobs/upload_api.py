@@ -11,9 +11,9 @@ from rest_framework.response import Response
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
-from clinic_app.api_input import ID, valid_data
 from clinic_app.jobs import uploads
 from clinic_app.jobs.models import Upload
+from clinic_app.rest.parsers import ID, valid_data
 from ml.errors import BadInput
 
 OFFSET = "Upload-Offset"

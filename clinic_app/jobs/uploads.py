@@ -11,9 +11,10 @@ import orjson
 from django.http import Http404
 from django.utils import timezone
 
-from clinic_app import locks, storage
+from clinic_app import storage
 from clinic_app.accounts.models import User
-from clinic_app.full_disk import DiskFull
+from clinic_app.backends import locks
+from clinic_app.backends.full_disk import DiskFull
 from clinic_app.jobs import staging
 from clinic_app.jobs.models import Upload
 from ml.errors import BadInput

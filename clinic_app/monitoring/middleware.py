@@ -9,8 +9,8 @@ from asgiref.sync import markcoroutinefunction
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
-from clinic_app import logs
-from clinic_app.metrics import REQUEST_SECONDS, REQUESTS
+from clinic_app.server import logs
+from clinic_app.server.metrics import REQUEST_SECONDS, REQUESTS
 
 logger = logging.getLogger(__name__)
 

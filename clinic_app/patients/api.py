@@ -11,12 +11,12 @@ from rest_framework.response import Response
 from clinic_app.accounts import audit
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
-from clinic_app.api_input import valid_data
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.patients import actions
 from clinic_app.patients.forms import COMPLETE_HELP, ORIGIN_HELP
 from clinic_app.patients.import_api import Imports, SheetLayouts
 from clinic_app.patients.models import Fact, Identifier, Patient, PatientQuerySet
+from clinic_app.rest.parsers import valid_data
 from ml.records import Kind
 
 

@@ -11,7 +11,6 @@ from rest_framework.response import Response
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
-from clinic_app.api_input import valid_data
 from clinic_app.jobs.actions import audit_reading
 from clinic_app.jobs.api import JobSerializer, accepted
 from clinic_app.jobs.models import Job
@@ -20,6 +19,7 @@ from clinic_app.patients.formats.sheets.guessing import proposal
 from clinic_app.patients.formats.sheets.mapping import SheetMapping
 from clinic_app.patients.models import SheetLayout
 from clinic_app.patients.previews import samples_awaiting
+from clinic_app.rest.parsers import valid_data
 from clinic_app.tables.grids import MAX_COLUMNS, MAX_HEADING_CHARACTERS
 
 

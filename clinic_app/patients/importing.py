@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
+from clinic_app.files.sources import Skipped
 from clinic_app.jobs.models import Job
 from clinic_app.patients import editions, revisions
 from clinic_app.patients.fact_store import FactCounts, FactStore, Filing
@@ -16,7 +17,6 @@ from clinic_app.patients.formats.packing import PackedRecord, packed
 from clinic_app.patients.formats.side_reading import Item
 from clinic_app.patients.models import Change, Patient, Revision
 from clinic_app.patients.registry import DoubtfulIdentity, Registry, issued_by
-from clinic_app.sources import Skipped
 from ml.records import Person
 
 PEOPLE_PER_TRANSACTION = 150

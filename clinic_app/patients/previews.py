@@ -5,13 +5,13 @@ from datetime import date
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from clinic_app.files.sources import Source
 from clinic_app.jobs.models import Job, State
 from clinic_app.patients.formats.outcomes import Filed, Tally
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.mapping import Role, Sample, SheetMapping
 from clinic_app.patients.formats.tabular.reader import TableReader
 from clinic_app.patients.models import SheetLayout
-from clinic_app.sources import Source
 from clinic_app.tables import AmbiguousCell, Table
 from ml.records import Fact, Kind, Person
 

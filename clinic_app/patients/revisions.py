@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.db.models import QuerySet
 
-from clinic_app import locks
 from clinic_app.accounts.models import User
+from clinic_app.backends import locks
 from clinic_app.jobs.models import Job
 from clinic_app.patients.cohorts import records_version
 from clinic_app.patients.models import Change, Fact, Identifier, Patient, Revision

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from django.db import connection, transaction
 
-from clinic_app import locks
+from clinic_app.backends import locks
 
 MOST_ROWS, FEWEST_ROWS = 4000, 250
 LONGEST_SECONDS = 0.1

@@ -11,7 +11,6 @@ from rest_framework.response import Response
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
-from clinic_app.api_input import ID, valid_data
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions, serializers
@@ -21,6 +20,7 @@ from clinic_app.reports.signing import reviews
 from clinic_app.reports.suggestions import proposals, suggesting
 from clinic_app.reports.views import viewers
 from clinic_app.reports.worklist import next_study, open_study, record_reading
+from clinic_app.rest.parsers import ID, valid_data
 from ml.clara.anchors import look_up
 from ml.studies import Modality
 

@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.backends.triggers import Frozen, Kept
 from clinic_app.patients.models import Patient
 from clinic_app.reports.sections import CLINICAL, HEADINGS, Heading
 from clinic_app.storage import store
-from clinic_app.triggers import Frozen, Kept
 from ml.clara.reports import PastReport
 from ml.language.sentences import split_sentences
 from ml.studies import Analysis, Modality

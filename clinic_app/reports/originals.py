@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 
 from django.conf import settings
 
+from clinic_app.files.sources import Source
 from clinic_app.jobs import staging
 from clinic_app.reports.models import StudyFile
-from clinic_app.sources import Source
 from clinic_app.storage import disk, store
 
 

@@ -1,11 +1,11 @@
 from clinic_app.accounts.models import User
+from clinic_app.files.sources import Skipped
 from clinic_app.jobs.kinds import Receipt, Run, chore, job_kind
 from clinic_app.reports import actions
 from clinic_app.reports.actions import ANALYSIS_JOB, ARCHIVE_JOB, STUDIES_JOB
 from clinic_app.reports.intake import encoding, receiving
 from clinic_app.reports.models import Status, Study
 from clinic_app.reports.suggestions import archive
-from clinic_app.sources import Skipped
 from ml.studies import Modality
 
 

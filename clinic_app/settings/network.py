@@ -4,7 +4,7 @@ import re
 
 from csp.constants import NONE, SELF
 
-from clinic_app import logs
+from clinic_app.server import logs
 from clinic_app.settings.base import IS_DEMO, env
 
 
@@ -17,7 +17,7 @@ PUBLIC_ORIGINS = [url.lower().rstrip("/").removesuffix(":443") for url in _liste
 TLS_CERTIFICATE = env.str("COHORTSCRIBE_TLS_CERTIFICATE", default="")
 TLS_KEY = env.str("COHORTSCRIBE_TLS_KEY", default="")
 TRUSTED_PROXIES = _listed("COHORTSCRIBE_PROXY")
-# Any one of these shows the intent, and `clinic_app.checks` says what else is then needed.
+# Any one of these shows the intent, and `clinic_app.server.checks` says what else is then needed.
 IS_PUBLIC = any([PUBLIC_ORIGINS, TLS_CERTIFICATE, TLS_KEY, TRUSTED_PROXIES])
 
 _public_hosts = [re.sub(r"^https://|:\d+$", "", origin) for origin in PUBLIC_ORIGINS]
@@ -51,7 +51,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "filters": {"news": {"()": "django.utils.log.CallbackFilter", "callback": logs.is_news}},
-    "formatters": {"discreet": {"()": "clinic_app.logs.DiscreetFormatter"}},
+    "formatters": {"discreet": {"()": "clinic_app.server.logs.DiscreetFormatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     # Below these levels, libraries log paths, queries and usernames.
     "root": {"handlers": ["console"], "level": "WARNING"},

@@ -38,7 +38,7 @@ MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "clinic_app.trouble_pages.ExplainTrouble",
+    "clinic_app.server.trouble_pages.ExplainTrouble",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -46,8 +46,8 @@ MIDDLEWARE = [
     "clinic_app.accounts.trail.middleware.RecordRefusals",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "clinic_app.typed_text.WithoutNul",
-    "clinic_app.api_limits.RefuseInJson",
+    "clinic_app.server.typed_text.WithoutNul",
+    "clinic_app.rest.limits.RefuseInJson",
     "clinic_app.accounts.access.DenyByDefault",
     "allauth.account.middleware.AccountMiddleware",
 ]
@@ -83,9 +83,9 @@ REST_FRAMEWORK = {
         "clinic_app.accounts.api_access.BrowserSession",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["clinic_app.accounts.api_access.HasAbility"],
-    "DEFAULT_THROTTLE_CLASSES": ["clinic_app.api_limits.RequestRate"],
+    "DEFAULT_THROTTLE_CLASSES": ["clinic_app.rest.limits.RequestRate"],
     "DEFAULT_PARSER_CLASSES": [
-        "clinic_app.api_limits.BoundedJsonParser",
+        "clinic_app.rest.limits.BoundedJsonParser",
         "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],
@@ -102,8 +102,8 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "POSTPROCESSING_HOOKS": [
         "drf_spectacular.hooks.postprocess_schema_enums",
-        "clinic_app.api_schema.add_refusals",
-        "clinic_app.api_schema.offer_files_first",
+        "clinic_app.rest.schema.add_refusals",
+        "clinic_app.rest.schema.offer_files_first",
     ],
     "ENABLE_DJANGO_DEPLOY_CHECK": False,  # A test checks the schema, which would slow every start.
     "SERVE_INCLUDE_SCHEMA": False,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from io import TextIOWrapper
 from itertools import islice
 
-from clinic_app.sources import Source
+from clinic_app.files.sources import Source
 from clinic_app.tables.workbooks import MAX_CELL_CHARACTERS, Sheet, sheets_in, tidied
 from ml.errors import BadInput
 

@@ -14,7 +14,7 @@ from unicodedata import normalize
 import orjson
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from clinic_app.sources import Source
+from clinic_app.files.sources import Source
 from ml.confinement import Reply, confined
 from ml.errors import BadInput
 

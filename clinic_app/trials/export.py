@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from django.http import HttpResponse
 from django.utils import timezone
 
-from clinic_app import spreadsheets
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
+from clinic_app.files import spreadsheets
+from clinic_app.files.spreadsheets import Cell, Rows
 from clinic_app.patients.models import Patient
-from clinic_app.spreadsheets import Cell, Rows
 from clinic_app.trials.freshness import Inputs, freshness_of
 from clinic_app.trials.matches import Lists, Match, Selection
 from clinic_app.trials.models import Case, Entry, Trial

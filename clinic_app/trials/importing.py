@@ -7,8 +7,8 @@ from django.db import transaction
 from django.urls import reverse
 
 from clinic_app.accounts.models import User
+from clinic_app.files.sources import Skipped
 from clinic_app.jobs.kinds import Outcome, Receipt, Run
-from clinic_app.sources import Skipped
 from clinic_app.trials import actions
 from clinic_app.trials.actions import Change
 from clinic_app.trials.formats import read_trials

@@ -8,8 +8,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from clinic_app.files.sources import unpacked
 from clinic_app.patients.formats import gather, read_records
-from clinic_app.sources import unpacked
 from clinic_app.trials.formats.registry import registered_trial
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import read_criteria, read_criterion

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 
 import ml
-from clinic_app.checksums import checksum_of
+from clinic_app.files.checksums import checksum_of
 from clinic_app.trials.models import Release, Trial
 
 

@@ -12,9 +12,9 @@ from django.db.models import F, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from clinic_app import locks
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
+from clinic_app.backends import locks
 from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.kinds import Outcome, Receipt, Run
 from clinic_app.jobs.models import Job, State

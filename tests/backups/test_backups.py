@@ -21,18 +21,18 @@ from django.core.management import CommandError
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from clinic_app import locks
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.accounts.trail.verification import verify
+from clinic_app.backends import locks
 from clinic_app.backups import making, restoring, snapshots
 from clinic_app.demo import patients
+from clinic_app.files.sources import Source
 from clinic_app.jobs import actions, kinds, running, staging, uploads
 from clinic_app.jobs.models import Job
 from clinic_app.reports.models import Report, Study, StudyFile
 from clinic_app.reports.originals import keep_original
-from clinic_app.sources import Source
 from clinic_app.storage import store
 from clinic_app.storage.folder import FolderStore
 

@@ -102,12 +102,27 @@ def clinic_in(folder):
     return Clinic(os.environ | folders | (settings.SERVICES.new_clinic() if settings.SERVICES else {}))
 
 
-@pytest.fixture(scope="module")
-def clinic(tmp_path_factory):
-    """An empty clinic with one user of each role, named after it."""
-    clinic = clinic_in(tmp_path_factory.mktemp("browser"))
+def with_users(clinic):
     passwords = clinic.manage("shell", "--no-imports", "--command", ADD_USERS).split()
     clinic.passwords.update(zip(ROLES, passwords, strict=True))
+    return clinic
+
+
+@pytest.fixture(scope="session")
+def _original_clinic(tmp_path_factory):
+    return with_users(clinic_in(tmp_path_factory.mktemp("original")))
+
+
+@pytest.fixture(scope="module")
+def clinic(tmp_path_factory, request):
+    """An empty clinic with one user of each role, named after it."""
+    clinic = clinic_in(tmp_path_factory.mktemp("browser"))
+    if settings.SERVICES:
+        with_users(clinic)
+    else:  # Migrating, and hashing three passwords, takes seconds.
+        original = request.getfixturevalue("_original_clinic")
+        shutil.copytree(*(one.environment["COHORTSCRIBE_DATA"] for one in (original, clinic)))
+        clinic.passwords.update(original.passwords)
     with clinic.started("serve"):
         yield clinic
 

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from ml.eeg.simulation import simulate_recording
+from ml.study_files import Header
 from tests.browser.conftest import expect_accessible
 
 pytestmark = pytest.mark.slow
@@ -44,14 +46,23 @@ def test_an_empty_clinic_gets_an_administrator_on_its_first_start_only(unstarted
         assert not clinic.passwords
 
 
-def test_the_api_example_in_the_docs_runs(clinic, page, tmp_path):
-    clinic.sign_in(page, "coordinator")
-    page.goto(clinic.url + "/account/")
-    page.get_by_role("button", name="Make a token").click()
-    environment = os.environ | {"TOKEN": page.locator(".secret").inner_text(), "CLINIC": clinic.url}
-    [example] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
-    printed = subprocess.check_output(["sh", "-ec", example], cwd=tmp_path, env=environment, text=True, timeout=180)
+def test_the_api_examples_in_the_docs_run(clinic, page, tmp_path):
+    preamble, *examples = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
+    simulate_recording(tmp_path / "night.edf", seed=1, seconds=20, header=Header(patient_id="P1001"))
+    printed = ""
+    for role, example in zip(("coordinator", "clinician"), examples, strict=True):
+        clinic.sign_in(page, role)
+        page.goto(clinic.url + "/account/")
+        page.get_by_role("button", name="Make a token").click()
+        token, password = page.locator(".secret").inner_text(), clinic.passwords[role]
+        environment = os.environ | {"TOKEN": token, "CLINIC": clinic.url, "PASSWORD": password}
+        command = ["sh", "-ec", preamble + example]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, text=True, timeout=180, capture_output=True)
+        assert done.returncode == 0, done.stdout[-500:]
+        printed += done.stdout
     assert '"standing":"passes"' in printed
+    assert '"suggestion":"inant' in printed
+    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
 
     page.goto(clinic.url + "/api/")
     expect(page.locator(".opblock-tag[data-tag=trials] button")).to_be_visible()

@@ -87,7 +87,7 @@ class Process:
     def start(self):
         from django.db import connection
 
-        from clinic_app import serving
+        from clinic_app.server import serving
 
         connection.close()
         if connection.vendor == "postgresql":
@@ -116,8 +116,8 @@ class Process:
     def _run(self, listener):
         from django.db.backends.signals import connection_created
 
-        from clinic_app import serving
         from clinic_app.jobs.management.commands import worker
+        from clinic_app.server import serving
 
         os.setpgid(0, 0)
         os.dup2(log := os.open(self.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 1)

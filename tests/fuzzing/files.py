@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from clinic_app.sources import Source
+from clinic_app.files.sources import Source
 from ml.eeg.companions import bundle, groups
 from ml.eeg.pages import read_page
 from ml.eeg.reading import read_recording

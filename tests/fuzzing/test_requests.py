@@ -139,7 +139,7 @@ def case_for(operation):
 
 
 def test_no_request_gets_a_fault_or_an_answer_that_the_schema_does_not_describe(db, data_dir, tmp_path, monkeypatch):
-    monkeypatch.setattr("clinic_app.api_limits.RequestRate.rate", None)
+    monkeypatch.setattr("clinic_app.rest.limits.RequestRate.rate", None)
     tokens, faults, seen = furnish(tmp_path), {}, set()
     visitors = [Visitor(user, tokens[user.role], faults) for user in User.objects.filter(pk__in=ACTORS).order_by("pk")]
     described = json.loads(OpenApiJsonRenderer().render(SchemaGenerator().get_schema(public=True)))

@@ -8,8 +8,8 @@ from datetime import date
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from clinic_app.files.sources import Source
 from clinic_app.patients.formats.note_dates import own_dates
-from clinic_app.sources import Source
 from clinic_app.tables import BadCell, Spelling, Table, rows_of
 from ml.deepenroll.check import assess, check
 from ml.deepenroll.cohort import Cohort
@@ -54,7 +54,9 @@ def _note_examples() -> list[str]:
 
 
 def _quantity_examples() -> list[str]:
-    found = _strings_in("tests/ml/language/test_notes.py", "tests/ml/language/test_units.py", "tests/test_tables.py")
+    found = _strings_in(
+        "tests/ml/language/test_notes.py", "tests/ml/language/test_units.py", "tests/tables/test_tables.py"
+    )
     return [text for text in found if re.search(r"[\d/]|ago|since", text)]
 
 

@@ -8,7 +8,7 @@ from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.jobs import actions, kinds, queue, running
 from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.jobs.models import Job, State
-from clinic_app.logs import DiscreetFormatter
+from clinic_app.server.logs import DiscreetFormatter
 from clinic_app.storage import store
 from ml.errors import BadInput
 

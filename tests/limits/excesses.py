@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from clinic_app.sources import Skipped, unpacked
+from clinic_app.files.sources import Skipped, unpacked
 from ml.eeg.reading import read_header
 from ml.errors import BadInput
 from ml.xray.dicomdir import DIRECTORY_CLASS, listed_in

@@ -23,7 +23,7 @@ data_folder.claim(data_folder.of_clinic(), by_command="serve")
 django.setup()
 from django.core.management import call_command
 from django.test import Client
-from clinic_app import api_limits
+from clinic_app.rest import limits as api_limits
 from clinic_app.accounts import actions, sockets
 from clinic_app.accounts.models import User
 from clinic_app.reports.suggestions import suggesting

@@ -14,8 +14,8 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 from safetensors import SafetensorError
 
+from clinic_app.files.sources import Source
 from clinic_app.jobs.queue import run_job_task
-from clinic_app.sources import Source
 from ml import runtime
 from ml.deepenroll.planning.grid import Grid
 from ml.errors import BadInput

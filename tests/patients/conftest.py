@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from clinic_app.files.sources import unpacked
 from clinic_app.jobs import running
 from clinic_app.patients import actions
 from clinic_app.patients.formats import gather, read_records
-from clinic_app.sources import unpacked
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 from django.db import connection, transaction
 
-from clinic_app import locks
+from clinic_app.backends import locks
 from clinic_app.jobs import running
 from clinic_app.jobs.models import Job
 from clinic_app.patients import actions as patients

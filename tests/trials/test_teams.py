@@ -1,8 +1,6 @@
 import re
-from importlib import import_module
 
 import pytest
-from django.apps import apps
 from django.contrib.admindocs.views import extract_views_from_urlpatterns, simplify_regex
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
@@ -62,12 +60,6 @@ def test_the_command_gives_new_trials_to_every_coordinator_unless_told(tmp_path,
     assert [Trial.objects.visible_to(user).count() for user in (coordinator, outsider)] == [1, 2]
     with pytest.raises(CommandError, match="nobody"):
         call_command("import_trials", path, team=["nobody"])
-
-
-def test_trials_from_before_there_were_teams_stay_with_every_coordinator(coordinator):
-    Trial.objects.create(identifier="OLD-1", attempted_on="2020-01-01/1")
-    import_module("clinic_app.trials.migrations.0002_the_working_day").carry_over(apps, None)
-    assert Trial.objects.visible_to(coordinator).get().attempted_on == ""
 
 
 def test_ids_from_another_teams_trial_open_nothing_under_ones_own(

@@ -15,8 +15,8 @@ from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.trail import chain, search
 from clinic_app.accounts.trail.models import Action, AuditEvent
 from clinic_app.accounts.trail.views import exported
-from clinic_app.api_input import ID
 from clinic_app.paging import Paging
+from clinic_app.rest.parsers import ID
 
 FILTERS = [
     OpenApiParameter("patient", int, description="A patient's `id`."),

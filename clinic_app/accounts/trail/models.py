@@ -3,7 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from clinic_app.accounts.models import User
-from clinic_app.triggers import Frozen, Kept
+from clinic_app.backends.triggers import Frozen, Kept
 
 
 class Action(models.TextChoices):

@@ -5,8 +5,8 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.trail import chain, search
+from clinic_app.files.spreadsheets import CSV_TYPE, as_csv
 from clinic_app.paging import ROWS_PER_PAGE
-from clinic_app.spreadsheets import CSV_TYPE, as_csv
 from ml.errors import BadInput
 
 

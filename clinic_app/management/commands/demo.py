@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from clinic_app import serving
 from clinic_app.accounts.commands import ClinicCommand
 from clinic_app.demo import clinic
+from clinic_app.server import serving
 
 
 class Command(ClinicCommand):

@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from clinic_app.sources import Source, unpacked
+from clinic_app.files.sources import Source, unpacked
 from clinic_app.storage import site_models
 from clinic_app.tables import TABLE_SUFFIXES, Table, column_key, tables_in
 from ml.errors import BadInput

@@ -4,7 +4,7 @@ from django.core.management import CommandError
 from django.core.management.commands import migrate
 from django.db import connection
 
-from clinic_app import locks
+from clinic_app.backends import locks
 
 
 class Command(migrate.Command):

@@ -6,11 +6,12 @@ from django.conf import settings
 from django.core import checks
 from django.core.management import CommandError
 
-from clinic_app import locks, serving
 from clinic_app.accounts import actions
 from clinic_app.accounts.commands import ClinicCommand
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Role
+from clinic_app.backends import locks
+from clinic_app.server import serving
 
 NEEDS_TLS = (
     "Serving beyond loopback needs TLS. Set COHORTSCRIBE_URL to the https address that users open, and either "

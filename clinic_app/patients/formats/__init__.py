@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.patients.formats.outcomes import Filed, Listing, Revised, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.mapping import Mappings
-from clinic_app.sources import Skipped, Source
 from clinic_app.tables import TABLE_SUFFIXES
 from ml.errors import BadInput
 from ml.records import Fact, Person

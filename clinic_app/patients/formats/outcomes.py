@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from clinic_app.sources import Skipped
+from clinic_app.files.sources import Skipped
 from ml.records import Fact
 
 

@@ -14,10 +14,10 @@ from multiprocessing.queues import Queue
 from pathlib import Path
 from typing import Any
 
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.patients.formats import read_records
 from clinic_app.patients.formats.outcomes import Filed
 from clinic_app.patients.formats.packing import PackedRecord, packed
-from clinic_app.sources import Skipped, Source
 from ml.errors import BadInput
 from ml.language import site_vocabulary
 from ml.records import Person

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import date
 
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.patients.formats.identity import OWN_ID, disagreement
 from clinic_app.patients.formats.lookup import Lookup
 from clinic_app.patients.formats.note_dates import own_dates
 from clinic_app.patients.formats.outcomes import Caution, Filed
 from clinic_app.patients.formats.roll import Roll
-from clinic_app.sources import Skipped, Source
 from ml.errors import BadInput
 from ml.language.notes import read_note
 from ml.records import Person

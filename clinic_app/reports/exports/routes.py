@@ -17,9 +17,9 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
-from clinic_app.api_input import ID
 from clinic_app.reports.exports.document import document_of
 from clinic_app.reports.models import Study
+from clinic_app.rest.parsers import ID
 from ml.errors import BadInput
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.reports.formats import headed_text, open_i, tables
-from clinic_app.sources import Skipped, Source
 from clinic_app.tables import TABLE_SUFFIXES
 from ml.clara.reports import PastReport
 from ml.clara.words import fingerprint

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import Enum
 from unicodedata import normalize
 
-from clinic_app.sources import Skipped
+from clinic_app.files.sources import Skipped
 from ml.clara.reports import PastReport
 from ml.studies import Modality
 

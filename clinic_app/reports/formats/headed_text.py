@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.reports.formats.fields import FIELDS, Field, Parts, field_named, report_from
-from clinic_app.sources import Skipped, Source
 from ml.clara.reports import PastReport
 from ml.errors import BadInput
 

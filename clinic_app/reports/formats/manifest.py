@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import PurePosixPath
 from unicodedata import normalize
 
-from clinic_app.archives import ARCHIVE_SUFFIXES
-from clinic_app.sources import MAX_FILES, Source
+from clinic_app.files.archives import ARCHIVE_SUFFIXES
+from clinic_app.files.sources import MAX_FILES, Source
 from clinic_app.tables import AmbiguousCell, BadCell, Row, column_key, is_rounded, rows_of, tables_in
 from ml.errors import BadInput
 from ml.records import Sex

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from clinic_app.documents import xml_in
+from clinic_app.files.documents import xml_in
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.reports.formats.fields import Field, field_named, report_from
-from clinic_app.sources import Skipped, Source
 from ml.clara.reports import PastReport
 from ml.errors import BadInput
 from ml.studies import Modality

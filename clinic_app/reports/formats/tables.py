@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
-from clinic_app.documents import json_in
+from clinic_app.files.documents import json_in
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.reports.formats.fields import Field, field_named, report_from
 from clinic_app.reports.formats.headed_text import headed_parts
-from clinic_app.sources import Skipped, Source
 from clinic_app.tables import tables_in
 from ml.clara.reports import PastReport
 from ml.errors import BadInput

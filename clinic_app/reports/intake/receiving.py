@@ -14,13 +14,13 @@ from django.urls import reverse
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.patients.turns import lock_records
 from clinic_app.reports import originals
 from clinic_app.reports.intake import encoding, filing
 from clinic_app.reports.intake.sorting import Arrival, Fate, Item, sort_upload
 from clinic_app.reports.models import Study, StudyFile
-from clinic_app.sources import Skipped, Source
 from ml.errors import BadInput
 from ml.previews import Preview, previews
 

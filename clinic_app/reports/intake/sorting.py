@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path, PurePath
 
+from clinic_app.files.sources import Source
 from clinic_app.reports.formats.manifest import Listing, link, read_manifest
-from clinic_app.sources import Source
 from clinic_app.tables import TABLE_SUFFIXES
 from ml.eeg import companions
 from ml.errors import BadInput

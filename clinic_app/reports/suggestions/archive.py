@@ -6,14 +6,14 @@ from itertools import islice
 from django.db import transaction
 from django.urls import reverse
 
-from clinic_app import locks
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
+from clinic_app.backends import locks
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.jobs.kinds import Outcome, Receipt
 from clinic_app.reports.formats import read_archive
 from clinic_app.reports.models import Precedent
 from clinic_app.reports.suggestions.sentence_index import SentenceIndex
-from clinic_app.sources import Skipped, Source
 from ml.clara.reports import PastReport
 from ml.errors import BadInput
 from ml.studies import Modality

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 from channels.db import database_sync_to_async
 from django.http import Http404
 
-from clinic_app import broadcasts, full_disk
 from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.sockets import CLOSE_MALFORMED, CLOSE_TOO_FAST, GuardedSocket
-from clinic_app.metrics import SUGGESTION_SECONDS
+from clinic_app.backends import broadcasts, full_disk
 from clinic_app.reports.models import Study
 from clinic_app.reports.suggestions import sentence_batches, suggesting
 from clinic_app.reports.suggestions.editor_messages import is_well_formed, request_from
 from clinic_app.reports.worklist import open_study
+from clinic_app.server.metrics import SUGGESTION_SECONDS
 from ml.clara.candidates import Candidates, Query
 from ml.clara.prototypes import IndexUnavailable
 from ml.clara.reports import Ask, Drafted, Request

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from clinic_app import broadcasts, locks
+from clinic_app.backends import broadcasts, locks
 from clinic_app.reports.models import Precedent, PrecedentBatch
 from ml.studies import Modality
 

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from filelock import FileLock, Timeout
 
-from clinic_app.checksums import checksum_of
+from clinic_app.files.checksums import checksum_of
 from clinic_app.reports.models import Precedent, PrecedentBatch
 from clinic_app.reports.suggestions.index_calls import on_index
 from clinic_app.reports.suggestions.sentence_batches import REPORTS_PER_BATCH, batches

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
+from clinic_app.files.sources import Source, unpacked
 from clinic_app.reports.formats import read_archive
 from clinic_app.reports.models import Precedent
-from clinic_app.sources import Source, unpacked
 from ml.clara.reports import PastReport
 from ml.eeg.companions import FORMATS
 from ml.errors import BadInput

@@ -9,12 +9,12 @@ from rest_framework.exceptions import APIException, NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from clinic_app import spreadsheets
 from clinic_app.accounts import audit
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.models import User
-from clinic_app.api_input import ID
+from clinic_app.files import spreadsheets
 from clinic_app.patients.models import Patient
+from clinic_app.rest.parsers import ID
 from clinic_app.trials import actions
 from clinic_app.trials.columns import Column
 from clinic_app.trials.models import Trial, TrialQuerySet

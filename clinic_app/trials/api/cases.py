@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from clinic_app.accounts import audit
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
-from clinic_app.api_input import ID, valid, valid_data
+from clinic_app.rest.parsers import ID, valid, valid_data
 from clinic_app.trials import actions, alignments, evidence, export
 from clinic_app.trials.api import replies, requests
 from clinic_app.trials.api.base import FILES, TrialRoutes, in_path

@@ -8,7 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from clinic_app.api_input import ID, valid_data
+from clinic_app.rest.parsers import ID, valid_data
 from clinic_app.trials import actions, editor, plans
 from clinic_app.trials.api import replies, requests
 from clinic_app.trials.api.base import TrialRoutes, in_path

@@ -6,8 +6,8 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from clinic_app.api_input import valid, valid_data
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
+from clinic_app.rest.parsers import valid, valid_data
 from clinic_app.trials import actions
 from clinic_app.trials.api import replies, requests
 from clinic_app.trials.api.base import TrialRoutes

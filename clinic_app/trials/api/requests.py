@@ -7,7 +7,7 @@ from django.http import QueryDict
 from rest_framework import serializers
 
 from clinic_app.accounts.models import User
-from clinic_app.api_input import Shape, valid
+from clinic_app.rest.parsers import Shape, valid
 from clinic_app.trials import actions
 from clinic_app.trials.actions.cases import LONGEST_TEXT
 from clinic_app.trials.api.fields import IdField, StandingField, StatusField, TierField, UsernameField

@@ -6,8 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from clinic_app.accounts import audit
-from clinic_app.api_input import ID, valid, valid_data
 from clinic_app.jobs.api import JobSerializer, accepted
+from clinic_app.rest.parsers import ID, valid, valid_data
 from clinic_app.trials import actions, fits, long_exports, plans
 from clinic_app.trials.api import replies, requests
 from clinic_app.trials.api.base import FILES, PAGING, TrialRoutes, in_path

@@ -7,8 +7,8 @@ from itertools import zip_longest
 from pathlib import Path
 from random import Random
 
+from clinic_app.files.sources import unpacked
 from clinic_app.patients.formats import gather, read_records
-from clinic_app.sources import unpacked
 from ml.datasets import records_in
 from ml.deepenroll.check import assess, check
 from ml.deepenroll.clauses import Finding, Healthy, Measure, Result, clauses_in

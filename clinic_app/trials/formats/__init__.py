@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from clinic_app.sources import Skipped, Source
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.tables import TABLE_SUFFIXES
 from clinic_app.trials.formats import api_v2, legacy_xml, site_csv
 from ml.deepenroll.trial import Trial

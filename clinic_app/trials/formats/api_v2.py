@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from clinic_app.documents import checked_json
-from clinic_app.sources import Skipped, Source
+from clinic_app.files.documents import checked_json
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.trials.formats.registry import registered_trial
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput

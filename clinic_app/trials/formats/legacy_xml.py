@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from clinic_app.documents import xml_in
-from clinic_app.sources import Skipped, Source
+from clinic_app.files.documents import xml_in
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.trials.formats.registry import registered_trial
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from unicodedata import normalize
 
-from clinic_app.sources import Source
+from clinic_app.files.sources import Source
 from clinic_app.tables import rows_of, tables_in
 from ml.errors import BadInput
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from clinic_app.sources import Skipped, Source
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.tables import Row, rows_of, tables_in
 from clinic_app.trials.formats.registry import registered_trial
 from ml.deepenroll.trial import Trial

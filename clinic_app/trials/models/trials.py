@@ -9,9 +9,9 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
-from clinic_app import locks
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.backends import locks
 from clinic_app.trials.formats import MAX_IDENTIFIER_LENGTH
 from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput

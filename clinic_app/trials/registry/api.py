@@ -6,8 +6,8 @@ from rest_framework.response import Response
 
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
-from clinic_app.api_input import valid_data
 from clinic_app.jobs.api import JobSerializer, accepted
+from clinic_app.rest.parsers import valid_data
 from clinic_app.trials.registry import actions
 from clinic_app.trials.registry.client import MAX_TRIALS, Unavailable
 from clinic_app.trials.registry.studies import MAX_SEARCH_CHARACTERS, STATUSES, Search, nct_numbers

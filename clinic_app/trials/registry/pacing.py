@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from django.db import transaction
 
-from clinic_app import locks
+from clinic_app.backends import locks
 from clinic_app.trials.models import RegistryTurn
 
 SECONDS_BETWEEN_CALLS = 1.25

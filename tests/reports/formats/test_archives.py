@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from clinic_app.files.sources import Skipped, unpacked
 from clinic_app.reports.formats import read_archive
-from clinic_app.sources import Skipped, unpacked
 from ml.studies import Modality
 
 FINDINGS, IMPRESSION = "The heart is large, and the hila are normal.", "Large heart."

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from clinic_app.sources import Skipped, unpacked
+from clinic_app.files.sources import Skipped, unpacked
 from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS, read_trials
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput

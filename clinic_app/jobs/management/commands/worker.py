@@ -12,8 +12,8 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from clinic_app import locks
 from clinic_app.accounts.commands import ClinicCommand
+from clinic_app.backends import locks
 from clinic_app.jobs import actions, queue
 from clinic_app.jobs.kinds import chores
 from clinic_app.jobs.models import Job, State

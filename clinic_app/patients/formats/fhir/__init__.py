@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.patients.formats.fhir.datatypes import period_of
 from clinic_app.patients.formats.fhir.documents import DELETION, Entry, Json, UnreadableFile, documents
 from clinic_app.patients.formats.fhir.facts import READERS
@@ -17,7 +18,6 @@ from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
 from clinic_app.patients.formats.outcomes import Caution, Filed, Revised, Tally, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.values import NothingSaid, Unusable, stay
-from clinic_app.sources import Skipped, Source
 from ml.records import Status
 
 # What reading a field of the wrong shape raises. Checking each field first would double the cost of an import.

@@ -8,8 +8,8 @@ from typing import Any
 
 import orjson
 
-from clinic_app.documents import json_in
-from clinic_app.sources import Source
+from clinic_app.files.documents import json_in
+from clinic_app.files.sources import Source
 from ml.errors import BadInput
 
 Json = dict[str, Any]

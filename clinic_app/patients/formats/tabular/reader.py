@@ -9,6 +9,7 @@ from hashlib import blake2b
 
 import orjson
 
+from clinic_app.files.sources import Skipped, Source
 from clinic_app.patients.formats.outcomes import Caution, Filed, Listing, Tally, Unused, Used, Withdrawn
 from clinic_app.patients.formats.packing import packed_fact
 from clinic_app.patients.formats.roll import Roll
@@ -20,7 +21,6 @@ from clinic_app.patients.formats.tabular.mimic import Mimic
 from clinic_app.patients.formats.tabular.omop import Omop
 from clinic_app.patients.formats.tabular.synthea import Synthea
 from clinic_app.patients.formats.values import NothingSaid, Unusable, identifier
-from clinic_app.sources import Skipped, Source
 from clinic_app.tables import AmbiguousCell, BadCell, Row, Table, is_rounded, rows_of, tables_in
 from ml.errors import BadInput
 from ml.records import Fact

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.management import BaseCommand, CommandError
 
+from clinic_app.files.sources import Skipped, unpacked
 from clinic_app.reports.formats import read_archive
-from clinic_app.sources import Skipped, unpacked
 from ml.clara.reports import Ask, Drafted, PastReport, Section
 from ml.errors import BadInput
 from ml.studies import Modality

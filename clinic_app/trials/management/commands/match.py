@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
-from clinic_app.sources import Skipped, unpacked
+from clinic_app.files.sources import Skipped, unpacked
 from clinic_app.trials.formats import read_trials
 from clinic_app.trials.formats.pairs import read_pairs
 from ml.deepenroll.standings import Assessment, Tier

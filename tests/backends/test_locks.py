@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from clinic_app import locks
+from clinic_app.backends import locks
 
 pytestmark = pytest.mark.usefixtures("db", "data_dir")
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "clinic_app", "worker", "--until-input-closes"]
-IMPORT_ROOT = Path(__file__).parents[1]
+IMPORT_ROOT = Path(__file__).parents[2]
 SECONDS_BETWEEN_STARTS = 1
 SECONDS_TO_STOP = 8
 logger = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from unicodedata import normalize
 import pytest
 from openpyxl import Workbook
 
-from clinic_app.sources import Source
+from clinic_app.files.sources import Source
 from ml.errors import BadInput
 from tests.sample_tables import KINDS
 

@@ -2,7 +2,7 @@ import pytest
 from django.db import IntegrityError, connection, models, transaction
 from django.test.utils import isolate_apps
 
-from clinic_app.triggers import Frozen, Kept
+from clinic_app.backends.triggers import Frozen, Kept
 
 
 def is_refused(change):

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from clinic_app.archives import ARCHIVE_SUFFIXES, DAMAGE, members_of
+from clinic_app.files.archives import ARCHIVE_SUFFIXES, DAMAGE, members_of
 from ml.errors import BadInput
 
 MAX_UNPACKED_BYTES = 50 * 2**30

@@ -1,7 +1,7 @@
 import pytest
 from django.db import OperationalError, connection, transaction
 
-from clinic_app import outages
+from clinic_app.backends import outages
 
 
 def test_a_statement_that_could_never_run_is_no_outage(db):

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 
-from clinic_app import full_disk, outages
+from clinic_app.backends import full_disk, outages
 
 TROUBLE = "cohortscribe.trouble"
 

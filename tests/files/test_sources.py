@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clinic_app import sources
-from clinic_app.sources import unpacked
+from clinic_app.files import sources
+from clinic_app.files.sources import unpacked
 from ml.errors import BadInput
 
 

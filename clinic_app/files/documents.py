@@ -7,7 +7,7 @@ import orjson
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import XMLParser
 
-from clinic_app.sources import Source
+from clinic_app.files.sources import Source
 from ml.errors import BadInput
 
 MAX_JSON_VALUES = 20_000_000

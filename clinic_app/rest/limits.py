@@ -13,7 +13,7 @@ from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 from rest_framework.throttling import UserRateThrottle
 
-from clinic_app.documents import json_in
+from clinic_app.files.documents import json_in
 from ml.errors import BadInput
 
 NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")

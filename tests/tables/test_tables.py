@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from clinic_app.sources import Source
+from clinic_app.files.sources import Source
 from clinic_app.tables import AmbiguousCell, BadCell, Spelling, rows_of, tables_in
 from ml.errors import BadInput
 

@@ -2,7 +2,7 @@ import json
 import logging
 import sys
 
-from clinic_app import logs
+from clinic_app.server import logs
 
 
 def written(logger, message, **attached):

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 
-from clinic_app import logs
+from clinic_app.server import logs
 
 Application = Callable[[Any, Callable, Callable], Awaitable[None]]
 NOT_ENCRYPTED = (

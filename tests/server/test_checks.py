@@ -1,7 +1,7 @@
 import pytest
 from django.core.management import CommandError, call_command
 
-from clinic_app.checks import safe_beyond_loopback
+from clinic_app.server.checks import safe_beyond_loopback
 
 
 @pytest.fixture

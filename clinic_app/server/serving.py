@@ -17,7 +17,7 @@ from typing import NoReturn
 from django.conf import settings
 from django.core.management import CommandError
 
-from clinic_app import own_worker
+from clinic_app.server import own_worker
 
 LOOPBACK = IPv4Address("127.0.0.1")
 MAX_SOCKET_MESSAGE_BYTES = 256 * 1024
@@ -71,7 +71,7 @@ def _answer_requests(listener: socket.socket) -> None:
 
     from clinic_app.asgi import application
     from clinic_app.reports.suggestions.suggesting import warm_up
-    from clinic_app.request_limits import MAX_HEAD_BYTES
+    from clinic_app.server.request_limits import MAX_HEAD_BYTES
 
     sys.setswitchinterval(0.001)  # A key press changes thread four times, and would wait 5 ms at each.
     _allow_open_files(2 * settings.DATA_UPLOAD_MAX_NUMBER_FILES)

@@ -8,9 +8,9 @@ import orjson
 from django.conf import settings
 from django.urls import reverse
 
-from clinic_app import outages
-from clinic_app.front_door import Application
+from clinic_app.backends import outages
 from clinic_app.jobs.uploads import MAX_CHUNK_BYTES
+from clinic_app.server.front_door import Application
 
 MAX_HEAD_BYTES = 64 * 2**10
 MAX_ADDRESS_BYTES = 8 * 2**10
