@@ -16,7 +16,7 @@ def measure(sizes: Sequence[Size]) -> Iterator[Figure]:
         given = "--patients", cached(files.notes, patients), "--trials", cached(files.trials, trials)
         yield from _lines(size, f"{patients * trials:,} pairs", "match", *given)
 
-        sentences, text = size.of(100, 4000), report_to_type(0).findings
+        sentences, text = size.of(100, 2000), report_to_type(0).findings
         typed = [json.dumps({"text": text[:end]}) for end in range(size.of(10, 100))]
         given = "--modality", "xray", "--corpus", cached(files.reports, sentences)
         yield from _lines(size, f"{len(typed)} keys, {sentences:,} sentences", "complete", *given, typed=typed)

@@ -17,7 +17,7 @@ from benchmarks.inputs.cache import cached
 from benchmarks.inputs.trials import invented_trials
 from tests.trials.registry import stand_in
 
-FILMS_IN_BASELINE = 15
+FILMS_IN_BASELINE = 10
 SECONDS_BETWEEN_SAVES = 0.2
 
 
@@ -97,7 +97,7 @@ class _Clinician:
 
 
 def _others(size: Size) -> Iterator[Figure]:
-    count = size.of(5, 500)
+    count = size.of(5, 200)
     yield Figure(
         "`import_trials`", "command", size, f"{count} trials", command("import_trials", cached(files.trials, count))
     )
@@ -106,7 +106,7 @@ def _others(size: Size) -> Iterator[Figure]:
         os.environ["COHORTSCRIBE_REGISTRY"] = registry.url
         cost = command("registry", "import", "--condition", "gout")
     yield Figure("`registry import`, from a local stand-in", "command", size, f"{count} trials", cost)
-    given = f"{(sentences := size.of(100, 4000)):,} sentences"
+    given = f"{(sentences := size.of(100, 2000)):,} sentences"
     cost = command("import_reports", cached(files.reports, sentences), "--modality", "xray")
     yield Figure("`import_reports`", "command", size, given, cost)
     yield Figure("`rebuild_index`", "command", size, given, command("rebuild_index"))
