@@ -18,7 +18,8 @@ def by_the_clock(cost: Cost) -> float:
 
 
 def by_cpu_time(cost: Cost) -> float:
-    return cost.seconds if cost.cpu_seconds is None else cost.cpu_seconds
+    """The clock's, where none was measured or it was under a tick."""
+    return cost.cpu_seconds or cost.seconds
 
 
 def markdown(figures: Iterable[Figure], clock: Clock, *, lists_all: bool) -> str:
