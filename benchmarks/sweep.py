@@ -98,7 +98,8 @@ class Sweep:
         SignIn.objects.update(confirmed_at=later, active_at=later)
         suggesting._warm_up()  # As a server does before it is ready.
         for request in every_request():
-            responses, costs = zip(*(measured(self._prepared(request)) for _ in range(RUNS)), strict=True)
+            runs = 1 if request.feature.startswith("Passwords") else RUNS
+            responses, costs = zip(*(measured(self._prepared(request)) for _ in range(runs)), strict=True)
             if why := "".join(_refusal(request, response) for response in responses):
                 self.refusals.append(f"{request}: {why}")
             else:

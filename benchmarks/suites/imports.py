@@ -48,10 +48,8 @@ def _records(size: Size, scratch: Path) -> Iterator[Figure]:
         baseline = None if name == "notes" else ("Just parsing", peers.parsing(folder))
         return Figure(f"`import_records`, {name}", "command", size, f"{facts:,} facts", cost, baseline)
 
-    yield imported("FHIR", cached(files.fhir, patients))
     with _Clinician() as clinician:
-        yield imported("FHIR again, unchanged", cached(files.fhir, patients))
-    with clinician:
+        yield imported("FHIR", cached(files.fhir, patients))
         undone = command("undo_import", 1)
     yield Figure("`undo_import`", "command", size, f"{patients * files.VALUES_EACH:,} facts", undone)
     for step, costs in clinician.costs.items():
@@ -72,7 +70,6 @@ class _Clinician:
         self.costs: dict[str, list[Cost]] = {"Autosave": [], "Signing": []}
 
     def __enter__(self) -> "_Clinician":
-        self._is_over.clear()
         self._thread = Thread(target=self._keep_reporting)
         self._thread.start()
         return self

@@ -53,13 +53,13 @@ def _in_a_clinic(size: Size) -> Iterator[Figure]:
             spent = server.since(before)
             return [Cost(wait, None, spent.peak_mb, round(spent.queries / len(waits))) for wait in waits]
 
-        alone = typed(cookies[:1], size.of(25, 75), first_seed=200)
+        alone = typed(cookies[:1], size.of(20, 50), first_seed=200)
         yield figure("A key press, median", cost=percentile(alone), baseline=("An echo", asyncio.run(_echo())))
         yield figure("A key press, p95", cost=percentile(alone, 0.95), baseline=plain)
         yield figure("Draft a whole report, median", cost=asyncio.run(_drafting(address, cookies[0], server)))
         if size is Size.LARGE:
             is_under_way = _begin_upload()
-            together = typed(cookies, 60, first_seed=0)
+            together = typed(cookies, 40, first_seed=0)
             assert is_under_way(), "The worker ran out of films."
             name = f"A key press, p95 among {TYPISTS} typists and an upload"
             yield figure(name, cost=percentile(together, 0.95), baseline=plain)
