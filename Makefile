@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 PIP_OPTIONS ?=
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # Their subject is a model, a format or a page. Other tests make the same kinds of query in less time.
 NOT_REPEATED := accounts/test_oidc.py accounts/test_users.py crashes demo fuzzing server \

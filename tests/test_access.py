@@ -267,6 +267,7 @@ MISMATCHES = [
 def test_each_socket_message_is_answered_only_for_those_in_the_table_while_they_last(data_dir, tmp_path, listed):
     cast = add_cast()
     address = listed["path"].format_map(add_studies(cast["clinician"], tmp_path))
+    suggesting.prepare_index(Modality.XRAY)  # Or a socket would, and SQLite in memory lets no second writer wait.
 
     async def converse(client, message):
         socket = socket_of(client, address)

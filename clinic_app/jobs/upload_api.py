@@ -56,8 +56,15 @@ class DeclaredFileSerializer(serializers.Serializer):
         return "/".join(parts)
 
 
+class FileList(serializers.ListField):
+    def run_child_validation(self, data: list) -> list:
+        """The REST framework would check the list's length only after all its items, which takes seconds."""
+        self.run_validators(data)
+        return super().run_child_validation(data)
+
+
 class NewUploadSerializer(serializers.Serializer):
-    files = serializers.ListField(child=DeclaredFileSerializer(), allow_empty=False, max_length=uploads.MAX_FILES)
+    files = FileList(child=DeclaredFileSerializer(), allow_empty=False, max_length=uploads.MAX_FILES)
     resume = serializers.BooleanField(
         default=False, help_text="Take up your unfinished upload with the same names and sizes, if any. Check `crc32`."
     )

@@ -52,7 +52,7 @@ def priors_among(others: Iterable[Study], study: Study) -> list[Study]:
 
 def matching(studies: StudyQuerySet, words: str, *, by: User) -> StudyQuerySet:
     """By patient, accession number or file name."""
-    patients = Patient.objects.visible_to(by).matching(words)
+    patients = Patient.objects.visible_to(by).filter(pk__in=studies.values("patient")).matching(words)
     files = StudyFile.objects.filter(name__icontains=words).values("study")
     return studies.filter(Q(patient__in=patients) | Q(accession__iexact=words) | Q(pk__in=files))
 

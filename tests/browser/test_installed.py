@@ -40,7 +40,7 @@ def test_the_wheel_serves_the_demo_from_outside_the_checkout(unstarted_clinic, p
 def test_an_empty_clinic_gets_an_administrator_on_its_first_start_only(unstarted_clinic, page):
     with unstarted_clinic.started("serve") as clinic:
         clinic.sign_in(page, "admin")
-        expect(page.get_by_text("No trials yet")).to_be_visible()
+        expect(page.get_by_text("Choose your own password")).to_be_visible()
     clinic.passwords.clear()
     with clinic.started("serve"):
         assert not clinic.passwords
