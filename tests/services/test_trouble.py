@@ -16,6 +16,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def pool_left_with(spare, monkeypatch):
     connection.close()
     connection.close_pool()  # Idle threads of earlier tests hold some of its connections.
+    connection.pool.open()
     with ExitStack() as taken:
         taken.callback(connection.close)
         for _ in range(connection.pool.max_size - spare):
