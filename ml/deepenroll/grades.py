@@ -20,7 +20,7 @@ _GRADE = re.compile(
     rf"(?P<steps>{_STEP}(?:{_JOINT}(?:{_NAME} )?{_STEP})*)"
     rf"|(?<![\w-])(?P<words>{_SEVERITY}(?:{_JOINT}{_SEVERITY})*))"
     r"(?: (?:or|and) (?:(?P<up>higher|greater|above|more|worse)|(?P<down>lower|less|below|better))\b(?! than))?",
-    re.I,
+    re.I | re.ASCII,  # Or "ſ" and "İ" would match letters that they do not lower to.
 )
 
 

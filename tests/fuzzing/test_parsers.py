@@ -33,6 +33,7 @@ def test_a_parser_reads_or_refuses_whatever_it_is_given(name):
         ("criteria", "Exclusion " + "Criteria:" * 130),
         ("criteria", "* No CNS " + "disease)is,:Anticoagulant therapy" * 30),
         ("criteria", "Inclusion Criteria:\n* Stroke more than " + "9" * 400 + " times"),
+        ("criteria", "Exclusion Criteria:\n* Nursing ſtage İİİ or liver"),
         ("notes", "HBsAg POSİTİVE. Cough for sıx days, sınce Aprıl 2020."),
     ],
     ids=lambda value: value[:24],
