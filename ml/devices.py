@@ -76,7 +76,7 @@ class PerDevice(Generic[Result]):
     """A cache of what a function makes, with a copy for each device."""
 
     def __init__(self, make: Callable[..., Result]) -> None:
-        self.uncached, self.__doc__ = make, make.__doc__
+        self.__doc__ = make.__doc__
         self._made = cache(lambda _device, *args, **kwargs: make(*args, **kwargs))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Result:

@@ -104,9 +104,11 @@ def test_integers_agree_with_floats(chest):
 
 
 @pytest.mark.parametrize("capability", ["DEFAULT", "SVE256"])
-def test_processors_without_avx2_work_in_floats(monkeypatch, capability):
+def test_processors_without_avx2_work_in_floats(monkeypatch, request, capability):
     monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: capability)
-    assert isinstance(trained_network.uncached()[0][0], LowerLayers)
+    trained_network.cache_clear()
+    request.addfinalizer(trained_network.cache_clear)
+    assert isinstance(trained_network()[0][0], LowerLayers)
 
 
 @torch.inference_mode()
