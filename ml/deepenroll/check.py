@@ -35,6 +35,7 @@ from ml.deepenroll.judging.verdicts import (
     Verdict,
 )
 from ml.deepenroll.standings import Assessment, Evidence, Standing
+from ml.deepenroll.walks import clauses_in
 from ml.language.linking import Link
 from ml.language.terminology import Term
 
@@ -113,7 +114,7 @@ def touches(term: Term, cohort: Cohort) -> bool:
 
 def standing_until_asked(criterion: Criterion) -> int:
     """For a criterion on the visit's checklist, where no note settles it."""
-    asks = [clause for clause in clauses.clauses_in(criterion.tree) if isinstance(clause, clauses.Ask)]
+    asks = [clause for clause in clauses_in(criterion.tree) if isinstance(clause, clauses.Ask)]
     return LIKELY if criterion.kind == "exclusion" or all(ask.is_presumed for ask in asks) else OPEN
 
 

@@ -21,9 +21,6 @@ from ml.deepenroll.clauses import (
     Unless,
     all_of,
     any_of,
-    clauses_in,
-    is_understood,
-    nodes_in,
 )
 from ml.deepenroll.reading.abbreviations import coined_in, spelled_out
 from ml.deepenroll.reading.effort import TooTangled, bounded_effort
@@ -37,6 +34,7 @@ from ml.deepenroll.reading.studied import apart_from, subject_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, plain_text, without
 from ml.deepenroll.rules import is_listed, says
 from ml.deepenroll.trial import Trial
+from ml.deepenroll.walks import clauses_in, is_understood, nodes_in
 from ml.errors import BadInput
 
 LONGEST_TEXT = 200_000

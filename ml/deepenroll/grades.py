@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ml.deepenroll.clauses import SEVERITIES, Grade, Ladder
+from ml.deepenroll.bounds import SEVERITIES, Grade, Ladder
 from ml.language.words import ROMAN
 
 _WHOLE_STEP = 0.9  # "Up to stage III" takes in IIIC.

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ml.deepenroll import clauses
-from ml.deepenroll.clauses import Node, clauses_in, nodes_in
+from ml.deepenroll.clauses import Node
 from ml.deepenroll.columns import Flags
 from ml.deepenroll.criteria import Criterion
+from ml.deepenroll.walks import clauses_in, nodes_in
 
 _NUMBER = re.compile(r"(?<![\w.])\d")
 

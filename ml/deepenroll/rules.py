@@ -6,7 +6,8 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from ml.datafiles import read_rules
-from ml.deepenroll.clauses import Age, Limit, Range
+from ml.deepenroll.bounds import Limit, Range
+from ml.deepenroll.clauses import Age
 from ml.language.datafiles import listed
 from ml.language.terminology import Term, terminology
 from ml.language.words import keys_in

@@ -11,11 +11,12 @@ from clinic_app.files.sources import unpacked
 from clinic_app.patients.formats import gather, read_records
 from ml.datasets import records_in
 from ml.deepenroll.check import assess, check
-from ml.deepenroll.clauses import Finding, Healthy, Measure, Result, clauses_in
+from ml.deepenroll.clauses import Finding, Healthy, Measure, Result
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion, read_criteria
 from ml.deepenroll.standings import Assessment, Standing
 from ml.deepenroll.trial import Trial
+from ml.deepenroll.walks import clauses_in
 from ml.figures import Setup, Table
 from ml.language.terminology import terminology
 

@@ -7,10 +7,12 @@ from math import inf, nan
 import numpy as np
 
 from ml.deepenroll.bags import Bags
-from ml.deepenroll.clauses import DAYS_IN, Age, Clause, Finding, Limit, Measure, Result, Scale, clauses_in
+from ml.deepenroll.bounds import DAYS_IN, Limit, Scale
+from ml.deepenroll.clauses import Age, Clause, Finding, Measure, Result
 from ml.deepenroll.criteria import Criterion
 from ml.deepenroll.encoder import TextEncoder
 from ml.deepenroll.roles import Roles
+from ml.deepenroll.walks import clauses_in
 from ml.language.terminology import Term, terminology
 from ml.language.units import convert
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from ml.deepenroll.clauses import Finding, Grade, Ladder, Range, Tense, Window
+from ml.deepenroll.bounds import Grade, Ladder, Range, Tense, Window
+from ml.deepenroll.clauses import Finding
 from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.qualifiers import Qualifier, qualifier_named
 from ml.deepenroll.rules import is_listed, rules

@@ -6,7 +6,8 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.deepenroll.clauses import DAYS_IN, Age, Limit
+from ml.deepenroll.bounds import DAYS_IN, Limit
+from ml.deepenroll.clauses import Age
 from ml.deepenroll.cohort import SEX_CODES
 from ml.deepenroll.judging.verdicts import (
     IMPRECISE,

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.deepenroll.clauses import Measure, Tense, Window
+from ml.deepenroll.bounds import Tense, Window
+from ml.deepenroll.clauses import Measure
 from ml.deepenroll.cohort import SEX_CODES
 from ml.deepenroll.columns import Indexes
 from ml.deepenroll.judging.demographics import ages

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ml.deepenroll.clauses import Finding, Limit, Measure, Range, Tense, Window
+from ml.deepenroll.bounds import Limit, Range, Tense, Window
+from ml.deepenroll.clauses import Finding, Measure
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.columns import STATUS_CODES, Flags, Indexes
 from ml.deepenroll.judging.asking import Asked, asked_by

@@ -7,7 +7,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.deepenroll.clauses import Limit, Measure, Range, Result, Scale, Tense, Window
+from ml.deepenroll.bounds import Limit, Range, Scale, Tense, Window
+from ml.deepenroll.clauses import Measure, Result
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.columns import STATUSES, Flags, Indexes
 from ml.deepenroll.judging.demographics import judge_sex

@@ -7,7 +7,7 @@ from math import inf
 
 import numpy as np
 
-from ml.deepenroll.clauses import SEVERITIES, Grade, Ladder, Range
+from ml.deepenroll.bounds import SEVERITIES, Grade, Ladder, Range
 from ml.deepenroll.grades import grades_in
 from ml.deepenroll.judging.asking import Narrowing
 from ml.deepenroll.judging.facts import Relevant, may_not_be_meant, recorded_as

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.deepenroll.clauses import Tense, Window
+from ml.deepenroll.bounds import Tense, Window
 from ml.deepenroll.columns import Flags
 from ml.deepenroll.judging.asking import Asked
 from ml.deepenroll.judging.facts import Relevant

@@ -6,8 +6,9 @@ from dataclasses import is_dataclass, replace
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from ml.deepenroll.clauses import Node, clauses_in
+from ml.deepenroll.clauses import Node
 from ml.deepenroll.planning.trees import vars_of
+from ml.deepenroll.walks import clauses_in
 from ml.language.terminology import Term
 
 LEAST_LIKENESS = 0.6

@@ -11,9 +11,11 @@ from enum import Enum
 from typing import Any, get_args
 
 from ml.deepenroll import clauses
-from ml.deepenroll.clauses import DAYS_IN, Branch, Limit, Node, Range, Scale
+from ml.deepenroll.bounds import DAYS_IN, Grade, Limit, Range, Scale, Window
+from ml.deepenroll.clauses import Branch, Node
 from ml.deepenroll.criteria import Criterion, read_criterion
-from ml.deepenroll.planning.trees import ROOT, hints_of, own_parts, vars_of, walk, without_none
+from ml.deepenroll.planning.trees import ROOT, hints_of, vars_of, walk, without_none
+from ml.deepenroll.walks import own_parts
 from ml.errors import BadInput
 from ml.language.terminology import Term, terminology
 from ml.language.units import convert
@@ -163,8 +165,8 @@ def _controls(owner: Any, name: str, value: Any, hint: Any) -> Iterator[Control]
     elif hint is Term or get_args(hint)[:1] in ((Term,), (str,)):
         listed: Any = value if isinstance(value, tuple) else filter(None, [value])
         yield Control(name, label, "text", "; ".join(getattr(each, "name", each) for each in listed))
-    elif hint is clauses.Window:
-        for part, each, part_hint in _fields(value or clauses.Window()):
+    elif hint is Window:
+        for part, each, part_hint in _fields(value or Window()):
             yield from _controls(owner, f"{name}.{part}", each, part_hint)
     elif is_dataclass(hint) and value:
         for part, each, part_hint in _fields(value):
@@ -212,12 +214,12 @@ def _parsed(owner: Any, name: str, value: Any, hint: Any, controls: list[Control
         if not span.limits and not name.endswith(".dose"):
             raise BadInput("Give a lower limit, an upper limit or both.")
         return span if span.limits else None
-    if hint is clauses.Window:
-        window = _with_fields(value or clauses.Window(), name, values)
-        return None if replace(window, onset=False) == clauses.Window() else window
+    if hint is Window:
+        window = _with_fields(value or Window(), name, values)
+        return None if replace(window, onset=False) == Window() else window
     if is_dataclass(hint) and hint is not Term:
         part = _with_fields(value, name, values)
-        return None if isinstance(part, clauses.Grade) and part.low is None and part.high is None else part
+        return None if isinstance(part, Grade) and part.low is None and part.high is None else part
     (control,) = controls
     text = _chosen(control, values)
     is_optional = hints_of(type(owner))[control.field] != hint

@@ -11,27 +11,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ml.deepenroll.bounds import Range, Tense
 from ml.deepenroll.check import REASONS, Checked, check
-from ml.deepenroll.clauses import (
-    Age,
-    Clause,
-    Finding,
-    IfThen,
-    Measure,
-    Node,
-    Not,
-    Range,
-    Result,
-    Tense,
-    clauses_in,
-    findings_in,
-    rewritten,
-)
+from ml.deepenroll.clauses import Age, Clause, Finding, IfThen, Measure, Node, Not, Result
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import Criterion
 from ml.deepenroll.planning.grid import FORESIGHT, RECHECK_DAYS, Flags, Grid
-from ml.deepenroll.planning.trees import own_parts
 from ml.deepenroll.standings import Reason, Standing
+from ml.deepenroll.walks import clauses_in, findings_in, own_parts, rewritten
 
 HORIZON_DAYS = 91
 NEAR_SHARE = 0.1

@@ -7,13 +7,15 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-from ml.deepenroll import clauses
-from ml.deepenroll.clauses import Branch, Defining, InCohort, Node
+from ml.deepenroll import bounds, clauses
+from ml.deepenroll.clauses import InCohort, Node
 from ml.deepenroll.criteria import Criterion, with_cohorts
+from ml.deepenroll.walks import own_parts
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 
 ROOT = "0"
+TYPES = vars(bounds) | vars(clauses)
 hints_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
@@ -37,7 +39,7 @@ def from_json(stored: Any, hint: Any = Node) -> Any:
     if isinstance(stored, dict) and hint is Term:
         return replace(_plain_term(stored["id"], stored["name"], Kind(stored["kind"])), **_decoded(Term, stored))
     if isinstance(stored, dict):
-        made = getattr(clauses, stored["type"])
+        made = TYPES[stored["type"]]
         return made(**_decoded(made, stored))
     if isinstance(stored, list):
         return tuple(from_json(each, get_args(hint)[0]) for each in stored) if get_origin(hint) else hint(*stored)
@@ -57,11 +59,6 @@ def walk(node: Node, path: str = ROOT) -> Iterator[tuple[str, Node]]:
     yield path, node
     for number, part in enumerate(own_parts(node)):
         yield from walk(part, f"{path}.{number}")
-
-
-def own_parts(node: Node) -> tuple[Node, ...]:
-    """Less other cohorts' requirements and the name that values define."""
-    return node.parts[: 1 if isinstance(node, InCohort | Defining) else None] if isinstance(node, Branch) else ()
 
 
 def own_tree(tree: Node) -> Node:

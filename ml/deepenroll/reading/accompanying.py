@@ -1,6 +1,6 @@
 """One thing with another: "diabetes with retinopathy", "gout on allopurinol", "asthma not treated"."""
 
-from ml.deepenroll.clauses import Finding, Measure, Node, Unknown, all_of, ambiguous, any_of, clauses_in
+from ml.deepenroll.clauses import Finding, Measure, Node, Unknown, all_of, ambiguous, any_of
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, beyond_values, defined, has_values, qualify
 from ml.deepenroll.reading.members import JOINERS
@@ -9,6 +9,7 @@ from ml.deepenroll.reading.runs import Reader, is_checkable, trimmed
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
 from ml.deepenroll.rules import are_related, is_a_study
+from ml.deepenroll.walks import clauses_in
 from ml.records import Kind
 
 _MOST_WITHS = 5

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from ml.deepenroll.clauses import Measure, Node, any_of, clauses_in, findings_in
+from ml.deepenroll.clauses import Measure, Node, any_of
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, elaborated, has_values, qualify
 from ml.deepenroll.reading.phrases import names_a_value
 from ml.deepenroll.reading.runs import Reader, trimmed
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, without
+from ml.deepenroll.walks import clauses_in, findings_in
 from ml.language.terminology import terminology
 
 

@@ -8,23 +8,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ml.deepenroll.clauses import (
-    Clause,
-    Finding,
-    Node,
-    Tense,
-    Unknown,
-    clauses_in,
-    findings_in,
-    rewritten,
-    with_findings,
-)
+from ml.deepenroll.bounds import Tense
+from ml.deepenroll.clauses import Clause, Finding, Node, Unknown
 from ml.deepenroll.qualifiers import qualifier_named
 from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.modifiers import refined
 from ml.deepenroll.reading.phrases import borrows_a_word
 from ml.deepenroll.reading.tokens import Role, Tokens, has, text_of, without
 from ml.deepenroll.rules import is_a_study, is_listed, needs_a_site, rules, says
+from ml.deepenroll.walks import clauses_in, findings_in, rewritten, with_findings
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from ml.deepenroll.bounds import Limit, Tense, Window
 from ml.deepenroll.clauses import (
     Age,
     Ask,
@@ -11,20 +12,14 @@ from ml.deepenroll.clauses import (
     Finding,
     Healthy,
     IsSex,
-    Limit,
     Measure,
     Node,
     Qualified,
     Result,
-    Tense,
     Unknown,
-    Window,
     all_of,
     ambiguous,
     any_of,
-    clauses_in,
-    findings_in,
-    rewritten,
 )
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.grammar.limits import range_of
@@ -33,6 +28,7 @@ from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.reading.tokens import Role, Tokens, has, position_of, text_of, without
 from ml.deepenroll.rules import is_a_study, is_defined_by_a_value, rules, says
+from ml.deepenroll.walks import clauses_in, findings_in, rewritten
 from ml.language.terminology import allergy_to, terminology
 from ml.records import Kind
 

@@ -19,19 +19,14 @@ from ml.deepenroll.clauses import (
     Unknown,
     Unless,
     all_of,
-    clauses_in,
-    findings_in,
-    is_understood,
     negated,
-    nodes_in,
-    rewritten,
-    with_findings,
 )
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.elaborations import qualify
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
+from ml.deepenroll.walks import clauses_in, findings_in, is_understood, nodes_in, rewritten, with_findings
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 

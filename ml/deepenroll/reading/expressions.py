@@ -4,20 +4,8 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from ml.deepenroll.clauses import (
-    Ask,
-    Clause,
-    Finding,
-    Node,
-    Tense,
-    Unknown,
-    Window,
-    all_of,
-    ambiguous,
-    any_of,
-    negated,
-    rewritten,
-)
+from ml.deepenroll.bounds import Tense, Window
+from ml.deepenroll.clauses import Ask, Clause, Finding, Node, Unknown, all_of, ambiguous, any_of, negated
 from ml.deepenroll.reading.accompanying import read_with
 from ml.deepenroll.reading.asides import read_aside
 from ml.deepenroll.reading.effort import counted
@@ -28,6 +16,7 @@ from ml.deepenroll.reading.runs import VALUES, Reader, is_checkable, trimmed
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
 from ml.deepenroll.rules import says
+from ml.deepenroll.walks import rewritten
 from ml.records import Kind
 
 _UNINFORMATIVE = (Role.WORD, Role.LABEL, Role.NUMBER, Role.TO, Role.FOR, Role.WITH, Role.BETWEEN, *JOINERS)

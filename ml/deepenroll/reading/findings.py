@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from ml.deepenroll.clauses import Finding, Node, Tense, Unknown, all_of, any_of, negated
+from ml.deepenroll.bounds import Tense
+from ml.deepenroll.clauses import Finding, Node, Unknown, all_of, any_of, negated
 from ml.deepenroll.reading.phrases import OTHER, Phrase
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.deepenroll.rules import is_listed, rules, says

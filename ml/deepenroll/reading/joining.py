@@ -2,23 +2,11 @@
 
 from itertools import pairwise
 
-from ml.deepenroll.clauses import (
-    Age,
-    Finding,
-    IsSex,
-    Measure,
-    Node,
-    Result,
-    Unknown,
-    all_of,
-    ambiguous,
-    any_of,
-    clauses_in,
-    findings_in,
-)
+from ml.deepenroll.clauses import Age, Finding, IsSex, Measure, Node, Result, Unknown, all_of, ambiguous, any_of
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.tokens import Role
 from ml.deepenroll.rules import are_related
+from ml.deepenroll.walks import clauses_in, findings_in
 from ml.records import Kind
 
 

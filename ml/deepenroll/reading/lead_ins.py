@@ -2,19 +2,7 @@
 
 from dataclasses import replace
 
-from ml.deepenroll.clauses import (
-    AnyOf,
-    AtLeast,
-    Defining,
-    Finding,
-    Node,
-    Unknown,
-    all_of,
-    ambiguous,
-    any_of,
-    findings_in,
-    negated,
-)
+from ml.deepenroll.clauses import AnyOf, AtLeast, Defining, Finding, Node, Unknown, all_of, ambiguous, any_of, negated
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.elaborations import (
     SAYS_NOTHING,
@@ -30,6 +18,7 @@ from ml.deepenroll.reading.phrases import SEXES, read_phrase
 from ml.deepenroll.reading.runs import VALUES, Reader, is_checkable, trimmed
 from ml.deepenroll.reading.tokens import Role, Tokens, has, position_of, split_at, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
+from ml.deepenroll.walks import findings_in
 from ml.language.terminology import terminology
 from ml.records import Kind
 

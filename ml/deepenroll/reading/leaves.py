@@ -2,18 +2,16 @@
 
 import re
 
+from ml.deepenroll.bounds import Limit, Range, Tense
 from ml.deepenroll.clauses import (
     Age,
     Ask,
     Finding,
     Healthy,
     IsSex,
-    Limit,
     Node,
     Qualified,
-    Range,
     Result,
-    Tense,
     Unknown,
     Unless,
     all_of,

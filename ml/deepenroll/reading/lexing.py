@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-from ml.deepenroll.clauses import Grade, Ladder
+from ml.deepenroll.bounds import Grade, Ladder
 from ml.deepenroll.grades import graded_places
 from ml.deepenroll.reading.tags import Place, Sentence
 from ml.deepenroll.reading.tokens import Role, Token, plain_text

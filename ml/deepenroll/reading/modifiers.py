@@ -3,11 +3,13 @@
 import re
 from dataclasses import replace
 
-from ml.deepenroll.clauses import Finding, Grade, Ladder, Limit, Node, Range, all_of, any_of, negated, with_findings
+from ml.deepenroll.bounds import Grade, Ladder, Limit, Range
+from ml.deepenroll.clauses import Finding, Node, all_of, any_of, negated
 from ml.deepenroll.qualifiers import qualifier_named
 from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, split_at, text_of, without
 from ml.deepenroll.rules import says
+from ml.deepenroll.walks import with_findings
 from ml.records import Kind
 
 _SEVERE = 3

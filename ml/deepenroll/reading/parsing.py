@@ -16,10 +16,7 @@ from ml.deepenroll.clauses import (
     all_of,
     ambiguous,
     any_of,
-    clauses_in,
-    is_understood,
     negated,
-    nodes_in,
 )
 from ml.deepenroll.reading.caution import doubted, guarded
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, qualify
@@ -30,6 +27,7 @@ from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
 from ml.deepenroll.reading.tidying import tidied
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
+from ml.deepenroll.walks import clauses_in, is_understood, nodes_in
 
 MOST_EXCEPTIONS = 8
 _VERDICTS = (Role.MUST, Role.MUST_NOT, Role.FORBIDDEN)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Tense, Window
+from ml.deepenroll.bounds import DAYS_IN, Limit, Range, Tense, Window
 from ml.deepenroll.reading.grammar.limits import days_of, is_period, range_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
 from ml.deepenroll.rules import is_listed

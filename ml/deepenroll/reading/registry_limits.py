@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ml.deepenroll.clauses import DAYS_IN, Age, AllOf, Finding, IsSex, Limit, Measure, Node, Not, Range, Unknown, Unless
+from ml.deepenroll.bounds import DAYS_IN, Limit, Range
+from ml.deepenroll.clauses import Age, AllOf, Finding, IsSex, Measure, Node, Not, Unknown, Unless
 from ml.deepenroll.trial import Trial
 from ml.language.units import convert
 from ml.records import Sex

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from ml.deepenroll.clauses import Limit, Range, Tense
+from ml.deepenroll.bounds import Limit, Range, Tense
 from ml.deepenroll.reading.phrases import TENSES, Neighbours, Phrase, in_years
 from ml.deepenroll.reading.tokens import Role, Token, has, without
 from ml.language.terminology import terminology

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ml.deepenroll.clauses import Clause, Finding, Healthy, Node, Unknown, Unless, rewritten, with_findings
+from ml.deepenroll.clauses import Clause, Finding, Healthy, Node, Unknown, Unless
 from ml.deepenroll.reading.elaborations import qualify
 from ml.deepenroll.reading.inversions import doubting_inversions
 from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.rules import rules
 from ml.deepenroll.trial import Trial
+from ml.deepenroll.walks import rewritten, with_findings
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 

@@ -2,18 +2,15 @@
 
 from dataclasses import replace
 
+from ml.deepenroll.bounds import Limit, Range, Scale, Tense
 from ml.deepenroll.clauses import (
     Defining,
     Finding,
     IsSex,
-    Limit,
     Measure,
     Node,
     Qualified,
-    Range,
     Result,
-    Scale,
-    Tense,
     Unknown,
     all_of,
     ambiguous,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ml.deepenroll.clauses import DAYS_IN
+from ml.deepenroll.bounds import DAYS_IN
 from ml.deepenroll.tagging.corpora import CHIA, DEPENDENTS, OWNERS, Comparison, Line, Place, lines_in
 from ml.deepenroll.tagging.tagger import Tag, Tagger, tagger
 from ml.figures import Setup, Table

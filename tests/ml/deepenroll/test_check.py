@@ -9,13 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ml.deepenroll.bounds import Limit, Range
 from ml.deepenroll.check import assess, check, check_clause, judge, matched, touches
-from ml.deepenroll.clauses import Limit, Measure, Range, clauses_in
+from ml.deepenroll.clauses import Measure
 from ml.deepenroll.cohort import Cohort
 from ml.deepenroll.criteria import read_criteria, read_criterion
 from ml.deepenroll.judging.verdicts import Occasion
 from ml.deepenroll.standings import Reason, Standing
 from ml.deepenroll.trial import Trial
+from ml.deepenroll.walks import clauses_in
 from ml.language.notes import read_note
 from ml.language.terminology import Term
 from ml.records import Code, Concept, Days, Fact, Kind, Person, Quantity, Sex, Status, Subject, System

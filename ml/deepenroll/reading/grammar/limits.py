@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ml.deepenroll.clauses import DAYS_IN, Limit, Range, Scale
+from ml.deepenroll.bounds import DAYS_IN, Limit, Range, Scale
 from ml.deepenroll.reading.tokens import Role, Token, Tokens
 
 FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}

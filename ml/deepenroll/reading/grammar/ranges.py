@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 
-from ml.deepenroll.clauses import DAYS_IN, Limit, Range
+from ml.deepenroll.bounds import DAYS_IN, Limit, Range
 from ml.deepenroll.reading.grammar.limits import HIGHEST_SCORE, is_period, limits_of, range_of, sharing_units
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without

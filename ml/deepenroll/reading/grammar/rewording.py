@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ml.deepenroll.clauses import DAYS_IN
+from ml.deepenroll.bounds import DAYS_IN
 from ml.deepenroll.reading.grammar.limits import FLIPPED
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.lexing import words_of

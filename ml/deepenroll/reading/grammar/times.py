@@ -2,7 +2,7 @@
 
 import re
 
-from ml.deepenroll.clauses import Window
+from ml.deepenroll.bounds import Window
 from ml.deepenroll.reading.grammar.limits import days_of, is_period, limits_of, range_of
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has
