@@ -38,8 +38,8 @@ def fhir(folder: Path, patients: int) -> None:
         }
         for number, patient, test, day, value in _results(patients)
     )
-    _write_lines(folder / "Patient.ndjson", people)
-    _write_lines(folder / "Observation.ndjson", observations)
+    write_lines(folder / "Patient.ndjson", people)
+    write_lines(folder / "Observation.ndjson", observations)
 
 
 def mimic(folder: Path, patients: int) -> None:
@@ -70,9 +70,7 @@ def reports(folder: Path, sentences: int) -> None:
     from benchmarks.inputs.sentences import archive
 
     fields = ("id", "findings", "impression", "anchors")
-    _write_lines(
-        folder / "reports.jsonl", ({name: getattr(one, name) for name in fields} for one in archive(sentences))
-    )
+    write_lines(folder / "reports.jsonl", ({name: getattr(one, name) for name in fields} for one in archive(sentences)))
 
 
 def vocabulary(folder: Path, size: int) -> None:
@@ -140,7 +138,7 @@ def _results(patients: int) -> Iterator[tuple[int, int, int, date, float]]:
         yield number, number // VALUES_EACH, random.randrange(TESTS), day, round(random.uniform(1, 200), 1)
 
 
-def _write_lines(path: Path, items: Iterable[dict]) -> None:
+def write_lines(path: Path, items: Iterable[dict]) -> None:
     with path.open("wb") as file:
         file.writelines(orjson.dumps(item) + b"\n" for item in items)
 

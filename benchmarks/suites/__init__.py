@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.harness import Figure, Size
 
-SUITES = ("start", "clinic", "socket", "screening", "imports", "batch", "language")
+SUITES = ("start", "clinic", "socket", "screening", "imports", "batch", "language", "models")
 
 
 def run_suite(name: str, sizes: Sequence[Size]) -> tuple[list[Figure], bool]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from benchmarks.commands import Running
+from benchmarks.commands import Running, command
 from benchmarks.harness import Figure, Size
 from benchmarks.inputs import files
 from benchmarks.inputs.cache import cached
@@ -23,6 +23,10 @@ def measure(sizes: Sequence[Size]) -> Iterator[Figure]:
 
         films = sorted(cached(files.films, 200).iterdir())[: size.of(2, 20)]
         yield from _lines(size, f"{len(films)} films", "analyse", *films)
+
+        hours = size.of(1, 24)
+        cost = command("analyse", cached(files.eeg, 2 * hours) / "eeg.edf")
+        yield Figure("`analyse`, an EEG", "command", size, f"{hours} h", cost)
 
 
 def _lines(size: Size, given: str, name: str, *arguments: object, typed: Sequence[str] = ()) -> Iterator[Figure]:

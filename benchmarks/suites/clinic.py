@@ -101,6 +101,8 @@ def _upkeep(size: Size, given: str, folder: Path) -> Iterator[Figure]:
     name, events = f"new{size}", AuditEvent.objects.count()
     yield figure("`add_user`", given=given, cost=command("add_user", name, "clinician"))
     yield figure("`reset_user`", given=given, cost=command("reset_user", name))
+    cost = command("train", "deepenroll", "--site", "--output", folder.with_name("models"))
+    yield figure("`train deepenroll --site`", given=given, cost=cost)
     yield figure("`verify_audit`", given=f"{events:,} events", cost=command("verify_audit"))
     given, copy = f"{database_megabytes():,.0f} MB database", folder.with_name("copy")
     plain = "`cp -r` and SHA-256", command(is_counted=False, python=("-c", COPY_AND_HASH.format(folder, copy)))

@@ -49,7 +49,7 @@ def _one_trial(size: Size) -> Iterator[Figure]:
 
 
 def _one_patient(size: Size, cohort: Cohort) -> Iterator[Figure]:
-    trials = invented_trials(size.of(20, 200))
+    trials = invented_trials(size.of(500, 5000))
     figure = partial(Figure, interface="library", size=size, given=f"{len(trials):,} trials")
     catalogue, cost = measured(lambda: Catalogue(trials, [read_criteria(trial) for trial in trials]))
     yield figure("Read and encode trials, once", cost=cost)
