@@ -27,6 +27,8 @@ BUNDLE_MARK = "about-this-recording.txt"  # The first member of the ZIP that kee
 PICTURE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")
 # Without its preamble, a DICOM file starts at its first tag, which is in group 2 or 8.
 BARE_DICOM_SIGNATURES = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
+# The `equipment` of a plain film. Secondary captures and scanned films come as OT or SC; the picture then decides.
+RADIOGRAPHY = ("", "CR", "DX", "DR", "RG", "OT", "SC")
 
 
 @dataclass(frozen=True)

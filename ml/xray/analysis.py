@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ml.devices import PerDevice, device, falls_back, on_gpu
 from ml.runtime import load_checkpoint
 from ml.studies import Analysis, Modality
+from ml.study_files import RADIOGRAPHY
 from ml.xray.film import Film
 from ml.xray.integers import IntegerLowerLayers, has_integer_kernels
 from ml.xray.network import NAMES, SIDE_PIXELS, LowerLayers, Outputs, TrainedLayers, prepared, pretrained_layers
@@ -20,8 +21,6 @@ FULL_HEAT_LOGITS = 0.1  # A map with no cell this strong is drawn fainter.
 SUGGEST_FINDING_FROM, SUGGEST_NORMAL_FROM = 0.4, 0.5
 BATCH_FILMS = {"cpu": 16, "cuda": 256}
 MIN_SIDE_PIXELS = SIDE_PIXELS // 2
-# Secondary captures and scanned films come as OT or SC; the picture then decides.
-RADIOGRAPHY = ("", "CR", "DX", "DR", "RG", "OT", "SC")
 SIDE_VIEW = re.compile(r"LL|RL|[LR][LAP]O|.*(LAT|OBL).*")
 
 
