@@ -61,7 +61,7 @@ def test_fetched_models_are_found_in_their_folder_and_a_missing_one_is_explained
 def test_the_manual_lists_every_environment_variable():
     source = "".join(path.read_text() for path in ROOT.glob("clinic_app/settings/*.py"))
     read = set(re.findall(r"""env\.\w+\(\s*"([A-Z_\d]+)\"""", source))
-    table = (ROOT / "docs/deployment.md").read_text().partition("## Environment variables")[2]
+    table = (ROOT / "docs/reference/settings.md").read_text().partition("## Environment variables")[2]
     assert "DATABASE_URL" in read
     assert {name for name in read if f"`{name}`" not in table} == set()
 
