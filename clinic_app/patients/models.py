@@ -104,12 +104,7 @@ class Patient(models.Model):
 
     @property
     def age(self) -> str:
-        """In completed years, today or at death: "64", "63–64" where the birth date is a range, or ""."""
-        if not self.born:
-            return ""
-        day = self.died.latest if self.died else self.as_of or timezone.localdate()
-        youngest, oldest = (_years(born, day) for born in (self.born.latest, self.born.earliest))
-        return str(youngest) if youngest == oldest else f"{youngest}+" if oldest > 120 else f"{youngest}–{oldest}"
+        return age_of(self.born, self.died, self.as_of or timezone.localdate())
 
     def as_person(self, identifiers: tuple[tuple[str, str], ...] = ()) -> Person:
         return Person(
@@ -141,6 +136,14 @@ class Patient(models.Model):
         self.name, self.search_name, self.sex = person.name, search_form(person.name), person.sex
         self.born, self.estimated, self.as_of = person.born, person.estimated, person.as_of
         self.dead, self.died = person.dead, person.died
+
+
+def age_of(born: Days | None, died: Days | None, day: date) -> str:
+    """In completed years, on that day or at death: "64", "63–64" where the birth date is a range, or ""."""
+    if not born:
+        return ""
+    youngest, oldest = (_years(birth, died.latest if died else day) for birth in (born.latest, born.earliest))
+    return str(youngest) if youngest == oldest else f"{youngest}+" if oldest > 120 else f"{youngest}–{oldest}"
 
 
 def _years(born: date, day: date) -> int:
