@@ -13,6 +13,8 @@ WHOLE_PREFIX = 4
 OPENING_WORDS = 2
 
 BLANK = re.compile(r"\[[^\[\]\n]{0,200}\]")  # Left for the author to fill. What it says states nothing.
+# Dots that leave a sentence to be finished, but not inside a blank. The editor compiles it as JavaScript too.
+TRAILING_OFF = re.compile(r"(?<=[^\s.…]) ?(?:…|\.{3})[.…]*(?![.…]|[^\[\]]{0,200}\])")
 
 _WORD = re.compile(rf"\w+(?:(?:[-'’/]|(?<=\d)[.,:](?=\d))\w+)*|{BLANK.pattern}|\S")
 _JOINT = re.compile(r"[-/]")

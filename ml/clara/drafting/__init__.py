@@ -1,6 +1,5 @@
 """Write for the author's review: the rest of begun sentences, a whole report from its anchors, or its Impression."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,12 +10,11 @@ from ml.clara.drafting.finishing import finish, precedents
 from ml.clara.drafting.impression import impression_of
 from ml.clara.reports import Ask, Drafted, Request, Section
 from ml.clara.typed import Draft
-from ml.clara.words import STOP, Words, fingerprint, is_closing, joined, opening
+from ml.clara.words import STOP, TRAILING_OFF, Words, fingerprint, is_closing, joined, opening
 from ml.errors import BadInput
 
 UNFINISHED = "[finish this sentence]."
 MOST_BEGUN_SENTENCES = 40
-_TRAILING_OFF = re.compile(r"(?<=[^\s.…]) ?(?:…|\.{3})[.…]*+(?![^\[\]]{0,200}\])")  # But not inside a blank.
 
 
 def draft(session: Session, ask: Ask, request: Request, sections: Drafted, search: Search) -> Drafted:
@@ -25,7 +23,7 @@ def draft(session: Session, ask: Ask, request: Request, sections: Drafted, searc
         after_caret = getattr(sections, request.section)[len(request.text) :]
         return replace(sections, **{request.section: request.text + rest(session, request, search) + after_caret})
     known = replace(request, text="", earlier=sections.findings, later=sections.impression)
-    if ask is Ask.REPORT and _TRAILING_OFF.search(sections.findings):
+    if ask is Ask.REPORT and TRAILING_OFF.search(sections.findings):
         known = replace(known, earlier=from_outline(session, known, search))
     elif ask is Ask.REPORT:
         known = replace(known, earlier=_after(sections.findings, findings_for(session, known, search)))
@@ -41,7 +39,7 @@ def findings_for(session: Session, request: Request, search: Search, *, edits: b
 
 def from_outline(session: Session, request: Request, search: Search) -> str:
     """The Findings, which are the request's `earlier`, with an end for each sentence that trails off in dots."""
-    *parts, last = _TRAILING_OFF.split(request.earlier)
+    *parts, last = TRAILING_OFF.split(request.earlier)
     if len(parts) > MOST_BEGUN_SENTENCES:
         raise BadInput(f"{len(parts)} sentences end in dots; a draft finishes up to {MOST_BEGUN_SENTENCES}.")
     request = replace(request, section=Section.FINDINGS, earlier="")
