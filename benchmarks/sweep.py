@@ -30,7 +30,7 @@ from django.utils import timezone
 from benchmarks.harness import Figure, Size, measured, percentile
 from clinic_app import urls
 from clinic_app.accounts.models import SignIn, User
-from clinic_app.reports.suggestions import suggesting
+from clinic_app.server import warm_up
 
 HERE = Path(__file__).parent
 ACCESS = tomllib.loads((HERE.parent / "tests" / "access.toml").read_text())
@@ -96,7 +96,7 @@ class Sweep:
             self._cookies[who] = {name: morsel.value for name, morsel in client.cookies.items()}
         later = timezone.now() + timedelta(hours=1)
         SignIn.objects.update(confirmed_at=later, active_at=later)
-        suggesting._warm_up()  # As a server does before it is ready.
+        warm_up.load()  # As a server does before it is ready.
         for request in every_request():
             runs = 1 if request.feature.startswith("Passwords") else RUNS
             responses, costs = zip(*(measured(self._prepared(request)) for _ in range(runs)), strict=True)

@@ -1,12 +1,12 @@
 """The `cohortscribe` command. It imports Django only once it knows that Django is needed."""
 
-import gc
 import os
 import sys
 import tempfile
 
 from clinic_app import __version__, command_list, data_folder
 from clinic_app.backends import full_disk
+from clinic_app.server import loading
 from ml.errors import BadInput
 
 HELP = {"help", "-h", "--help"}
@@ -84,10 +84,7 @@ def _hide_unused_driver() -> None:
 
 
 def _set_up_django() -> None:
-    """What imports create is never garbage, so the collector's passes over it are wasted."""
     import django
 
-    gc.disable()
-    django.setup()
-    gc.freeze()
-    gc.enable()
+    with loading.for_good():
+        django.setup()

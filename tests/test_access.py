@@ -267,7 +267,7 @@ MISMATCHES = [
 def test_each_socket_message_is_answered_only_for_those_in_the_table_while_they_last(data_dir, tmp_path, listed):
     cast = add_cast()
     address = listed["path"].format_map(add_studies(cast["clinician"], tmp_path))
-    suggesting.prepare_index(Modality.XRAY)  # Or a socket would, and SQLite in memory lets no second writer wait.
+    suggesting.add_signed(Modality.XRAY)  # Or a socket would, and SQLite in memory lets no second writer wait.
 
     async def converse(client, message):
         socket = socket_of(client, address)
@@ -291,7 +291,7 @@ def test_each_socket_message_is_answered_only_for_those_in_the_table_while_they_
     assert async_to_sync(converse)(signed_in(cast["clinician"]), {"ask": "something new"}) == CLOSE_MALFORMED
     denied = AuditEvent.objects.filter(action="denied", what=address)
     assert {event.by for event in denied} == {None, *cast.values()}
-    suggesting.prepare_index(Modality.XRAY)  # Waits for the sockets' own calls, which use this test's folder.
+    suggesting.add_signed(Modality.XRAY)  # Waits for the sockets' own calls, which use this test's folder.
 
 
 class Forgotten(ViewSet):

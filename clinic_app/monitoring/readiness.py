@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from clinic_app import storage
-from clinic_app.reports.suggestions import suggesting
+from clinic_app.server import warm_up
 
 REMEMBERED_SECONDS = 2
 logger = logging.getLogger(__name__)
@@ -21,18 +21,13 @@ class NotYet(Exception):
 
 
 def assess() -> dict[str, bool]:
-    """Each check by name. Anyone may ask, so an answer is reused for a moment."""
-    return _assess_once_in(time.monotonic() // REMEMBERED_SECONDS)
+    """Each check by name. Anyone may ask, so what the services said is reused for a moment."""
+    return _assess_once_in(time.monotonic() // REMEMBERED_SECONDS) | {"models": warm_up.is_done.is_set()}
 
 
 @lru_cache(maxsize=1)
 def _assess_once_in(period: float) -> dict[str, bool]:
-    checks: dict[str, Callable[[], None]] = {
-        "database": _database,
-        "migrations": _migrations,
-        "storage": _storage,
-        "models": _models,
-    }
+    checks: dict[str, Callable[[], None]] = {"database": _database, "migrations": _migrations, "storage": _storage}
     if settings.REDIS_URL:
         checks["redis"] = _redis
     return {name: _passes(name, check) for name, check in checks.items()}
@@ -63,11 +58,6 @@ def _migrations() -> None:
 
 def _storage() -> None:
     storage.store().probe()
-
-
-def _models() -> None:
-    if not suggesting.is_warm.is_set():
-        raise NotYet
 
 
 def _redis() -> None:

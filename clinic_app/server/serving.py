@@ -70,7 +70,7 @@ def _answer_requests(listener: socket.socket) -> None:
     import uvicorn
 
     from clinic_app.asgi import application
-    from clinic_app.reports.suggestions.suggesting import warm_up
+    from clinic_app.server import warm_up
     from clinic_app.server.request_limits import MAX_HEAD_BYTES
 
     sys.setswitchinterval(0.001)  # A key press changes thread four times, and would wait 5 ms at each.
@@ -94,7 +94,7 @@ def _answer_requests(listener: socket.socket) -> None:
     )
     config.load()
     import_module(settings.ROOT_URLCONF)  # First, or the first page would share the interpreter with loading models.
-    warm_up()
+    warm_up.in_background()
     logger.info("The server has started")
     uvicorn.Server(config).run(sockets=[listener])
 

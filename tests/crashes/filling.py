@@ -41,11 +41,11 @@ def exercise(disk, log):
     from clinic_app.jobs import running
     from clinic_app.patients.models import Fact, Patient
     from clinic_app.reports.models import Report, Study
-    from clinic_app.reports.suggestions import suggesting
+    from clinic_app.server import warm_up
     from tests.crashes.client import Client
 
     running.ROOM_TO_START_BYTES = 0  # So that the disk fills in the middle of the job.
-    suggesting.warm_up = lambda: None
+    warm_up.in_background = lambda: None
     server, worker = (processes.Process(name, log) for name in ("server", "worker"))
     administrator, clinician = Client("administrator", server), Client("clinician", server)
     report = Report.objects.create(study=Study.objects.create(modality="xray"))

@@ -26,11 +26,11 @@ from django.test import Client
 from clinic_app.rest import limits as api_limits
 from clinic_app.accounts import actions, sockets
 from clinic_app.accounts.models import User
-from clinic_app.reports.suggestions import suggesting
+from clinic_app.server import warm_up
 from clinic_app.reports.models import Report, Study
 
 api_limits.RequestRate.rate, sockets.MAX_MESSAGES, sockets.PER_SECONDS = "20/hour", 20, 3600
-suggesting.warm_up = lambda: None
+warm_up.in_background = lambda: None
 call_command("migrate", verbosity=0)
 users = [User.objects.create(username=role, role=role) for role in ("clinician", "administrator")]
 Report.objects.create(study=Study.objects.create(modality="xray"))

@@ -11,7 +11,7 @@ from clinic_app.jobs.models import Job
 from clinic_app.monitoring import readiness
 from clinic_app.monitoring.models import Worker
 from clinic_app.monitoring.tasks import report_alive
-from clinic_app.reports.suggestions import suggesting
+from clinic_app.server import warm_up
 
 TOKEN = "a-token-for-prometheus-alone"
 
@@ -19,8 +19,8 @@ TOKEN = "a-token-for-prometheus-alone"
 @pytest.fixture(autouse=True)
 def _a_warm_server(db, data_dir, settings, monkeypatch):
     settings.METRICS_TOKEN = TOKEN
-    monkeypatch.setattr(suggesting, "is_warm", threading.Event())
-    suggesting.is_warm.set()
+    monkeypatch.setattr(warm_up, "is_done", threading.Event())
+    warm_up.is_done.set()
     readiness._assess_once_in.cache_clear()
 
 
@@ -49,9 +49,11 @@ def test_a_sound_server_is_ready(client):
     assert failing(client) == set()
 
 
-def test_it_is_not_ready_before_its_models_are_warm(client):
-    suggesting.is_warm.clear()
+def test_it_is_ready_as_soon_as_its_models_are_warm_and_not_before(client):
+    warm_up.is_done.clear()
     assert failing(client) == {"models"}
+    warm_up.is_done.set()
+    assert failing(client) == set()
 
 
 def test_it_is_not_ready_with_a_migration_to_apply(client):

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from channels.db import database_sync_to_async
@@ -36,7 +35,7 @@ _index_thread = ThreadPoolExecutor(1, "index")  # Every open editor hears of a s
 
 
 class EditorSocket(GuardedSocket):
-    """docs/completion.md describes the messages. Of keys that arrive during a suggestion, the latest is answered."""
+    """docs/reference/routes.md has the messages. Of keys that arrive during a suggestion, the latest is answered."""
 
     ability = Ability.WRITE_REPORTS
     message_types = frozenset({"key", *Ask})
@@ -127,8 +126,7 @@ class EditorSocket(GuardedSocket):
                 await self.send_json({"study": self.study.pk, **answer})
 
     async def _keep_searching(self) -> None:
-        prepare = partial(database_sync_to_async(suggesting.prepare_index, thread_sensitive=False), self.modality)
-        await prepare()
+        await database_sync_to_async(suggesting.add_signed, thread_sensitive=False)(self.modality)
         while await self._needs_search.wait():
             self._needs_search.clear()
             query = self._query
@@ -136,7 +134,7 @@ class EditorSocket(GuardedSocket):
             try:
                 self._candidates = await asyncio.wrap_future(suggesting.search(self.modality, query))
             except IndexUnavailable:
-                await prepare(query)
+                await database_sync_to_async(suggesting.repair_index, thread_sensitive=False)(self.modality, query)
                 self._candidates = await asyncio.wrap_future(suggesting.search(self.modality, query))
             self._needs_answer.set()
 

@@ -1,16 +1,11 @@
 """Where suggestions are worked out: the edit model on one thread of the server, and the rest in other processes."""
 
-import gc
-import logging
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from importlib import import_module
-from threading import Event, Thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from django.conf import settings
-from django.db import connection
 
 from clinic_app.reports.models import Study
 from clinic_app.reports.suggestions import sentence_batches
@@ -21,19 +16,16 @@ from clinic_app.reports.suggestions.side_process import SideProcess
 from ml.clara import prototypes
 from ml.clara.candidates import Candidates, Query
 from ml.clara.reports import Ask, Drafted
-from ml.language.terminology import terminology
 from ml.studies import Analysis, Modality
 
 if TYPE_CHECKING:
     from ml.clara.completion import Session, Suggestion
 
 Result = TypeVar("Result")
-FOLLOW_SECONDS, RETRY_SECONDS = 1, 5
-logger = logging.getLogger(__name__)
+FOLLOW_SECONDS = 1
 model_thread = ThreadPoolExecutor(1, "suggestions")
 # A search never waits for a rebuild or a draft, nor a draft for an archive.
 searcher, slow_work, archive_work = SideProcess(), SideProcess(), SideProcess()
-is_warm = Event()
 
 
 def start_session(study: Study, author: str) -> "Session":
@@ -43,16 +35,14 @@ def start_session(study: Study, author: str) -> "Session":
     return Session(Modality(study.modality), author=author, analysis=study.analysis)
 
 
-def prepare_index(modality: Modality, query: Query = ANY_QUERY) -> None:
-    """Blocks until the index can answer `query`, and holds every signed report and no withdrawn one."""
-    index = SentenceIndex(modality, slow_work.call)
-    index.add_signed()
-    index.repair(query)
-
-
 def add_signed(modality: Modality) -> None:
-    """Costs only a few queries if there is nothing new."""
+    """Blocks until the index holds every signed report and no withdrawn one. If it does, this costs a few queries."""
     SentenceIndex(modality, slow_work.call).add_signed()
+
+
+def repair_index(modality: Modality, query: Query = ANY_QUERY) -> None:
+    """For a caller that has met `IndexUnavailable`. Blocks until the index can answer `query`."""
+    SentenceIndex(modality, slow_work.call).repair(query)
 
 
 def search(modality: Modality, query: Query) -> Future[Candidates]:
@@ -63,54 +53,55 @@ def alternatives_once(study: Study, typed: Mapping[str, Any], author: str) -> li
     """For a caller with no socket, which would rather wait for the index than be answered twice."""
     request, session = request_from(typed), _on_model_thread(start_session, study, author)
     if query := _on_model_thread(session.query_for, request):
-        prepare_index(session.modality, query)
-        _on_model_thread(session.receive, search(session.modality, query).result())
+        candidates = _with_index(session.modality, lambda: search(session.modality, query).result(), query)
+        _on_model_thread(session.receive, candidates)
     return _on_model_thread(session.alternatives, request)
 
 
 def draft_once(study: Study, typed: Mapping[str, Any], author: str) -> Drafted:
     """`typed` has the editor's fields and an `ask`. Raises `BadInput`."""
     modality = Modality(study.modality)
-    prepare_index(modality)
     about = study.analysis or Analysis(modality, {}), author, Ask(typed["ask"]), request_from(typed), sections_in(typed)
-    return slow_work.call(draft_apart, index_folder(), settings.MODELS_DIR, *about)
+    return _with_index(modality, lambda: slow_work.call(draft_apart, index_folder(), settings.MODELS_DIR, *about))
 
 
-def warm_up() -> None:
-    """In the background, load the models so that the first typist does not wait, and then follow the database."""
-    Thread(target=_keep_up, daemon=True).start()
+def load_models() -> None:
+    for modality in Modality:
+        session = _on_model_thread(start_session, Study(modality=modality), "")
+        _on_model_thread(session.alternatives, request_from({}))
+
+
+def open_indexes() -> None:
+    for modality in Modality:
+        alternatives_once(Study(modality=modality), {}, author="")
+
+
+def rehearse_drafting() -> None:
+    """So that the first real draft finds its process started, its code loaded and the clinic's usual sentences read."""
+    for modality in Modality:
+        draft_once(Study(modality=modality), {"ask": Ask.REPORT, "rest_is_normal": True}, author="")
+
+
+def follow_database() -> NoReturn:
+    """Indexes whatever is signed, withdrawn or imported, on this machine or another."""
+    followed = None
+    while True:
+        if (latest := sentence_batches.latest()) is None or latest != followed:
+            for modality in Modality:
+                add_signed(modality)
+                SentenceIndex(modality, archive_work.call).add_all()
+        followed = latest
+        time.sleep(FOLLOW_SECONDS)
+
+
+def _with_index(modality: Modality, use: Callable[[], Result], query: Query = ANY_QUERY) -> Result:
+    add_signed(modality)
+    try:
+        return use()
+    except prototypes.IndexUnavailable:
+        repair_index(modality, query)
+        return use()
 
 
 def _on_model_thread(function: Callable[..., Result], *arguments: Any) -> Result:
     return model_thread.submit(function, *arguments).result()
-
-
-def _keep_up() -> None:
-    followed = None
-    while True:
-        try:
-            if not is_warm.is_set():
-                _warm_up()
-            if (latest := sentence_batches.latest()) is None or latest != followed:
-                _follow_database()
-            followed = latest
-        except Exception:
-            logger.exception("Suggestions could not be brought up to date")
-            connection.close()
-            time.sleep(RETRY_SECONDS)
-        time.sleep(FOLLOW_SECONDS)
-
-
-def _warm_up() -> None:
-    for modality in Modality:
-        alternatives_once(Study(modality=modality), {}, author="")
-    import_module("scipy.signal")  # Otherwise the first page of trace waits seconds for its filters.
-    terminology()  # And the first evidence, chart or signature half a second for the vocabulary.
-    gc.freeze()  # A full collection over all that has been loaded would stall every typist for a tenth of a second.
-    is_warm.set()
-
-
-def _follow_database() -> None:
-    for modality in Modality:
-        add_signed(modality)
-        SentenceIndex(modality, archive_work.call).add_all()

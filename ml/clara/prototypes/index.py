@@ -13,6 +13,7 @@ from typing import Any
 
 from filelock import FileLock
 from whoosh import index
+from whoosh.filedb.filestore import FileStorage
 from whoosh.reading import IndexReader
 
 from ml.clara.anchors import anchors_read, named_anchors
@@ -114,7 +115,8 @@ class PrototypeIndex:
                 change.sentence(words).starter[starter.section.value] = starter.weight
 
     def _open(self) -> index.FileIndex:
-        return index.open_dir(self.folder, INDEX_NAME)
+        """What Whoosh calls mapping a file copies it, which for a large index takes 0.2 s and hundreds of megabytes."""
+        return FileStorage(str(self.folder), supports_mmap=False).open_index(INDEX_NAME)
 
     @contextmanager
     def _changing(self) -> Iterator["_Change"]:

@@ -41,7 +41,7 @@ def editing(client, clinician, film):
         await socket.disconnect()
 
     yield open_socket
-    suggesting.prepare_index(Modality.XRAY)  # Waits for the socket's own call, which uses this test's folder.
+    suggesting.add_signed(Modality.XRAY)  # Waits for the socket's own call, which uses this test's folder.
 
 
 async def answers_until(socket, is_last):
