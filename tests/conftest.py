@@ -5,6 +5,7 @@ import hypothesis
 import pytest
 from django.db import connection
 from rest_framework.test import APIClient
+from servestatic.middleware import ServeStaticMiddleware
 
 from clinic_app.accounts.models import User
 from clinic_app.jobs import queue, running
@@ -42,6 +43,22 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("The public data sets are not here; set COHORTSCRIBE_PUBLIC_DATA to their folder.")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _static_files_are_listed_once():
+    """Each test client loads the middleware afresh, and the listing costs more than most tests."""
+    list_files, files = ServeStaticMiddleware.add_files_from_finders, {}
+
+    def reuse(middleware):
+        if not files:
+            list_files(middleware)
+            files.update(middleware.files)
+        middleware.files = files
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ServeStaticMiddleware, "add_files_from_finders", reuse)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -28,4 +28,3 @@ with patch.dict(os.environ, _services):
     from clinic_app.settings import *  # noqa: F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-SERVESTATIC_AUTOREFRESH = True  # Otherwise each test client lists every static file.

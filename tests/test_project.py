@@ -28,7 +28,7 @@ import sys, django
 django.setup()
 import clinic_app.urls
 from django.conf import settings
-print(settings.DEBUG, {"torch", "transformers", "scipy", "plotly"} & set(sys.modules))
+print(settings.DEBUG, {"torch", "transformers", "scipy", "plotly", "typst"} & set(sys.modules))
 """
     environment = os.environ | {"COHORTSCRIBE_DATA": str(tmp_path), "DJANGO_SETTINGS_MODULE": "clinic_app.settings"}
     environment.pop("COHORTSCRIBE_DEBUG", None)

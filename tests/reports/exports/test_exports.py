@@ -1,8 +1,6 @@
 """Each format is read back by a library that had no part in writing it."""
 
 import re
-import subprocess
-import sys
 from base64 import b64decode
 from datetime import date
 from xml.etree import ElementTree
@@ -313,11 +311,6 @@ def test_a_draft_or_an_unknown_format_is_refused(client, api, film, write, clini
     client.force_login(clinician)
     assert "sign it first" in client.get(f"/studies/{film.pk}/export/pdf/", follow=True).text
     assert not AuditEvent.objects.filter(action="exported").exists()
-
-
-def test_the_typesetter_is_not_loaded_until_a_pdf_is_asked_for():
-    program = "import sys, django; django.setup(); import clinic_app.urls; print('typst' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
 
 
 def test_an_sr_is_refused_if_an_image_that_it_would_cite_is_lost(api, clinician, film, write):
