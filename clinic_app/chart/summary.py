@@ -31,11 +31,11 @@ class Entry:
 
     @property
     def dated(self) -> Days | None:
-        return _dated(self.leading)
+        return days_of(self.leading)
 
     @property
     def measured(self) -> Days | None:
-        return _dated(self.latest)
+        return days_of(self.latest)
 
     @property
     def flag(self) -> str:
@@ -117,6 +117,10 @@ def is_a_test(fact: Fact) -> bool:
     return bool(flag_of(fact) or resolve(fact.concept).terms)
 
 
+def days_of(fact: Fact) -> Days | None:
+    return fact.start or (Days.on(fact.recorded) if fact.recorded else None)
+
+
 def flag_of(fact: Fact) -> str:
     """How a value stands against the laboratory's own range."""
     value = fact.quantity
@@ -144,8 +148,16 @@ def _section(facts: Sequence[Fact], *, can_end: bool = True) -> Section:
 
 def _values(facts: Sequence[Fact]) -> list[Entry]:
     """A note that quotes the day's result adds nothing to it. Tests come before questionnaires."""
-    coded = {(_day(fact), fact.quantity.low) for fact in facts if fact.quantity and not fact.quote}
-    distinct = [f for f in facts if not (f.quote and f.quantity and (_day(f), f.quantity.low) in coded)]
+    coded = defaultdict(list)
+    for fact in facts:
+        if fact.quantity and not fact.quote:
+            coded[_day(fact), fact.quantity.low].append(fact)
+
+    def is_repeat(quoted: Fact) -> bool:
+        alike = coded.get((_day(quoted), quoted.quantity.low), []) if quoted.quantity else []
+        return any(set(resolve(quoted.concept).terms).intersection(resolve(fact.concept).terms) for fact in alike)
+
+    distinct = [fact for fact in facts if not (fact.quote and is_repeat(fact))]
     return sorted(_entries(distinct), key=lambda entry: (is_a_test(entry.latest), _day(entry.latest)), reverse=True)
 
 
@@ -166,10 +178,6 @@ def _notes(sentences: Sequence[Fact]) -> list[Note]:
 
 def _is_past(entry: Entry) -> bool:
     return entry.leading.status == Status.ENDED or entry.leading.inpatient
-
-
-def _dated(fact: Fact) -> Days | None:
-    return fact.start or (Days.on(fact.recorded) if fact.recorded else None)
 
 
 def _day(fact: Fact) -> date:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from clinic_app.chart.summary import flag_of, is_a_test
+from clinic_app.chart.summary import days_of, flag_of, is_a_test
 from ml.records import Days, Fact, Kind, Status, Subject
 
 BEGINNINGS = {
@@ -54,10 +54,10 @@ Dated = tuple[Days, str, Event]
 def timeline(facts: Iterable[Fact], today: date, others: Iterable[Dated] = ()) -> list[Day]:
     """What a note says is left in the note, and what is denied or a relative's is left out."""
     days: dict[Days, dict[str, dict[Event, None]]] = defaultdict(lambda: defaultdict(dict))
-    noted: set[str] = set()
+    noted: set[tuple[date, str]] = set()
     for fact in sorted(facts, key=lambda fact: fact.concept.kind == Kind.MEASUREMENT and not is_a_test(fact)):
-        if fact.concept.kind == Kind.NOTE and fact.recorded and fact.source not in noted:
-            noted.add(fact.source)
+        if fact.concept.kind == Kind.NOTE and fact.recorded and (fact.recorded, fact.source) not in noted:
+            noted.add((fact.recorded, fact.source))
             days[Days.on(fact.recorded)]["Note"][Event(fact.quote)] = None
         elif not fact.quote and fact.subject == Subject.PATIENT and fact.status != Status.ABSENT:
             for when, label, event in _events(fact, today):
@@ -81,7 +81,7 @@ def _events(fact: Fact, today: date) -> Iterator[Dated]:
         flag_of(fact) or "Unconfirmed" * (not fact.certain),
     )
     is_one_off = kind == Kind.MEDICATION and (fact.inpatient or fact.start == fact.end)
-    if fact.status == Status.PLANNED and (when := fact.start or (fact.recorded and Days.on(fact.recorded))):
+    if fact.status == Status.PLANNED and (when := days_of(fact)):
         yield when, "Planned", event
     elif fact.start:
         yield fact.start, "Given" if is_one_off else BEGINNINGS[kind], event

@@ -4,9 +4,11 @@ import pytest
 
 from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.chart import summary as chart
+from clinic_app.chart.timeline import timeline
 from clinic_app.patients.formats.outcomes import filed
 from clinic_app.patients.importing import store
 from clinic_app.patients.models import Patient
+from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Person, Quantity, Status, Subject
 
 NORA = Person("p1", "Nora Quist", identifiers=(("", "p1"),))
@@ -67,6 +69,20 @@ def test_the_latest_of_one_days_values_is_the_last_measured():
         for value, instant in [(4.1, 2000), (6.8, 1000)]
     ).values
     assert potassium.latest.quantity.low == 4.1
+
+
+def test_a_notes_value_is_left_out_only_if_it_repeats_the_same_tests_result():
+    note = read_note("BMI 31. Potassium 4.2 mmol/L.", patient="p1", written=date(2025, 1, 1))
+    results = {"Alanine aminotransferase": Quantity(31, 31, "U/L"), "Potassium": Quantity(4.2, 4.2, "mmol/L")}
+    values = summarise([*note.facts, *(fact(Kind.MEASUREMENT, name, quantity=q) for name, q in results.items())]).values
+    assert [each.quote for entry in values for each in entry.facts if each.quote] == ["BMI 31."]
+
+
+def test_notes_of_different_days_are_all_on_the_timeline_though_they_share_a_source():
+    days = [date(2025, 3, 1), date(2024, 3, 1)]
+    notes = [read_note("Seen today. Well.", patient="p1", written=day, source="note.txt") for day in days]
+    shown = timeline([each for note in notes for each in note.facts], date(2026, 6, 1))
+    assert [(day.when.earliest, len(day.events["Note"])) for day in shown] == [(day, 1) for day in days]
 
 
 def test_what_notes_mention_is_set_apart_only_where_there_is_a_coded_list():
