@@ -75,4 +75,5 @@ def report_from(parts: Iterable[tuple[Field, str]], where: str) -> PastReport | 
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+    """Through capitals, since a heading is found whatever its case, and that takes "ı" for "i" and "ſ" for "s"."""
+    return re.sub(r"[\W_]", "", name.upper().lower())

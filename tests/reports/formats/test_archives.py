@@ -58,6 +58,12 @@ def test_anchors_author_modality_and_names_are_read(read):
     assert report.modality == Modality.XRAY
 
 
+@pytest.mark.parametrize("heading", ["FİNDİNGS", "Fındıngs", "Findingſ"])
+def test_a_heading_is_known_however_a_locale_changed_its_case(read, heading):
+    [report] = read("report.txt", f"{heading}: {FINDINGS}\nIMPRESSION: {IMPRESSION}")
+    assert report.findings == FINDINGS
+
+
 def test_open_i_headings_become_anchors(read):
     assert read("a.xml", XML)[0].anchors == ("Cardiomegaly", "Bone Fractures")
 
