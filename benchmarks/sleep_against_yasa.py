@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ml.eeg.evaluation import EXCERPTS, WAKE, detect_sleep, dreams, spindle_figures, unpacked
+from ml.datasets import unpacked_eegs
+from ml.eeg.evaluation import EXCERPTS, WAKE, detect_sleep, dreams, spindle_figures
 from ml.eeg.sleep import State
 from ml.figures import Table
 
@@ -31,7 +32,7 @@ print(json.dumps(results))
 
 
 def main(data: str, python: str) -> None:
-    with unpacked(Path(data), "dreams") as folder:
+    with unpacked_eegs(Path(data), "dreams") as folder:
         excerpts = dreams(Path(data), folder)
         run = subprocess.run(
             [python, "-c", YASA, *(e.path for e in excerpts.values())], check=True, stdout=subprocess.PIPE

@@ -14,13 +14,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ml.auroc import auroc
+from ml.auroc import auroc, is_clearly_useful
 from ml.linear import Refit, fit_logistic, fit_ridge
 from ml.studies import ANCHORS, LabelledStudy, Modality
 
 VALIDATE_ONE_PATIENT_IN = 4
 MIN_CASES_TO_FIT, MIN_CASES_TO_VALIDATE = 30, 10  # And as many without the finding.
-MIN_AUROC = 0.70
 MIN_OLD_AUROC = 0.6  # Below this the old logit would only add noise.
 MAX_STUDIES = 8000  # The ridge regression needs memory as the square of this.
 
@@ -75,12 +74,10 @@ def judge(
         old, truth = logits[checked, column], labels[checked]
         new = refit.logit(old, features[checked])
         old_auroc, new_auroc = auroc(truth, old), auroc(truth, new)
-        error = (new_auroc * (1 - new_auroc) / _fewest(truth)) ** 0.5
         old_loss, new_loss = (functional.binary_cross_entropy_with_logits(scores, truth) for scores in (old, new))
         better = anchor not in assessed or (new_auroc > old_auroc and new_loss < old_loss)
-        verdicts.append(
-            Verdict(anchor, old_auroc, new_auroc, refit if better and new_auroc - error >= MIN_AUROC else None)
-        )
+        is_taken = better and is_clearly_useful(new_auroc, _fewest(truth))
+        verdicts.append(Verdict(anchor, old_auroc, new_auroc, refit if is_taken else None))
     return verdicts
 
 

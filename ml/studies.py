@@ -1,7 +1,7 @@
 """What an encoder makes of a study, and the anchor words of each modality."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,9 @@ class Analysis:
     view: int = 0  # Which of the study's files was analysed.
     spectrogram: str = ""  # A PNG in base64; `ml.eeg.spectrogram` gives its layout.
 
+    def unassessed(self, why: str) -> "Analysis":
+        return replace(self, remark=f"{why} Nothing was assessed. {self.remark}".strip())
+
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"events": [vars(event) for event in self.events]}
 
@@ -86,8 +89,8 @@ class Analysis:
         fields["modality"] = Modality(stored["modality"])
         order = {anchor: place for place, anchor in enumerate(ANCHORS[fields["modality"]])}  # A database may sort keys.
         fields["anchors"] = dict(sorted(stored["anchors"].items(), key=lambda pair: order.get(pair[0], len(order))))
-        fields["events"] = tuple(Event(**e | {"channels": tuple(e["channels"])}) for e in stored.get("events", ()))
-        fields["heat"] = {anchor: tuple(grid) for anchor, grid in stored.get("heat", {}).items()}
+        fields["events"] = tuple(Event(**e | {"channels": tuple(e["channels"])}) for e in stored["events"])
+        fields["heat"] = {anchor: tuple(grid) for anchor, grid in stored["heat"].items()}
         return cls(**fields)
 
 

@@ -45,11 +45,11 @@ def analyse(recording: Recording, *, with_site: bool = True) -> Analysis:
         remark=recording.remark,
     )
     if not (signals := nearest_average(recording).signals):
-        return _unassessed(bare, "No calibrated signal is labelled with a 10-20 electrode.")
+        return bare.unassessed("No calibrated signal is labelled with a 10-20 electrode.")
     if min(signal.rate_hz for signal in signals) < MIN_RATE_HZ:
-        return _unassessed(bare, f"The EEG is sampled below {MIN_RATE_HZ} Hz.")
+        return bare.unassessed(f"The EEG is sampled below {MIN_RATE_HZ} Hz.")
     if not (measured := measure(recording)):
-        return _unassessed(bare, f"The EEG is flat, or shorter than {MIN_SECONDS} s.")
+        return bare.unassessed(f"The EEG is flat, or shorter than {MIN_SECONDS} s.")
 
     born, taken = recording.header.born, recording.header.taken
     findings = Findings(measured, (taken.date() - born).days / 365.25 if born and taken else None)
@@ -73,7 +73,3 @@ def analyse(recording: Recording, *, with_site: bool = True) -> Analysis:
         spectrogram=measured.spectrogram,
         remark=" ".join(filter(None, [recording.remark, *findings.remarks])),
     )
-
-
-def _unassessed(bare: Analysis, why: str) -> Analysis:
-    return replace(bare, remark=f"{why} Nothing was assessed. {bare.remark}".strip())

@@ -1,10 +1,8 @@
 """Checks the EEG anchors against the public recordings."""
 
 import csv
-import tarfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +12,7 @@ from edfio import Edf, EdfSignal
 from numpy.typing import NDArray
 
 from ml.auroc import auroc
+from ml.datasets import unpacked_eegs
 from ml.eeg import slowing
 from ml.eeg.analysis import CANDIDATES_ONLY, analyse_recording
 from ml.eeg.edf import read_edf
@@ -51,7 +50,7 @@ class Excerpt:
 
 
 def anchors(setup: Setup) -> Iterator[Table]:
-    with unpacked(setup.data, "eegmat", "fsu-alzheimer", "chbmit", "michigan-seizure", "dreams") as folder:
+    with unpacked_eegs(setup.data, "eegmat", "fsu-alzheimer", "chbmit", "michigan-seizure", "dreams") as folder:
         excerpts = dreams(setup.data, folder)
         paths = {name: sorted(folder.glob(files))[: setup.limit] for name, files in GROUPS.items()}
         rows = [_anchors_row(name, [analyse_recording(path) for path in group]) for name, group in paths.items()]
@@ -60,15 +59,6 @@ def anchors(setup: Setup) -> Iterator[Table]:
         header = ["DREAMS excerpts", "Spindle precision", "Recall", "F1", "Sleep or wake right", "Drowsiness F1"]
         yield Table("Sleep", header, [[name, *_sleep_row([excerpts[n] for n in e])] for name, e in EXCERPTS.items()])
     yield _simulation_table(setup.limit or SIMULATIONS)
-
-
-@contextmanager
-def unpacked(data: Path, *names: str) -> Iterator[Path]:
-    with TemporaryDirectory() as folder:
-        for name in names:
-            with tarfile.open(data / "eeg" / f"{name}.tar.xz") as packed:
-                packed.extractall(folder, filter="data")
-        yield Path(folder)
 
 
 def dreams(data: Path, folder: Path) -> dict[int, Excerpt]:

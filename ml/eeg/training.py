@@ -3,9 +3,7 @@
 No open set pairs recordings with findings, and across sets a network would learn the equipment.
 """
 
-import tarfile
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -15,6 +13,7 @@ from torch import Tensor, nn
 from tqdm import trange
 
 from ml.auroc import auroc
+from ml.datasets import unpacked_eegs
 from ml.devices import device
 from ml.eeg.edf import read_edf
 from ml.eeg.epochs import EPOCH_SECONDS, RATE_HZ, epochs
@@ -66,7 +65,7 @@ def train(data: Path, output: Path, steps: int = STEPS, examples: int = EXAMPLES
     """Writes the checkpoint, whose settings hold its AUROCs on held-out people with fresh events."""
     torch.manual_seed(0)
     waves = Waveforms(np.random.default_rng(0), EPOCH_SECONDS, RATE_HZ)
-    people = _healthy_people(data / "eeg" / "eegmat.tar.xz")
+    people = _healthy_people(data)
     held_out = [epoch for person in people[::HOLD_OUT_ONE_PERSON_IN] for epoch in person]
     real = [epoch for number, person in enumerate(people) if number % HOLD_OUT_ONE_PERSON_IN for epoch in person]
     if not real or not held_out:
@@ -99,13 +98,12 @@ def _aurocs(model: nn.Module, mixer: Mixer, batches: int) -> dict[str, float]:
     return {name: round(auroc(labels[:, kind], scores[:, kind]), 3) for kind, name in enumerate(EVENTS)}
 
 
-def _healthy_people(archive: Path) -> list[list[NDArray]]:
+def _healthy_people(data: Path) -> list[list[NDArray]]:
     """Each recording's whole epochs."""
-    with TemporaryDirectory() as folder, tarfile.open(archive) as packed:
-        packed.extractall(folder, filter="data")
+    with unpacked_eegs(data, "eegmat") as folder:
         return [
             [epoch for _, epoch in epochs(recording, nearest_average(recording)) if epoch.shape[1] == SAMPLES]
-            for recording in map(read_edf, sorted(Path(folder).rglob("*.edf")))
+            for recording in map(read_edf, sorted(folder.rglob("*.edf")))
         ]
 
 

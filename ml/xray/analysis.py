@@ -103,4 +103,4 @@ def _assessed(film: Film, outputs: Outputs, row: int, assessed: list[str]) -> An
 
 
 def _unassessed(film: Film, why: str) -> Analysis:
-    return Analysis(Modality.XRAY, dict.fromkeys(NAMES), remark=f"{why} Nothing was assessed. {film.remark}".strip())
+    return Analysis(Modality.XRAY, dict.fromkeys(NAMES), remark=film.remark).unassessed(why)

@@ -1,11 +1,11 @@
 """The labelled films that training reads. Open-i's `test` split is never among them."""
 
 import csv
-import json
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from ml.datasets import open_i_rows
 from ml.errors import BadInput
 
 NIH_ANCHORS = {
@@ -52,19 +52,17 @@ def read_examples(folder: Path) -> list[Example]:
 
 
 def _open_i(folder: Path) -> list[Example]:
-    with (folder / "reports.jsonl").open(encoding="utf-8") as lines:
-        return [
-            Example(
-                folder / image,
-                Role(report["split"]),
-                frozenset(report["anchors"]),
-                frozenset(code for heading in report["mesh"] for code in heading.split("/")),
-            )
-            for report in map(json.loads, lines)
-            if report["split"] in (Role.TRAIN, Role.VALIDATION)
-            for image in report["images"]
-            if "frontal" in image
-        ]
+    return [
+        Example(
+            folder / image,
+            Role(report["split"]),
+            frozenset(report["anchors"]),
+            frozenset(code for heading in report["mesh"] for code in heading.split("/")),
+        )
+        for report in open_i_rows(folder, Role.TRAIN, Role.VALIDATION)
+        for image in report["images"]
+        if "frontal" in image
+    ]
 
 
 def _nih(folder: Path, *, alone: bool) -> list[Example]:

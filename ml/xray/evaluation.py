@@ -1,7 +1,6 @@
 """Checks the X-ray anchors against Open-i's codes, and the heat overlay against NIH's boxes."""
 
 import csv
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ml.auroc import auroc
+from ml.datasets import open_i_rows
 from ml.figures import Cell, Setup, Table
 from ml.studies import Analysis
 from ml.xray.analysis import NORMAL, analyse_films, trained_network
@@ -25,8 +25,7 @@ BOX_SIDE_PIXELS, BOXES_OF_A_FINDING, HEAT_SIDE = 1024, 50, 64
 def films(setup: Setup) -> Iterator[Table]:
     """A refused film ranks lowest."""
     folder, split = setup.data / "xray" / "open-i", setup.split or "test"
-    with (folder / "reports.jsonl").open(encoding="utf-8") as lines:
-        reports = [report for report in map(json.loads, lines) if report["split"] == split][: setup.limit]
+    reports = open_i_rows(folder, split)[: setup.limit]
     laterals = [folder / image for report in reports for image in report["images"] if "lateral" in image]
     reports = [report for report in reports if report["images"] and "frontal" in report["images"][0]]
     paths = [folder / report["images"][0] for report in reports]

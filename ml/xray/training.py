@@ -9,7 +9,7 @@ from PIL import Image
 from torch import Tensor, nn
 from tqdm import trange
 
-from ml.auroc import auroc
+from ml.auroc import MIN_USEFUL, auroc, is_clearly_useful
 from ml.devices import device
 from ml.linear import fit_logistic, fit_ridge
 from ml.runtime import save_checkpoint
@@ -22,7 +22,7 @@ from ml.xray.network import NAMES, LowerLayers, TrainedLayers, prepared, pretrai
 EPOCHS = 5
 SPOIL_ONE_FILM_IN = 8
 ANCHOR_PENALTY, CHEST_PENALTY = 8.0, 1.0
-MIN_AUROC, MIN_CASES = 0.70, 50
+MIN_CASES = 50
 SHARE_OF_CHESTS_REFUSED = 0.003
 BATCH = 8
 FILMS_FOR_RANGES = 60
@@ -88,12 +88,8 @@ def fit_anchors(trained: TrainedLayers, examples: Sequence[Example], activations
 
 
 def is_useful(figures: dict[str, float]) -> bool:
-    """The AUROC must clear the bar by a standard error, or luck would carry some anchor over it."""
-    cases, left_out = figures["train_cases"], figures["left_out_auroc"]
-    if cases < MIN_CASES:
-        return False
-    error = (left_out * (1 - left_out) / cases) ** 0.5
-    return left_out - error >= MIN_AUROC and figures["validation_auroc"] >= MIN_AUROC
+    cases, left_out = int(figures["train_cases"]), figures["left_out_auroc"]
+    return cases >= MIN_CASES and is_clearly_useful(left_out, cases) and figures["validation_auroc"] >= MIN_USEFUL
 
 
 def fit_chest_check(layer: nn.Linear, views: Sequence[Tensor], not_chests: Tensor) -> dict[str, float]:

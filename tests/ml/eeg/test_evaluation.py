@@ -3,7 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ml.eeg.evaluation import WAKE, Excerpt, detect_sleep, dreams, spindle_figures, unpacked
+from ml.datasets import unpacked_eegs
+from ml.eeg.evaluation import WAKE, Excerpt, detect_sleep, dreams, spindle_figures
 from ml.eeg.sleep import State
 
 
@@ -15,7 +16,7 @@ def test_two_detections_of_one_spindle_earn_one_match():
 
 @pytest.mark.slow
 def test_real_sleep_and_its_spindles_are_found(public_data):
-    with unpacked(public_data, "dreams") as folder:
+    with unpacked_eegs(public_data, "dreams") as folder:
         excerpt = dreams(public_data, folder)[1]
         states, spindles = detect_sleep(excerpt)
     assert np.mean((states == State.AWAKE) == (excerpt.stages == WAKE)) > 0.9
