@@ -138,7 +138,7 @@ def sign(*, study: Study, revision: int, edition: int, despite_warnings: bool = 
 def add_addendum(*, study: Study, text: str, withdrawn: Sequence[str] = (), by: User) -> Addendum:
     """`withdrawn` sentences leave the patient's facts and the suggestions. The addendum's own become facts."""
     report = _standing_report(study, text)
-    standing = {sentence for sentences in report.standing_sentences().values() for sentence in sentences}
+    standing = set(report.all_standing_sentences())
     if not standing.issuperset(withdrawn := list(dict.fromkeys(map(_as_typed, withdrawn)))):
         raise BadInput("A sentence to withdraw is not in the report, or was withdrawn already; quote it exactly.")
     addendum = _append(report, text=text, withdrawn=withdrawn, by=by)
@@ -203,7 +203,7 @@ def add_to_record(*, study: Study, by: User) -> None:
         file_note(
             patient=study.patient,
             source=f"{study.kind} report {study.pk}",
-            text="\n\n".join(sentence for said in report.standing_sentences().values() for sentence in said),
+            text="\n\n".join(report.all_standing_sentences()),
             written=study.performed_on or timezone.localdate(report.signed_at),
             by=by,
         )

@@ -78,6 +78,9 @@ class Report(models.Model):
             standing["addenda"] += split_sentences(addendum.text)
         return standing
 
+    def all_standing_sentences(self) -> list[str]:
+        return [sentence for sentences in self.standing_sentences().values() for sentence in sentences]
+
 
 class Addendum(models.Model):
     """A signed correction to a signed report. Triggers refuse to change or delete it."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, islice, product
 
 from clinic_app.reports.sections import CLINICAL
 from ml.clara.guards.claims import Claim, claims
-from ml.clara.words import Words, words_of
+from ml.clara.words import TRAILING_OFF, Words, words_of
 from ml.datafiles import read_rules
 from ml.language.sentences import sentence_spans
 from ml.studies import Modality
@@ -25,6 +25,7 @@ _CLAUSE_BREAK = re.compile(r"[;,:]|\b(?:and|with|but|while|whereas)\b")
 class Kind(StrEnum):
     EMPTY = "empty"
     BLANK = "blank"
+    UNFINISHED = "unfinished"
     SIDE = "side"
     CONTRADICTION = "contradiction"
     MOVED = "moved"
@@ -75,6 +76,7 @@ def concerns(modality: Modality, sections: Mapping[str, str]) -> list[Concern]:
     described, concluded = _findings_in(modality, findings), _findings_in(modality, impression)
     found = [
         *_unwritten(sections),
+        *_unfinished(sections),
         *_misplaced_names(modality, findings + impression),
         *_swapped_findings(described, concluded),
         *_swapped_statements(modality, findings, impression),
@@ -95,6 +97,21 @@ def _unwritten(sections: Mapping[str, str]) -> Iterator[Concern]:
     if blanks:
         count = "A blank is" if len(blanks) == 1 else f"{len(blanks)} blanks are"
         yield Concern(Kind.BLANK, f"{count} still to be filled or deleted.", tuple(blanks))
+
+
+def _unfinished(sections: Mapping[str, str]) -> Iterator[Concern]:
+    places = [place for name in CLINICAL for place in _trailing_off(name, sections.get(name, ""))]
+    if places:
+        yield Concern(Kind.UNFINISHED, "A sentence trails off in dots.", tuple(places))
+
+
+def _trailing_off(section: str, text: str) -> Iterator[Place]:
+    """Each is looked for after the last one's dots, which need not have ended a sentence."""
+    after = 0
+    for dots in islice(TRAILING_OFF.finditer(text), MAX_SENTENCES):
+        start = after + max((start for start, _ in sentence_spans(text[after : dots.start()])), default=0)
+        yield Place(section, start, dots.end(), text[start : dots.end()])
+        after = dots.end()
 
 
 def _misplaced_names(modality: Modality, sentences: Sequence[Place]) -> Iterator[Concern]:

@@ -35,7 +35,7 @@ def critical_after(addendum: Addendum) -> list[critical.Critical]:
     Whoever was told of a left pneumothorax must hear that it is on the right.
     """
     report, modality = addendum.report, addendum.report.study.modality
-    standing = [sentence for said in report.standing_sentences().values() for sentence in said]
+    standing = report.all_standing_sentences()
     raised = list(report.critical_results.all())
     known = {each.finding for each in raised if each.sentence in standing}
     lapsed = {each.finding for each in raised if each.sentence in addendum.withdrawn}

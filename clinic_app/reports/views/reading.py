@@ -1,7 +1,5 @@
 """The page on which a study is read and its report written."""
 
-from itertools import chain
-
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -25,6 +23,7 @@ from clinic_app.reports.worklist import (
     others_of,
     priors_among,
 )
+from ml.clara.words import TRAILING_OFF
 
 LIMITS = {
     "section": models.MAX_SECTION_CHARACTERS,
@@ -78,7 +77,8 @@ def _panel(request: SignedInRequest, study: Study) -> dict[str, object]:
 
 
 def _editor(study: Study) -> dict[str, object]:
-    start = {"report": ReportSerializer(study.report).data, "blank": BLANK.pattern, "personal": PERSONAL}
+    start = {"report": ReportSerializer(study.report).data, "personal": PERSONAL}
+    start |= {"blank": BLANK.pattern, "trailing_off": TRAILING_OFF.pattern}
     return {"start": start, "headings": HEADINGS[study.modality], "limits": LIMITS}
 
 
@@ -88,7 +88,7 @@ def _finished(study: Study) -> dict[str, object]:
     return {
         "marked": marked_sections(report),
         "addenda": marked_addenda(report),
-        "standing": list(dict.fromkeys(chain.from_iterable(report.standing_sentences().values()))),
+        "standing": list(dict.fromkeys(report.all_standing_sentences())),
         "is_telling_owed": report.critical_results.filter(recorded_at=None).exists(),
         "telling": telling,
         "limits": LIMITS,

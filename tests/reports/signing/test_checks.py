@@ -18,6 +18,7 @@ def kinds(modality, findings, impression, **others):
     [
         (XRAY, "Clear lungs.", " ", "empty"),
         (XRAY, "A [size] nodule.", "Nodule.", "blank"),
+        (XRAY, "Clear lungs. No focal...", "Normal.", "unfinished"),
         (XRAY, "A ___ mm nodule.", "Nodule.", "blank"),
         (XRAY, "Pleural fluid lies on the left.", "Right effusion.", "side"),
         (XRAY, "Left effusion. Right pneumothorax.", "Right effusion and left pneumothorax.", "side"),
@@ -65,7 +66,31 @@ def test_a_blank_in_any_section_blocks_and_a_warning_does_not():
     ]
 
 
-PIECES = ["left", "right", "effusion", "no", "T4", "lingula", "normal EEG", "[", "]", ".", ",", "\n", "😀", "İ", "and"]
+def test_each_sentence_that_trails_off_is_pointed_to():
+    [concern] = concerns(XRAY, {"findings": "Clear lungs. The heart... no focal… A [size...] is", "impression": "Ok."})[
+        1:
+    ]
+    assert ([place.text for place in concern.places], concern.blocks) == (["The heart...", "no focal…"], False)
+
+
+PIECES = [
+    "left",
+    "right",
+    "effusion",
+    "no",
+    "T4",
+    "lingula",
+    "normal EEG",
+    "[",
+    "]",
+    ".",
+    ",",
+    "…",
+    "\n",
+    "😀",
+    "İ",
+    "and",
+]
 TEXT = st.lists(st.sampled_from(PIECES), max_size=25).map(" ".join)
 
 
