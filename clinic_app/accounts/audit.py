@@ -1,4 +1,4 @@
-"""Writes the trail of who read or changed what. docs/audit.md says what must be recorded."""
+"""Writes the trail of who read or changed what. docs/reference/recovery.md says what must be recorded."""
 
 from collections.abc import Iterable
 from datetime import timedelta

@@ -3,16 +3,14 @@
 from functools import cached_property
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError, call_command
+from django.core.management import call_command
 
 from clinic_app.accounts.models import User
-from ml.errors import BadInput
+from clinic_app.commands import PlainCommand
 
 
-class ClinicCommand(BaseCommand):
+class ClinicCommand(PlainCommand):
     """Brings the database up to date first, and acts in the operator's name."""
-
-    requires_system_checks = []
 
     @cached_property
     def operator(self) -> User:
@@ -20,7 +18,4 @@ class ClinicCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         call_command("migrate", verbosity=0)
-        try:
-            return super().execute(*args, **options)
-        except BadInput as error:
-            raise CommandError(error) from error
+        return super().execute(*args, **options)

@@ -10,6 +10,7 @@ from django.contrib.auth.forms import UsernameField
 from clinic_app.accounts import lockout, totp
 from clinic_app.accounts.actions import MAX_TOKEN_DAYS, USUAL_TOKEN_DAYS
 from clinic_app.accounts.models import User
+from clinic_app.accounts.roles import Role
 
 PROVIDER_FIELDS = ["provider_email", "provider_subject"]
 MAX_PASSWORD_CHARACTERS = 1000
@@ -116,6 +117,7 @@ class UserForm(forms.Form):
         names = [*([] if user else ["username"]), "name", "role", *(PROVIDER_FIELDS if settings.OIDC_ISSUER else [])]
         super().__init__(data, initial=forms.model_to_dict(user, names) if user else None)
         self.fields = forms.fields_for_model(User, names)
+        self.fields["role"] = forms.ChoiceField(choices=[("", "Choose…"), *Role.choices])
 
 
 def check_password(user: User, password: str) -> None:

@@ -64,11 +64,11 @@ def recovery_codes_left(user: User) -> int:
 
 def check_code(user: User, code: str) -> str:
     """Returns which kind of code it was, or raises `ValidationError`."""
-    app, recovery = (user.authenticator_set.filter(type=kind) for kind in ("totp", "recovery_codes"))
     is_recovery = len(code) == settings.MFA_RECOVERY_CODE_DIGITS
+    wanted = Authenticator.Type.RECOVERY_CODES if is_recovery else Authenticator.Type.TOTP
 
     def is_right() -> bool:
-        if not (authenticator := (recovery if is_recovery else app).first()):
+        if not (authenticator := user.authenticator_set.filter(type=wanted).first()):
             return False
         if code in authenticator.data.get("spent", []) or not authenticator.wrap().validate_code(code):
             return False

@@ -12,6 +12,7 @@ from clinic_app import data_folder
 
 SHORT_MESSAGE = "The server's disk is full."
 MESSAGE = f"{SHORT_MESSAGE} What was saved before is safe. Ask an administrator to make room, then try again."
+FOR_COMMANDS = "The disk is full. What was saved before is safe. Make room, then run the command again."
 STATUS, CLOSE_CODE = 507, 4507
 NEXT_TO_NOTHING_BYTES = 2**18
 
@@ -57,7 +58,7 @@ def exit_if_full() -> Iterator[None]:
         yield
     except Exception as error:
         if is_cause_of(error):
-            sys.exit("The disk is full. What was saved before is safe. Make room, then run the command again.")
+            sys.exit(FOR_COMMANDS)
         raise
 
 

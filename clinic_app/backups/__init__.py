@@ -1,1 +1,1 @@
-"""Backing up a running clinic, and restoring one. docs/backup.md describes the format."""
+"""Backing up a running clinic, and restoring one. docs/reference/recovery.md describes the format."""

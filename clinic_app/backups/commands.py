@@ -3,23 +3,20 @@
 import sqlite3
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 from django.db import DatabaseError
 from django.template.defaultfilters import filesizeformat
 
 from clinic_app.backups.manifest import Backup
-from ml.errors import BadInput
+from clinic_app.commands import PlainCommand
 
 
-class BackupCommand(BaseCommand):
-    requires_system_checks = []
+class BackupCommand(PlainCommand):
     if_it_fails: str
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
             return super().execute(*args, **options)
-        except BadInput as error:
-            raise CommandError(error) from error
         except (OSError, DatabaseError, sqlite3.Error) as error:
             # The lines after the first can quote a row.
             cause = str(error).partition("\n")[0].rstrip(".")

@@ -17,10 +17,11 @@ from clinic_app.jobs.forms import with_files_chosen
 from clinic_app.jobs.models import Job
 from clinic_app.jobs.upload_api import Uploads
 from clinic_app.jobs.views import receipt_file
+from clinic_app.rest.fields import BoundedList
 
 
 class UploadSerializer(serializers.Serializer):
-    files = serializers.ListField(
+    files = BoundedList(
         child=serializers.FileField(allow_empty_file=True),
         max_length=settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         required=False,

@@ -20,6 +20,7 @@ class State(models.TextChoices):
 
 
 ENDED = (State.DONE, State.FAILED)
+UNDER_WAY = (State.QUEUED, State.RUNNING)
 CLOCK_DIFFERENCE = timedelta(seconds=2)  # Between machines.
 
 
@@ -28,7 +29,7 @@ class JobQuerySet(models.QuerySet["Job"]):
         return self if user.can(Ability.ADMINISTER) else self.filter(by=user)
 
     def unfinished(self) -> "JobQuerySet":
-        return self.filter(state__in=[State.QUEUED, State.RUNNING])
+        return self.filter(state__in=UNDER_WAY)
 
     def postponed(self) -> "JobQuerySet":
         return self.filter(state=State.QUEUED, heartbeat_at__gt=timezone.now() + CLOCK_DIFFERENCE).exclude(error="")
@@ -71,7 +72,7 @@ class Job(models.Model):
 
     @property
     def is_under_way(self) -> bool:
-        return self.state in (State.QUEUED, State.RUNNING)
+        return self.state in UNDER_WAY
 
     @property
     def scratch_folder(self) -> Path:

@@ -107,7 +107,7 @@ def _outcome_of(error: Exception, job: Job, can_wait: bool) -> dict[str, object]
     if full_disk.is_cause_of(error):
         logger.error(full_disk.SHORT_MESSAGE)
         if not can_wait:
-            return _failure("The disk is full. What was saved before is safe. Make room, then run it again.")
+            return _failure(full_disk.FOR_COMMANDS)
         is_checked_first = isinstance(error, full_disk.DiskFull)
         return _postponement(job, NO_ROOM, backs_off=not is_checked_first) | {"attempts": job.attempts - 1}
     if isinstance(error, BadInput):

@@ -1,6 +1,5 @@
 from typing import IO, Any
 
-import orjson
 from django.db.models import QuerySet
 from django.urls import reverse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -13,6 +12,8 @@ from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
 from clinic_app.jobs import uploads
 from clinic_app.jobs.models import Upload
+from clinic_app.rest.fields import BoundedList
+from clinic_app.rest.limits import json_sent
 from clinic_app.rest.parsers import ID, valid_data
 from ml.errors import BadInput
 
@@ -35,10 +36,7 @@ class FileListParser(ChunkParser):
     media_type = "application/json"
 
     def parse(self, stream: IO[bytes], media_type: str | None = None, parser_context: Any = None) -> Any:
-        try:
-            return orjson.loads(super().parse(stream))
-        except orjson.JSONDecodeError as error:
-            raise BadInput(f"The request is not valid JSON at line {error.lineno}, column {error.colno}.") from error
+        return json_sent(super().parse(stream))
 
 
 class DeclaredFileSerializer(serializers.Serializer):
@@ -56,15 +54,8 @@ class DeclaredFileSerializer(serializers.Serializer):
         return "/".join(parts)
 
 
-class FileList(serializers.ListField):
-    def run_child_validation(self, data: list) -> list:
-        """The REST framework would check the list's length only after all its items, which takes seconds."""
-        self.run_validators(data)
-        return super().run_child_validation(data)
-
-
 class NewUploadSerializer(serializers.Serializer):
-    files = FileList(child=DeclaredFileSerializer(), allow_empty=False, max_length=uploads.MAX_FILES)
+    files = BoundedList(child=DeclaredFileSerializer(), allow_empty=False, max_length=uploads.MAX_FILES)
     resume = serializers.BooleanField(
         default=False, help_text="Take up your unfinished upload with the same names and sizes, if any. Check `crc32`."
     )

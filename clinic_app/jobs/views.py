@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.downloads import attachment
 from clinic_app.files.spreadsheets import CSV_TYPE, as_csv
 from clinic_app.jobs import actions
 from clinic_app.jobs.models import Job
@@ -47,5 +48,4 @@ def cancel(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def receipt_file(job: Job, *, by: User) -> HttpResponse:
-    headers = {"Content-Disposition": f'attachment; filename="receipt-{job.pk}.csv"'}
-    return HttpResponse(as_csv(actions.receipt_rows(job, by=by)), CSV_TYPE, headers=headers)
+    return attachment(f"receipt-{job.pk}.csv", as_csv(actions.receipt_rows(job, by=by)), CSV_TYPE)

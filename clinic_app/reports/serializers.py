@@ -23,6 +23,7 @@ from clinic_app.reports.models import (
 )
 from clinic_app.reports.signing import critical
 from clinic_app.reports.signing.checks import Kind
+from clinic_app.rest.fields import BoundedList
 from ml.clara.reports import Section
 
 
@@ -30,13 +31,13 @@ def _section(**options: Any) -> serializers.CharField:
     return serializers.CharField(max_length=MAX_SECTION_CHARACTERS, allow_blank=True, trim_whitespace=False, **options)
 
 
-def _anchors(**options: Any) -> serializers.ListField:
+def _anchors(**options: Any) -> BoundedList:
     anchor = serializers.CharField(max_length=MAX_ANCHOR_CHARACTERS)
-    return serializers.ListField(child=anchor, max_length=MAX_ANCHORS, help_text="Anchors, or any words.", **options)
+    return BoundedList(child=anchor, max_length=MAX_ANCHORS, help_text="Anchors, or any words.", **options)
 
 
 class AddendumSerializer(serializers.ModelSerializer):
-    withdrawn = serializers.ListField(
+    withdrawn = BoundedList(
         child=serializers.CharField(max_length=MAX_SECTION_CHARACTERS),
         max_length=1000,
         default=list,
@@ -75,7 +76,7 @@ class TellingSerializer(serializers.Serializer):
 
 class CriticalEntrySerializer(serializers.Serializer):
     name = serializers.CharField(max_length=critical.MAX_WORDING_CHARACTERS)
-    wordings = serializers.ListField(
+    wordings = BoundedList(
         child=serializers.CharField(max_length=critical.MAX_WORDING_CHARACTERS),
         max_length=critical.MAX_WORDINGS,
         default=list,
@@ -85,7 +86,7 @@ class CriticalEntrySerializer(serializers.Serializer):
 
 
 class CriticalListSerializer(serializers.Serializer):
-    entries = serializers.ListField(child=CriticalEntrySerializer(), max_length=critical.MAX_ENTRIES)
+    entries = BoundedList(child=CriticalEntrySerializer(), max_length=critical.MAX_ENTRIES)
 
 
 class ReportSerializer(serializers.ModelSerializer):

@@ -19,20 +19,23 @@ from ml.errors import BadInput
 NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
 
 
-class BoundedJsonParser(JSONParser):
+def json_sent(body: bytes) -> Any:
     """Whatever it gives can be stored and sent back: no NUL, half a character, NaN or bottomless nesting."""
+    try:
+        if NUL.search(text := body.decode("utf-8-sig")):
+            raise ParseError("The request holds a NUL character; take it out.")
+        return json_in(text)
+    except UnicodeDecodeError:
+        raise ParseError("The request is not UTF-8, as JSON must be.") from None
+    except orjson.JSONDecodeError as error:
+        raise ParseError(f"The request is not valid JSON at line {error.lineno}, column {error.colno}.") from None
+    except BadInput as error:
+        raise ParseError(str(error)) from None
 
+
+class BoundedJsonParser(JSONParser):
     def parse(self, stream: IO[bytes], media_type: str | None = None, parser_context: Any = None) -> Any:
-        try:
-            if NUL.search(text := stream.read().decode("utf-8-sig")):
-                raise ParseError("The request holds a NUL character; take it out.")
-            return json_in(text)
-        except UnicodeDecodeError:
-            raise ParseError("The request is not UTF-8, as JSON must be.") from None
-        except orjson.JSONDecodeError as error:
-            raise ParseError(f"The request is not valid JSON at line {error.lineno}, column {error.colno}.") from None
-        except BadInput as error:
-            raise ParseError(str(error)) from None
+        return json_sent(stream.read())
 
 
 class RefuseInJson(MiddlewareMixin):

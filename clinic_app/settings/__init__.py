@@ -1,4 +1,4 @@
-"""Django settings, a module for each subject. docs/deployment.md lists the environment variables."""
+"""Django settings, a module for each subject. docs/reference/settings.md lists the environment variables."""
 
 from clinic_app.settings.base import *  # noqa: F403
 from clinic_app.settings.files import *  # noqa: F403

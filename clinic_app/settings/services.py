@@ -1,4 +1,4 @@
-"""The database, and what carries messages between processes. See docs/scaling.md."""
+"""The database, and what carries messages between processes. See docs/reference/machines.md."""
 
 import re
 from importlib.util import find_spec

@@ -2,8 +2,12 @@
 
 from importlib import import_module
 
+import pytest
 from django import forms
 from drf_spectacular.generators import SchemaGenerator
+from rest_framework import serializers
+
+from clinic_app.rest.fields import BoundedList
 
 
 def unbounded(schema, components, place):
@@ -42,3 +46,8 @@ def test_every_text_that_a_form_takes_has_a_limit():
     assert {
         name for name, field in fields.items() if isinstance(field, forms.CharField) and not field.max_length
     } == set()
+
+
+def test_a_list_that_is_too_long_is_refused_before_its_items_are_read():
+    with pytest.raises(serializers.ValidationError, match="no more than 2 elements"):
+        BoundedList(child=serializers.IntegerField(), max_length=2).run_validation(["not a number"] * 3)

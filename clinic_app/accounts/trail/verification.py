@@ -51,14 +51,12 @@ def verify(noted: Head | None = None) -> Head:
 
 def _trouble_with(event: _Stored, following: _Stored | None, head: Head, last: str) -> str:
     name = f"Event {event.id}"
+    if following and following.follows(head.digest):
+        return f"{name} was inserted after {last}."
     if event.follows(head.digest):
-        if following and following.follows(head.digest):
-            return f"{name} was inserted after {last}."
         if event.position != head.position + 1:
             return f"{name} was moved from position {head.position + 1} to {event.position}."
         return "" if event.is_findable else f"{name} is intact, but the index of its patients was altered."
-    if following and following.follows(head.digest):
-        return f"{name} was inserted after {last}."
     if (missing := event.position - head.position - 1) > 0:
         return (
             f"{missing:,} {'event was' if missing == 1 else 'events were'} removed between {last} and event {event.id}."

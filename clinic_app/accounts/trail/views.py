@@ -5,6 +5,7 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
 from clinic_app.accounts.trail import chain, search
+from clinic_app.downloads import attachment
 from clinic_app.files.spreadsheets import CSV_TYPE, as_csv
 from clinic_app.paging import ROWS_PER_PAGE
 from ml.errors import BadInput
@@ -24,5 +25,4 @@ def audit_trail(request: SignedInRequest) -> HttpResponse:
 
 
 def exported(form: search.SearchForm, *, by: User) -> HttpResponse:
-    headers = {"Content-Disposition": 'attachment; filename="audit-trail.csv"'}
-    return HttpResponse(as_csv(search.table(form.asked(), by=by)), CSV_TYPE, headers=headers)
+    return attachment("audit-trail.csv", as_csv(search.table(form.asked(), by=by)), CSV_TYPE)

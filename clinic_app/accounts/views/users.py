@@ -26,7 +26,7 @@ def user_list(request: SignedInRequest) -> HttpResponse:
         if form.is_valid():
             password = actions.add_user(**form.cleaned_data, by=request.user)
             added = User.objects.get(username=form.cleaned_data["username"])
-            return _show_password(request, added, password) if password else redirect(added)
+            return _show_password(request, added, password, back=request.path) if password else redirect(added)
     except BadInput as refusal:
         form.add_error(None, str(refusal))
     people = User.objects.people().prefetch_related("authenticator_set").order_by("-is_active", "username")
@@ -58,7 +58,8 @@ def user_page(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def reset_password(request: SignedInRequest, pk: int) -> HttpResponse:
     person = _person(pk)
-    return _show_password(request, person, actions.reset_password(user=person, by=request.user))
+    password = actions.reset_password(user=person, by=request.user)
+    return _show_password(request, person, password, back=person.get_absolute_url())
 
 
 def _button(action: Callable[..., None], done: str, *, grants_access: bool) -> View:
@@ -93,8 +94,6 @@ def _person(pk: int) -> User:
     return get_object_or_404(User.objects.people(), pk=pk)
 
 
-def _show_password(request: SignedInRequest, person: User, password: str) -> HttpResponse:
+def _show_password(request: SignedInRequest, person: User, password: str, *, back: str) -> HttpResponse:
     advice = "They choose their own when they sign in with it." * person.must_change_password
-    return show_once(
-        request, f"Password for {person.username}", [password], back=person.get_absolute_url(), advice=advice
-    )
+    return show_once(request, f"Password for {person.username}", [password], back=back, advice=advice)

@@ -3,17 +3,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
-from ml.errors import BadInput
+from clinic_app.commands import PlainCommand
 from ml.figures import Setup
 
 EVALUATIONS = {"matching": "clinic_app.trials.evaluation", "completion": "clinic_app.reports.evaluation"}
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Measure the models on labelled data, and print the tables that the docs hold."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("job", choices=EVALUATIONS)
@@ -34,5 +33,3 @@ class Command(BaseCommand):
                     self.stdout.flush()
         except FileNotFoundError as error:
             raise CommandError(f"Evaluation needs {error.filename or error}; see docs/models.md.") from error
-        except BadInput as error:
-            raise CommandError(error) from error

@@ -3,15 +3,14 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
+from clinic_app.commands import PlainCommand
 from ml import runtime
-from ml.errors import BadInput
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Download the pretrained models into a folder, for COHORTSCRIBE_PRETRAINED on a machine with no network."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, metavar="FOLDER")
@@ -23,6 +22,6 @@ class Command(BaseCommand):
                 if source.resolve() != target.resolve():
                     # Not with the cache's modes, which could keep the files from the user that serves.
                     shutil.copytree(source, target, copy_function=shutil.copyfile, dirs_exist_ok=True)
-            except (BadInput, OSError) as error:
+            except OSError as error:
                 raise CommandError(error) from error
             self.stdout.write(str(target))

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
 
+from clinic_app.commands import PlainCommand
 from clinic_app.files.sources import Source, unpacked
 from clinic_app.storage import site_models
 from clinic_app.tables import TABLE_SUFFIXES, Table, column_key, tables_in
@@ -18,21 +18,17 @@ ATHENA_SEPARATOR = "\t"
 CPT4_FILE = "CONCEPT_CPT4"  # Codes without names, which Athena's own script merges into CONCEPT.
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Load the site's OMOP vocabulary, in place of any earlier one. It is used from the server's next start."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="Athena's ZIP file, a folder or tables")
 
     def handle(self, *, paths: list[Path], **options: Any) -> None:
-        try:
-            settings.SCRATCH_DIR.mkdir(parents=True, exist_ok=True)
-            with site_models.published(), unpacked(paths, settings.SCRATCH_DIR) as sources:
-                for line in load(sources, settings.DATA_DIR):
-                    self.stdout.write(line)
-        except BadInput as error:
-            raise CommandError(error) from error
+        settings.SCRATCH_DIR.mkdir(parents=True, exist_ok=True)
+        with site_models.published(), unpacked(paths, settings.SCRATCH_DIR) as sources:
+            for line in load(sources, settings.DATA_DIR):
+                self.stdout.write(line)
         self.stdout.write(
             "Restart every server and worker to use it. Screenings are then out of date until they rerun."
         )

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command
+from django.core.management import CommandError, call_command
 
+from clinic_app.commands import PlainCommand
 from clinic_app.storage import cache, site_models
-from ml.errors import BadInput
 from ml.runtime import prefer_checkpoints_in
 
 TRAINERS = {
@@ -20,9 +20,8 @@ TRAINERS = {
 }
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Rebuild a model's checkpoint. This clinic uses it in place of the shipped one from its next start."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("model", choices=TRAINERS)
@@ -59,6 +58,4 @@ class Command(BaseCommand):
                 outcome = trainer.train(data, output, **choices) if data else trainer.train_on_site(output)
         except FileNotFoundError as error:
             raise CommandError(f"Training needs {error.filename or error}; see docs/models.md.") from error
-        except BadInput as error:
-            raise CommandError(error) from error
         self.stderr.write(outcome or f"Wrote the {model} checkpoint to {output}.", style_func=str)

@@ -17,6 +17,7 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.downloads import attachment
 from clinic_app.reports.exports.document import document_of
 from clinic_app.reports.models import Study
 from clinic_app.rest.parsers import ID
@@ -47,8 +48,7 @@ def export(pk: int, name: str, *, by: User) -> HttpResponse:
     document = document_of(study)
     content = import_module(f"{__package__}.{chosen.module}").write(document)
     audit.record(audit.Action.EXPORTED, f"{study.report} as {name}", by=by, patient_ids=[study.patient_id])
-    headers = {"Content-Disposition": f'attachment; filename="report-{study.pk}.{chosen.suffix}"'}
-    return HttpResponse(content, chosen.media_type, headers=headers)
+    return attachment(f"report-{study.pk}.{chosen.suffix}", content, chosen.media_type)
 
 
 @requires(Ability.READ_STUDIES)

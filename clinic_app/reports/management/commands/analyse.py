@@ -3,9 +3,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand
 from tqdm import tqdm
 
+from clinic_app.commands import PlainCommand
 from ml.errors import BadInput
 from ml.studies import Analysis
 from ml.study_analysis import analyse_files
@@ -13,9 +13,8 @@ from ml.study_analysis import analyse_files
 PRINTED = ("suggested", "candidates", "measurements", "words", "events", "remark")
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Print the anchors of each X-ray or EEG file, as JSON Lines in the order given."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="+", metavar="FILE", help="DICOM, PNG, JPEG, EDF or another EEG format")

@@ -5,8 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from django.core.management import BaseCommand, CommandError
-
+from clinic_app.commands import PlainCommand
 from clinic_app.files.sources import Skipped, unpacked
 from clinic_app.reports.formats import read_archive
 from ml.clara.reports import Ask, Drafted, PastReport, Section
@@ -30,9 +29,8 @@ DEFAULTS: dict[str, Any] = {
 }
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Answer each JSON line of standard input (section, anchors, text) with the editor's suggestion or draft."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--modality", type=Modality, choices=list(Modality), required=True)
@@ -42,10 +40,7 @@ class Command(BaseCommand):
         from ml.clara.completion import Session
         from ml.clara.prototypes import temporary_index
 
-        try:
-            reports = self._past_reports(corpus, modality) if corpus else []
-        except BadInput as error:
-            raise CommandError(error) from error
+        reports = self._past_reports(corpus, modality) if corpus else []
         with temporary_index(modality, reports) as index:
             session = Session(modality)
             for line in sys.stdin.buffer:
