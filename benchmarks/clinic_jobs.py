@@ -26,7 +26,8 @@ from clinic_app.patients.models import Fact, Patient
 from clinic_app.reports import actions as reports
 from clinic_app.reports.models import Study
 from clinic_app.trials import actions as trials
-from clinic_app.trials import alignments, editor, flags, long_exports, screening
+from clinic_app.trials import alignments, editor, flags, screening
+from clinic_app.trials.exports import long_lists
 from clinic_app.trials.freshness import Inputs
 from clinic_app.trials.matches import Listing, Lists, Selection
 from clinic_app.trials.models import Case, Entry, Override, Question, Screening, Status, Trial
@@ -120,8 +121,8 @@ def grow_and_screen(size: Size, ids: Ids) -> Iterator[Figure]:
     yield job("Answer a what-if", cost_of(work))
     alignments.alignment_for(results, patient)
     yield job("Work out one patient's attention", cost_of(work), shape.name)
-    long_exports.MOST_ROWS_AT_ONCE = 0
-    export = long_exports.file_or_job(Lists(results, by), Selection(Listing.ALL), "csv")
+    long_lists.MOST_ROWS_AT_ONCE = 0
+    export = long_lists.file_or_job(Lists(results, by), Selection(Listing.ALL), "csv")
     yield job("Export everyone's standings", cost_of(work))
     _add_trials_like(trial, shape.trials - 2, by)
     things = {"trial": trial, "question": question, "comparison": comparison, "export_job": export, "eeg": eeg}

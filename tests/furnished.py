@@ -12,7 +12,7 @@ from clinic_app.patients.models import Patient
 from clinic_app.reports import actions as reports
 from clinic_app.reports.models import Study
 from clinic_app.trials import actions as trials
-from clinic_app.trials import long_exports
+from clinic_app.trials.exports import long_lists
 from clinic_app.trials.matches import Listing, Lists, Selection
 from clinic_app.trials.models import Trial
 from clinic_app.trials.results import results_of
@@ -34,7 +34,7 @@ def furnish(cast, work, folder, monkeypatch):
     accounts.issue_token(name="Tansy token", by=owner)
     ids = add_records(owner, work)
     with monkeypatch.context() as patch:
-        patch.setattr(long_exports, "MOST_ROWS_AT_ONCE", -1)
+        patch.setattr(long_lists, "MOST_ROWS_AT_ONCE", -1)
         ids |= add_trials(cast, Patient.objects.get(pk=ids["patient"]), work)
     ids |= add_studies(cast["clinician"], folder)
     uploads.append(upload := uploads.begin([("note.txt", 5)], by=owner), offset=0, chunk=b"Well.")
@@ -70,7 +70,7 @@ def add_trials(cast, patient, work):
         "own_trial": own,
         "question": trials.ask_investigator(**about, text="Xyris question", to=cast["clinician"]),
         "comparison": trials.ask_what_if(results=results, values={}, dropped=[criterion], by=by),
-        "export_job": long_exports.file_or_job(Lists(results, by), Selection(Listing.ALL), "csv"),
+        "export_job": long_lists.file_or_job(Lists(results, by), Selection(Listing.ALL), "csv"),
     }
     work()
     return {name: thing.pk for name, thing in things.items()} | {"criterion": criterion, "member": by.username}

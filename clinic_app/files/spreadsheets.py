@@ -1,48 +1,44 @@
 """Writes CSV and Excel files in which text stays text: a spreadsheet would run a cell that starts like a formula."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from io import BytesIO, StringIO
+from itertools import chain
 
 CSV_TYPE = "text/csv; charset=utf-8"
 EXCEL_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_SIGNS = frozenset("=+-@\t\r")
 COLUMN_WIDTH = 18
+MOST_CHARACTERS = 32_767  # In a cell, by Excel's own limit.
 
 Cell = str | float | date | None
-Rows = Iterable[Sequence[Cell]]  # The first is the header.
+Rows = Iterable[Sequence[Cell]]  # The first is the header, in which no heading comes twice.
 
 
 def as_csv(rows: Rows) -> bytes:
     """With a byte order mark, without which Excel misreads accents."""
-    csv.writer(text := StringIO()).writerows([_inert(cell) for cell in row] for row in rows)
+    inert = ([f"'{c}" if isinstance(c, str) and c[:1] in FORMULA_SIGNS else c for c in row] for row in rows)
+    csv.writer(text := StringIO()).writerows(inert)
     return text.getvalue().encode("utf-8-sig")
 
 
 def as_excel(sheets: Mapping[str, Rows]) -> bytes:
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-    from openpyxl.styles import Font
+    from rustpy_xlsxwriter import write_worksheets
 
-    def cell_for(value: Cell, *, is_header: bool) -> object:
-        if not isinstance(value, str):
-            return value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
-        cell.data_type = "s"
-        if is_header:
-            cell.font = Font(bold=True)
-        return cell
-
-    workbook = Workbook(write_only=True)
-    for title, rows in sheets.items():
-        sheet = workbook.create_sheet(title)
-        sheet.freeze_panes, sheet.sheet_format.defaultColWidth = "A2", COLUMN_WIDTH
-        for number, row in enumerate(rows):
-            sheet.append([cell_for(value, is_header=not number) for value in row])
-    workbook.save(file := BytesIO())
+    write_worksheets(
+        [(title, _records(iter(rows))) for title, rows in sheets.items()],
+        file := BytesIO(),
+        bold_headers=True,
+        freeze_panes={"general": {"row": 1}},
+        column_width={"general": COLUMN_WIDTH},
+        datetime_format="yyyy-mm-dd",
+    )
     return file.getvalue()
 
 
-def _inert(cell: Cell) -> Cell:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_SIGNS) else cell
+def _records(rows: Iterator[Sequence[Cell]]) -> Iterator[dict[str, Cell]]:
+    """The writer takes its headings from the first record, so an empty sheet needs a blank one."""
+    header = [str(heading)[:MOST_CHARACTERS] for heading in next(rows)]
+    for row in chain([next(rows, [None] * len(header))], rows):
+        yield {name: c[:MOST_CHARACTERS] if isinstance(c, str) else c for name, c in zip(header, row, strict=True)}

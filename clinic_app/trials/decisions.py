@@ -29,7 +29,7 @@ def decided() -> Iterator[Decided]:
     for trial in Trial.objects.filter(screening__isnull=False, cases__isnull=False).distinct().order_by("pk"):
         results = results_of(trial)
         protocol, criteria = results.protocol(), tuple(column.criterion for column in results.columns)
-        indexes = {column.id: column.index for column in results.columns}
+        indexes = results.indexes
         for case in trial.cases.prefetch_related("overrides"):
             holding = (one for one in case.overrides.all() if one.criterion_id in indexes and not one.flag)
             overrides = {indexes[one.criterion_id]: Standing(one.standing) for one in holding}

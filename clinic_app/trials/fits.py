@@ -7,6 +7,7 @@ from django.urls import reverse
 from clinic_app.accounts.models import User
 from clinic_app.patients.models import Patient
 from clinic_app.trials.freshness import Inputs, freshness_of
+from clinic_app.trials.matches import SCORE_DIGITS
 from clinic_app.trials.models import Case, Status, Trial
 from clinic_app.trials.results import candidates_in
 from ml.deepenroll.standings import Tier
@@ -31,7 +32,7 @@ def trials_for(patient: Patient, user: User) -> list[Fit]:
     for trial_id, packed in () if patient.dead else screened.values_list("pk", "screening__candidates").iterator(50):
         candidates = candidates_in(trial_id, packed)
         for tier, score in candidates[candidates["patient"] == patient.pk][["tier", "score"]].tolist():
-            found[trial_id] = Tier(tier), round(score, 4)
+            found[trial_id] = Tier(tier), round(score, SCORE_DIGITS)
     decided = Case.objects.filter(patient=patient, trial__in=trials).exclude(status=Status.TO_REVIEW)
     statuses, inputs = dict(decided.values_list("trial", "status")), Inputs.now()
 

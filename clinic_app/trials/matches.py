@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,7 @@ from django.utils.formats import date_format
 from numpy.typing import NDArray
 
 from clinic_app.accounts.models import User
-from clinic_app.patients.cohorts import chunks
-from clinic_app.patients.models import Patient
+from clinic_app.patients.models import Patient, PatientQuerySet
 from clinic_app.trials.models import Look, Override, Status
 from clinic_app.trials.results import Results
 from ml.deepenroll.planning import outlook
@@ -30,6 +29,7 @@ class Listing(TextChoices):
     ALL = "all", "Everyone"
 
 
+SCORE_DIGITS = 4
 SORTS = ("rank", "name", "age", "status", "score", "standing", "attention")
 
 
@@ -83,6 +83,21 @@ class Lists:
     def counts(self) -> dict[Listing, int]:
         return {listing: int(flags.sum()) for listing, flags in self.flags.items()}
 
+    @property
+    def living(self) -> PatientQuerySet:
+        """Someone whose death was recorded after the screening is left out at once."""
+        return Patient.objects.visible_to(self.user).filter(dead=False).order_by()
+
+    @cached_property
+    def overrides(self) -> dict[int, dict[int, bool]]:
+        """By patient, as in `Match`."""
+        found: dict[int, dict[int, bool]] = {}
+        indexes, given = self.results.indexes, Override.objects.filter(case__trial=self.results.trial)
+        for patient_id, criterion_id, flag in given.values_list("case__patient", "criterion", "flag"):
+            if criterion_id in indexes:
+                found.setdefault(patient_id, {})[indexes[criterion_id]] = bool(flag)
+        return found
+
     def questions(self) -> list[outlook.Question]:
         return outlook.questions(self.grid, [column.tests for column in self.results.columns], self.results.to_call)
 
@@ -110,15 +125,8 @@ class Lists:
         return places[np.argsort((-keys if selection.sort.startswith("-") else keys)[places], kind="stable")]
 
     def matches(self, places: Sequence[int] | NDArray[np.intp]) -> list[Match]:
-        """Someone whose death was recorded after the screening is left out at once."""
-        chosen = np.asarray(places, np.intp)
-        grid, indexes = self.grid.take(chosen), {column.id: column.index for column in self.results.columns}
-        ids, living = grid.rows["patient"].tolist(), Patient.objects.visible_to(self.user).filter(dead=False).order_by()
-        patients = {patient.pk: patient for some in chunks(ids) for patient in living.filter(pk__in=some)}
-        overrides: dict[int, dict[int, bool]] = {}
-        given = Override.objects.filter(case__trial=self.results.trial, criterion__in=indexes)
-        for patient_id, criterion_id, flag in given.values_list("case__patient", "criterion", "flag"):
-            overrides.setdefault(patient_id, {})[indexes[criterion_id]] = bool(flag)
+        grid = self.grid.take(chosen := np.asarray(places, np.intp))
+        patients = self.living.in_bulk(ids := grid.rows["patient"].tolist())
         columns = (
             *(chosen, grid.rows["tier"], grid.rows["score"], grid.standings, grid.attention / 100),
             *(self.flags[listing][chosen] for listing in (Listing.NEW, Listing.FLAGGED)),
@@ -128,14 +136,14 @@ class Lists:
                 rank=place + 1,
                 patient=patients[pk],
                 tier=Tier(tier),
-                score=round(score, 4),
-                status=self.results.statuses.get(pk, Status.TO_REVIEW),
+                score=round(score, SCORE_DIGITS),
+                status=self.results.status_of(pk),
                 is_new=is_new,
                 is_flagged=is_flagged,
-                to_recheck=self._to_recheck(place),
+                to_recheck=self.to_recheck(place),
                 standings=standings,
                 attention=attention,
-                overrides=overrides.get(pk, {}),
+                overrides=self.overrides.get(pk, {}),
             )
             for pk, place, tier, score, standings, attention, is_new, is_flagged in zip(
                 ids, *(column.tolist() for column in columns), strict=True
@@ -147,7 +155,7 @@ class Lists:
         place = self.results.place_of(patient_id)
         return None if place is None else next(iter(self.matches([place])), None)
 
-    def _to_recheck(self, place: int) -> list[str]:
+    def to_recheck(self, place: int) -> list[str]:
         """What would have to be repeated or waited for."""
         steps = []
         for index in np.flatnonzero(self.grid.obstacles[place]) if self.flags[Listing.RECHECK][place] else ():

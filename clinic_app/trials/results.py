@@ -14,7 +14,7 @@ from django.db import transaction
 from numpy.typing import NDArray
 
 from clinic_app.trials.columns import Column
-from clinic_app.trials.models import Case, Cells, Override, Screening, Status, Trial
+from clinic_app.trials.models import CLOSED, Case, Cells, Override, Screening, Status, Trial
 from ml.deepenroll.planning.grid import Flags, Grid
 from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput
@@ -47,17 +47,26 @@ class Results:
     @cached_property
     def statuses(self) -> dict[int, Status]:
         """By patient, for those who are no longer just to review."""
-        decided = Case.objects.filter(trial=self.trial).exclude(status=Status.TO_REVIEW)
-        return {patient: Status(status) for patient, status in decided.values_list("patient", "status")}
+        decided = Case.objects.filter(trial=self.trial).exclude(status=Status.TO_REVIEW).order_by()
+        by_value = {status.value: status for status in Status}
+        return {patient: by_value[status] for patient, status in decided.values_list("patient", "status")}
+
+    def status_of(self, patient_id: int) -> Status:
+        return self.statuses.get(patient_id, Status.TO_REVIEW)
 
     @cached_property
     def is_open(self) -> Flags:
         """[P] those who have not declined, enrolled or failed screening."""
-        return ~self.grid.among([patient for patient, status in self.statuses.items() if status.is_closed])
+        return ~self.grid.among([patient for patient, status in self.statuses.items() if status in CLOSED])
 
     @cached_property
     def to_call(self) -> Flags:
         return self.grid.is_candidate & self.is_open & self.has_criteria
+
+    @cached_property
+    def indexes(self) -> dict[int, int]:
+        """Of the columns, by criterion."""
+        return {column.id: column.index for column in self.columns}
 
     @property
     def has_criteria(self) -> bool:
@@ -72,8 +81,8 @@ class Results:
         return self.screening.as_of + timedelta(days=days_ahead)
 
     def column(self, criterion_id: int) -> Column:
-        if found := next((column for column in self.columns if column.id == criterion_id), None):
-            return found
+        if criterion_id in self.indexes:
+            return self.columns[self.indexes[criterion_id]]
         raise BadInput("The trial no longer has that criterion. Load its criteria again.")
 
     def place_of(self, patient_id: int) -> int | None:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ml.deepenroll.standings import Assessment, Reason, Standing
+from ml.deepenroll.standings import Assessment, Reason, Standing, Tier
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ LOOKS = {
         (Standing.FAILS, "✕", "Fails", "The record shows an obstacle, and the fact is cited."),
     )
 }
+TIER_LABELS: dict[int | None, str] = {tier: tier.name.title() for tier in Tier}
 SETTLED = {
     ("inclusion", Standing.PASSES): "The record shows that the patient meets this.",
     ("inclusion", Standing.FAILS): "The record shows that the patient does not meet this.",

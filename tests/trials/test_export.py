@@ -1,4 +1,5 @@
 import csv
+from datetime import datetime
 from io import BytesIO, StringIO
 
 import pytest
@@ -6,8 +7,11 @@ from openpyxl import load_workbook
 
 from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.storage import store
-from clinic_app.trials import actions, long_exports
-from clinic_app.trials.models import Status
+from clinic_app.trials import actions
+from clinic_app.trials.exports import long_lists
+from clinic_app.trials.models import Override, Status
+from clinic_app.trials.results import results_of
+from ml.deepenroll.standings import Standing
 from tests.storage.places import new_place, s3_address, s3_settings  # noqa: F401
 
 
@@ -49,7 +53,7 @@ def test_the_log_gives_the_outcome_and_what_stood_against_the_patient_then(pages
 
     workbook = load_workbook(BytesIO(rest.get(f"/api/trials/{trial.pk}/log/export/", {"type": "xlsx"}).content))
     *_, written = workbook["History"][3]
-    assert (written.value, written.data_type) == (note.replace("\x07", ""), "s")
+    assert (written.value, written.data_type) == (note.replace("\x07", "_x0007_"), "s")  # As Excel escapes it.
     assert AuditEvent.objects.first().patient_ids == [patient.pk]
 
 
@@ -59,7 +63,7 @@ def test_a_long_list_is_written_by_the_worker_for_whoever_asked_and_kept_for_a_d
 ):
     settings.STORAGE = request.getfixturevalue("new_place")(place)
     url = f"/api/trials/{trial.pk}/matches/export/"
-    monkeypatch.setattr(long_exports, "MOST_ROWS_AT_ONCE", 1)
+    monkeypatch.setattr(long_lists, "MOST_ROWS_AT_ONCE", 1)
     job = rest.get(url, {"type": "xlsx", "list": "call", "sort": "-name"}).data["id"]
     assert rest.get(f"{url}{job}/").status_code == 404
     work()
@@ -68,7 +72,33 @@ def test_a_long_list_is_written_by_the_worker_for_whoever_asked_and_kept_for_a_d
     assert pages.get(rest.get(f"/api/jobs/{job}/").data["receipt"]["url"]).status_code == 200
     assert api(administrator).get(f"{url}{job}/").status_code == 404
 
-    monkeypatch.setattr(long_exports, "KEPT_SECONDS", -1)
+    monkeypatch.setattr(long_lists, "KEPT_SECONDS", -1)
     assert rest.get(f"{url}{job}/").status_code == 404
-    long_exports.remove_old_files()
-    assert not any(store().walk(long_exports.FOLDER))
+    long_lists.remove_old_files()
+    assert not any(store().walk(long_lists.FOLDER))
+
+
+def test_a_workbook_holds_what_the_csv_does(pages, trial, cast, coordinator):
+    actions.log_outcome(trial=trial, patient=cast["eligible"], status=None, note="Left a message", by=coordinator)
+    actions.log_outcome(trial=trial, patient=cast["ineligible"], status=Status.DECLINED, by=coordinator)
+    for route in ("export", "log/export"):
+        content = pages.get(f"/trials/{trial.pk}/{route}/?type=xlsx").content
+        header, *rows = load_workbook(BytesIO(content)).active.values
+        assert [dict(zip(header, map(as_text, row), strict=True)) for row in rows] == exported(pages, trial, route)
+
+
+def as_text(cell):
+    if isinstance(cell, float):
+        return f"{cell:g}"
+    return str(cell.date()) if isinstance(cell, datetime) else cell or ""
+
+
+def test_an_export_marks_overrides_and_gives_their_flags(pages, trial, cast, coordinator):
+    patient, column = cast["ineligible"], results_of(trial).columns[1]
+    cell = {"trial": trial, "patient": patient, "criterion_id": column.id}
+    actions.override_cell(**cell, standing=Standing.PASSES, reason="Repeated", by=coordinator)
+    assert exported(pages, trial, patient=patient.pk)[0][str(column)] == "Passes (override)"
+    Override.objects.update(flag="It has changed.")
+    assert exported(pages, trial, patient=patient.pk)[0][str(column)] == "Passes (override, flagged)"
+    (row,) = exported(pages, trial, "log/export")
+    assert (row["Status"], row["Status date"], row["Flags"]) == ("To review", "", "It has changed.")

@@ -65,7 +65,7 @@ def test_the_command_gives_new_trials_to_every_coordinator_unless_told(tmp_path,
 def test_ids_from_another_teams_trial_open_nothing_under_ones_own(
     rest, api, trial, cast, ids, add_trial, outsider, work, monkeypatch
 ):
-    monkeypatch.setattr("clinic_app.trials.long_exports.MOST_ROWS_AT_ONCE", 0)
+    monkeypatch.setattr("clinic_app.trials.exports.long_lists.MOST_ROWS_AT_ONCE", 0)
     (own := add_trial("SITE-2")).team.set([outsider])
     theirs, url, otto = f"/api/trials/{trial.pk}/", f"/api/trials/{own.pk}/", api(outsider)
     what_if = rest.post(theirs + "what-if/", {"drop": [ids["I2"]]}, format="json").data["id"]

@@ -13,9 +13,10 @@ from clinic_app.accounts import audit
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
 from clinic_app.rest.parsers import ID, valid, valid_data
-from clinic_app.trials import actions, alignments, evidence, export
+from clinic_app.trials import actions, alignments, evidence
 from clinic_app.trials.api import replies, requests
 from clinic_app.trials.api.base import FILES, TrialRoutes, in_path
+from clinic_app.trials.exports.log import log_file
 from clinic_app.trials.matches import Lists
 from clinic_app.trials.models import Case, Question
 from ml.errors import BadInput
@@ -111,7 +112,7 @@ class CaseRoutes(TrialRoutes):
     @action(detail=True, url_path="log/export")
     def export_log(self, request: Request, pk: str) -> HttpResponse:
         file_type = valid_data(requests.FileQuery, request.query_params)["type"]
-        return export.log_file(self.get_object(), file_type, by=self.user)
+        return log_file(self.get_object(), file_type, by=self.user)
 
     def _about(self, patient: str) -> dict[str, Any]:
         return {"trial": self.results().trial, "patient": self.patient_with(patient), "by": self.user}

@@ -7,11 +7,12 @@ from django.http import QueryDict
 from rest_framework import serializers
 
 from clinic_app.accounts.models import User
+from clinic_app.rest.fields import BoundedList
 from clinic_app.rest.parsers import Shape, valid
 from clinic_app.trials import actions
 from clinic_app.trials.actions.cases import LONGEST_TEXT
 from clinic_app.trials.api.fields import IdField, StandingField, StatusField, TierField, UsernameField
-from clinic_app.trials.export import FILE_TYPES
+from clinic_app.trials.exports.files import FILE_TYPES
 from clinic_app.trials.formats import MAX_CRITERIA_CHARACTERS, MAX_IDENTIFIER_LENGTH
 from clinic_app.trials.forms import MAX_TITLE_LENGTH, tidied
 from clinic_app.trials.matches import SORTS, Listing, Selection
@@ -31,9 +32,7 @@ def valid_part(query: type[Shape], asked: QueryDict) -> Shape:
 
 class TrialEdit(serializers.Serializer):
     title = serializers.CharField(max_length=MAX_TITLE_LENGTH)
-    conditions = serializers.ListField(
-        child=serializers.CharField(max_length=MAX_TITLE_LENGTH), max_length=100, required=False
-    )
+    conditions = BoundedList(child=serializers.CharField(max_length=MAX_TITLE_LENGTH), max_length=100, required=False)
     eligibility = serializers.CharField(max_length=MAX_CRITERIA_CHARACTERS, help_text="The criteria, as written.")
 
     def applied_to(self, protocol: Protocol) -> Protocol:
@@ -125,6 +124,11 @@ class Answer(serializers.Serializer):
 class ValuesField(serializers.DictField):
     child = serializers.CharField(max_length=MAX_CRITERIA_CHARACTERS, allow_blank=True)
 
+    def run_child_validation(self, data: dict[str, str]) -> dict[str, str]:
+        if len(data) > MAX_CHANGES:
+            raise serializers.ValidationError(f"Give at most {MAX_CHANGES:,} values.")
+        return super().run_child_validation(data)
+
 
 class Correction(serializers.Serializer):
     values = ValuesField(help_text="New values, by the names of the criterion's controls.")
@@ -141,5 +145,5 @@ class WhatIfChange(serializers.Serializer):
 
 
 class WhatIf(serializers.Serializer):
-    change = serializers.ListField(child=WhatIfChange(), max_length=MAX_CHANGES, default=list)
-    drop = serializers.ListField(child=IdField(), max_length=MAX_CHANGES, default=list, help_text="Criteria, by `id`.")
+    change = BoundedList(child=WhatIfChange(), max_length=MAX_CHANGES, default=list)
+    drop = BoundedList(child=IdField(), max_length=MAX_CHANGES, default=list, help_text="Criteria, by `id`.")

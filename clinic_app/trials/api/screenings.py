@@ -8,9 +8,10 @@ from rest_framework.response import Response
 from clinic_app.accounts import audit
 from clinic_app.jobs.api import JobSerializer, accepted
 from clinic_app.rest.parsers import ID, valid, valid_data
-from clinic_app.trials import actions, fits, long_exports, plans
+from clinic_app.trials import actions, fits, plans
 from clinic_app.trials.api import replies, requests
 from clinic_app.trials.api.base import FILES, PAGING, TrialRoutes, in_path
+from clinic_app.trials.exports import long_lists
 from clinic_app.trials.freshness import Inputs, freshness_of
 from clinic_app.trials.matches import Lists
 
@@ -40,13 +41,13 @@ class ScreeningRoutes(TrialRoutes):
         """The same list, whole, as CSV or Excel. A long one is a job, whose file is then at `matches/export/JOB/`."""
         lists, asked = Lists(self.results(), self.user), request.query_params
         selection = valid(requests.SelectionQuery, asked).selection()
-        made = long_exports.file_or_job(lists, selection, valid_data(requests.FileQuery, asked)["type"])
+        made = long_lists.file_or_job(lists, selection, valid_data(requests.FileQuery, asked)["type"])
         return made if isinstance(made, HttpResponse) else accepted(made)
 
     @extend_schema(parameters=in_path("job"), responses=FILES, operation_id="trials_matches_export_download")
     @action(detail=True, url_path=f"matches/export/(?P<job>{ID})")
     def download(self, request: Request, pk: str, job: str) -> HttpResponse:
-        return long_exports.download(self.get_object(), int(job), by=self.user)
+        return long_lists.download(self.get_object(), int(job), by=self.user)
 
     @extend_schema(request=requests.Seen, responses={204: None})
     @action(detail=True, methods=["post"])

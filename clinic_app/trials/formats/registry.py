@@ -9,7 +9,7 @@ from ml.errors import BadInput
 from ml.records import Sex
 
 _SEXES = {"": None, "all": None, "both": None, "female": Sex.FEMALE, "male": Sex.MALE}
-_AGE = re.compile(r"(\d{1,5}) ?(year|month|week|day|hour|minute)s?", re.IGNORECASE)
+_AGE = re.compile(r"(\d{1,5}) ?(year|month|week|day|hour|minute)s?", re.IGNORECASE | re.ASCII)
 
 
 def registered_trial(

@@ -1,9 +1,10 @@
-from clinic_app.trials.models.cases import Case, CaseQuerySet, Entry, Override, Question, Status
+from clinic_app.trials.models.cases import CLOSED, Case, CaseQuerySet, Entry, Override, Question, Status
 from clinic_app.trials.models.marks import RegistryTurn, Release
 from clinic_app.trials.models.results import Alignment, Cells, Comparison, Screening
 from clinic_app.trials.models.trials import Criterion, Look, Trial, TrialQuerySet, Version
 
 __all__ = [
+    "CLOSED",
     "Alignment",
     "Case",
     "CaseQuerySet",

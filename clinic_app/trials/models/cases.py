@@ -7,7 +7,8 @@ from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Role
 from clinic_app.patients.models import Patient
 from clinic_app.trials.models.trials import Criterion, Trial
-from ml.deepenroll.standings import Standing, Tier
+from clinic_app.trials.wording import TIER_LABELS
+from ml.deepenroll.standings import Standing
 
 
 class Status(models.TextChoices):
@@ -18,10 +19,8 @@ class Status(models.TextChoices):
     DECLINED = "declined", "Declined"
     SCREEN_FAILURE = "screen_failure", "Screen failure"
 
-    @property
-    def is_closed(self) -> bool:
-        """Such a patient is not to be called."""
-        return self in (Status.ENROLLED, Status.DECLINED, Status.SCREEN_FAILURE)
+
+CLOSED = frozenset({Status.ENROLLED, Status.DECLINED, Status.SCREEN_FAILURE})  # Such a patient is not to be called.
 
 
 class CaseQuerySet(models.QuerySet["Case"]):
@@ -64,10 +63,6 @@ class Case(models.Model):
         return reverse("trials:review", args=[self.trial_id, self.patient_id])
 
     @property
-    def last_status(self) -> "Entry | None":
-        return next((entry for entry in self.entries.all() if entry.kind == Entry.Kind.STATUS), None)
-
-    @property
     def flags(self) -> list[str]:
         """Its own, and its overrides'."""
         return list(dict.fromkeys(filter(None, (self.flag, *(override.flag for override in self.overrides.all())))))
@@ -105,7 +100,7 @@ class Entry(models.Model):
 
     @property
     def tier_label(self) -> str:
-        return "" if self.tier is None else Tier(self.tier).name.title()
+        return TIER_LABELS.get(self.tier, "")
 
 
 class Override(models.Model):

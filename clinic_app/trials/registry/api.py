@@ -7,6 +7,7 @@ from rest_framework.response import Response
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
 from clinic_app.jobs.api import JobSerializer, accepted
+from clinic_app.rest.fields import BoundedList
 from clinic_app.rest.parsers import valid_data
 from clinic_app.trials.registry import actions
 from clinic_app.trials.registry.client import MAX_TRIALS, Unavailable
@@ -28,7 +29,7 @@ class RegistryQuerySerializer(RegistrySearchSerializer):
 
 
 class RegistryNumbersSerializer(serializers.Serializer):
-    numbers = serializers.ListField(
+    numbers = BoundedList(
         child=serializers.CharField(max_length=MAX_SEARCH_CHARACTERS), max_length=MAX_TRIALS, default=list
     )
 

@@ -16,7 +16,7 @@ from ml.errors import BadInput
 
 
 def _words(label: str, example: str, **attributes: Any) -> forms.CharField:
-    widget = forms.TextInput({"placeholder": example, **attributes})
+    widget = forms.SearchInput({"placeholder": example, **attributes})
     return forms.CharField(label=label, max_length=MAX_SEARCH_CHARACTERS, required=False, widget=widget)
 
 
@@ -37,6 +37,7 @@ class SearchForm(forms.Form):
 def search(request: SignedInRequest) -> HttpResponse:
     """A search is shown by GET. Posting to the same address imports from it."""
     form = SearchForm(request.GET or None)
+    form.fields["condition"].widget.attrs["autofocus"] = not form.is_bound
     context: dict[str, Any] = {"form": form, "most": MAX_TRIALS, "held": actions.registered(request.user).count()}
     try:
         if request.method == "POST":

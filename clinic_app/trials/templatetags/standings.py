@@ -31,7 +31,7 @@ def glyph(standing: Standing) -> str:
 
 @register.filter
 def tier_badge(tier: Tier) -> str:
-    return format_html('<span class="badge {}">{}</span>', tier.name.lower(), tier.name.title())
+    return format_html('<span class="badge {}">{}</span>', tier.name.lower(), wording.TIER_LABELS[tier])
 
 
 @register.filter

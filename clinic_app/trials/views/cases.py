@@ -14,9 +14,10 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.paging import ROWS_PER_PAGE
 from clinic_app.patients.models import Patient
-from clinic_app.trials import actions, alignments, evidence, export, fits, heatmap
+from clinic_app.trials import actions, alignments, evidence, fits, heatmap
 from clinic_app.trials.api import requests
 from clinic_app.trials.columns import Column
+from clinic_app.trials.exports.log import log_file
 from clinic_app.trials.freshness import Inputs
 from clinic_app.trials.matches import Lists
 from clinic_app.trials.models import Case, Override, Question, Status, Trial
@@ -69,7 +70,7 @@ def review(request: SignedInRequest, pk: int, patient_pk: int) -> HttpResponse:
         "against": [cell for cell in cells if cell.standing < Standing.UNKNOWN],
         "overridden": [cell for cell in cells if cell.override],
         "lapsed": Override.objects.filter(case=context["case"])
-        .exclude(criterion__in=[column.id for column in results.columns])
+        .exclude(criterion__in=results.indexes)
         .select_related("by"),
         "unsettled": [cell for cell in cells if cell.standing == Standing.UNKNOWN and not cell.criterion.ask_at_visit],
         "investigators": actions.possible_investigators(),
@@ -171,7 +172,7 @@ def log(request: SignedInRequest, pk: int) -> HttpResponse:
 def export_log(request: SignedInRequest, pk: int) -> HttpResponse:
     if not (file := requests.FileQuery(data=request.GET)).is_valid():
         raise Http404
-    return export.log_file(trial_of(request, pk), file.validated_data["type"], by=request.user)
+    return log_file(trial_of(request, pk), file.validated_data["type"], by=request.user)
 
 
 @requires(Ability.SCREEN)

@@ -16,8 +16,9 @@ from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.paging import ROWS_PER_PAGE
 from clinic_app.patients.models import Patient
-from clinic_app.trials import actions, heatmap, long_exports, plans
+from clinic_app.trials import actions, heatmap, plans
 from clinic_app.trials.api.requests import CalendarQuery, FileQuery, Seen, SelectionQuery, valid_part
+from clinic_app.trials.exports import long_lists
 from clinic_app.trials.matches import Listing, Lists, Selection
 from clinic_app.trials.models import Status
 from clinic_app.trials.results import results_of
@@ -53,13 +54,13 @@ def export_list(request: SignedInRequest, pk: int) -> HttpResponse:
     if not (asked.is_valid() and file.is_valid()):
         raise Http404
     lists = Lists(results_of(trial_of(request, pk)), request.user)
-    made = long_exports.file_or_job(lists, asked.selection(), file.validated_data["type"])
+    made = long_lists.file_or_job(lists, asked.selection(), file.validated_data["type"])
     return made if isinstance(made, HttpResponse) else redirect(made)
 
 
 @requires(Ability.SCREEN)
 def download(request: SignedInRequest, pk: int, job_pk: int) -> HttpResponse:
-    return long_exports.download(trial_of(request, pk), job_pk, by=request.user)
+    return long_lists.download(trial_of(request, pk), job_pk, by=request.user)
 
 
 @requires(Ability.SCREEN)
@@ -119,7 +120,7 @@ def _ranking(request: SignedInRequest, lists: Lists) -> dict[str, Any]:
     wanted, words, dead = asked.validated_data.get("patient"), request.POST.get("find", "").strip(), []
     place, is_broad = results.place_of(wanted) if wanted else None, False
     selection = replace(asked.selection(), patient_ids=None)
-    if selection.criterion not in {column.id for column in results.columns}:
+    if selection.criterion not in results.indexes:
         selection = replace(selection, criterion=None)
     if words:
         patients = Patient.objects.visible_to(request.user)

@@ -30,7 +30,8 @@ from clinic_app.reports.routing import socket_routes
 from clinic_app.reports.suggestions.consumers import EditorSocket
 from clinic_app.reports.suggestions.side_process import SideProcess
 from clinic_app.trials import actions as trials
-from clinic_app.trials import alignments, long_exports
+from clinic_app.trials import alignments
+from clinic_app.trials.exports import long_lists
 from clinic_app.trials.matches import Lists, Selection
 from clinic_app.trials.models import Status
 from clinic_app.trials.results import results_of
@@ -86,7 +87,7 @@ FORM = {
 def cases(record, add_trial, new_film, eeg, write, work, coordinator, clinician, administrator, monkeypatch):
     """By route, or the start of one: the ids to put in it, and what to send beside `FORM`."""
     monkeypatch.setattr(SideProcess, "_call", lambda self, function, arguments: function(*arguments))
-    monkeypatch.setattr(long_exports, "MOST_ROWS_AT_ONCE", 0)
+    monkeypatch.setattr(long_lists, "MOST_ROWS_AT_ONCE", 0)
     elke, _ = record("Elke High", hba1c=8.2), record("Ines Low", hba1c=6.1)
     trial, draft, signed = add_trial(), new_film(), new_film(StudyDate="20250101")
     write(draft), write(signed, "There is a large pneumothorax.", impression="Pneumothorax.", sign=True)
@@ -100,10 +101,10 @@ def cases(record, add_trial, new_film, eeg, write, work, coordinator, clinician,
     trials.override_cell(**about, criterion_id=criterion, standing=Standing.PASSES, reason="Seen on paper.")
     question = trials.ask_investigator(**about, text="Fit?", criterion_id=criterion)
     comparison = trials.ask_what_if(results=results, values={}, dropped=[criterion], by=coordinator)
-    export = long_exports.file_or_job(Lists(results, administrator), Selection(), "csv")
+    export = long_lists.file_or_job(Lists(results, administrator), Selection(), "csv")
     alignments.alignment_for(results, elke)
     work()
-    monkeypatch.setattr(long_exports, "MOST_ROWS_AT_ONCE", 10)
+    monkeypatch.setattr(long_lists, "MOST_ROWS_AT_ONCE", 10)
     result, file = CriticalResult.objects.get().pk, draft.files.get().pk
     ids = {"patient": elke.pk, "criterion": criterion, "comparison": comparison.pk, "job": export.pk, "index": 1}
     ids |= {"question": question.pk, "file": file, "prior": signed.pk, "result": result, "username": "cora"}

@@ -6,9 +6,10 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandParser
 from tqdm import tqdm
 
+from clinic_app.commands import PlainCommand
 from clinic_app.files.sources import Skipped, unpacked
 from clinic_app.trials.formats import read_trials
 from clinic_app.trials.formats.pairs import read_pairs
@@ -23,9 +24,8 @@ if TYPE_CHECKING:
 TRIALS_AT_ONCE = 250
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Judge patients for trials, and print a line of JSON for each pair. Needs no database."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--trials", type=Path, required=True, help="a file, folder or archive of trials")
@@ -34,14 +34,11 @@ class Command(BaseCommand):
         parser.add_argument("--as-of", metavar="YYYY-MM-DD", help="the day to judge on (default: today)")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        try:
-            as_of = _day(options["as_of"])
-            trials, cohort = self._read_trials(options["trials"]), self._read_cohort(options["patients"], as_of)
-            wanted = _wanted_rows(options["pairs"], trials, cohort)
-            for line in _lines([trials[trial_id] for trial_id in wanted], wanted, cohort, as_of):
-                self.stdout.write(json.dumps(line))
-        except BadInput as error:
-            raise CommandError(str(error)) from error
+        as_of = _day(options["as_of"])
+        trials, cohort = self._read_trials(options["trials"]), self._read_cohort(options["patients"], as_of)
+        wanted = _wanted_rows(options["pairs"], trials, cohort)
+        for line in _lines([trials[trial_id] for trial_id in wanted], wanted, cohort, as_of):
+            self.stdout.write(json.dumps(line))
 
     def _read_trials(self, path: Path) -> dict[str, Trial]:
         trials: dict[str, Trial] = {}

@@ -15,7 +15,8 @@ from clinic_app.jobs.kinds import Receipt, Run
 from clinic_app.jobs.models import Job, State
 from clinic_app.storage import disk, store
 from clinic_app.storage.base import Stored
-from clinic_app.trials import export
+from clinic_app.trials.exports import files
+from clinic_app.trials.exports.lists import list_file, list_name
 from clinic_app.trials.matches import Lists, Selection
 from clinic_app.trials.models import Trial
 from clinic_app.trials.results import results_of
@@ -29,9 +30,7 @@ KEPT_SECONDS = 24 * 60 * 60
 
 def file_or_job(lists: Lists, selection: Selection, file_type: str) -> HttpResponse | Job:
     if len(lists.places(selection)) <= MOST_ROWS_AT_ONCE:
-        return export.download(
-            export.list_name(lists, selection, file_type), export.list_file(lists, selection, file_type)
-        )
+        return files.download(list_name(lists, selection, file_type), list_file(lists, selection, file_type))
     trial = lists.results.trial
     arguments = {"trial": trial.pk, "selection": asdict(selection), "type": file_type}
     return jobs.submit(EXPORT_JOB, title=f"Export the patients of {trial}", by=lists.user, arguments=arguments)
@@ -43,8 +42,8 @@ def write(run: Run) -> Receipt:
         raise BadInput("The trial has been deleted, or you have left its team.")
     lists = Lists(results_of(trial), job.by)
     run.report(0.1, "Writing the file")
-    name = export.list_name(lists, selection, job.arguments["type"])
-    store().write(f"{FOLDER}/{job.pk}/{name}", export.list_file(lists, selection, job.arguments["type"]))
+    name = list_name(lists, selection, job.arguments["type"])
+    store().write(f"{FOLDER}/{job.pk}/{name}", list_file(lists, selection, job.arguments["type"]))
     return Receipt(url=reverse("trials:download", args=[trial.pk, job.pk]), url_label="Download")
 
 
@@ -55,7 +54,7 @@ def download(trial: Trial, job_pk: int, *, by: User) -> HttpResponse:
     if not (name := next((stored.name for stored in current if not stored.name.endswith(disk.PARTIAL)), None)):
         raise Http404("An export is kept for a day. Export the list again.")
     audit.record(audit.Action.EXPORTED, f"file of job {job.pk}", by=by)
-    return export.download(basename(name), store().read(name))
+    return files.download(basename(name), store().read(name))
 
 
 def remove_old_files() -> None:
