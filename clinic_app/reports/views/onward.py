@@ -1,13 +1,8 @@
 """The worklist's modality goes along from study to study, so that a radiologist is never handed an EEG."""
 
 from clinic_app.accounts.access import SignedInRequest
-from clinic_app.reports.models import (
-    MODALITIES,
-    Study,
-)
-from clinic_app.reports.worklist import (
-    next_study,
-)
+from clinic_app.reports.models import MODALITIES, Study
+from clinic_app.reports.worklist import next_study
 
 
 def chosen_modality(request: SignedInRequest) -> str:

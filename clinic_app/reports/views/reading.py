@@ -7,10 +7,7 @@ from django.views.decorators.http import require_POST
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.reports import actions, models
-from clinic_app.reports.models import (
-    CriticalResult,
-    Study,
-)
+from clinic_app.reports.models import CriticalResult, Study
 from clinic_app.reports.sections import HEADINGS, PERSONAL
 from clinic_app.reports.serializers import ReportSerializer
 from clinic_app.reports.signing.checks import BLANK
@@ -18,11 +15,7 @@ from clinic_app.reports.views.analysis_panel import analysis_context
 from clinic_app.reports.views.forms import TellingForm
 from clinic_app.reports.views.onward import carried, next_url
 from clinic_app.reports.withdrawals import marked_addenda, marked_sections
-from clinic_app.reports.worklist import (
-    open_study,
-    others_of,
-    priors_among,
-)
+from clinic_app.reports.worklist import open_study, others_of, priors_among
 from ml.clara.words import TRAILING_OFF
 
 LIMITS = {

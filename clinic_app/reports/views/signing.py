@@ -9,15 +9,11 @@ from django.urls import reverse
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.reports import actions
-from clinic_app.reports.models import (
-    Study,
-)
+from clinic_app.reports.models import Study
 from clinic_app.reports.signing import reviews
 from clinic_app.reports.views.forms import SignatureForm, TellingForm, valid
 from clinic_app.reports.views.onward import carried, next_url
-from clinic_app.reports.worklist import (
-    open_study,
-)
+from clinic_app.reports.worklist import open_study
 from ml.errors import BadInput
 
 
