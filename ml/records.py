@@ -5,8 +5,17 @@ import re
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
+from typing import TypeVar, dataclass_transform
 
 MAX_IDENTIFIER_CHARACTERS = 300  # For names too. Two of them fit an entry of a PostgreSQL index, in any script.
+
+Value = TypeVar("Value")
+
+
+@dataclass_transform(frozen_default=True)
+def _numerous(cls: type[Value]) -> type[Value]:
+    """A dataclass that only mypy keeps frozen. Imports make millions, and a frozen one takes four times as long."""
+    return dataclass(cls, slots=True, unsafe_hash=True)
 
 
 class Kind(StrEnum):
@@ -81,7 +90,7 @@ class Days:
         return f"{self.earliest.isoformat()} to {self.latest.isoformat()}"
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Quantity:
     """A value known to lie in this inclusive range, in the record's own unit.
 
@@ -119,7 +128,7 @@ def _printed(number: float) -> str:
     return f"{number:.0f}" if abs(number) >= 1000 else f"{number:.4g}"
 
 
-@dataclass(frozen=True, slots=True)
+@_numerous
 class Fact:
     """One thing that a record says.
 

@@ -116,7 +116,9 @@ def chore(check: Callable[[], None]) -> Callable[[], None]:
 
 
 def handler_of(kind: str) -> Handler:
-    _import_tasks()
+    """A command that has imported its own app's tasks is spared the quarter of a second that all the others take."""
+    if kind not in HANDLERS:
+        _import_tasks()
     return HANDLERS[kind]
 
 
