@@ -1,5 +1,6 @@
 """JSON and XML within limits, since a few bytes of either can ask for gigabytes. No Django."""
 
+import re
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
@@ -16,12 +17,13 @@ MAX_XML_BYTES = 64 * 2**20
 MAX_XML_VALUES = 2_000_000
 MAX_XML_NESTING = 100
 MAX_NAMESPACE_CHARACTERS = 200  # It is copied into every name that uses it.
+ESCAPED_NUL = re.compile(r"((?<!\\)(?:\\\\)*)\\u0000")
 
 
 def json_in(text: str) -> Any:
     """Raises `orjson.JSONDecodeError` if it is not JSON, and `BadInput` if it is past a limit."""
     document = orjson.loads(checked_json(text))
-    if text.count("[") + text.count("{") > MAX_JSON_NESTING:
+    if len(text) > 2 * MAX_JSON_NESTING:
         try:
             orjson.dumps(document)  # Many times faster than walking it.
         except orjson.JSONEncodeError:
@@ -33,7 +35,8 @@ def checked_json(text: str) -> str:
     """Old systems pad their fields with NUL, which PostgreSQL cannot store, so it becomes a space."""
     if len(text) > MAX_JSON_VALUES and sum(map(text.count, ",[{")) > MAX_JSON_VALUES:
         raise BadInput(f"The JSON holds more than {MAX_JSON_VALUES // 10**6} million values; export it in parts.")
-    return text.replace("\\u0000", "\\u0020")
+    may_hold_nul = "\\" in text and "\\u0000" in text  # One character is found much faster than six.
+    return ESCAPED_NUL.sub(r"\1 ", text) if may_hold_nul else text
 
 
 def xml_in(source: Source) -> Element:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import TextIOWrapper
 from itertools import count
 from pathlib import Path, PurePath, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -18,6 +19,9 @@ MAX_EXPANSION = 2000  # Times the packed size. Repetitive records reach about 30
 MAX_FILES = 400_000
 MAX_NESTING = 3
 BLOCK = 2**20
+PASSAGE_CHARACTERS = 2**16
+
+Report = Callable[[int], None]  # Is told how many bytes of a file have been read.
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,13 @@ class Source:
 
     def text(self) -> str:
         return self._decoded(self.path.read_bytes())[0]
+
+    def passages(self, encoding: str, longest_line: int, report: Report, newline: str | None = None) -> Iterator[str]:
+        """The text, many whole lines at a time. Of a line that is too long, more than `longest_line` comes at once."""
+        with self.path.open("rb") as raw, TextIOWrapper(raw, encoding, newline=newline) as file:
+            while passage := file.read(PASSAGE_CHARACTERS) + file.readline(longest_line + 1):
+                yield passage
+                report(raw.tell())
 
     def encoding(self) -> str:
         """For a file too large to hold. The first block that is not plain ASCII decides, less a letter cut in two."""

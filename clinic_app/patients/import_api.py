@@ -19,12 +19,13 @@ from clinic_app.patients.formats.sheets.guessing import proposal
 from clinic_app.patients.formats.sheets.mapping import SheetMapping
 from clinic_app.patients.models import SheetLayout
 from clinic_app.patients.previews import samples_awaiting
+from clinic_app.rest.fields import BoundedList
 from clinic_app.rest.parsers import valid_data
 from clinic_app.tables.grids import MAX_COLUMNS, MAX_HEADING_CHARACTERS
 
 
 class ColumnsSerializer(serializers.Serializer):
-    header = serializers.ListField(
+    header = BoundedList(
         child=serializers.CharField(max_length=MAX_HEADING_CHARACTERS, allow_blank=True),
         min_length=1,
         max_length=MAX_COLUMNS,

@@ -53,6 +53,6 @@ def _discard_unpublished(revisions: QuerySet[Revision]) -> None:
 
 def _empty(rows: QuerySet, take_out: Callable[[QuerySet], object] = QuerySet.delete) -> None:
     turns = Turns(are_rows_costly=rows.model is not Fact)
-    while ids := list(rows.order_by().values_list("pk", flat=True)[: turns.rows]):
+    while rows.exists():
         with turns.take():
-            take_out(rows.filter(pk__in=ids))
+            take_out(rows.model.objects.filter(pk__in=rows.order_by().values("pk")[: turns.rows]))

@@ -1,9 +1,10 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
+from clinic_app.files.sources import Source
 from clinic_app.jobs.kinds import NeedsAnswers, Outcome, Receipt, Run, job_kind
 from clinic_app.jobs.models import Job
 from clinic_app.patients import actions, undoing
@@ -25,11 +26,10 @@ def import_records(run: Run) -> None:
     def is_known(patient_id: str) -> bool:
         return Identifier.objects.filter(issuer=origin, value=patient_id).exists()
 
-    with run.sources() as sources:
-        today, mappings = timezone.localdate(), SheetLayout.objects.mapping_for
-        items = read_ahead(
-            sources, today=today, data_dir=settings.DATA_DIR, progress=run.report, is_known=is_known, mappings=mappings
-        )
+    today, mappings = timezone.localdate(), SheetLayout.objects.mapping_for
+    callbacks = {"progress": run.report, "is_known": is_known, "mappings": mappings}
+    with run.sources() as sources, read_ahead(sources, today=today, data_dir=settings.DATA_DIR, **callbacks) as items:
+        blank = replace(_blank_receipt(), undo_url=reverse("patients:undo", args=[job.pk]))
         try:
             store(
                 items,
@@ -37,7 +37,7 @@ def import_records(run: Run) -> None:
                 by=job.by,
                 job=job,
                 is_complete=job.arguments["complete"],
-                on_publishing=lambda account: run.finish(_receipt(job, account, [str(each.name) for each in sources])),
+                on_publishing=lambda account: run.finish(_receipt(blank, account, sources)),
             )
         except NeedsMapping as need:
             outcomes = [Outcome(sample.name, "Say what its columns hold.", is_problem=True) for sample in need.samples]
@@ -47,30 +47,33 @@ def import_records(run: Run) -> None:
 
 @job_kind(actions.UNDO_JOB)
 def undo_import(run: Run) -> None:
-    job = Job.objects.get(pk=run.job.arguments["job"])
-    undoing.undo(job, by=run.job.by, on_publishing=lambda undone: run.finish(_receipt_of_undoing(undone)))
+    job, blank = Job.objects.get(pk=run.job.arguments["job"]), _blank_receipt()
+    undoing.undo(job, by=run.job.by, on_publishing=lambda undone: run.finish(_receipt_of_undoing(blank, undone)))
 
 
-def _receipt_of_undoing(undone: undoing.Undone) -> Receipt:
+def _blank_receipt() -> Receipt:
+    """Made early, since a command's first URL loads every view, and the last transaction keeps others waiting."""
+    return Receipt({}, (), reverse("patients:list"), "Open the patient list")
+
+
+def _receipt_of_undoing(blank: Receipt, undone: undoing.Undone) -> Receipt:
     counts = {
         "facts removed": undone.removed_facts,
         "facts restored": undone.restored_facts,
         "patients removed": undone.removed_patients,
         "patients kept, as they have studies or decisions": undone.kept_patients,
     }
-    return Receipt(
-        {label: n for label, n in counts.items() if n}, (), reverse("patients:list"), "Open the patient list"
-    )
+    return replace(blank, counts={label: n for label, n in counts.items() if n})
 
 
-def _receipt(job: Job, account: Account, file_names: list[str]) -> Receipt:
+def _receipt(blank: Receipt, account: Account, sources: list[Source]) -> Receipt:
     tallies = [item for item in account.skipped if isinstance(item, Tally)]
     used = [item for item in account.skipped if isinstance(item, Used)]
     others = [item for item in account.skipped if not isinstance(item, Tally | Used)]
-    names = set(file_names)
+    names = {str(source.name) for source in sources}
     skipped_files = sum(item.name in names and not isinstance(item, Caution) for item in others)
     counts = {
-        "files read": len(file_names) - skipped_files,
+        "files read": len(sources) - skipped_files,
         "files skipped": skipped_files,
         "records read": sum(item.count for item in used),
         "records skipped": sum(tally.count for tally in tallies),
@@ -89,5 +92,4 @@ def _receipt(job: Job, account: Account, file_names: list[str]) -> Receipt:
     outcomes += [Outcome(f"{each.count:,} × {each.name}", each.why) for each in used if each.count]
     outcomes.sort(key=lambda outcome: not outcome.is_problem)
     shown = {label: count for label, count in counts.items() if count or label in ALWAYS_SHOWN}
-    undo_url = reverse("patients:undo", args=[job.pk]) if account.has_changes else ""
-    return Receipt(shown, outcomes, reverse("patients:list"), "Open the patient list", undo_url)
+    return replace(blank, counts=shown, outcomes=outcomes, undo_url=blank.undo_url if account.has_changes else "")

@@ -8,8 +8,9 @@ from datetime import date
 from functools import lru_cache
 from itertools import islice
 
+from clinic_app.files.sources import Report
 from clinic_app.tables.dates import day_first_in, days_in, instant_in, needs_order, plain_day
-from clinic_app.tables.grids import Report, Table
+from clinic_app.tables.grids import Table
 from ml.errors import BadInput
 from ml.records import Days
 

@@ -3,13 +3,13 @@
 import calendar
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from functools import lru_cache
 
 from ml.records import Days
 
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
-EXCEL_EPOCH = date(1899, 12, 30)
+EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 YEARS = range(1850, 2300)
 NO_YEARS = (1, 9999)  # What databases put in a date that must have a value.
 CLOCK = re.compile(
@@ -40,7 +40,8 @@ def needs_order(text: str) -> bool:
 def plain_day(opening: str) -> Days | None:
     """The day of a cell whose first 11 characters are "2026-03-25" and at most the start of a time."""
     with suppress(ValueError):
-        return days_in(opening[:10], False, 0) if PLAIN_DAY.fullmatch(opening) else None
+        if PLAIN_DAY.fullmatch(opening) and (day := date.fromisoformat(opening[:10])).year in YEARS:
+            return Days.on(day)
     return None
 
 
@@ -77,7 +78,7 @@ def instant_in(text: str, day: date) -> int | None:
         seconds = 3600 * hour + 60 * int(clock[2]) + int(clock[3] or 0)
     else:
         seconds = round(float(f"0.{found[2]}") * 86_400) if (found := DAY_NUMBER.fullmatch(text)) and found[2] else 0
-    return int(datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()) + seconds if seconds else None
+    return (day - UNIX_EPOCH).days * 86_400 + seconds if seconds else None
 
 
 def _year_month_day(parts: list[str], day_first: bool) -> tuple[str, int, int]:

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from io import TextIOWrapper
-from itertools import islice
+from io import StringIO
+from itertools import chain, islice
 
-from clinic_app.files.sources import Source
+from clinic_app.files.sources import PASSAGE_CHARACTERS, Report, Source
 from clinic_app.tables.workbooks import MAX_CELL_CHARACTERS, Sheet, sheets_in, tidied
 from ml.errors import BadInput
 
@@ -19,7 +19,7 @@ ROWS_SEARCHED = 40
 MAX_COLUMNS = 2000
 MAX_HEADING_CHARACTERS = 2000
 MAX_ROW_CHARACTERS = 4 * 2**20
-ROWS_BETWEEN_REPORTS = 2000
+MOST_AT_ONCE = MAX_ROW_CHARACTERS + PASSAGE_CHARACTERS  # A row comes with those before it in its passage.
 NOT_A_HEADING = re.compile(r"[-+<>\d\s.,:/%TZ]+")
 # Ids and codes that were saved as numbers: a column with gaps gets "8532.0", and a German Excel makes 250.4 "250,4".
 LABELS = [
@@ -28,7 +28,6 @@ LABELS = [
 ]
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
-Report = Callable[[int], None]
 Knows = Callable[[str], bool]
 
 
@@ -91,7 +90,7 @@ class Table:
             elif missing and not any(cells[width:]):
                 del cells[width:]
             for index, as_a_number in labels:
-                if not (cell := cells[index]).isalnum() and (found := as_a_number.fullmatch(cell)):
+                if ("." in (cell := cells[index]) or "," in cell) and (found := as_a_number.fullmatch(cell)):
                     cells[index] = ".".join(filter(None, found.groups()))
             if missing > 0 and short_rows == 1 and number > self.header_row + 2 and not self._ends_its_last_line():
                 held_back = number, cells
@@ -108,34 +107,29 @@ class Table:
     def _text_rows(self, report: Report) -> Iterator[list[str]]:
         number = row_characters = 0
 
-        def lines(file: TextIOWrapper) -> Iterator[str]:
+        def passages() -> Iterator[StringIO]:
             nonlocal row_characters
-            line = file.readline(MAX_ROW_CHARACTERS + 2).removeprefix("\ufeff")
-            while line:
-                if (row_characters := row_characters + len(line)) > MAX_ROW_CHARACTERS:
+            for place, text in enumerate(self.source.passages(self.encoding, MOST_AT_ONCE, report, newline="")):
+                if (row_characters := row_characters + len(text)) > MOST_AT_ONCE:
                     raise csv.Error
-                yield tidied(line)
-                line = file.readline(MAX_ROW_CHARACTERS + 1)
+                yield StringIO(tidied(text if place else text.removeprefix("\ufeff")), newline="")
 
-        with self.source.path.open("rb") as raw, TextIOWrapper(raw, self.encoding, newline="") as file:
-            reader = csv.reader(
-                lines(file),
-                delimiter=self.separator,
-                quoting=csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE,
-                skipinitialspace=True,
-                strict=bool(self.header),
-            )
-            try:
-                for number, cells in enumerate(reader, 1):
-                    row_characters = 0
-                    yield list(map(str.strip, cells))
-                    if number % ROWS_BETWEEN_REPORTS == 0:
-                        report(raw.tell())
-            except csv.Error as error:
-                trouble = "has a stray quote, a cell over 1 MiB or more than 4 MiB in all"
-                raise BadInput(f"{self}, row {number + 1:,}, {trouble}.") from error
-            except UnicodeError as error:
-                raise BadInput(f"{self} mixes text encodings; save it as UTF-8.") from error
+        reader = csv.reader(
+            chain.from_iterable(passages()),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=bool(self.header),
+        )
+        try:
+            for cells in reader:
+                number, row_characters = number + 1, 0
+                yield list(map(str.strip, cells))
+        except csv.Error as error:
+            trouble = "has a stray quote, a cell over 1 MiB or more than 4 MiB in all"
+            raise BadInput(f"{self}, row {number + 1:,}, {trouble}.") from error
+        except UnicodeError as error:
+            raise BadInput(f"{self} mixes text encodings; save it as UTF-8.") from error
 
     def _ends_its_last_line(self) -> bool:
         with self.source.path.open("rb") as file:

@@ -1,15 +1,14 @@
 """Finds the resources in a FHIR JSON or NDJSON file."""
 
 import json
-from collections.abc import Callable, Iterator
-from functools import partial
-from io import TextIOWrapper
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import orjson
 
 from clinic_app.files.documents import json_in
-from clinic_app.files.sources import Source
+from clinic_app.files.sources import Report, Source
 from ml.errors import BadInput
 
 Json = dict[str, Any]
@@ -19,7 +18,6 @@ MAX_DOCUMENT_CHARACTERS = 256 * 2**20
 MAX_BUNDLE_NESTING = 8
 BLANKS: tuple[object, ...] = (None, "", [], {})
 DELETION = "(deletion)"  # The type of the stand-in for a bundle entry that deletes a resource.
-LINES_BETWEEN_REPORTS = 1000
 
 # Fields that R4 renamed or restructured. Read as R4, such a resource would lose its status or its "not".
 EARLIER_FIELDS = {
@@ -40,26 +38,26 @@ class UnreadableFile(BadInput):
     """A file that stands alone cannot be read. The other files are none the worse for it."""
 
 
-def documents(source: Source, report: Callable[[int], None] = lambda bytes_read: None) -> Iterator[list[Entry]]:
+def documents(source: Source, report: Report = lambda bytes_read: None) -> Iterator[list[Entry]]:
     """The resources of each JSON document in the file: one document, or one on each line.
 
     A fault among lines raises plain BadInput, as going on would give every patient a record with a part missing.
     """
-    has_lines = source.suffix != ".json"
+    with source.path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+    passages = source.passages(encoding, MAX_DOCUMENT_CHARACTERS, report)
+    has_lines, is_first = source.suffix != ".json", True
     try:
-        with source.path.open("rb") as raw, TextIOWrapper(raw, json.detect_encoding(raw.peek(4))) as file:
-            lines = iter(partial(file.readline, MAX_DOCUMENT_CHARACTERS + 1), "")
-            is_first = True
-            for number, line in enumerate(lines, 1):
-                if line.isspace():
-                    continue
-                if is_first and not line.rstrip().endswith("}"):
-                    yield _entries(line + file.read(min(MAX_DOCUMENT_CHARACTERS, source.path.stat().st_size)), 1)
-                    return
-                has_lines, is_first = has_lines or not is_first, False
-                yield _entries(line, number)
-                if number % LINES_BETWEEN_REPORTS == 0:
-                    report(raw.tell())
+        lines = chain.from_iterable(text.removesuffix("\n").split("\n") for text in passages)
+        for number, line in enumerate(lines, 1):
+            if not line or line.isspace():
+                continue
+            if is_first and not line.rstrip().endswith("}"):
+                with source.path.open(encoding=encoding) as whole:
+                    yield _entries(whole.read(min(MAX_DOCUMENT_CHARACTERS + 1, source.path.stat().st_size)), 1)
+                return
+            has_lines, is_first = has_lines or not is_first, False
+            yield _entries(line, number)
     except (UnreadableFile, UnicodeError) as error:
         why = str(error) if isinstance(error, UnreadableFile) else "It is not UTF-8, as FHIR must be; export it again."
         if has_lines:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -67,14 +68,16 @@ class Directory:
         names = [f"{kind}/{own_id}", full_url] if full_url else [f"{kind}/{own_id}"]
         if kind == "Patient":
             names += [] if full_url else [f"urn:uuid:{own_id}"]  # It would be found without this, but more slowly.
-            names += [f"{each.get('system', '')}|{each.get('value')}" for each in resource.get("identifier") or ()]
+            names += map(_identifier_name, resource.get("identifier") or ())
         for name in names:
             listed.put(name, value if listed[name] in (None, value) else AMBIGUOUS)
 
     def patient_id(self, resource: Json) -> str | None:
         """The id that the resource gives for its patient, who need not be in these files."""
         reference = resource.get("subject") or resource.get("patient")
-        return reference and (self._find("Patient", reference, resource) or _id_in(reference, "Patient"))
+        if not reference:
+            return None
+        return self._find("Patient", reference, resource) or _id_in(reference.get("reference", ""), "Patient")
 
     def visit(self, resource: Json) -> Visit | None:
         reference = resource.get("encounter") or resource.get("context")
@@ -84,7 +87,7 @@ class Directory:
             return None
         if found := self._find("Encounter", reference, resource):
             return found
-        visit_id = _id_in(reference, "Encounter")
+        visit_id = _id_in(reference.get("reference", ""), "Encounter")
         return Visit(visit_id, None, False, False, is_missing=True) if visit_id else None
 
     def specimen(self, resource: Json) -> str:
@@ -120,23 +123,28 @@ class Directory:
                 yield label_of(part.get("itemCodeableConcept"))
 
     def _find(self, kind: str, reference: Json, within: Json) -> Any:
-        url = reference.get("reference", "")
-        if (found := self._listed[kind][url]) is not None:
+        url, listed = reference.get("reference", ""), self._listed[kind]
+        if (found := listed[url]) is not None:
             return found
         if url.startswith("#"):
             inside = (each for each in within.get("contained") or () if each.get("resourceType") == kind)
             return next((_summary(each, url) for each in inside if each.get("id") == url[1:]), None)
-        if known_by := reference.get("identifier") if not url else None:
-            name = f"{known_by.get('system', '')}|{known_by.get('value')}"
-        elif url.startswith(f"{kind}?identifier="):
-            name = unquote(url.partition("=")[2])
-        else:
-            name = f"{kind}/{_id_in(reference, kind)}"
-        return self._listed[kind][name] or (self._outer._find(kind, reference, within) if self._outer else None)
+        known_by = not url and reference.get("identifier")
+        name = _identifier_name(known_by) if known_by else _name_in(url, kind)
+        return listed[name] or (self._outer._find(kind, reference, within) if self._outer else None)
 
 
-def _id_in(reference: Json, kind: str) -> str | None:
-    url = reference.get("reference", "")
+def _identifier_name(given: Json) -> str:
+    return f"{given.get('system', '')}|{given.get('value')}"
+
+
+@lru_cache(maxsize=1000)
+def _name_in(url: str, kind: str) -> str:
+    is_search = url.startswith(f"{kind}?identifier=")
+    return unquote(url.partition("=")[2]) if is_search else f"{kind}/{_id_in(url, kind)}"
+
+
+def _id_in(url: str, kind: str) -> str | None:
     if url.startswith("urn:"):
         return url.rpartition(":")[2]
     target = target_of(url)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum, auto
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 from clinic_app.tables import Table, column_key
@@ -109,13 +110,17 @@ class SheetMapping:
             blanks, path_from = tuple(map(str, plain.blanks)), int(plain.path_from)
             return replace(plain, columns=columns, names=names, blanks=blanks, path_from=path_from, **texts)
         except (AttributeError, TypeError, ValueError) as error:
-            raise BadInput(f"The mapping is not as docs/tables.md describes: {error}.") from error
+            raise BadInput(f"The mapping is not as docs/reference/records.md describes: {error}.") from error
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
     def column(self, role: Role) -> str:
         return next((key for key, held in self.columns.items() if held == role), NO_COLUMN)
+
+    def columns_by_role(self) -> SimpleNamespace:
+        """As attributes, such as `row_id`. A row takes dozens of look-ups, and naming a `Role` is slow."""
+        return SimpleNamespace(**{role.value: self.column(role) for role in Role})
 
     def problem(self) -> str:
         """What stops the table from being read this way, if anything does."""

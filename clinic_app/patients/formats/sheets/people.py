@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 from clinic_app.patients.formats.identity import OLDEST_YEARS, OWN_ID
 from clinic_app.patients.formats.roll import Roll
@@ -36,24 +37,24 @@ class People:
         self._undescribed: dict[str, None] = {}
         self._surely_dead = set(words("dead")) - {"expired"}  # Prescriptions expire too.
 
-    def learn(self, mapping: SheetMapping, columns: dict[Role, str], row: Row) -> None:
-        if not (own_id := row[columns[Role.PATIENT]]):
+    def learn(self, mapping: SheetMapping, at: SimpleNamespace, row: Row) -> None:
+        if not (own_id := row[at.patient]):
             return
-        if row[columns[Role.STATUS]].lower() in self._surely_dead:
+        if row[at.status].lower() in self._surely_dead:
             self._roll.mark_dead(own_id)
-        year, visit_id = row.figure(columns[Role.YEAR]), row[columns[Role.VISIT]]
-        visit = Visit(own_id, int(year) if year else None, row.figure(columns[Role.END_MINUTES]) or 0)
+        year, visit_id = row.figure(at.year), row[at.visit]
+        visit = Visit(own_id, int(year) if year else None, row.figure(at.end_minutes) or 0)
         if self.are_visits_wanted and visit_id and (year or visit_id not in self.visits):
             self.visits[visit_id] = visit
         if DETAILS.isdisjoint(mapping.columns.values()):
             self._undescribed[own_id] = None
             return
-        person, age = _person(own_id, mapping, columns, row), row[columns[Role.AGE]]
+        person, age = _person(own_id, mapping, at, row), row[at.age]
         if visit.year:
             self._aged_by_visit.append((person, age, visit))
             return
         if not person.born:
-            person = _aged(person, age, row.days(columns[Role.DATE]) or Days.on(self._today))
+            person = _aged(person, age, row.days(at.date) or Days.on(self._today))
         if person != self._last_described:  # A row for each result repeats the patient's details.
             self._roll.add(person)
         self._last_described = person
@@ -84,15 +85,15 @@ class People:
             self._roll.add(replace(aged, as_of=last_days.get(person.id)))
 
 
-def _person(own_id: str, mapping: SheetMapping, columns: dict[Role, str], row: Row) -> Person:
-    name = row[columns[Role.FULL_NAME]] or f"{row[columns[Role.GIVEN_NAME]]} {row[columns[Role.FAMILY_NAME]]}"
+def _person(own_id: str, mapping: SheetMapping, at: SimpleNamespace, row: Row) -> Person:
+    name = row[at.full_name] or f"{row[at.given_name]} {row[at.family_name]}"
     deaths = [_death(row, key) for key, role in mapping.columns.items() if role == Role.DIED]
     return Person(
         own_id,
         " ".join(name.split()),
-        SEXES.get(row[columns[Role.SEX]].lower(), Sex.UNKNOWN),
-        row.days(columns[Role.BORN], is_past=True),
-        dead=any(deaths) or row[columns[Role.ALIVE]].lower() in (*words("no"), *words("dead")),
+        SEXES.get(row[at.sex].lower(), Sex.UNKNOWN),
+        row.days(at.born, is_past=True),
+        dead=any(deaths) or row[at.alive].lower() in (*words("no"), *words("dead")),
         died=next((death for death in deaths if isinstance(death, Days)), None),
         identifiers=((OWN_ID, own_id),),
     )

@@ -37,6 +37,7 @@ from clinic_app.patients.formats.tabular.results import Limits, measurements, no
 from clinic_app.patients.formats.values import UNCERTAIN_STATUSES, NothingSaid, Unusable
 from clinic_app.tables import Row, Spelling, Table
 from clinic_app.tables.cells import NO_VALUE
+from clinic_app.tables.dates import UNIX_EPOCH
 from ml.datafiles import read_rules
 from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Status, Subject
@@ -54,10 +55,10 @@ class Sheets:
         return Layout(
             f"sheet-{layout_key(mapping.columns)}",
             patient=sheet.patient,
-            learn=partial(self._people.learn, mapping, sheet.columns),
+            learn=partial(self._people.learn, mapping, sheet.at),
             facts=sheet.facts if roles & {*SUBJECTS, *OF_EACH_COLUMN} else None,
             row_id=sheet.row_id if Role.ROW_ID in roles else None,
-            dated=sheet.columns[Role.DATE if Role.DATE in roles else Role.START],
+            dated=sheet.at.date if Role.DATE in roles else sheet.at.start,
             stage=0 if roles & DETAILS else 1 if Role.PATIENT in roles else 2,
             spelling=Spelling(mapping.day_first, mapping.decimal_comma),
         )
@@ -69,9 +70,11 @@ class Sheets:
 class _Sheet:
     def __init__(self, table: Table, mapping: SheetMapping, people: People, today: date) -> None:
         self._mapping, self._visits, self._today = mapping, people.visits, today
-        self.columns = {role: mapping.column(role) for role in Role}
+        self.at = mapping.columns_by_role()
         roles = set(mapping.columns.values())
-        self._subject = next((role for role in SUBJECTS if role in roles), None)
+        subject = next((role for role in SUBJECTS if role in roles), None)
+        self._subject_column = subject and mapping.column(subject)
+        self._kind = Kind(subject) if subject and subject != Role.ITEM else None
         self._not_ids = NO_VALUE | {*words("summaries"), *words("ditto")}
         self._has_patient, self._describes = Role.PATIENT in roles, bool(roles & DETAILS)
         self.counts_minutes = bool(roles & MINUTES) or not self._has_patient
@@ -90,96 +93,93 @@ class _Sheet:
         }
         self._own_dates = undated | own_dates(table.header, mapping.columns)
         self._ranges: dict[str, Limits] = {}
-        self._value_unit = name_and_unit(headings.get(self.columns[Role.VALUE], ""))[1]
+        self._value_unit = name_and_unit(headings.get(self.at.value, ""))[1]
 
     def patient(self, row: Row) -> str:
         if self._has_patient:
-            own_id = row[self.columns[Role.PATIENT]]
+            own_id = row[self.at.patient]
             return "" if row.is_footnote or own_id.lower().rstrip(":") in self._not_ids else own_id
-        visit = self._visits.get(row[self.columns[Role.VISIT]])
+        visit = self._visits.get(row[self.at.visit])
         return visit.patient if visit else ""
 
     def row_id(self, row: Row) -> str:
         """The results of one panel often share an id."""
-        own_id = self._cell(row, Role.ROW_ID)
-        return f"{own_id}/{self._cell(row, Role.MEASUREMENT)}".removesuffix("/") if own_id else ""
+        own_id = row[self.at.row_id]
+        return f"{own_id}/{row[self.at.measurement]}".removesuffix("/") if own_id else ""
 
     def facts(self, row: Row, patient: str) -> list[Fact]:
+        row[NO_COLUMN] = ""  # Most roles have no column, and a cell that is missing takes longer to read.
         for key, text in row.items() if self._mapping.blanks else ():
             row[key] = "" if text in self._mapping.blanks else text
-        if self._cell(row, Role.CANCELLED).lower() in words("yes"):
+        if row[self.at.cancelled].lower() in words("yes"):
             raise NothingSaid("They are marked cancelled.")
-        of_the_row = self._blank(row, patient, *self._when(row, Role.DATE, Role.DATE_MINUTES))
-        blanks = {
-            key: self._blank(row, patient, days := row.days(column), row.instant(column, days))
-            for key, column in self._own_dates.items()
-        }
+        when = self._when(row, self.at.date, self.at.date_minutes, or_at_arrival=True)
+        of_the_row, blanks = self._blank(row, patient, *when), {}
+        for key, column in self._own_dates.items():
+            blanks[key] = self._blank(row, patient, days := row.days(column), row.instant(column, days))
         facts: list[Fact] = []
         for key, role, name, unit in self._own_columns:
             with suppress(NothingSaid):
                 facts += self._of_column(row, blanks.get(key, of_the_row), key, role, name, unit)
         try:
-            if self._subject:
-                facts += self._of_subject(row, blanks.get(self.columns[self._subject], of_the_row), self._subject)
+            if subject := self._subject_column:
+                facts += self._of_subject(row, blanks.get(subject, of_the_row), row[subject])
         except NothingSaid:
             if not facts:
                 raise
         if not (facts or self._describes):
             raise NothingSaid("They hold no value.")
-        relative = self._cell(row, Role.RELATIVE).lower()
+        relative = row[self.at.relative].lower()
         if not relative or says_nothing(relative) or relative in words("self"):
             return facts
         return [replace(fact, subject=Subject.FAMILY) for fact in facts if fact.concept.kind == Kind.CONDITION]
 
     def _blank(self, row: Row, patient: str, dated: Days | None, instant: int | None) -> partial[Fact]:
-        recorded, visit = dated.earliest if dated else None, self._cell(row, Role.VISIT)
+        recorded, visit = dated.earliest if dated else None, row[self.at.visit]
         return partial(Fact, patient, start=dated, recorded=recorded, visit=visit, instant=instant)
 
-    def _cell(self, row: Row, role: Role) -> str:
-        return row.get(self.columns[role], "")
-
-    def _when(self, row: Row, dated: Role, counted: Role) -> tuple[Days | None, int | None]:
-        if (days := row.days(self.columns[dated])) or not self.counts_minutes:
-            return days, row.instant(self.columns[dated], days)
-        visit, minutes = self._visits.get(self._cell(row, Role.VISIT)), row.figure(self.columns[counted])
-        if not (visit and visit.began) or (minutes is None and dated != Role.DATE):
+    def _when(
+        self, row: Row, dated: str, counted: str, *, or_at_arrival: bool = False
+    ) -> tuple[Days | None, int | None]:
+        if (days := row.days(dated)) or not self.counts_minutes:
+            return days, row.instant(dated, days)
+        visit, minutes = self._visits.get(row[self.at.visit]), row.figure(counted)
+        if not (visit and visit.began) or (minutes is None and not or_at_arrival):
             return None, None
         began, later = visit.began, timedelta(minutes=minutes or 0)
-        since_1970 = began.earliest - date(1970, 1, 1) + later
+        since_1970 = began.earliest - UNIX_EPOCH + later
         instant = int(since_1970.total_seconds()) if minutes and began.earliest == began.latest else None
         return Days(began.earliest + later, began.latest + later), instant
 
-    def _of_subject(self, row: Row, blank: partial[Fact], subject: Role) -> Iterable[Fact]:
-        kind = _kind_named(self._cell(row, Role.KIND)) if subject == Role.ITEM else Kind(subject)
-        name, system = self._name(self._cell(row, subject)), self._cell(row, Role.SYSTEM) or self._mapping.code_system
-        name, unit = name_and_unit(name) if kind == Kind.MEASUREMENT and name.endswith((")", "]")) else (name, "")
-        if not (concept := concept_in(kind, name, self._cell(row, Role.CODE), system)):
+    def _of_subject(self, row: Row, blank: partial[Fact], written: str) -> Iterable[Fact]:
+        kind = self._kind or _kind_named(row[self.at.kind])
+        name, system = self._name(written), row[self.at.system] or self._mapping.code_system
+        name, unit = name_and_unit(name) if name.endswith((")", "]")) and kind == Kind.MEASUREMENT else (name, "")
+        if not (concept := concept_in(kind, name, row[self.at.code], system)):
             raise NothingSaid("They name nothing, or say only that none is known.")
         if kind != Kind.MEASUREMENT:
             return as_meant(self._course(row, blank, concept), self._today)
         start, instant = blank.keywords["start"], blank.keywords["instant"]
         if not start:
-            start, instant = self._when(row, Role.START, Role.START_MINUTES)
-        specimen, certain = (
-            self._cell(row, Role.SPECIMEN),
-            status_in(self._cell(row, Role.STATUS)) not in UNCERTAIN_STATUSES,
-        )
+            start, instant = self._when(row, self.at.start, self.at.start_minutes)
+        specimen, certain = row[self.at.specimen], status_in(row[self.at.status]) not in UNCERTAIN_STATUSES
         blank = partial(blank, concept=concept, specimen=specimen, certain=certain, start=start, instant=instant)
         low, high = self._normal_range(row)
-        normal = row.figure(self.columns[Role.NORMAL_LOW]) or low, row.figure(self.columns[Role.NORMAL_HIGH]) or high
-        unit = self._cell(row, Role.UNIT) or unit or self._value_unit
-        return measurements(row, self.columns[Role.VALUE], blank, unit=unit, normal=normal)
+        normal = row.figure(self.at.normal_low) or low, row.figure(self.at.normal_high) or high
+        unit = row[self.at.unit] or unit or self._value_unit
+        return measurements(row, self.at.value, blank, unit=unit, normal=normal)
 
     def _normal_range(self, row: Row) -> Limits:
-        written = self._cell(row, Role.NORMAL_RANGE)
+        written = row[self.at.normal_range]
         if written not in self._ranges:
-            self._ranges[written] = normal_range(row, self.columns[Role.NORMAL_RANGE])
+            self._ranges[written] = normal_range(row, self.at.normal_range)
         return self._ranges[written]
 
     def _course(self, row: Row, blank: partial[Fact], concept: Concept) -> Fact:
         """A diagnosis or drug with one plain date was noted then, and may have begun long before or ended since."""
-        start, end = self._when(row, Role.START, Role.START_MINUTES)[0], self._when(row, Role.END, Role.END_MINUTES)[0]
-        kind, route = concept.kind, self._cell(row, Role.ROUTE)
+        start = self._when(row, self.at.start, self.at.start_minutes)[0]
+        end = self._when(row, self.at.end, self.at.end_minutes)[0]
+        kind, route = concept.kind, row[self.at.route]
         inpatient = self._mapping.inpatient and kind == Kind.MEDICATION
         if kind == Kind.PROCEDURE:
             start = start or blank.keywords["start"]
@@ -189,9 +189,8 @@ class _Sheet:
             status = Status.ENDED
         else:
             status = Status.ACTIVE if self._has_period or kind == Kind.ALLERGY else Status.MENTIONED
-        status, certain = stated_status(self._cell(row, Role.STATUS), status)
-        when = {"start": start, "end": end, "instant": None}
-        return blank(concept=concept, status=status, certain=certain, route=route, inpatient=inpatient, **when)
+        status, certain = stated_status(row[self.at.status], status)
+        return blank(concept, status, certain, start=start, end=end, route=route, inpatient=inpatient, instant=None)
 
     def _name(self, text: str) -> str:
         if not (separator := self._mapping.path_separator) or separator not in text:

@@ -7,7 +7,7 @@ from django.core.management import CommandError
 
 from clinic_app.jobs.commands import ImportCommand
 from clinic_app.jobs.models import Job
-from clinic_app.patients import actions
+from clinic_app.patients import actions, tasks  # noqa: F401 - With its job's handler, no other app's is loaded.
 from clinic_app.patients.formats.sheets.guessing import proposal
 from clinic_app.patients.formats.sheets.mapping import SheetMapping
 from clinic_app.patients.forms import COMPLETE_HELP

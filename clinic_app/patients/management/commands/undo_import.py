@@ -5,7 +5,7 @@ from django.core.management import CommandError
 
 from clinic_app.jobs.commands import JobCommand
 from clinic_app.jobs.models import Job
-from clinic_app.patients import actions
+from clinic_app.patients import actions, tasks  # noqa: F401 - With its job's handler, no other app's is loaded.
 
 
 class Command(JobCommand):
