@@ -1,12 +1,14 @@
 """Whoosh's documents as arrays of their numbers. Its own searcher scores each match in Python, which is too slow."""
 
+from bisect import bisect_right
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 import numpy as np
+from whoosh.codec.whoosh3 import W3LeafMatcher
 from whoosh.index import FileIndex
-from whoosh.reading import SegmentReader
+from whoosh.reading import SegmentReader, TermNotFound
 
 NOTHING = np.empty(0, np.int32)
 
@@ -20,12 +22,32 @@ class _Segment:
         self.record = lru_cache(maxsize=50_000)(lambda number: self.reader.stored_fields(number)["record"])
 
     def _matches(self, field: str, text: str) -> np.ndarray:
-        if (field, text) not in self.reader:
+        """Deleted documents too."""
+        try:
+            about = self.reader.term_info(field, text)
+        except TermNotFound:
             return NOTHING
-        return np.fromiter(self.reader.postings(field, text).all_ids(), np.int32)
+        if about.doc_frequency() <= 2:  # As for most terms, and then there are no postings to read.
+            return np.array(sorted({about.min_id(), about.max_id()}), np.int32)
+        return _in_blocks(
+            W3LeafMatcher(self.reader._terms._postfile, *about.extent(), self.reader.schema[field].format)
+        )
 
     def terms_from(self, start: str, limit: int) -> list[str]:
         return [text.decode() for text in islice(self.reader.expand_prefix("sentence", start), limit)]
+
+
+def _in_blocks(matcher: W3LeafMatcher) -> np.ndarray:
+    """`matcher.all_ids()`, without its five calls for each document. A block holds the steps from one to the next."""
+    steps: list[int] = []
+    last = 0
+    while matcher.is_active():
+        matcher._read_data()
+        first, *rest = matcher._data[0]
+        steps += first - last, *rest
+        last = matcher.block_max_id()
+        matcher._next_block()
+    return np.array(steps, np.int32).cumsum(dtype=np.int32)
 
 
 class Postings:
@@ -47,9 +69,10 @@ class Postings:
         for gone in self._segments.keys() - current.keys():
             self._segments.pop(gone).reader.close()
         self._segments = {name: self._segments.get(name) or _Segment(self._index, one) for name, one in current.items()}
-        self._starts: list[int] = np.cumsum([0, *(one.doc_count_all() for one in current.values())]).tolist()
-        self._live = np.ones(self._starts[-1], bool)
-        for segment, start in zip(current.values(), self._starts, strict=False):
+        *starts, total = np.cumsum([0, *(one.doc_count_all() for one in current.values())]).tolist()
+        self._placed: list[tuple[int, _Segment]] = list(zip(starts, self._segments.values(), strict=True))
+        self._live = np.ones(total, bool)
+        for start, segment in zip(starts, current.values(), strict=True):
             self._live[np.fromiter(segment.deleted_docs(), np.int32) + start] = False
         self.matches.cache_clear()
         self._version = version
@@ -60,18 +83,26 @@ class Postings:
         return {text for segment in self._segments.values() for text in segment.terms_from(start, limit)}
 
     def record(self, number: int) -> dict[str, Any]:
-        for segment, start in zip(reversed(self._segments.values()), self._starts[-2::-1], strict=True):
-            if number >= start:
-                return segment.record(number - start)
-        raise IndexError(number)
+        start, segment = self._holding(number)
+        return segment.record(number - start)
+
+    def number_of(self, key: str, *, near: int) -> int:
+        """A rare sentence was written along with its report, so the segment of the document `near` is tried first."""
+        for start, segment in (self._holding(near), *reversed(self._placed)):
+            for number in segment.matches("key", key).tolist():
+                if self._live[start + number]:
+                    return start + number
+        raise KeyError(key)
 
     def close(self) -> None:
         for segment in self._segments.values():
             segment.reader.close()
 
+    def _holding(self, number: int) -> tuple[int, _Segment]:
+        return self._placed[bisect_right(self._placed, number, key=lambda placed: placed[0]) - 1]
+
     def _matches(self, field: str, text: str) -> np.ndarray:
-        parts = zip(self._segments.values(), self._starts, strict=False)
-        numbers = np.concatenate([NOTHING, *(segment.matches(field, text) + start for segment, start in parts)])
+        numbers = np.concatenate([NOTHING, *(segment.matches(field, text) + start for start, segment in self._placed)])
         return numbers[self._live[numbers]]
 
 

@@ -82,7 +82,7 @@ class Retriever:
             starts[1:] = [pair_term] if starts else []
         for start in starts:
             texts = self._postings.terms_from(start, 4 * BY_LETTERS)
-            yield np.unique(np.concatenate([NOTHING, *map(self._sentences, texts)])), BY_LETTERS
+            yield np.flatnonzero(np.bincount(np.concatenate([NOTHING, *map(self._sentences, texts)]))), BY_LETTERS
 
     def _anchor_terms(self, anchors: tuple[str, ...]) -> list[str]:
         words = {word for phrase in free_phrases(self._modality, anchors) for word in phrase}

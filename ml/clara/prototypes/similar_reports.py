@@ -32,7 +32,8 @@ class SimilarReports:
         for number in best(similar, likeness[similar], REPORTS_TO_FORETELL).tolist():
             weight, before = exp(likeness[number] - greatest), ""
             for section, key in self._report(number).fingerprints():
-                for sentence in self._postings.matches("key", key).tolist() if section == query.section else ():
+                if section == query.section:
+                    sentence = self._postings.number_of(key, near=number)
                     kinship[sentence] += weight
                     follows[sentence] += weight * (before == last)
                 before = key
