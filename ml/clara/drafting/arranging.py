@@ -31,6 +31,15 @@ def best_selection(
 ) -> Selection:
     """The best choice from `stock` that grows from one of the most typical `past` reports."""
 
+    known: dict[Selection, float] = {}
+
+    def ranked(selections: Iterable[Selection]) -> list[Selection]:
+        """Best first. Drafts that grow from different reports soon meet, so none is scored twice."""
+        distinct = dict.fromkeys(selections)
+        if new := [one for one in distinct if one not in known]:
+            known.update(zip(new, merits(new).round(9).tolist(), strict=True))
+        return sorted(distinct, key=known.__getitem__, reverse=True)
+
     def adding(selection: Selection, new: Placed) -> Selection:
         return frozenset([new, *(one for one in selection if not clash(modality, new.words, one.words))])
 
@@ -44,8 +53,7 @@ def best_selection(
     def improved(selection: Selection, among: Sequence[Placed] = stock) -> Selection:
         """Scoring the whole stock in a long draft is slow, so there the best changes are followed up first."""
         while True:
-            options = list(dict.fromkeys([selection, *changes(selection, among)]))
-            best = [options[number] for number in np.argsort(-merits(options).round(9), kind="stable")[:CHANGES_KEPT]]
+            best = ranked([selection, *changes(selection, among)])[:CHANGES_KEPT]
             if best[0] == selection:
                 return selection
             promising = {words for option in best for _, words in option - selection}
@@ -53,9 +61,8 @@ def best_selection(
             is_slow = among is stock and len(best[0]) > MOST_SENTENCES_OF_A_SHORT_DRAFT
             selection = improved(best[0], shortlist) if is_slow else best[0]
 
-    starts = list(dict.fromkeys(reduce(adding, sentences, Selection()) for sentences in ((), *past)))
-    grown = [improved(starts[number]) for number in np.argsort(-merits(starts), kind="stable")[:REPORTS_GROWN]]
-    return grown[merits(grown).argmax()]
+    starts = ranked(reduce(adding, sentences, Selection()) for sentences in ((), *past))
+    return ranked(map(improved, starts[:REPORTS_GROWN]))[0]
 
 
 def placed(sentences: Sequence[Words]) -> list[Placed]:
@@ -65,10 +72,13 @@ def placed(sentences: Sequence[Words]) -> list[Placed]:
 def in_order(modality: Modality, sentences: Iterable[Placed]) -> list[Words]:
     """Each in its usual place, except that "otherwise clear" waits until every finding has been stated."""
     ordered = [words for _, words in sorted(sentences)]
+    if not any(is_about_the_rest(modality, words) for words in ordered):
+        return ordered
     end = max((number for number, words in enumerate(ordered, 1) if asserted_in(modality, words)), default=0)
     return [*sorted(ordered[:end], key=lambda words: is_about_the_rest(modality, words)), *ordered[end:]]
 
 
+@lru_cache(maxsize=4096)
 def is_about_the_rest(modality: Modality, words: Words) -> bool:
     return any(claim.partial for claim in claims(modality, words))
 

@@ -15,7 +15,7 @@ from ml.clara.drafting.agreement import Agreement
 from ml.clara.drafting.arranging import Placed, Selection, best_selection, clash, in_order, is_about_the_rest, placed
 from ml.clara.drafting.finishing import FEWEST_USES, finish
 from ml.clara.drafting.templates import Line, lines
-from ml.clara.guards.claims import asserted_in, claims, normal_anchor, routine_findings, sides_in
+from ml.clara.guards.claims import asserted_in, asserting, claims, normal_anchor, routine_findings, sides_in
 from ml.clara.guards.guard import Guard
 from ml.clara.guards.word_kinds import DESCRIPTION_BLANK, FINDING_BLANK, NUMBER_BLANK, blank_for, denies, only_qualifies
 from ml.clara.reports import Request, Section
@@ -100,13 +100,13 @@ class FindingsWriter:
         places: defaultdict[Words, float] = defaultdict(float)
         uses: Counter[Words] = Counter()
         for sentences, likeness in self._session.predictor.candidates.reports:
+            weight = exp(likeness)
             for place, words in placed(sentences):
                 uses[words] += 1
-                weights[words] += exp(likeness)
-                places[words] += exp(likeness) * place
+                weights[words] += weight
+                places[words] += weight * place
         commonest = sorted(weights, key=lambda words: -weights[words])[:SENTENCES_SEARCHED]
-        searched = commonest if self._asserted else ()
-        stating = (words for words in searched if self._asserted & asserted_in(self._modality, words))
+        stating = asserting(self._modality, self._asserted, commonest)
         tried = dict.fromkeys([*commonest[:SENTENCES_TRIED], *islice(stating, SENTENCES_TRIED)])
         admitted = {words: self._admitted(words) for words in tried}
         if self._edits:

@@ -1,7 +1,7 @@
 """What a sentence asserts or denies, by the rules in data/*_findings.toml."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -78,8 +78,7 @@ def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
 @lru_cache(maxsize=16_384)
 def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
     """`words` are plain, and may be the start of a sentence."""
-    text = f" {' '.join(GAP if ' ' in word else word for word in words)} "  # Only a blank has spaces.
-    found = []
+    text, found = _as_text(words), []
     for rule in _rules(modality):
         for match in rule.pattern.finditer(text) if rule.pattern.search(text) else ():
             first, last = text.count(" ", 1, match.start() + 1), text.count(" ", 1, match.end())
@@ -99,6 +98,16 @@ def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
 
 def asserted_in(modality: Modality, words: Words) -> set[str]:
     return {claim.finding for claim in claims(modality, words) if claim.present}
+
+
+def asserting(modality: Modality, findings: Set[str], sentences: Iterable[Words]) -> Iterator[Words]:
+    """The sentences that assert one of `findings`. Most do not name any, which is quicker to see than their claims."""
+    naming = [
+        rule for rule in _rules(modality) if rule.names_them and findings & {*implied_by(modality, *rule.findings)}
+    ]
+    for words in sentences:
+        if any(rule.pattern.search(_as_text(words)) for rule in naming) and findings & asserted_in(modality, words):
+            yield words
 
 
 def says_nothing_new(modality: Modality, sentence: Words, earlier: Iterable[Words]) -> bool:
@@ -139,6 +148,10 @@ def clause_around(words: Words, place: int) -> range:
 
 def sides_in(words: Words, clause: range) -> frozenset[str]:
     return frozenset(part for place in clause for part in parts(words[place])) & listed("guards", "qualifiers", "side")
+
+
+def _as_text(words: Words) -> str:
+    return f" {' '.join(GAP if ' ' in word else word for word in words)} "  # Only a blank has spaces.
 
 
 def _is_partial(words: Words, *, by_name: bool) -> bool:

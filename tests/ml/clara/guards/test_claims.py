@@ -1,6 +1,7 @@
 import pytest
 
-from ml.clara.guards.claims import claims
+from ml.clara.guards.claims import asserted_in, asserting, claims, finding_rules
+from ml.clara.starters import starters
 from ml.clara.words import words_of
 from ml.studies import Modality
 
@@ -31,3 +32,11 @@ from ml.studies import Modality
 def test_a_sentence_asserts_denies_or_leaves_a_finding(modality, sentence, finding, present):
     made = {claim.present for claim in claims(Modality(modality), words_of(sentence)) if claim.finding == finding}
     assert made == ({present} - {None})
+
+
+@pytest.mark.parametrize("modality", Modality)
+def test_looking_for_one_finding_misses_no_sentence_that_asserts_it(modality):
+    sentences = [words_of(starter.text) for starter in starters(modality)]
+    for finding in finding_rules(modality):
+        expected = [words for words in sentences if finding in asserted_in(modality, words)]
+        assert list(asserting(modality, {finding}, sentences)) == expected
