@@ -61,6 +61,7 @@ def _run(command: str, options: list[str]) -> None:
     _set_up_django()
     if command in SERVICES:
         logs.capture_stray_output()
+    if needs_data:
         _hide_unused_driver()
     if needs_data and command != "restore":  # It must find the storage empty.
         from clinic_app.storage import start

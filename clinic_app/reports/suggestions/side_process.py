@@ -1,5 +1,6 @@
 """Runs pure-Python work in another process, where it cannot hold up the server's sockets. No Django."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -10,6 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 NICENESS = 8  # After key presses, and before the worker.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000  # At Python's 700, the collector would keep walking the index's caches.
 Result = TypeVar("Result")
 
 
@@ -51,6 +53,7 @@ def _start() -> Connection:
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server.
     os.nice(NICENESS)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     with suppress(EOFError, ConnectionError):
         while True:
             function, arguments = pipe.recv()
