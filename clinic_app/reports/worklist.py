@@ -9,7 +9,15 @@ from django.shortcuts import get_object_or_404
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.patients.models import Patient
-from clinic_app.reports.models import CRITICAL, UNIDENTIFIED, UNSIGNED, Status, Study, StudyFile, StudyQuerySet
+from clinic_app.reports.models import (
+    CRITICAL,
+    UNIDENTIFIED,
+    UNSIGNED,
+    Status,
+    Study,
+    StudyFile,
+    StudyQuerySet,
+)
 
 
 def open_study(pk: int | str, *, by: User, reading: str = "") -> Study:
@@ -51,19 +59,32 @@ def priors_among(others: Iterable[Study], study: Study) -> list[Study]:
 
 
 def matching(studies: StudyQuerySet, words: str, *, by: User) -> StudyQuerySet:
-    """By patient, accession number or file name."""
-    patients = Patient.objects.visible_to(by).filter(pk__in=studies.values("patient")).matching(words)
-    files = StudyFile.objects.filter(name__icontains=words).values("study")
-    return studies.filter(Q(patient__in=patients) | Q(accession__iexact=words) | Q(pk__in=files))
+    """By patient, accession number or file name. Each way has an index of its own, so no other study's row is read."""
+    every = Study.objects.order_by()
+    patients = Patient.objects.visible_to(by).filter(pk__in=every.values("patient")).matching(words)
+    found = (
+        every.filter(patient__in=patients)
+        .values("pk")
+        .union(
+            every.filter(accession__iexact=words).values("pk"),
+            StudyFile.objects.filter(name__icontains=words).order_by().values("study"),
+            all=True,
+        )
+    )
+    return studies.filter(pk__in=found)
 
 
-def status_counts(*, modality: str, by: User) -> dict[str, int]:
-    """A query each, since one for all would join every study that the clinic ever had."""
+def status_counts(*, modality: str, most_signed: int | None = None, by: User) -> dict[str, int]:
+    """The signed are nearly every study that the clinic ever had, so their count can be stopped at `most_signed`.
+
+    It takes a query each, since one for all would join them all.
+    """
     studies = Study.objects.visible_to(by)
     counted = Status.WAITING.value, Status.DRAFT.value, UNIDENTIFIED, CRITICAL
     counts = {status: studies.listed(status, modality).count() for status in counted}
-    counts[UNSIGNED] = counts[Status.WAITING] + counts[Status.DRAFT]
-    return counts | {Status.SIGNED: studies.listed("", modality).count() - counts[UNSIGNED]}
+    counts[UNSIGNED] = unsigned = counts[Status.WAITING] + counts[Status.DRAFT]
+    every = studies.listed("", modality).order_by().values("modality")  # One index answers it, with no join.
+    return counts | {Status.SIGNED: every[: most_signed and unsigned + most_signed].count() - unsigned}
 
 
 def next_study(*, after: Study, modality: str, by: User) -> Study | None:

@@ -1,5 +1,6 @@
 """Studies, their files, and the worklist's queries."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 from django.db import models
@@ -26,11 +27,13 @@ class Status(models.TextChoices):
 UNSIGNED, UNIDENTIFIED, CRITICAL = "unsigned", "unidentified", "critical"
 # Every study has a report. Saying so lets a query start from the few unsigned reports, and not from every study.
 _IS_UNSIGNED = Q(report__isnull=False, report__signed_at=None)
+# As a range, since for "is not null" and a modality SQLite would sort every study in place of using the index.
+_IS_SIGNED = Q(report__signed_at__gt=datetime.fromtimestamp(0, UTC))
 STATUS_FILTERS = {
     UNSIGNED: _IS_UNSIGNED,
     Status.WAITING.value: _IS_UNSIGNED & Q(report__revision=0),
     Status.DRAFT.value: _IS_UNSIGNED & Q(report__revision__gt=0),
-    Status.SIGNED.value: Q(report__signed_at__isnull=False),
+    Status.SIGNED.value: _IS_SIGNED,
     UNIDENTIFIED: Q(patient=None, successor=None),
     CRITICAL: Q(report__critical_results__isnull=False, report__critical_results__recorded_at=None),
 }
@@ -59,14 +62,14 @@ class StudyQuerySet(models.QuerySet["Study"]):
             return studies.annotate(due_at=Min("report__critical_results__due_at")).order_by("due_at", "id")
         if status in ("", UNIDENTIFIED):
             return studies
-        return studies.order_by("-report__signed_at" if status == Status.SIGNED else "report")
+        return studies.order_by(*(("-report__signed_at", "-report") if status == Status.SIGNED else ("report",)))
 
 
 class Study(models.Model):
     """One examination: the views of a film, or an EEG recording."""
 
     modality = models.CharField(max_length=10, choices=MODALITIES)
-    patient = models.ForeignKey(Patient, models.PROTECT, null=True, related_name="studies")
+    patient = models.ForeignKey(Patient, models.PROTECT, null=True, related_name="studies", db_index=False)
     stated_identity = models.JSONField(default=dict, help_text="Whom the files' headers name.")
     doubt = models.TextField(blank=True, help_text="Why it has no patient.")
     assigned_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -93,6 +96,7 @@ class Study(models.Model):
         constraints = [models.CheckConstraint(condition=Q(modality__in=list(MODALITIES)), name="study_has_a_modality")]
         indexes = [
             models.Index(fields=["patient"], condition=Q(is_in_record=False), name="studies_not_in_a_record"),
+            models.Index(fields=["patient", "modality"], name="studies_to_count"),
             models.Index(fields=["uid", "accession", "performed_on"], name="studies_to_join"),
         ]
 

@@ -36,6 +36,7 @@ TABS = {
     CRITICAL: "To communicate",
 }
 MAX_SEARCH_CHARACTERS = 200
+MOST_SIGNED_COUNTED = 1000  # Until their tab is opened.
 
 
 @requires(Ability.READ_STUDIES)
@@ -44,19 +45,24 @@ def worklist(request: SignedInRequest) -> HttpResponse:
     status = asked if (asked := request.GET.get("status", "")) in TABS else UNSIGNED
     modality = chosen_modality(request)
     words = request.POST.get("words", "").strip()[:MAX_SEARCH_CHARACTERS]
+    most_signed = None if status == Status.SIGNED and not words else MOST_SIGNED_COUNTED + 1
+    counts = status_counts(modality=modality, most_signed=most_signed, by=request.user)
     studies = Study.objects.visible_to(request.user).in_brief().listed("" if words else status, modality)
-    studies = matching(studies, words, by=request.user).reverse() if words else studies
     studies = studies.prefetch_related("files", "report__addenda", "report__critical_results")
-    pages, counts = Paginator(studies, ROWS_PER_PAGE), status_counts(modality=modality, by=request.user)
-    if not words:
+    if words:  # One more than a page says that there are more, which a count would search again for.
+        found = list(matching(studies, words, by=request.user).reverse()[: ROWS_PER_PAGE + 1])
+        page = Paginator(found, ROWS_PER_PAGE).page(1)
+    else:
+        pages = Paginator(studies, ROWS_PER_PAGE)
         vars(pages)["count"] = counts[status]  # It would count them again, more slowly.
-    page = pages.get_page(1 if words else request.GET.get("page"))
+        page = pages.get_page(request.GET.get("page"))
+    capped = {Status.SIGNED.value: f"{MOST_SIGNED_COUNTED:,}+"} if counts[Status.SIGNED] == most_signed else {}
     record_reading(page, "worklist", by=request.user)
     context = {
         "page": page,
         "status": status,
         "words": words,
-        "tabs": [(tab, label, counts[tab]) for tab, label in TABS.items()],
+        "tabs": [(tab, label, capped.get(tab, counts[tab])) for tab, label in TABS.items()],
         "modality": modality,
         "modalities": MODALITIES,
         "carried": carried(request),

@@ -3,6 +3,7 @@ import pytest
 from clinic_app.accounts.models import User
 from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.reports.models import Study
+from clinic_app.reports.views import listing
 from clinic_app.reports.worklist import studies_of
 
 
@@ -93,6 +94,29 @@ def test_the_worklist_finds_a_study_by_patient_or_accession_whatever_its_status(
     write(other := new_film(PatientID="MRN-2", PatientName="Osei^Kwame", AccessionNumber="A77"), sign=True)
     for words, expected in {"quill": [film], "a77": [other], "nobody": []}.items():
         assert list(client.post("/studies/", {"words": words}).context["page"]) == expected
+
+
+def test_a_search_says_when_more_studies_match_than_it_shows(client, new_film, monkeypatch):
+    monkeypatch.setattr(listing, "ROWS_PER_PAGE", 1)
+    new_film()
+    assert "More studies match" not in client.post("/studies/", {"words": "quill"}).text
+    latest = new_film()
+    for words in ("quill", latest.files.get().name[-3:].upper()):
+        page = client.post("/studies/", {"words": words})
+        assert (list(page.context["page"]), "More studies match" in page.text) == ([latest], True)
+
+
+def test_many_signed_studies_are_counted_in_full_only_on_their_own_tab(client, new_film, write, monkeypatch):
+    def counts(query=""):
+        return {tab: count for tab, _, count in client.get(f"/studies/?{query}").context["tabs"] if count}
+
+    monkeypatch.setattr(listing, "MOST_SIGNED_COUNTED", 1)
+    new_film()
+    write(new_film(), sign=True)
+    assert counts() == {"unsigned": 1, "waiting": 1, "signed": 1}
+    write(new_film(), sign=True)
+    write(new_film(), sign=True)
+    assert (counts()["signed"], counts("status=signed")["signed"], counts("modality=eeg")) == ("1+", 3, {})
 
 
 def test_the_worklist_shows_what_the_analysis_proposed(client, film, eeg):
