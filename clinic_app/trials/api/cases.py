@@ -14,8 +14,9 @@ from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
 from clinic_app.rest.parsers import ID, valid, valid_data
 from clinic_app.trials import actions, alignments, evidence
-from clinic_app.trials.api import replies, requests
+from clinic_app.trials.api import requests
 from clinic_app.trials.api.base import FILES, TrialRoutes, in_path
+from clinic_app.trials.api.replies import cases as replies
 from clinic_app.trials.exports.log import log_file
 from clinic_app.trials.matches import Lists
 from clinic_app.trials.models import Case, Question

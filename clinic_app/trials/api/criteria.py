@@ -10,8 +10,9 @@ from rest_framework.response import Response
 
 from clinic_app.rest.parsers import ID, valid_data
 from clinic_app.trials import actions, editor, plans
-from clinic_app.trials.api import replies, requests
+from clinic_app.trials.api import requests
 from clinic_app.trials.api.base import TrialRoutes, in_path
+from clinic_app.trials.api.replies import criteria as replies
 from clinic_app.trials.results import Results
 from ml.deepenroll.planning import outlook
 

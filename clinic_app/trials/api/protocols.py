@@ -9,8 +9,9 @@ from rest_framework.response import Response
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
 from clinic_app.rest.parsers import valid, valid_data
 from clinic_app.trials import actions
-from clinic_app.trials.api import replies, requests
+from clinic_app.trials.api import requests
 from clinic_app.trials.api.base import TrialRoutes
+from clinic_app.trials.api.replies import protocols as replies
 from clinic_app.trials.models import Trial
 from ml.deepenroll.trial import Trial as Protocol
 

@@ -1,7 +1,8 @@
 """What may be sent. Pages read their forms and addresses with these too."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from django.http import QueryDict
 from rest_framework import serializers
@@ -124,7 +125,7 @@ class Answer(serializers.Serializer):
 class ValuesField(serializers.DictField):
     child = serializers.CharField(max_length=MAX_CRITERIA_CHARACTERS, allow_blank=True)
 
-    def run_child_validation(self, data: dict[str, str]) -> dict[str, str]:
+    def run_child_validation(self, data: Mapping[str, Any]) -> dict[str, Any]:
         if len(data) > MAX_CHANGES:
             raise serializers.ValidationError(f"Give at most {MAX_CHANGES:,} values.")
         return super().run_child_validation(data)

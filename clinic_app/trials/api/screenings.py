@@ -9,8 +9,9 @@ from clinic_app.accounts import audit
 from clinic_app.jobs.api import JobSerializer, accepted
 from clinic_app.rest.parsers import ID, valid, valid_data
 from clinic_app.trials import actions, fits, plans
-from clinic_app.trials.api import replies, requests
+from clinic_app.trials.api import requests
 from clinic_app.trials.api.base import FILES, PAGING, TrialRoutes, in_path
+from clinic_app.trials.api.replies import screenings as replies
 from clinic_app.trials.exports import long_lists
 from clinic_app.trials.freshness import Inputs, freshness_of
 from clinic_app.trials.matches import Lists
