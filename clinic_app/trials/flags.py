@@ -1,17 +1,32 @@
 """Flags the overrides and statuses whose evidence has changed. The worker does this after each screening."""
 
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
 from clinic_app.patients.cohorts import load_cohort
+from clinic_app.patients.models import Change
 from clinic_app.trials.evidence import fingerprint_of, flag_of
-from clinic_app.trials.models import Case, Override, Status
+from clinic_app.trials.models import Case, Override, Screening, Status
 from clinic_app.trials.results import Results
 from ml.deepenroll.check import assess
 from ml.deepenroll.standings import Standing
 
 
-def refresh(results: Results) -> None:
-    """A decision that was made again meanwhile is left alone."""
+def refresh(results: Results, *, since: Screening | None = None) -> None:
+    """`since` is an earlier screening from which only the records differ, so that most decisions need no look.
+
+    A decision that was made again meanwhile is left alone.
+    """
+    cases = results.trial.cases.all()
+    if since:
+        changed = Change.objects.filter(patient=OuterRef("patient"), revision__version__gt=since.records_version)
+        cases = cases.filter(Exists(changed) | Q(updated_at__gte=since.finished_at))
+    _refresh_overrides(results, cases)
+    _refresh_statuses(results, cases)
+
+
+def _refresh_overrides(results: Results, cases: QuerySet[Case]) -> None:
     columns = {column.id: column for column in results.columns}
-    overrides = list(Override.objects.filter(case__trial=results.trial).select_related("case").order_by("case"))
+    overrides = list(Override.objects.filter(case__in=cases).select_related("case").order_by("case"))
     cohort = load_cohort({override.case.patient_id for override in overrides})
     rows = {int(person.id): row for row, person in enumerate(cohort.people)}
     places = results.grid.places_of([override.case.patient_id for override in overrides])
@@ -24,8 +39,10 @@ def refresh(results: Results) -> None:
         if flag != override.flag:
             Override.objects.filter(pk=override.pk, at=override.at).update(flag=flag)
 
-    cases = list(results.trial.cases.exclude(status__in=[Status.TO_REVIEW, Status.DECLINED]).select_related("patient"))
-    for case, place in zip(cases, results.recorded.places_of([case.patient_id for case in cases]), strict=True):
+
+def _refresh_statuses(results: Results, cases: QuerySet[Case]) -> None:
+    decided = list(cases.exclude(status__in=[Status.TO_REVIEW, Status.DECLINED]).select_related("patient"))
+    for case, place in zip(decided, results.recorded.places_of([case.patient_id for case in decided]), strict=True):
         if (flag := _status_flag(case, results, place)) != case.flag:
             Case.objects.filter(pk=case.pk, updated_at=case.updated_at).update(flag=flag)
 

@@ -37,10 +37,10 @@ def screen_trial(trial: Trial, inputs: Inputs) -> None:
     with _one_at_a_time:
         screener, columns, stored = _Screener(trial, inputs), current_columns(trial), _results_if_any(trial)
         is_same = stored and stored.screening.version_number == trial.current.number and stored.columns == columns
-        if stored and is_same and trial.attempted_on:
-            grid = screener.brought_up_to_date(stored)
+        if stored and is_same and trial.attempted_on and screener.can_build_on(stored):
+            grid, since = screener.brought_up_to_date(stored), stored.screening
         else:
-            grid = screener.screened(trial.current.protocol(), columns)
+            grid, since = screener.screened(trial.current.protocol(), columns), None
         now, overrides = timezone.now(), overrides_of(trial)
         shown, comparison = with_overrides(grid, columns, overrides), None
         if stored:
@@ -51,7 +51,7 @@ def screen_trial(trial: Trial, inputs: Inputs) -> None:
         criteria, packed = [asdict(replace(column, links=screener.links(column))) for column in columns], grid.packed()
         versions = {"version_number": trial.current.number, "corrections": trial.corrections}
         screening = Screening(trial=trial, finished_at=now, **versions, **asdict(inputs))
-        flags.refresh(Results(screening, columns, grid, shown))
+        flags.refresh(Results(screening, columns, grid, shown), since=since)
         with transaction.atomic():
             as_it_was = Trial.objects.filter(pk=trial.pk, requested_at=trial.requested_at)
             if not as_it_was.update(attempted_on=str(inputs), error=""):
@@ -89,12 +89,15 @@ class _Screener:
         self.inputs, self.parts = inputs, _everyone.parts(inputs)
         self.watched = list(trial.cases.values_list("patient", flat=True))
 
+    def can_build_on(self, stored: Results) -> bool:
+        return (stored.screening.as_of, stored.screening.vocabulary) == (self.inputs.as_of, self.inputs.vocabulary)
+
     def brought_up_to_date(self, stored: Results, *, look_ahead: bool = True) -> Grid:
         """By the stored criteria. Unless the day has changed, only those whose records have are screened."""
-        then, protocol = stored.screening, stored.protocol()
-        if (then.as_of, then.vocabulary) != (self.inputs.as_of, self.inputs.vocabulary):
+        protocol = stored.protocol()
+        if not self.can_build_on(stored):
             return self.screened(protocol, stored.columns, look_ahead=look_ahead)
-        changed = changed_since(then.records_version)
+        changed = changed_since(stored.screening.records_version)
         anew = self.screened(protocol, stored.columns, changed, look_ahead=look_ahead)
         return joined([stored.recorded.without(changed), anew])
 

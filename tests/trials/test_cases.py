@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -8,7 +9,7 @@ from clinic_app.jobs.models import Job
 from clinic_app.patients.models import Patient
 from clinic_app.patients.undoing import undo
 from clinic_app.trials.decisions import decided
-from clinic_app.trials.models import Case, Screening
+from clinic_app.trials.models import Case, Entry, Override, Question, Screening
 from ml.deepenroll.standings import Standing
 
 ELSEWHERE = {"standing": "passes", "reason": "8.3% at another hospital"}
@@ -134,10 +135,30 @@ def test_only_the_team_and_the_investigator_asked_see_a_question(
     assert (news["answered"], news["unanswered"]) == (1, 1)
 
 
-def test_only_an_administrator_deletes_a_trial_that_has_a_log(rest, api, trial, cast, about, administrator):
+def test_only_an_administrator_deletes_a_trial_that_has_a_log(rest, api, trial, cast, ids, about, administrator):
+    rest.put(about(cast["ineligible"]) + f"overrides/{ids['I2']}/", ELSEWHERE)
+    rest.post(about(cast["possible"]) + "questions/", {"text": "Fit?"})
     rest.post(about(cast["eligible"]) + "outcome/", {"status": "enrolled"})
     assert rest.delete(f"/api/trials/{trial.pk}/").status_code == 400
     assert api(administrator).delete(f"/api/trials/{trial.pk}/").status_code == 204
+    assert not any(model.objects.exists() for model in (Case, Entry, Override, Question))
+
+
+def test_a_change_of_records_reassesses_only_its_own_patients_overrides_and_a_new_day_all(
+    rest, cast, ids, about, record, work, trial, listed
+):
+    for tier in ("eligible", "ineligible"):
+        rest.put(about(cast[tier]) + f"overrides/{ids['I2']}/", ELSEWHERE)
+    record("Nora New")
+    work()
+    Override.objects.update(fingerprint="Of other evidence")
+    record("Ines Low", hba1c=5.2)
+    work()
+    assert list(dict(listed(trial, list="flagged"))) == ["Ines Low"]
+    Screening.objects.update(as_of=Screening.objects.get().as_of - timedelta(days=1))
+    record("Otto New")
+    work()
+    assert set(dict(listed(trial, list="flagged"))) == {"Ines Low", "Elke High"}
 
 
 def test_an_override_that_kept_someone_off_the_list_is_flagged_when_its_criterion_goes(

@@ -6,7 +6,7 @@ from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -15,7 +15,7 @@ from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability, Role
 from clinic_app.jobs import actions as jobs
 from clinic_app.jobs.models import Job
-from clinic_app.trials.models import Look, Screening, Trial, TrialQuerySet, Version
+from clinic_app.trials.models import Case, Entry, Look, Override, Question, Screening, Trial, TrialQuerySet, Version
 from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput
 
@@ -88,6 +88,10 @@ def delete_trial(*, trial: Trial, by: User) -> None:
     if trial.cases.exists() and not by.can(Ability.ADMINISTER):
         raise BadInput(f"{trial} has a screening log, so only an administrator can delete it. Export the log first.")
     audit.record(audit.Action.DELETED, f"trial {trial.pk} ({trial.identifier})", by=by)
+    for model in (Entry, Override, Question):
+        model.objects.filter(case__trial=trial).delete()
+    with connection.cursor() as cursor:  # The ORM would load every case, and delete a hundred at a time.
+        cursor.execute(f"DELETE FROM {Case._meta.db_table} WHERE trial_id = %s", [trial.pk])
     trial.delete()
 
 
