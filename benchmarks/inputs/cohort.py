@@ -4,8 +4,9 @@ from datetime import date
 
 import numpy as np
 
+from ml.deepenroll.cells import TEXTS
 from ml.deepenroll.cohort import Cohort
-from ml.deepenroll.columns import STATUS_CODES, TEXTS, Coded, Columns
+from ml.deepenroll.columns import STATUS_CODES, Coded, Columns
 from ml.language.terminology import terminology
 from ml.records import Concept, Days, Kind, Person, Sex, Status
 

@@ -1,6 +1,6 @@
 """The published records as plain values, and the change log that says when to load them again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,6 +12,7 @@ from clinic_app.patients.models import Change, Concept, Fact, Patient, Revision,
 from ml import records
 
 if TYPE_CHECKING:
+    from ml.deepenroll.cells import Cells
     from ml.deepenroll.cohort import Cohort
 
 IDS_PER_QUERY = 10_000
@@ -42,23 +43,14 @@ def load_cohort(patient_ids: Iterable[int] | None = None, *, living: bool = Fals
 
     A cohort of everyone leaves out `Fact.source`, which would outweigh the rest. Cite from one of chosen patients.
     """
+    from ml.deepenroll.cells import Cells
     from ml.deepenroll.cohort import Cohort
-    from ml.deepenroll.columns import CELLS, FACTS_PER_BATCH, Columns
+    from ml.deepenroll.columns import Columns
 
-    people = [person for person in _people(patient_ids) if not (living and person.dead)]
+    people = _people(patient_ids, living=living)
     rows = {int(person.id): row for row, person in enumerate(people)}
-    cells = [Value("") if name == "source" and patient_ids is None else name for name in CELLS]
-
-    def batches() -> Iterator[list[tuple]]:
-        for ids in chunks(rows):
-            # The index's own order, so it costs little, and equal facts are cited alike on every database.
-            facts = Fact.objects.current().filter(patient__in=ids).order_by("patient_id", "source", "pk")
-            query = facts.values_list(*cells).query
-            with connection.chunked_cursor() as cursor:
-                cursor.execute(*query.sql_with_params())
-                yield from iter(lambda: cursor.fetchmany(FACTS_PER_BATCH), [])
-
-    return Cohort(people, Columns.of_rows(batches(), rows, _concepts, parse_days))
+    cells = _everyones_cells(rows) if patient_ids is None else Cells.empty().extended(_batches(rows, with_sources=True))
+    return Cohort(people, Columns.of_cells(cells, rows, _concepts, parse_days))
 
 
 def chunks(ids: Iterable[Id], size: int = IDS_PER_QUERY) -> Iterator[list[Id]]:
@@ -67,11 +59,37 @@ def chunks(ids: Iterable[Id], size: int = IDS_PER_QUERY) -> Iterator[list[Id]]:
     return iter(lambda: list(islice(remaining, size)), [])
 
 
-def _people(patient_ids: Iterable[int] | None) -> list[records.Person]:
-    published = Patient.objects.published().order_by("pk")
+def _people(patient_ids: Iterable[int] | None, *, living: bool = False) -> list[records.Person]:
+    published = Patient.objects.published().filter(**{"dead": False} if living else {}).order_by("pk")
     if patient_ids is None:
-        return [patient.as_person() for patient in published.iterator()]
-    return [patient.as_person() for ids in chunks(sorted(set(patient_ids))) for patient in published.filter(pk__in=ids)]
+        return published.as_people()
+    return [person for ids in chunks(sorted(set(patient_ids))) for person in published.filter(pk__in=ids).as_people()]
+
+
+def _everyones_cells(patient_ids: Collection[int]) -> "Cells":
+    """From the kept copy, but for the patients whom it lacks or who have changed since."""
+    from clinic_app.patients import kept_cells
+
+    label = kept_cells.label_of(version := records_version())
+    cells, kept_version = kept_cells.kept()
+    cells.keep_only(set(patient_ids) - changed_since(kept_version) if cells else ())
+    held, facts_held = set(cells.distinct["patient"]), len(cells)
+    cells = cells.extended(_batches((pk for pk in patient_ids if pk not in held), with_sources=False))
+    if kept_version != version or len(cells) > facts_held:
+        kept_cells.keep(cells, label)
+    return cells
+
+
+def _batches(patient_ids: Iterable[int], *, with_sources: bool) -> Iterator[list[tuple]]:
+    from ml.deepenroll.cells import CELLS, FACTS_PER_BATCH
+
+    cells = [name if with_sources or name != "source" else Value("") for name in CELLS]
+    for ids in chunks(patient_ids):
+        # The index's own order, so it costs little, and equal facts are cited alike on every database.
+        facts = Fact.objects.current().filter(patient__in=ids).order_by("patient_id", "source", "pk")
+        with connection.chunked_cursor() as cursor:
+            cursor.execute(*facts.values_list(*cells).query.sql_with_params())
+            yield from iter(lambda: cursor.fetchmany(FACTS_PER_BATCH), [])
 
 
 def _concepts(keys: list[int]) -> list[records.Concept]:

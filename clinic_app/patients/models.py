@@ -1,6 +1,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from django.db import connection, models
@@ -58,6 +59,14 @@ def _unpublished() -> models.QuerySet[Revision]:
     return Revision.objects.filter(version__isnull=True)
 
 
+PERSON_FIELDS = ("pk", "name", "sex", "estimated", "born", "dead", "died", "as_of")
+
+
+def _person(pk: int, name: str, sex: str, estimated: bool, *life: Any, identifiers: tuple = ()) -> Person:
+    born, dead, died, as_of = life
+    return Person(str(pk), name, Sex(sex), born, dead, died, as_of, identifiers, estimated)
+
+
 class PatientQuerySet(models.QuerySet["Patient"]):
     def published(self) -> "PatientQuerySet":
         """For work that no user asked for, such as screening."""
@@ -65,6 +74,10 @@ class PatientQuerySet(models.QuerySet["Patient"]):
 
     def visible_to(self, user: User) -> "PatientQuerySet":
         return self.published() if user.can(Ability.READ_RECORDS) else self.none()
+
+    def as_people(self) -> list[Person]:
+        """Without the model instances, which take as long again."""
+        return [_person(*row) for row in self.values_list(*PERSON_FIELDS).iterator()]
 
     def matching(self, words: str) -> "PatientQuerySet":
         """Each word is part of the name, or begins an identifier or the birth date."""
@@ -107,17 +120,7 @@ class Patient(models.Model):
         return age_of(self.born, self.died, self.as_of or timezone.localdate())
 
     def as_person(self, identifiers: tuple[tuple[str, str], ...] = ()) -> Person:
-        return Person(
-            str(self.pk),
-            self.name,
-            Sex(self.sex),
-            self.born,
-            self.dead,
-            self.died,
-            self.as_of,
-            identifiers,
-            self.estimated,
-        )
+        return _person(*attrgetter(*PERSON_FIELDS)(self), identifiers=identifiers)
 
     @classmethod
     def save_details(cls, details: Mapping[int, Mapping[str, Any]]) -> None:

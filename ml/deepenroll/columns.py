@@ -1,27 +1,20 @@
 """Facts as numpy columns, about 100 bytes each. A `Fact` is made again only when someone asks to see it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date
-from itertools import chain, count, islice
+from itertools import islice
 from math import isnan, nan
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.deepenroll.cells import DAYS, FACTS_PER_BATCH, TEXTS, VALUES, Cells
 from ml.records import Concept, Days, Fact, Quantity, Status, Subject
 
 STATUS_CODES = {status: code for code, status in enumerate(Status)}
 STATUSES = tuple(Status)
-FACTS_PER_BATCH = 250  # They stay in the processor's cache while they are turned into columns.
-
-# The cells of one fact, in the order that `Columns.of_rows` takes them.
-TEXTS = ("unit", "result", "specimen", "route", "visit", "quote", "source")
-VALUES = ("low", "high", "normal_low", "normal_high")
-DAYS = ("start", "end", "recorded")
-CELLS = ("patient", "concept", "status", "subject", *DAYS, *TEXTS, "certain", "inpatient", "instant", *VALUES)
 
 Indexes = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -77,51 +70,37 @@ class Columns:
     def of_facts(facts: Iterable[Fact], rows: Mapping[str, int]) -> "Columns":
         """Facts about anyone who has no row are left out."""
         cells = (_cells(fact) for fact in facts if fact.patient in rows)
-        return Columns.of_rows(iter(lambda: list(islice(cells, FACTS_PER_BATCH)), []), rows)
+        batches = iter(lambda: list(islice(cells, FACTS_PER_BATCH)), [])
+        return Columns.of_cells(Cells.empty().extended(batches), rows)
 
     @staticmethod
-    def of_rows(
-        batches: Iterable[Sequence[tuple]],
+    def of_cells(
+        cells: Cells,
         rows: Mapping[Any, int],
         concepts_of: Callable[[list], Sequence[Concept]] = list,
         days_of: Callable[[Any], Days | None] = lambda days: days,
     ) -> "Columns":
-        """From tuples of `CELLS`. Cells that stand for concepts and days are decoded once for each distinct one."""
-        numbered: dict[str, dict[Hashable, int]] = {
-            name: defaultdict(count().__next__) for name in ("concept", "status", "subject", *DAYS, *TEXTS)
-        }
-        pieces: dict[str, list[NDArray]] = defaultdict(list)
-        for batch in batches:
-            flat = list(chain.from_iterable(batch))
-            for place, name in enumerate(CELLS):
-                cells = flat[place :: len(CELLS)]
-                if name == "patient" or name in numbered:
-                    codes = map(numbered.get(name, rows).__getitem__, cells)
-                    pieces[name].append(np.fromiter(codes, np.int32, len(cells)))
-                else:
-                    pieces[name].append(np.array(cells, bool if name in ("certain", "inpatient") else float))
-
-        def joined(name: str, dtype: type = np.int32) -> NDArray:
-            return np.concatenate(pieces.pop(name, [np.zeros(0, dtype)]))
+        """Takes the arrays over. Cells that stand for concepts and days are decoded once for each distinct one."""
+        distinct, taken = cells.distinct, cells.arrays.pop
 
         def decoded(name: str, decode: Callable[[Any], object], dtype: Any) -> NDArray:
-            return np.fromiter(map(decode, numbered[name]), dtype)[joined(name)]
+            return np.fromiter(map(decode, distinct[name]), dtype)[taken(name)]
 
         start, end, recorded = (decoded(name, lambda cell: ordinals(days_of(cell)), (np.float32, 2)) for name in DAYS)
-        texts: dict[str, Any] = {name: Coded(joined(name), list(numbered[name])) for name in TEXTS}
+        texts: dict[str, Any] = {name: Coded(taken(name), distinct[name]) for name in TEXTS}
         return Columns(
-            row=joined("patient"),
-            concept=Coded(joined("concept"), concepts_of(list(numbered["concept"]))),
+            row=decoded("patient", rows.__getitem__, np.int32),
+            concept=Coded(taken("concept"), concepts_of(distinct["concept"])),
             status=decoded("status", STATUS_CODES.__getitem__, np.int8),
-            certain=joined("certain", bool),
+            certain=taken("certain"),
             family=decoded("subject", Subject.FAMILY.__eq__, bool),
-            inpatient=joined("inpatient", bool),
-            quoted=np.fromiter(map(bool, numbered["quote"]), bool)[texts["quote"].codes],
+            inpatient=taken("inpatient"),
+            quoted=np.fromiter(map(bool, distinct["quote"]), bool)[texts["quote"].codes],
             start=start,
             end=end,
             recorded=recorded[:, 0].copy(),
-            instant=joined("instant", float),
-            values=np.column_stack([joined(name, float) for name in VALUES]),
+            instant=taken("instant"),
+            values=np.column_stack([taken(name) for name in VALUES]),
             **texts,
         )
 

@@ -1,12 +1,17 @@
+import os
 from collections import Counter
 from dataclasses import replace
 from datetime import date
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from clinic_app.demo import patients
+from clinic_app.patients import actions, kept_cells, undoing
 from clinic_app.patients.cohorts import load_cohort, load_records
-from clinic_app.patients.models import Patient
+from clinic_app.patients.models import Fact, Patient, Revision
 
 
 @pytest.fixture
@@ -29,7 +34,7 @@ def test_a_cohort_of_chosen_patients_holds_exactly_their_records(stored):
 
 
 def test_a_cohort_of_everyone_lacks_only_the_record_ids(stored):
-    assert facts_in(load_cohort()) == Counter(replace(fact, source="") for fact in load_records()[1])
+    assert_holds_every_record(load_cohort())
 
 
 def test_a_cohort_of_the_living_leaves_out_the_dead_and_their_facts(stored):
@@ -39,3 +44,57 @@ def test_a_cohort_of_the_living_leaves_out_the_dead_and_their_facts(stored):
 
 def test_a_cohort_of_nobody_is_empty(stored):
     assert load_cohort([]).people == ()
+
+
+@pytest.fixture
+def kept(stored, data_dir, monkeypatch):
+    monkeypatch.setattr(kept_cells, "FEWEST_FACTS", 1)
+    load_cohort()
+    return data_dir / "cache" / kept_cells.NAME
+
+
+def assert_holds_every_record(cohort):
+    assert facts_in(cohort) == Counter(replace(fact, source="") for fact in load_records()[1])
+
+
+def note(patient_id, by):
+    patient = Patient.objects.get(pk=patient_id)
+    actions.file_note(patient=patient, source="Note/late", text="She has gout.", written=date(2026, 6, 2), by=by)
+
+
+def test_everyone_is_loaded_again_without_reading_a_fact_from_the_database(kept):
+    with CaptureQueriesContext(connection) as queries:
+        cohort = load_cohort()
+    assert not [query for query in queries if Fact._meta.db_table in query["sql"]]
+    assert_holds_every_record(cohort)
+
+
+def test_the_kept_copy_follows_additions_and_forgets_what_is_undone(kept, stored, imported, coordinator):
+    job = imported({"Z99.txt": "A woman with a zebra bite."})
+    note(stored[0], coordinator)
+    assert_holds_every_record(load_cohort())
+    assert b"zebra" in kept.read_bytes()
+    undoing.undo(job, by=coordinator)
+    assert_holds_every_record(load_cohort())
+    assert b"zebra" not in kept.read_bytes()
+
+
+def test_a_copy_of_the_living_is_completed_for_a_cohort_of_everyone(kept, stored, coordinator):
+    Patient.objects.filter(pk=stored[1]).update(dead=True)
+    note(stored[0], coordinator)
+    assert str(stored[1]) not in {fact.patient for fact in facts_in(load_cohort(living=True))}
+    assert_holds_every_record(load_cohort())
+
+
+def test_a_copy_of_other_records_with_the_same_version_is_not_used(kept):
+    Revision.objects.update(created_at=timezone.now())
+    Fact.objects.update(route="oral")
+    assert_holds_every_record(load_cohort())
+
+
+@pytest.mark.parametrize("damage", [lambda whole: b"", lambda whole: whole[:-200], lambda whole: whole.swapcase()])
+def test_a_damaged_copy_is_not_used_even_if_its_date_is_unchanged(kept, damage):
+    sealed = kept.stat()
+    kept.write_bytes(damage(kept.read_bytes()))
+    os.utime(kept, (sealed.st_atime, sealed.st_mtime))
+    assert_holds_every_record(load_cohort())
