@@ -12,6 +12,7 @@ from django.utils import timezone
 from benchmarks.harness import Cost, Figure, Size, cost_of
 from benchmarks.inputs import clinic, files
 from benchmarks.inputs.cache import cached
+from benchmarks.inputs.records import fhir_export
 from benchmarks.inputs.sentences import cached_index, report_to_type
 from benchmarks.inputs.trials import TRIAL
 from clinic_app.accounts import actions as accounts
@@ -28,6 +29,7 @@ from clinic_app.reports.models import Study
 from clinic_app.trials import actions as trials
 from clinic_app.trials import alignments, editor, flags, screening
 from clinic_app.trials.exports import long_lists
+from clinic_app.trials.followed_cohort import FollowedCohort
 from clinic_app.trials.freshness import Inputs
 from clinic_app.trials.matches import Listing, Lists, Selection
 from clinic_app.trials.models import Case, Entry, Override, Question, Screening, Status, Trial
@@ -62,7 +64,7 @@ def furnish(scratch: Path) -> Ids:
     for name in ("waiting", "spare"):
         (scratch / f"{name}.csv").write_text(f"MRN,{name},Result,Date\nA1,Urea,3,2026-01-15\n")
     things = {
-        "import_job": records.import_records(paths=[cached(files.fhir, 10)], by=by),
+        "import_job": records.import_records(paths=[cached(fhir_export, 10)], by=by),
         "waiting_job": records.import_records(paths=[scratch / "waiting.csv"], by=by),
         "spare_job": records.import_records(paths=[scratch / "spare.csv"], by=by),
         "layout": records.map_columns(header=["Ward", "Bed"], mapping=SheetMapping(), by=by),
@@ -103,6 +105,8 @@ def grow_and_screen(size: Size, ids: Ids) -> Iterator[Figure]:
 
     loading = cost_of(partial(screening._everyone.parts, Inputs.now()))
     yield job("Load every record, once", loading, f"{Fact.objects.count():,} facts")
+    restarting = cost_of(partial(FollowedCohort().parts, Inputs.now()))
+    yield job("Load them after a restart", restarting, f"{Fact.objects.count():,} facts")
     trials.add_trial(protocol=replace(TRIAL, id="FIRST"), by=by)
     yield job("Screen a first trial, loading models and embedding records", cost_of(work))
     trial = trials.add_trial(protocol=replace(TRIAL, id="TIMED"), by=by)

@@ -1,8 +1,7 @@
 """Files for the importers. Each function fills a folder, for `cache.cached`."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, timedelta
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
 
@@ -11,48 +10,12 @@ import orjson
 from benchmarks.inputs.trials import invented_trials
 from ml.language.terminology import terminology
 
-VALUES_EACH, TESTS = 150, 200
 CHILDREN = 5
 NOTE = (
     "Visit {n}: a woman with type 2 diabetes and a stroke {n} days ago presents with cough. Denies fever or chills "
     "for {n} hours. Takes metformin {n} mg. BP 142/88, creatinine 1.{n} mg/dL. Her father had gout at {n}.\n"
 )
 VISITS_IN_A_NOTE = 5
-SHEET_COLUMNS = {"MRN": "patient", "Test": "measurement", "Result": "value", "Units": "unit", "Collected": "date"}
-
-
-def fhir(folder: Path, patients: int) -> None:
-    people = (
-        {"resourceType": "Patient", "id": f"p{number}", "gender": "female", "birthDate": "1960-01-01"}
-        for number in range(patients)
-    )
-    observations = (
-        {
-            "resourceType": "Observation",
-            "id": f"{number * 0x9E3779B97F4A7C15 % 2**64:032x}",
-            "status": "final",
-            "code": {"coding": [{"system": "http://loinc.org", "code": f"{test}-0", "display": f"Test {test}"}]},
-            "subject": {"reference": f"Patient/p{patient}"},
-            "effectiveDateTime": f"{day}T09:00:00Z",
-            "valueQuantity": {"value": value, "unit": "mg/dL"},
-        }
-        for number, patient, test, day, value in _results(patients)
-    )
-    write_lines(folder / "Patient.ndjson", people)
-    write_lines(folder / "Observation.ndjson", observations)
-
-
-def mimic(folder: Path, patients: int) -> None:
-    people = ((number, "F", 60, 2020) for number in range(1, patients + 1))
-    _write_table(folder / "patients.csv", "subject_id gender anchor_age anchor_year", people)
-    _write_table(folder / "d_labitems.csv", "itemid label fluid", ((n, f"Test {n}", "Blood") for n in range(TESTS)))
-    rows = ((n, who + 1, test, f"{day} 09:00:00", v, v, "mg/dL") for n, who, test, day, v in _results(patients))
-    _write_table(folder / "labevents.csv", "labevent_id subject_id itemid charttime value valuenum valueuom", rows)
-
-
-def sheet(folder: Path, patients: int) -> None:
-    rows = ((f"S{who}", f"Test {test}", value, "mg/dL", day) for _, who, test, day, value in _results(patients))
-    _write_table(folder / "results.csv", " ".join(SHEET_COLUMNS), rows)
 
 
 def notes(folder: Path, patients: int) -> None:
@@ -86,7 +49,7 @@ def vocabulary(folder: Path, size: int) -> None:
         "CONCEPT_ANCESTOR": ((n, n // CHILDREN**up, up) for n in ids for up in range(12) if n // CHILDREN**up),
     }
     for name, rows in tables.items():
-        _write_table(folder / f"{name}.csv", " ".join(COLUMNS[name]), rows, delimiter="\t")
+        write_table(folder / f"{name}.csv", " ".join(COLUMNS[name]), rows, delimiter="\t")
 
 
 def films(folder: Path, count: int) -> None:
@@ -130,19 +93,11 @@ def _chest_film():
     return dcmread(str(get_testdata_file("RG1_UNCR.dcm", download=False)))
 
 
-def _results(patients: int) -> Iterator[tuple[int, int, int, date, float]]:
-    """Each one's number, patient, test, day and value."""
-    random = Random(0)
-    for number in range(patients * VALUES_EACH):
-        day = date(2020, 1, 1) + timedelta(random.randrange(2000))
-        yield number, number // VALUES_EACH, random.randrange(TESTS), day, round(random.uniform(1, 200), 1)
-
-
 def write_lines(path: Path, items: Iterable[dict]) -> None:
     with path.open("wb") as file:
         file.writelines(orjson.dumps(item) + b"\n" for item in items)
 
 
-def _write_table(path: Path, headings: str, rows: Iterable[Sequence[object]], delimiter: str = ",") -> None:
+def write_table(path: Path, headings: str, rows: Iterable[Sequence[object]], delimiter: str = ",") -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([headings.split(), *rows])

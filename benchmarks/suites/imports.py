@@ -12,7 +12,7 @@ from threading import Event, Thread
 from benchmarks import peers
 from benchmarks.commands import Running, command, new_clinic
 from benchmarks.harness import Cost, Figure, Size, apart, cost_of, percentile, start_django
-from benchmarks.inputs import files
+from benchmarks.inputs import files, records
 from benchmarks.inputs.cache import cached
 from benchmarks.inputs.trials import invented_trials
 from tests.trials.registry import stand_in
@@ -37,7 +37,7 @@ def measure(sizes: Sequence[Size]) -> Iterator[Figure]:
 def _records(size: Size, scratch: Path) -> Iterator[Figure]:
     start_django()
     patients = size.of(10, 1000)
-    mapping = [{"header": list(files.SHEET_COLUMNS), "mapping": {"columns": files.SHEET_COLUMNS}}]
+    mapping = [{"header": list(records.SHEET_COLUMNS), "mapping": {"columns": records.SHEET_COLUMNS}}]
     (columns := scratch / "columns.json").write_text(json.dumps(mapping))
 
     def imported(name: str, folder: Path, *options: object) -> Figure:
@@ -49,13 +49,13 @@ def _records(size: Size, scratch: Path) -> Iterator[Figure]:
         return Figure(f"`import_records`, {name}", "command", size, f"{facts:,} facts", cost, baseline)
 
     with _Clinician() as clinician:
-        yield imported("FHIR", cached(files.fhir, patients))
+        yield (fhir := imported("FHIR", cached(records.fhir_export, patients)))
         undone = command("undo_import", 1)
-    yield Figure("`undo_import`", "command", size, f"{patients * files.VALUES_EACH:,} facts", undone)
+    yield Figure("`undo_import`", "command", size, fhir.given, undone)
     for step, costs in clinician.costs.items():
         yield Figure(f"{step} during those two, at worst", "library", size, "", percentile(costs, 1))
-    yield imported("MIMIC-IV tables", cached(files.mimic, patients))
-    yield imported("a clinic's own sheet", cached(files.sheet, patients // 5), "--columns", columns)
+    yield imported("MIMIC-IV tables", cached(records.mimic_tables, patients))
+    yield imported("a clinic's own sheet", cached(records.clinic_sheet, patients), "--columns", columns)
     yield imported("notes", cached(files.notes, patients // 5))
 
 
