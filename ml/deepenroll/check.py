@@ -16,7 +16,7 @@ from ml.deepenroll.judging.demographics import judge_age, judge_sex
 from ml.deepenroll.judging.derived import FORMULAS, with_derived
 from ml.deepenroll.judging.findings import judge_finding
 from ml.deepenroll.judging.health import judge_health
-from ml.deepenroll.judging.inference import can_infer
+from ml.deepenroll.judging.inference import can_infer, with_implied
 from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.logic import combined, parts_of
 from ml.deepenroll.judging.measures import judge_measure, judge_result
@@ -99,7 +99,9 @@ def matched(
     counted[slice(None) if rows is None else np.asarray(rows, np.intp)] = True
     for name in {cohort.concepts[number].name for number in links}:
         numbers = [number for number in cohort.named([name]) if number in links]
-        if patients := int(counted[np.unique(cohort.row[cohort.facts_about(numbers)[0]])].sum()):
+        has = np.zeros_like(counted)
+        has[cohort.row[cohort.facts_about(numbers)[0]]] = True
+        if patients := int(np.count_nonzero(has & counted)):
             found.append(Matched(name, max(links[number] for number in numbers), patients))
     return sorted(found, key=lambda one: (-one.patients, one.name))
 
@@ -128,7 +130,7 @@ def judge(node: Node, occasion: Occasion, *, wanted: bool) -> Verdict:
         case clauses.Finding():
             return judge_finding(node, occasion, wanted=wanted)
         case clauses.Measure():
-            return with_derived(node, judge_measure(node, occasion), occasion)
+            return with_implied(node, with_derived(node, judge_measure(node, occasion), occasion), occasion)
         case clauses.Result():
             return judge_result(node, occasion, wanted=wanted)
         case clauses.Healthy():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ml.deepenroll.bounds import SEVERITIES, Grade, Ladder
-from ml.language.words import ROMAN
+from ml.language.words import ROMAN, with_plain_letters
 
 _WHOLE_STEP = 0.9  # "Up to stage III" takes in IIIC.
 _STEP = r"(?:(?:IV|V|I{1,3}|[0-5])(?:[A-D][1-3]?)?|(?-i:[A-D]))\b(?![.,]\d)(?! ?(?:%|(?:day|week|month|year)s?\b))"
@@ -20,7 +20,7 @@ _GRADE = re.compile(
     rf"(?P<steps>{_STEP}(?:{_JOINT}(?:{_NAME} )?{_STEP})*)"
     rf"|(?<![\w-])(?P<words>{_SEVERITY}(?:{_JOINT}{_SEVERITY})*))"
     r"(?: (?:or|and) (?:(?P<up>higher|greater|above|more|worse)|(?P<down>lower|less|below|better))\b(?! than))?",
-    re.I | re.ASCII,  # Or "ſ" and "İ" would match letters that they do not lower to.
+    re.I,
 )
 
 
@@ -30,7 +30,7 @@ def grades_in(text: str) -> list[Grade]:
 
 def graded_places(text: str) -> Iterator[tuple[int, int, Grade]]:
     """Each with its start and end. A list with a gap, such as "stage I or IV", is left out."""
-    for found in _GRADE.finditer(text):
+    for found in _GRADE.finditer(with_plain_letters(text)):
         if found["words"]:
             ladder = Ladder.SEVERITY
             named = (word.lower().removesuffix("ly") for word in re.findall(_SEVERITY, found["words"], re.I))

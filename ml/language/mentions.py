@@ -228,6 +228,9 @@ def _derived_names(entry: Entry) -> Iterator[tuple[str, ...]]:
         for *site, noun in map(keys_in, entry.names):
             if site and noun in word_list("nouns_with_a_site"):
                 yield (noun, "of", *site)
+            if site and noun == "disease" and entry.term.broad:
+                for other in word_list("like_disease"):
+                    yield from ((*site, other), (other, "of", *site))
 
 
 def _gap(text: str, words: list[Word], position: int) -> str:

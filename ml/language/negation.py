@@ -13,11 +13,14 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ml.language.datafiles import listed, settings
+from ml.language.words import with_plain_letters
 
 _QUALITIES = ("negated", "uncertain", "historical", "family", "hypothetical", "ended")
 _TOKEN = re.compile(r"(?P<minus>\(-\)|(?<=[,;] )-(?=[a-z]{3}))|[a-z]+(?:['’/][a-z]\b)?|\d+|[,;:?()∨]")
 # A large finding with no side is the kind that reports deny, so the slash in "large effusion/pneumothorax" is an "or".
 _SLASH_FOR_OR = re.compile(r"(\blarge(?: (?!left|right|bilateral)[a-z]+){1,2} ?)/(?= ?[a-z]{3})")
+# In "HER2-negative carcinoma" only the word that it is joined to is denied.
+_A_SUFFIX, _OF_A_SUFFIX = re.compile(r"(?<=\w-)"), frozenset({("negated", "last_word")})
 _FAR = 250  # In tokens. A list of past illnesses can be this long.
 _FARTHEST_DENIAL = 45
 _FARTHEST_BACK = 20
@@ -129,6 +132,8 @@ def _reached_from_after(tokens: list[str], cues: list[_Cue], quality: str, last:
                 return is_list or (len(between) <= 2 * _NEAR and _words("between_phrases").isdisjoint(between))
             if (quality, "just_after") in cue.roles and _is_close([t for t in between if t not in ":()"]):
                 return True
+        if (quality, "last_word") in cue.roles and not between:
+            return True
         if _stops(cue, quality) and ("scope", "verbs") not in cue.roles and tokens[cue.first] != ":":
             return False
     return False
@@ -166,8 +171,7 @@ def _starts_anew(between: list[str], following: list[str]) -> bool:
 
 @lru_cache(maxsize=256)
 def _parse(sentence: str) -> _Sentence:
-    # Lower-casing must not move any character, as it would for "İ".
-    found = list(_TOKEN.finditer(_SLASH_FOR_OR.sub(r"\1∨", sentence.replace("İ", "I").lower())))
+    found = list(_TOKEN.finditer(_SLASH_FOR_OR.sub(r"\1∨", with_plain_letters(sentence).lower())))
     tokens = ["neg" if token["minus"] else token[0].replace("’", "'").replace("∨", "or") for token in found]
     roles, longest = _cue_table()
     cues, position = [], 0
@@ -177,7 +181,8 @@ def _parse(sentence: str) -> _Sentence:
             if (phrase := tuple(tokens[position : position + length])) in roles:
                 # A colon ends other scopes, but not that of its own heading: "Denies: fever".
                 step = length + (tokens[position + length : position + length + 1] == [":"] and ":" not in phrase)
-                cues.append(_Cue(position, position + step, roles[phrase]))
+                is_a_suffix = phrase == ("negative",) and _A_SUFFIX.match(sentence, found[position].start())
+                cues.append(_Cue(position, position + step, _OF_A_SUFFIX if is_a_suffix else roles[phrase]))
                 break
         position += step
     qualities = frozenset(quality for cue in cues for quality, role in cue.roles if role != "ends") - {"scope"}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import lru_cache
 
 from ml.language.datafiles import any_of, listed, settings
 from ml.language.demographics import born_in, sex_in
@@ -12,10 +13,11 @@ from ml.language.negation import Context, context_of
 from ml.language.resolving import route_in, specimen_in
 from ml.language.sentences import sentence_spans
 from ml.language.shorthand import denied_by_normal, dose_after, none_at_all, shorthand_values, with_shorthand
-from ml.language.terminology import Mention, Term, terminology
+from ml.language.terminology import Mention, Term, Terminology, terminology
 from ml.language.times import Time, before, times_in
 from ml.language.units import convert
 from ml.language.values import Value, values_in
+from ml.language.words import with_plain_letters
 from ml.records import Code, Concept, Days, Fact, Kind, Quantity, Sex, Status, Subject, System
 
 SENTENCE = Concept(Kind.NOTE, "Note")
@@ -24,6 +26,7 @@ _WORDING = settings("notes")
 _SECTIONS = {heading: section for section, headings in _WORDING["sections"].items() for heading in listed(headings)}
 _CHILDHOOD_YEARS = 9
 _FERTILE_YEARS = 14  # A gestational age in a younger patient's note is their own, at birth.
+_TERM_WEEKS = 37
 _PRESENTING_DAYS = 14  # What a patient presents with, undated, is taken to have begun within this time.
 
 _PLAIN = str.maketrans("\u00a0\u2009\u202f\u2010\u2011", "   --")
@@ -31,15 +34,18 @@ _HEADING = re.compile(r"[#*\s]{0,6}([A-Za-z][A-Za-z /]{0,40}?)[*\s]{0,4}(:|\Z)")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _PRESENT = re.compile(rf"\b{any_of(listed(_WORDING['present']))}\b", re.I)
 _ONGOING = re.compile(rf"\b{any_of(listed(_WORDING['ongoing']))} (?:\w+ )?\Z", re.I)
-_DENIAL = re.compile(rf"\b{any_of(_WORDING['denials'])}\b", re.I | re.A)
+_DENIAL = re.compile(rf"\b{any_of(_WORDING['denials'])}\b", re.I)
 _ALLERGIC_TO = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['before']))}", re.I)
 _ALLERGY_AFTER = re.compile(rf"[ -]{any_of(listed(_WORDING['allergy']['after']))}\b(?! to)", re.I)
 _NO_ALLERGIES = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['none']))}\b(?! to)", re.I)
 _NEW_STATEMENT = re.compile(
     r";|\b(?:but|so|takes?|taking|on|given|started|treated|uses|receiv\w+|tolerat\w+|switched)\b", re.I
 )
-_NEW_PHRASE = re.compile(r"[,;]|\(was|\b(?:and|but|who|with|now|presents?|presented|after|on|s/p|p/w|c/b)\b", re.I)
+_NEW_PHRASE = re.compile(
+    r"[,;]|\(was|\b(?:and|but|who|with|now|presents?|presented|after|s/p|p/w|c/b)\b|\bon (?!the |his |her )", re.I
+)
 _IN_A_LIST = re.compile(r"(?:,|,? and|,? or)? (?:(?:mild|severe|worsening|progressive|intermittent|a) )?", re.I)
+_BORN_AT = re.compile(r"\bborn (?:\w+ ){0,4}at \d", re.I)
 _OVER = re.compile(rf"\b{any_of(listed(_WORDING['over']))}\b", re.I)
 
 
@@ -56,12 +62,17 @@ def read_note(text: str, *, patient: str, written: date, source: str = "", visit
     A denial with no `start` is for all time ("no history of asthma"); one with a `start` is for that day.
     """
     text = text.translate(_PLAIN)
-    born = born_in(text, written)
+    born, sex = born_in(with_plain_letters(text), written), sex_in(with_plain_letters(text))
     facts: list[Fact] = []
     for sentence, section in _sentences_in_sections(text):
         blank = Fact(patient, SENTENCE, recorded=written, quote=sentence, source=source, visit=visit)
         facts += [blank, *dict.fromkeys(_Sentence(blank, section, written, born).facts())]
-    return Note(tuple(facts), sex_in(text), born)
+    return Note(tuple(facts), sex, born)
+
+
+def may_be_left_behind(term: Term) -> bool:
+    """Whether a note's "history of" it is kept apart from having it now. That of other lasting illnesses is not."""
+    return not terminology().lineage(term).isdisjoint(_WORDING["left_behind"])
 
 
 def _sentences_in_sections(text: str) -> Iterator[tuple[str, str]]:
@@ -87,13 +98,18 @@ def _names_a_relative(sentence: str) -> bool:
     return context_of(sentence, len(sentence), len(sentence)).family
 
 
+@lru_cache(20_000)  # A patient's notes repeat their sentences.
+def _mentions(terms: Terminology, sentence: str, *, allergens: bool) -> tuple[Mention, ...]:
+    return tuple(with_shorthand(sentence, terms.mentions(sentence, allergens=allergens)))
+
+
 class _Sentence:
     def __init__(self, blank: Fact, section: str, written: date, born: Days | None) -> None:
         self.blank, self.section, self.written = blank, section, written
-        self.text = blank.quote
+        self.text = with_plain_letters(blank.quote)
         self.is_of_a_child = bool(born and born.earliest > before(written, _CHILDHOOD_YEARS, "years"))
         self.is_of_an_adult = bool(born and born.latest < before(written, _FERTILE_YEARS, "years"))
-        self.mentions = with_shorthand(self.text, terminology().mentions(self.text, allergens=section == "allergy"))
+        self.mentions = _mentions(terminology(), self.text, allergens=section == "allergy")
         self.times = times_in(self.text, written, born) if self.mentions else []
 
     def facts(self) -> Iterator[Fact]:
@@ -102,7 +118,7 @@ class _Sentence:
         for value in (*named, *(value for value in shorthand_values(self.text) if value.term not in terms)):
             if result := self._result(value):
                 yield from (result, *_shown_by(result, value.term), *_equivalent(result, value.term))
-                yield from self._pregnancy_shown_by(result, value.term)
+                yield from self._shown_by_gestation(result, value.term)
         measured = {value.start for value in named}
         yield from (self._blanket_denial(term, found) for term, found in none_at_all(self.text))
         for term, found in denied_by_normal(self.text):
@@ -160,13 +176,19 @@ class _Sentence:
         start = Days.on(self.written) if term.kind is Kind.MEDICATION else None
         return replace(fact, status=Status.ABSENT, certain=term.kind is Kind.PROCEDURE, start=start)
 
-    def _pregnancy_shown_by(self, result: Fact, test: Term) -> Iterator[Fact]:
-        is_current = result.start == Days.on(self.written)
-        if test.id == "gestational age" and result.quantity and is_current and self.is_of_an_adult:
-            weeks = convert(result.quantity.low, result.quantity.unit, test) or 0
+    def _shown_by_gestation(self, result: Fact, test: Term) -> Iterator[Fact]:
+        """An adult's pregnancy, or how early a child was born."""
+        if test.id != "gestational age" or not result.quantity:
+            return
+        weeks = convert(result.quantity.low, result.quantity.unit, test) or 0
+        shown = replace(self.blank, certain=result.certain, subject=result.subject)
+        if self.is_of_an_adult and result.start == Days.on(self.written):
             began = Days(before(self.written, weeks + 1, "weeks"), before(self.written, weeks, "weeks"))
-            pregnancy = _concept(terminology()["pregnancy"])
-            yield replace(self.blank, concept=pregnancy, start=began, certain=result.certain, subject=result.subject)
+            yield replace(shown, concept=_concept(terminology()["pregnancy"]), start=began)
+        elif self.is_of_a_child and weeks > 0 and _BORN_AT.search(self.text):
+            yield replace(
+                shown, concept=_concept(terminology()["prematurity" if weeks < _TERM_WEEKS else "term birth"])
+            )
 
     def _is_allergen(self, mention: Mention) -> bool:
         if not (mention.meaning(Kind.MEDICATION) or mention.meaning(Kind.ALLERGY)):
@@ -202,7 +224,7 @@ class _Sentence:
         time = None if context.family else self._time_of(mention.start, mention.end)
         if context.negated and not self._is_a_normal_study(term, mention):
             day = time.days if time and not time.lasting else Days.on(self.written)
-            return replace(fact, status=Status.ABSENT, start=None if context.historical else day)
+            return replace(fact, status=Status.ABSENT, start=None if context.historical or context.family else day)
         if context.hypothetical:
             return replace(fact, status=Status.PLANNED)
         if term.kind is Kind.CONDITION:
@@ -233,8 +255,9 @@ class _Sentence:
             return replace(fact, status=Status.ENDED, start=days)
         if not days and term.lapse_days and term.lapse_days < 90 and _PRESENT.search(self.text):
             days = Days(before(self.written, _PRESENTING_DAYS, "days"), self.written)
-        may_be_cured = context.historical and terminology().is_a(term, terminology()["tumor"])
-        return replace(fact, status=Status.MENTIONED if may_be_cured else Status.ACTIVE, start=days)
+        is_long_ago = days and not lasting and days.latest < before(self.written, 1, "years")
+        is_history = (context.historical or is_long_ago) and may_be_left_behind(term)
+        return replace(fact, status=Status.MENTIONED if is_history else Status.ACTIVE, start=days)
 
     def _drug(self, fact: Fact, mention: Mention, context: Context, time: Time | None) -> Fact:
         nearby = [*self._words_before(mention.start)[-1:], *re.split("[,;]| and ", self.text[mention.end :][:30])[:1]]

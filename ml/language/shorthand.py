@@ -7,7 +7,6 @@ from ml.language.datafiles import any_of, settings
 from ml.language.terminology import Mention, Term, terminology
 from ml.language.units import convert
 from ml.language.values import Value
-from ml.language.words import folded
 from ml.records import Quantity
 
 _RULES = settings("shorthand")
@@ -51,7 +50,7 @@ def shorthand_values(sentence: str) -> Iterator[Value]:
             yield from _values(found, found.groups(), term_ids)
     for found in _PAIR.finditer(sentence):
         if found[2].replace(".", "", 1).isdecimal():
-            yield from _values(found, found.groups()[1:], _RULES["pairs"][folded(found[1])])
+            yield from _values(found, found.groups()[1:], _RULES["pairs"][found[1].lower()])
 
 
 def none_at_all(sentence: str) -> Iterator[tuple[Term, re.Match[str]]]:
@@ -70,7 +69,7 @@ def dose_after(sentence: str, position: int) -> Quantity | None:
     """In mg/d where the sentence says how often it is taken, and else in mg."""
     if not (dose := _DOSE.match(sentence, position)):
         return None
-    amount = float(dose["amount"]) * _MILLIGRAMS[folded(dose["unit"])]
+    amount = float(dose["amount"]) * _MILLIGRAMS[dose["unit"].lower()]
     for pattern, times in _FREQUENCIES:
         if (often := pattern.match(sentence, dose.end())) and not _AS_NEEDED.match(sentence, often.end()):
             return Quantity(amount * times, amount * times, "mg/d")

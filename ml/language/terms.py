@@ -1,4 +1,4 @@
-"""Terms, and the outline files that define them. docs/terminology.md describes the layout."""
+"""Terms, and the outline files that define them. docs/reference/terminology.md describes the layout."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -144,7 +144,7 @@ def _read_property(label: str, value: str) -> dict[str, Any]:
         case "scale":
             rows = (row.split() for row in listed(value))
             return {"scales": tuple(Scale(unit, float(factor), float(offset)) for unit, factor, offset in rows)}
-    raise ValueError(f'"{label}" is not a known column; see docs/terminology.md')
+    raise ValueError(f'"{label}" is not a known column; see docs/reference/terminology.md')
 
 
 def _read_usual(text: str) -> Usual:

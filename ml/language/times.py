@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from ml.language.datafiles import any_of, settings
-from ml.language.words import folded
 from ml.records import Days
 
 _ONES, _TENS = (settings("notes")["numbers"][name].split() for name in ("words", "tens"))
@@ -62,7 +61,7 @@ class Time:
 
 
 def times_in(sentence: str, written: date, born: Days | None = None) -> list[Time]:
-    """The past times that a sentence gives, in order."""
+    """The past times that a sentence gives, in order. It has been through `words.with_plain_letters`."""
     found = [*_dates(sentence), *_relative(sentence, written), *_terse(sentence, written)]
     found += [*_named(sentence, written), *_ages(sentence, born)]
     times: list[Time] = []
@@ -77,13 +76,13 @@ def number_of(text: str) -> float:
     """The value of something that `NUMBER` matched."""
     if text[0].isdigit():
         return float(text)
-    words = re.split("[ -]", folded(text))
+    words = re.split("[ -]", text.lower())
     return sum(20 + 10 * _TENS.index(word) if word in _TENS else _ONES.index(word) for word in words)
 
 
 def before(day: date, count: float, period: str) -> date:
     """So many years, months, weeks, days or hours earlier, by the calendar where the count is whole."""
-    unit = folded(period[0])
+    unit = period[0].lower()
     if count * _DAYS_IN[unit] > min(_LONGEST_LIFE_DAYS, day.toordinal() - 366):
         return date.min
     if unit in "ym" and count == int(count):
@@ -94,7 +93,7 @@ def before(day: date, count: float, period: str) -> date:
 
 def _relative(sentence: str, written: date) -> Iterator[Time]:
     for found in _RELATIVE.finditer(sentence):
-        lead, tail, count = (folded(found[name] or "") for name in ("lead", "tail", "count"))
+        lead, tail, count = ((found[name] or "").lower() for name in ("lead", "tail", "count"))
         ago = tail.startswith(("ago", "earlier", "previously", "prior"))
         within = lead in ("in", "within", "during") and found["recent"]
         lasting = lead in ("for", "x", "over", "since") or tail in ("history", "hx", "h/o", "duration")
@@ -121,7 +120,7 @@ def _terse(sentence: str, written: date) -> Iterator[Time]:
 
 def _named(sentence: str, written: date) -> Iterator[Time]:
     for found in _NAMED.finditer(sentence):
-        first, last = (folded(found[0]).split()[place] for place in (0, -1))
+        first, last = (found[0].lower().split()[place] for place in (0, -1))
         least, most = _RECENT_DAYS if first == "recent" else _NAMED_DAYS_AGO.get(last, (0, 0))
         days = Days(before(written, most, "days"), before(written, least, "days"))
         yield Time(*found.span(), days, leads=first == "recent")
@@ -131,14 +130,14 @@ def _ages(sentence: str, born: Days | None) -> Iterator[Time]:
     for found in _AT_AGE.finditer(sentence):
         if born and (age := number_of(found["count"])) < 130:
             days = Days(before(born.earliest, -age, "years"), before(born.latest, -age - 1, "years"))
-            yield Time(*found.span(), days, lasting=folded(found["lead"]) == "since")
+            yield Time(*found.span(), days, lasting=found["lead"].lower() == "since")
 
 
 def _dates(sentence: str) -> Iterator[Time]:
     for pattern in _DATES:
         for found in pattern.finditer(sentence):
             if days := _days_of(found.groupdict()):
-                lasting = "since" in folded(sentence[max(0, found.start() - 6) : found.start() + 5])
+                lasting = "since" in sentence[max(0, found.start() - 6) : found.start() + 5].lower()
                 yield Time(*found.span(), days, lasting=lasting)
 
 
@@ -150,7 +149,7 @@ def _days_of(parts: dict[str, str | None]) -> Days | None:
     elif not month:
         readings = [date(year, 1, 1), date(year, 12, 31)]
     else:
-        number = int(month) if month.isdigit() else _MONTHS.index(folded(month[:3])) + 1
+        number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
         readings = [_day(year, number, day_number) for day_number in ([int(day)] if day else (1, 28, 29, 30, 31))]
     valid = [reading for reading in readings if reading]
     return Days(min(valid), max(valid)) if valid else None

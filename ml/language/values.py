@@ -9,7 +9,7 @@ from itertools import pairwise
 from ml.language.datafiles import any_of, settings
 from ml.language.terminology import Mention, Term, terminology
 from ml.language.units import convert, unit_at
-from ml.language.words import ROMAN, folded
+from ml.language.words import ROMAN
 from ml.records import Kind, Quantity
 
 _WORDING = settings("notes")["values"]
@@ -67,6 +67,7 @@ class Value:
 
 
 def values_in(sentence: str, mentions: Sequence[Mention]) -> list[Value]:
+    """The sentence has been through `words.with_plain_letters`."""
     letters = [
         Mention(*found.span(), terminology()[_WORDING["letters"][found[1]]]) for found in _LETTER.finditer(sentence)
     ]
@@ -127,7 +128,7 @@ def _values_of(sentence: str, mention: Mention, term: Term) -> Iterator[Value]:
     elif value := _number_before(sentence, mention, term) or _number_after(sentence, mention, term):
         yield value
     elif found := _RESULT_BEFORE.search(_just_before(sentence, mention)) or _RESULT_AFTER.match(sentence, mention.end):
-        yield Value(mention.start, mention.end, term, result=_RESULTS[folded(found[1])])
+        yield Value(mention.start, mention.end, term, result=_RESULTS[found[1].lower()])
 
 
 def _pressures(found: re.Match[str], start: int) -> Iterator[Value]:

@@ -12,6 +12,7 @@ ROMAN = {"I": 1, "II": 2, "III": 3, "IV": 4, "V": 5}
 _WORD = re.compile(r"([^\W\d_]+|\d+(?:\.\d+)?|\+)(?:['’][sS]\b)?")
 _BRITISH = re.compile(r"ae(?=[a-z]{2})|oe(?=[a-z]{2}|a)|(?<=[a-z]{3})our(?=s?$)|is(?=ation|ed$|ing$)|leuc|sulph")
 _AMERICAN = {"ae": "e", "oe": "e", "our": "or", "is": "iz", "leuc": "leuk", "sulph": "sulf"}
+_TAKEN_FOR_ASCII = str.maketrans("İıſ\u212a", "IisK")
 _NUMBERED = {"type", "stage", "class", "grade", "factor", "angiotensin"}
 _IN_DIGITS = {numeral.lower(): str(number) for numeral, number in ROMAN.items()} | {"one": "1", "two": "2"}
 
@@ -45,9 +46,12 @@ def key_of(word: str) -> str:
     return _equivalents().get(plain, plain)
 
 
-def folded(text: str) -> str:
-    """For looking up what a pattern matched in any case. `re` takes Turkish İ and ı for i, and `casefold` does not."""
-    return text.replace("İ", "i").replace("ı", "i").casefold()
+def with_plain_letters(text: str) -> str:
+    """For text that patterns read in any case, so that what they match can be looked up by its lower case.
+
+    `re` takes İ, ı, ſ and the kelvin sign for ASCII letters. No character moves.
+    """
+    return text.translate(_TAKEN_FOR_ASCII)
 
 
 @cache

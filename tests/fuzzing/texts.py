@@ -20,6 +20,7 @@ from ml.language.terminology import terminology
 from ml.language.times import times_in
 from ml.language.units import convert, is_unit, same_unit, unit_at
 from ml.language.values import values_in
+from ml.language.words import with_plain_letters
 from ml.records import Days, Person, Sex
 from tests.fuzzing.mutations import Target, mutated_text
 
@@ -86,9 +87,9 @@ def _read_note(text: str) -> None:
 def _read_quantities(text: str) -> None:
     """As running text, as a unit and as a table's cell."""
     terms = terminology()
-    for value in values_in(text, terms.mentions(text)):
+    for value in values_in(plain := with_plain_letters(text), terms.mentions(text)):
         assert not value.quantity or (value.quantity.low <= value.quantity.high and str(value.quantity))
-    for time in times_in(text, TODAY, BORN):
+    for time in times_in(plain, TODAY, BORN):
         assert time.days.earliest <= time.days.latest <= TODAY
     for number in re.finditer(r"\d+", text):
         unit_at(text, number.end())

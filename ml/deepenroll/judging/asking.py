@@ -31,6 +31,7 @@ class Asked:
     is_history: bool  # Only something that began well before today would do.
     has_window: bool
     is_understood: bool
+    is_no_wider: bool  # Words that were not understood only narrow it, so whoever lacks the term lacks this.
     may_be_no_need: bool  # Words that were not understood may make it a limit, a plan, a remark or a test.
     is_suspected: bool
     is_planned: bool
@@ -73,12 +74,20 @@ def asked_by(clause: Finding) -> tuple[Asked, Narrowing]:
         is_history=clause.tense is Tense.EVER or (window.least_days or 0) >= rules("clinical")["denial_days"],
         has_window=bool(clause.window),
         is_understood=not unread,
+        is_no_wider=all(map(_only_narrows, clause.unread)),
         may_be_no_need=_may_be_no_need(clause),
         is_suspected=is_suspected,
         is_planned=is_planned,
         narrowed_by="several" if len(names) > 1 else "".join(names),
     )
     return asked, Narrowing(grade, clause.dose, tuple(known.values()), unread)
+
+
+def _only_narrows(words: str) -> bool:
+    clinical = rules("clinical")
+    return bool(re.fullmatch(clinical["only_narrowing"], words, re.I)) and not re.search(
+        clinical["may_widen"], words, re.I
+    )
 
 
 def _may_be_no_need(clause: Finding) -> bool:

@@ -15,6 +15,7 @@ from ml.deepenroll.judging.measures import readings, status_in
 from ml.deepenroll.judging.verdicts import Occasion, once_per_occasion
 from ml.deepenroll.rules import is_listed, rules
 from ml.language.linking import Link, link, rules_out, term_of
+from ml.language.notes import may_be_left_behind
 from ml.language.resolving import resolve, route_in
 from ml.language.terminology import Term, essential_words, terminology
 from ml.language.words import keys_in
@@ -33,10 +34,11 @@ class Traits(NamedTuple):
     is_drug: Trait = False
     is_event: Trait = False
     is_procedure: Trait = False
-    is_tumor: Trait = False
+    may_be_left_behind: Trait = False
     is_routine: Trait = False
     is_past: Trait = False  # Its name says that it is over, as "old myocardial infarction" does.
     is_lifelong: Trait = False
+    is_flare: Trait = False  # It passes, but the lifelong illness that was asked about does not.
     often_passes: Trait = False
     recurs: Trait = False
     long_term: Trait = False
@@ -154,11 +156,13 @@ def _relevant(
     numbers = {term_id: number for number, term_id in enumerate(own)}
     columns = np.array(lapse_days, np.float32)[places], np.array([numbers[term_id] for term_id in own])[places]
     traits = Traits._make([*np.array(flags, bool).take(places, axis=1), *columns])
+    is_outlasted = traits.is_flare & (status[keep] == STATUS_CODES[Status.ENDED])
+    ended[is_outlasted] = np.nan
     facts = Relevant(
         indexes,
         rows[keep],
         traits._replace(sure=traits.sure & (routes[keep] == 1)),
-        status[keep],
+        np.where(is_outlasted, np.int8(STATUS_CODES[Status.MENTIONED]), status[keep]),
         began[:, 1],
         began[:, 0],
         ended[:, 1],
@@ -214,10 +218,11 @@ def _traits(concept: Concept, term: Term, excepting: tuple[Term, ...], is_chosen
         is_drug=is_drug or own.kind is Kind.MEDICATION,
         is_event=is_procedure or is_listed(own, "events"),
         is_procedure=is_procedure,
-        is_tumor="tumor" in terminology().lineage(own),
+        may_be_left_behind=may_be_left_behind(own),
         is_routine=is_listed(own, "routine_in_hospital"),
         is_past=own.past,
         is_lifelong=is_listed(own, "lifelong"),
+        is_flare=is_listed(own, "lifelong") and not own.lapse_days and bool((term_of(concept) or own).lapse_days),
         often_passes=is_listed(own, "often_passing") and not is_listed(own, "lifelong"),
         recurs=is_listed(own, "recurring"),
         long_term=own.long_term,

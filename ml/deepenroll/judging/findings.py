@@ -130,10 +130,13 @@ def _with_denials(asked: Asked, verdict: Verdict, facts: Relevant, deciding: Fla
         return occasion.lowest(facts.rows[flags], np.nan_to_num(facts.last_seen[flags], nan=undated), np.inf)
 
     denied_ago, seen_ago = days_since(denials, 0), days_since(deciding, _LONG_AGO)
-    is_fresh = (denied_ago <= _denial_days(asked.term)) & asked.is_understood
+    is_fresh = (denied_ago <= _denial_days(asked.term)) & asked.is_no_wider
     refuted = anyone(denials & ~facts.quoted & ~facts.traits.is_event & ~facts.traits.is_drug)
     never = anyone(denials & facts.quoted & np.isnan(facts.began_least))
     contradicted = (verdict.truth > OPEN) & (denied_ago <= seen_ago) & (refuted | never | asked.is_about_now)
+    if asked.is_about_now:  # "No history of wheezing" does not dispute the wheezing that began on Monday.
+        is_new = anyone(deciding & facts.quoted & (facts.began_most <= rules("clinical")["denial_days"]))
+        contradicted &= ~is_new | anyone(denials & ~(facts.quoted & np.isnan(facts.began_least)))
     # A later study supersedes what an earlier one saw. But a quiet EEG does not undo a diagnosis of epilepsy.
     can_pass = asked.is_about_now and (asked.term.lapse_days is not None or is_listed(asked.term, "seen_on_studies"))
     has_passed = anyone(deciding) & (denied_ago < seen_ago) & can_pass & ~anyone(facts.held & facts.traits.is_lifelong)

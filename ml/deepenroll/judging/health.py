@@ -1,7 +1,5 @@
 """The clause "in good general health"."""
 
-import numpy as np
-
 from ml.deepenroll.clauses import Finding
 from ml.deepenroll.judging.inference import present
 from ml.deepenroll.judging.verdicts import IMPRECISE, LIKELY, NOT_ON_RECORD, OPEN, Occasion, Verdict, once_per_occasion
@@ -13,7 +11,7 @@ from ml.language.terminology import Term, terminology
 def judge_health(occasion: Occasion, studied: tuple[Term, ...]) -> Verdict:
     """Only a serious illness rules it out. Sponsors differ on treated hypertension, so that leaves it unknown.
 
-    The illness that a trial studies does not count. Others may be its complications, so they are only presumed to.
+    The illness that a trial studies does not count.
     """
     terms, verdict = terminology(), occasion.verdict(LIKELY, NOT_ON_RECORD)
 
@@ -25,6 +23,6 @@ def judge_health(occasion: Occasion, studied: tuple[Term, ...]) -> Verdict:
     for illness in illnesses("doubtfully_healthy"):
         verdict = verdict.overruled(illness.truth > OPEN, occasion.verdict(OPEN, IMPRECISE, illness.cite))
     for illness in illnesses("not_healthy"):
-        against = occasion.verdict(-np.sign(illness.truth) if studied else -illness.truth, IMPRECISE, illness.cite)
+        against = occasion.verdict(-illness.truth, IMPRECISE, illness.cite)
         verdict = verdict.overruled((illness.truth > OPEN) & (against.truth < verdict.truth), against)
     return verdict

@@ -14,13 +14,14 @@ from ml.deepenroll.judging.asking import Asked, asked_by
 from ml.deepenroll.judging.demographics import judge_age, judge_sex
 from ml.deepenroll.judging.derived import with_derived
 from ml.deepenroll.judging.facts import recorded_as, relevant_to
-from ml.deepenroll.judging.measures import judge_measure
+from ml.deepenroll.judging.measures import compare, judge_measure
 from ml.deepenroll.judging.timing import timeliness
 from ml.deepenroll.judging.verdicts import (
     CONFLICTING,
     FALSE,
     IMPRECISE,
     LIKELY,
+    MISSING,
     NOT_ON_RECORD,
     NOT_UNDERSTOOD,
     OPEN,
@@ -37,7 +38,7 @@ from ml.language.resolving import resolve
 from ml.language.terminology import Term, terminology, words_of
 from ml.records import Kind, Status
 
-_TABLES = ("presumed_at_age", "possible_at_age", "shown_by", "rivals", "shown_by_a_value")
+_TABLES = ("presumed_at_age", "shown_by", "shown_by_a_value", "implied_values")
 
 
 def can_infer(term: Term, cohort: Cohort) -> bool:
@@ -45,6 +46,7 @@ def can_infer(term: Term, cohort: Cohort) -> bool:
     if not term.known:
         return bool(cohort.sentences_with(words_of(term)))
     is_tabled = any(term.id in rules("clinical")[table] for table in _TABLES)
+    is_tabled |= bool(_rivals_of(term) or _possible_ages(term))
     return bool(is_tabled or term.sex or ((blanket := _blanket_over(term)) and cohort.candidates(blanket)))
 
 
@@ -52,7 +54,7 @@ def with_inferences(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occ
     """`silent` marks the patients whose records neither name the finding nor deny it."""
     if not asked.term.known:
         return _with_sentences(asked, verdict, silent, occasion)
-    if asked.family or not asked.is_understood:
+    if asked.family or not asked.is_no_wider:
         return verdict
     verdict = _with_values(asked, verdict, silent, occasion)
     for inferred in _inferences(asked, occasion):
@@ -80,11 +82,11 @@ def _inferences(asked: Asked, occasion: Occasion) -> Iterator[Verdict]:
     if term.sex:
         yield _scaled(judge_sex(term.sex, occasion), FALSE, FALSE)
     if asked.is_about_now and not asked.is_planned:
-        if years := clinical["possible_at_age"].get(term.id):
+        for years in _possible_ages(term):
             yield _scaled(judge_age(aged(years), occasion, wanted=True), FALSE, FALSE)
-        for rival in clinical["rivals"].get(term.id, ()):
+        for rival in _rivals_of(term):
             # Codes for such pairs are often confused, so only a clinician's own words rule anyone out.
-            has_rival = present(occasion, Finding(terminology()[rival], is_acute=True), only_notes=True)
+            has_rival = present(occasion, Finding(rival, is_acute=True), only_notes=True)
             yield occasion.verdict(-has_rival.truth, NOT_ON_RECORD, has_rival.cite)
         if (years := clinical["presumed_at_age"].get(term.id)) and not (asked.narrowed_by or asked.has_window):
             yield _scaled(judge_age(aged(years), occasion, wanted=True), TRUE, LIKELY)
@@ -93,6 +95,21 @@ def _inferences(asked: Asked, occasion: Occasion) -> Iterator[Verdict]:
         is_taken_now = asked.is_about_now and (term.long_term or asked.tense is Tense.NOW)
         is_covered = is_taken_now if term.kind is Kind.MEDICATION else asked.is_history
         yield denied if is_covered else _scaled(denied, FALSE, UNLIKELY)
+
+
+@lru_cache(maxsize=50_000)
+def _rivals_of(term: Term) -> tuple[Term, ...]:
+    """What rules out a term rules out its subtypes."""
+    clinical, lineage = rules("clinical"), terminology().lineage(term)
+    groups = [group for group in clinical["one_of_each"] if not lineage.isdisjoint(group)]
+    groups += [rivals for name, rivals in clinical["rivals"].items() if name in lineage]
+    return tuple(terminology()[name] for group in groups for name in group if name not in lineage)
+
+
+@lru_cache(maxsize=50_000)
+def _possible_ages(term: Term) -> tuple[dict[str, Any], ...]:
+    lineage = terminology().lineage(term)
+    return tuple(years for name, years in rules("clinical")["possible_at_age"].items() if name in lineage)
 
 
 def _scaled(verdict: Verdict, given: int, truth: int) -> Verdict:
@@ -143,6 +160,11 @@ def _with_values(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasi
         earlier = verdict
         both = occasion.verdict(OPEN, CONFLICTING, lambda row: [*earlier.cite(row), *shown.cite(row)])
         return verdict.overruled(unsettled & speaks, shown).overruled(is_disputed, both)
+    if "plain" in tables and asked.is_about_now and not asked.is_planned:
+        # The value cannot say that hypercalcaemia is "symptomatic", but it can say that there is none.
+        shown = _valued(occasion, asked.term.id, "plain")
+        narrowed = occasion.verdict(np.minimum(shown.truth, OPEN), IMPRECISE, shown.cite)
+        return verdict.overruled(silent & (shown.truth != OPEN), narrowed)
     return verdict
 
 
@@ -162,6 +184,19 @@ def _valued(occasion: Occasion, term_id: str, narrowing: str) -> Verdict:
     is_adult = judge_age(aged({"from": 18}), occasion, wanted=True).truth == TRUE
     truth = truth * (is_adult | rule.get("children", False))
     return occasion.verdict(np.sign(truth) if rule.get("presumed") else truth, IMPRECISE, yes.cite)
+
+
+def with_implied(clause: Measure, measured: Verdict, occasion: Occasion) -> Verdict:
+    """Where the value is missing, an illness may bound it: nobody on dialysis has an eGFR of 60."""
+    if clause.tense is Tense.EVER:
+        return measured
+    verdict = measured
+    for name, (least, most) in rules("clinical")["implied_values"].get(clause.term.id, {}).items():
+        has_it = present(occasion, Finding(terminology()[name]), only_notes=True)
+        side = np.sign(compare(clause.range, clause.term, np.array([[least, most, np.nan, np.nan]]))[0])
+        implied = occasion.verdict(side * has_it.truth, IMPRECISE, has_it.cite)
+        verdict = verdict.overruled((measured.reason == MISSING) & (abs(implied.truth) > abs(verdict.truth)), implied)
+    return verdict
 
 
 def _with_sentences(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasion) -> Verdict:

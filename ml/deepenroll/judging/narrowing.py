@@ -56,7 +56,8 @@ def _qualified(qualifier: Qualifier, term: Term, facts: Relevant, occasion: Occa
         surely, at_most = rules("clinical")["recent_days"]
         return np.select([facts.began_most <= surely, facts.known_for > at_most], [LIKELY, UNLIKELY], OPEN)
     truths = occasion.cohort.concept.ask(facts.indexes, lambda concept: _described(concept, term, qualifier))
-    for other in qualifier.beside:
+    treatments = rules("clinical")["treated_with"].get(term.id, ()) if qualifier.name == "requiring treatment" else ()
+    for other in (*qualifier.beside, *treatments):
         if beside := recorded_as(occasion, terminology()[other]):
             has_it = occasion.anyone(beside.rows[beside.held & beside.traits.sure & beside.certain])
             truths[has_it[facts.rows] & (truths < LIKELY)] = LIKELY

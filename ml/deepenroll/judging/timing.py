@@ -80,8 +80,8 @@ def _within(occasion: Occasion, facts: Relevant, days: int) -> Truths:
     is_old_note = facts.quoted & (facts.last_seen > days + rules("clinical")["denial_days"])
     goes_on = active & ~facts.over & ~facts.inpatient & ~(is_drug & is_old_note)
     may_have_gone_home = is_drug & facts.inpatient & traits.long_term & ~traits.is_routine
-    # A note calls a lasting illness active even when it says "history of", but not a tumour or a treatment.
-    is_going_on = is_drug | traits.is_tumor | (lapses & (traits.is_procedure | (undated & ~traits.is_event)))
+    # A note calls a lasting illness active even when it says "history of", but not a tumour, a habit or a treatment.
+    is_going_on = is_drug | traits.may_be_left_behind | (lapses & (traits.is_procedure | (undated & ~traits.is_event)))
     is_going_on |= lapses & ~traits.is_event & _has_stated_onset(facts) & (facts.began_most <= traits.lapse_days)
     rows: _Rules = [
         (traits.is_past & ~(facts.dated > days), OPEN),

@@ -48,7 +48,9 @@ def _paired(read: Reader, tokens: Tokens, left: Tokens, right: Tokens, against: 
         end = len(right)
     if start > 1 and borrows_a_word(left[start - 2]):
         start = 0  # It shares its noun with the next, as in "liver or kidney disease with anaemia".
-    if not has(left[start:], Role.TERM, Role.WORD, Role.LABEL, *SEXES) or not has(left[:start], Role.TERM, *SEXES):
+    if not has(left[start:], Role.TERM, Role.WORD, Role.LABEL, Role.TREATMENT, *SEXES) or not has(
+        left[:start], Role.TERM, *SEXES
+    ):
         start = 0
     if (start, end) == (0, len(right)):
         return together
@@ -86,7 +88,7 @@ def _begins_with(tokens: Tokens, at: int) -> bool:
     """Whether a "with" stands here, or is implied as in "diabetes on insulin" and "gout not treated"."""
     if tokens[at].role in (Role.WITH, Role.NOT):
         return True
-    skipped = at > 1 and tokens[at - 1].role in (Role.GROUP, *PEOPLE)
+    skipped = at > 1 and (tokens[at - 1].role in (Role.GROUP, *PEOPLE) or tokens[at - 1].text.endswith("controlled"))
     before = tokens[at - 1 - skipped]
     after = without(tokens[at : at + 4], Role.NOW)
     follows_a_condition = before.role is Role.TERM and before.value.term.kind is Kind.CONDITION

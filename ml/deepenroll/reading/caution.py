@@ -54,7 +54,7 @@ class _Sentence:
         self._named = set(_named_in(tokens))
 
     def may_narrow(self, finding: Finding) -> bool:
-        if finding not in self._unread:
+        if finding not in self._unread or is_listed(finding.term, "stand_alone"):
             return False
         at = self._clauses.index(finding)
         before, after = self._clauses[:at], self._clauses[at + 1 :]

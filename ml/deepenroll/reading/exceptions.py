@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from ml.deepenroll.clauses import (
     Age,
+    AllOf,
     Ask,
     Clause,
     Finding,
@@ -26,6 +27,7 @@ from ml.deepenroll.reading.elaborations import qualify
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
+from ml.deepenroll.rules import rules
 from ml.deepenroll.walks import clauses_in, findings_in, is_understood, nodes_in, rewritten, with_findings
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
@@ -60,6 +62,11 @@ def hoisted(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
 def waived(tree: Node, waiver: Node) -> Node:
     if isinstance(tree, Unless) and isinstance(tree.parts[1], Unknown) and isinstance(waiver, Unknown):
         return Unless((tree.parts[0], Unknown(f"{tree.parts[1].text}; {waiver.text}")))
+    parts = tree.parts if isinstance(tree, AllOf) else (tree,)
+    if isinstance(waiver, Unknown) and not re.search(rules("wording")["lists"]["of_who_may_join"], waiver.text, re.I):
+        people = [part for part in parts if all(isinstance(one, Age) for one in clauses_in(part))]
+        if people and (rest := [part for part in parts if part not in people]):
+            return all_of([*people, waived(all_of(rest), waiver)])
     return tree if isinstance(tree, Ask | Remark | Unknown) else Unless((tree, waiver))
 
 
@@ -153,6 +160,8 @@ def _is_below(term: Term, general: Term) -> bool:
 
 def _subtypes_in(member: Tokens, named: list[Finding]) -> list[Term]:
     terms = [term for token in member if token.role is Role.TERM for term in (token.value.term, *token.value.others)]
+    if has(member, Role.NON):  # "Except non-melanoma (basal or squamous) cancer" does not except melanoma.
+        return []
     return [term for term in terms if any(_is_below(term, finding.term) for finding in named)]
 
 

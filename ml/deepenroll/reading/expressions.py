@@ -4,19 +4,20 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from ml.deepenroll.bounds import Tense, Window
-from ml.deepenroll.clauses import Ask, Clause, Finding, Node, Unknown, all_of, ambiguous, any_of, negated
+from ml.deepenroll.clauses import Ask, Node, Unknown, all_of, ambiguous, any_of, negated
 from ml.deepenroll.reading.accompanying import read_with
 from ml.deepenroll.reading.asides import read_aside
 from ml.deepenroll.reading.effort import counted
+from ml.deepenroll.reading.findings import clear_for
 from ml.deepenroll.reading.lead_ins import read_lead_in
 from ml.deepenroll.reading.lists import read_list
 from ml.deepenroll.reading.members import JOINERS
+from ml.deepenroll.reading.phrases import SEXES
 from ml.deepenroll.reading.runs import VALUES, Reader, is_checkable, trimmed
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
 from ml.deepenroll.rules import says
-from ml.deepenroll.walks import rewritten
+from ml.deepenroll.walks import with_findings
 from ml.records import Kind
 
 _UNINFORMATIVE = (Role.WORD, Role.LABEL, Role.NUMBER, Role.TO, Role.FOR, Role.WITH, Role.BETWEEN, *JOINERS)
@@ -69,7 +70,9 @@ class Expressions:
         """ "Patients with gout, and those on dialysis" are two groups, either of which is meant."""
         for at in range(1, len(tokens) - 2):
             left, right = tokens[:at], tokens[at + 1 :]
-            if tokens[at].role not in JOINERS or not has(right[:1], Role.PERSON) or has(tokens[:1], Role.NOT):
+            is_said_again = against and has(right[:1], *SEXES) and right[0].role is left[-1].role
+            is_a_group = has(right[:1], Role.PERSON) or is_said_again  # "Pregnant women or women who ...".
+            if tokens[at].role not in JOINERS or not is_a_group or has(tokens[:1], Role.NOT):
                 continue
             is_shared = (
                 has(right[-1:], Role.WINDOW) or has(left, Role.EXAMPLES) or not has(left, Role.TERM, Role.DESCRIBING)
@@ -128,9 +131,9 @@ class Expressions:
             return None
         if not is_checkable(tokens) and (against or has(tokens, Role.ASK)):
             return Ask(text_of(tokens), is_presumed=True) if has(tokens, Role.ASK) else Unknown(text_of(tokens))
-        if has(tokens[1:2], Role.DEGREE) and says("changes", tokens[1].text) and not against:
+        if not against and any(token.role is Role.DEGREE and says("changes", token.text) for token in tokens[:4]):
             return Unknown(text_of(tokens), needs_value=True)  # Silence does not show that a dose stayed the same.
-        return negated(rewritten(self._or_unknown(tokens[1:], True), _clear_for))
+        return negated(with_findings(self._or_unknown(tokens[1:], True), lambda finding, _: clear_for(finding)))
 
     def _examples(self, tokens: Tokens, against: bool) -> Node | None:
         if (at := position_of(tokens, Role.EXAMPLES)) is None:
@@ -148,12 +151,3 @@ class Expressions:
 def _names_an_illness(tokens: Tokens) -> bool:
     terms = [token.value.term for token in tokens if token.role is Role.TERM]
     return not has(tokens, Role.AGE, Role.NOT) and any(term.kind is Kind.CONDITION for term in terms)
-
-
-def _clear_for(clause: Clause) -> Node:
-    """ "No seizure for at least a year" is about that year, not about seizures that began before it."""
-    if not isinstance(clause, Finding) or clause.tense is Tense.NOW:  # "No ongoing steroids for over two weeks".
-        return clause
-    if clause.window and clause.window.least_days and not clause.window.most_days:
-        return replace(clause, window=Window(None, clause.window.least_days))
-    return clause

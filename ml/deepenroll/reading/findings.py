@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from ml.deepenroll.bounds import Tense
+from ml.deepenroll.bounds import Tense, Window
 from ml.deepenroll.clauses import Finding, Node, Unknown, all_of, any_of, negated
 from ml.deepenroll.reading.phrases import OTHER, Phrase
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
 from ml.deepenroll.rules import is_listed, rules, says
 from ml.language.terminology import Mention, Term, allergy_to, terminology
 from ml.records import Kind
@@ -69,11 +69,28 @@ def finding_of(phrase: Phrase, mention: Mention, words: Tokens) -> Node:
     if term.sex:  # "Postmenopausal women and men".
         words = words + [token for token in phrase.tokens if token.role is Role.PERSON and " " in token.text]
     if opposite := rules("clinical")["opposites"].get(term.id):
-        denied = as_finding(phrase, terminology()[opposite], words)
+        denied = clear_for(as_finding(phrase, terminology()[opposite], words))
         return negated(replace(denied, tense=Tense.EVER) if _FOR_LIFE.search(phrase.text) else denied)
     if term.kind is Kind.ALLERGY or (phrase.allergy and (term.kind is Kind.MEDICATION or not term.known)):
-        return as_finding(phrase, allergy_to(term), without(words, Role.TO))
+        words = [one for one in without(words, Role.TO) if not says("parts_of_a_drug", one.text)]
+        return as_finding(replace(phrase, is_other=False), allergy_to(term), words)
+    if roles_of(phrase.leading) == [Role.NON] and (general := _unmodified(term, phrase.names)):
+        return replace(as_finding(phrase, general, without(words, Role.NON)), excepting=(term,))
     return as_finding(phrase, term, words + [token for token in phrase.tokens if token.role is Role.ALLERGY])
+
+
+def clear_for(finding: Finding) -> Finding:
+    """ "No seizure for at least a year" is about that year, not about seizures that began before it."""
+    window = finding.window
+    if finding.tense is Tense.NOW or not window or not window.least_days or window.most_days:
+        return finding  # The first is as in "no ongoing steroids for over two weeks".
+    return replace(finding, window=Window(None, window.least_days))
+
+
+def _unmodified(term: Term, names: Tokens) -> Term | None:
+    """ "Non-allergic rhinitis" is any other rhinitis."""
+    general = terminology().named(text_of(names).partition(" ")[2], term.kind)
+    return general if general and general != term and terminology().is_a(term, general) else None
 
 
 def as_finding(phrase: Phrase, term: Term, words: Tokens) -> Finding:

@@ -45,7 +45,7 @@ def with_one_head(run: Tokens) -> Tokens:
     if (
         name.kind is Kind.CONDITION
         and _is_where_it_was_seen(said)
-        and not (needs_a_site(name) and len(without(said, Role.TREATMENT)) > 1)
+        and not (needs_a_site(name) and " " in text_of(without(said, Role.TREATMENT)))
     ):
         return [*before, *run[head:end], *kept]
     description = Token(Role.DESCRIBING, f"{said[0].lead} {text_of(said)}".strip(), _implied(name, said))

@@ -36,6 +36,8 @@ def read_lead_in(read: Reader, read_item: Reader, tokens: Tokens, against: bool)
     name = without(head, Role.COUNT, Role.COLON, Role.DEFINED, Role.FOLLOWING)
     if has(body[:1], Role.ITEMS) and len(body[0].value) == 1 and has(without(body[0].value[0], Role.AGE)[:1], *VALUES):
         body = without(body[0].value[0], Role.STOP)
+    if has(body, Role.AGE) and not without(name, Role.AGE):  # "Age: men aged 30 to 75".
+        name = []
     value = without(body, Role.AGE) if has(name, Role.AGE) else body
     if not body or (has(value[:1], *VALUES, *SEXES) and not counts and not has(name, Role.RANGE)):
         return read(name + body, against)

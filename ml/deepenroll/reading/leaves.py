@@ -21,6 +21,7 @@ from ml.deepenroll.clauses import (
 )
 from ml.deepenroll.reading.findings import as_finding, finding_of, findings_of
 from ml.deepenroll.reading.grammar.limits import range_of
+from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.phrases import PEOPLE, Phrase, in_years
 from ml.deepenroll.reading.tokens import Role, Tokens, has, position_of, text_of, without
 from ml.deepenroll.reading.values import qualified, value_of
@@ -57,7 +58,9 @@ def clause_of(phrase: Phrase, *, against: bool) -> Node | None:
         asked = text_of([token for token in phrase.tokens if token.role is Role.ASK])
         return Ask(asked, is_presumed=bool(re.search(rules("clinical")["presumed_until_asked"], asked, re.I)))
     if has(words, Role.HEALTHY) and not phrase.mentions:
-        return Unknown(phrase.text) if against else qualified(Healthy(), without(words, Role.HEALTHY))
+        # Whoever is to judge it, the record can show that they are not.
+        said = [one for one in without(words, Role.HEALTHY) if not has(tokens_of(one.text), Role.OPINION)]
+        return Unknown(phrase.text) if against else qualified(Healthy(), said)
     if has(words, Role.RELATION):
         return _related(phrase, words, against)
     if phrase.analytes and (tested := value_of(phrase, without(words, Role.LABEL), against)):

@@ -8,13 +8,17 @@ from ml.deepenroll.clauses import Finding, Node, all_of, any_of, negated
 from ml.deepenroll.qualifiers import qualifier_named
 from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, split_at, text_of, without
-from ml.deepenroll.rules import says
+from ml.deepenroll.rules import is_listed, says
 from ml.deepenroll.walks import with_findings
+from ml.language.terminology import terminology
 from ml.records import Kind
 
 _SEVERE = 3
 _MOST_TIMES = 20
 _TREATING = re.compile("regimen|line|course|therap|treat|drug|medica", re.I)
+_REQUIRING = re.compile(
+    r"(?:(?:that|which) )?(?:requir|necessitat|need)\w+ (?:(?:treatment|therapy) with |(?:the )?use of )?"
+)
 _DAILY_MASS = re.compile(r"(mg|g|mcg|[uµμ]g)(?: ?(?:/|per) ?(?:day|d))?", re.I)
 
 
@@ -25,6 +29,9 @@ def refined(tree: Node) -> Node:
 def _refined(finding: Finding, wanted: bool) -> Node:
     if wanted and finding.is_doubted:
         finding = replace(finding, is_doubted=False)
+    finding = _as_a_subtype(finding)
+    if treated := _with_its_treatment(finding, wanted):
+        return treated
     if not finding.qualifiers:
         return finding
     for at, words in enumerate(finding.qualifiers):
@@ -57,6 +64,27 @@ def _refined(finding: Finding, wanted: bool) -> Node:
             items.append(words if rest is tokens else text_of(rest))
     finding = replace(finding, qualifiers=tuple(dict.fromkeys(items)))
     return _counted(finding, times) if times else finding
+
+
+def _as_a_subtype(finding: Finding) -> Finding:
+    """The name and words that were not understood may make a term together: "radiotherapy to the pelvic area"."""
+    term, terms = finding.term, terminology()
+    for words in finding.unread if term.known and term.kind is not Kind.ALLERGY else ():
+        site = " ".join(word for word in words.split() if not says("after_a_site", word))
+        if (subtype := terms.named(f"{site} {term.name}", term.kind)) and subtype != term and terms.is_a(subtype, term):
+            return replace(finding, term=subtype, qualifiers=tuple(one for one in finding.qualifiers if one != words))
+    return finding
+
+
+def _with_its_treatment(finding: Finding, wanted: bool) -> Node | None:
+    """ "Kidney failure requiring dialysis" is the failure, and dialysis."""
+    for words in finding.unread if finding.term.kind is Kind.CONDITION and not finding.family else ():
+        needed = _REQUIRING.match(words)
+        term = terminology().term_for_phrase(words[needed.end() :]) if needed else None
+        if term and is_listed(term, "shows_its_need"):
+            illness = replace(finding, qualifiers=tuple(one for one in finding.qualifiers if one != words))
+            return all_of([_refined(illness, wanted), Finding(term, finding.tense, finding.window)])
+    return None
 
 
 def _adjective_length(tokens: Tokens) -> int:

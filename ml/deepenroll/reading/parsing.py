@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from ml.deepenroll.bounds import Tense
 from ml.deepenroll.clauses import (
+    Age,
     AllOf,
     Ask,
     Finding,
@@ -12,6 +14,7 @@ from ml.deepenroll.clauses import (
     Node,
     Not,
     Remark,
+    Result,
     Unknown,
     all_of,
     ambiguous,
@@ -28,6 +31,7 @@ from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
 from ml.deepenroll.reading.tidying import tidied
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
 from ml.deepenroll.walks import clauses_in, is_understood, nodes_in
+from ml.language.terminology import terminology
 
 MOST_EXCEPTIONS = 8
 _VERDICTS = (Role.MUST, Role.MUST_NOT, Role.FORBIDDEN)
@@ -49,8 +53,18 @@ def read_requirement(tokens: Tokens, *, against: bool) -> Node:
             parts.append(doubted(extra))
         else:
             unread.append(text_of(sentence))
-    tree = _with_exceptions(all_of(parts), exceptions)
+    tree = _with_exceptions(all_of(map(_with_pregnancy_ruled_out, parts)), exceptions)
     return waived(tree, Unknown(". ".join(unread))) if unread else tree
+
+
+def _with_pregnancy_ruled_out(tree: Node) -> Node:
+    """Records seldom say who is of childbearing potential and must test negative, but whoever is pregnant cannot."""
+    if not isinstance(tree, IfThen) or not all(isinstance(one, IsSex | Age) for one in clauses_in(tree.parts[0])):
+        return tree
+    tests = (one for one in clauses_in(tree.parts[1]) if isinstance(one, Result) and not one.positive)
+    if not any(test.term.id == "pregnancy test" for test in tests):
+        return tree
+    return all_of([tree, negated(Finding(terminology()["pregnancy"], Tense.NOW))])
 
 
 def _is_another_exclusion(sentence: Tokens) -> bool:
@@ -85,6 +99,8 @@ def _sentence(tokens: Tokens, against: bool) -> Node:
     text = text_of(tokens)
     if tokens and not against and not without(tokens, Role.PERSON, *JOINERS, Role.COLON, Role.SEMICOLON):
         return Remark(text)  # "Men and women".
+    if text_of(tokens[:1]).lower() == "no" and any(token.text == "excluded" for token in tokens):
+        return Remark(text)  # "No child will be excluded for their race".
     is_an_opinion = has(tokens, Role.OPINION)
     tokens, exceptions = hoisted(tidied(tokens))
     if is_an_opinion and not has(tokens, Role.TERM, Role.ITEMS, Role.HEALTHY, Role.AGE):

@@ -107,7 +107,7 @@ class Phrase:
     def is_denied(self) -> bool:
         """As "non-diabetic" is, and "non-diabetic nephropathy" is not."""
         ages = (Role.AGE, Role.RANGE) if _age_position(self.tokens) is not None else ()
-        said = without(self.tokens, *PEOPLE, Role.NOW, Role.WINDOW, *ages)
+        said = without(self.tokens, *PEOPLE, Role.TREATMENT, Role.NOW, Role.WINDOW, *ages)
         return roles_of(said) == [Role.NON, Role.TERM] and " " not in said[1].text
 
 

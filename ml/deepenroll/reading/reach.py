@@ -166,6 +166,8 @@ def _lend_backwards(pair: Neighbours) -> None:
     if earlier.ranges or earlier.trailing or earlier.has(Role.WINDOW) or (later.ranges and later.analytes):
         return
     ending = _ending(earlier, later)
+    if any(is_listed(one.term, "stand_alone") for one in earlier.mentions):
+        ending = without(ending, Role.ASK)  # Whoever is pregnant now is so "during the study".
     if ending and not earlier.mentions:
         earlier.trailing = [Token(Role.DESCRIBING, text_of(ending))]
     elif ending and (earlier.is_tested or _surely_reaches_back(ending[0], pair)):
@@ -269,7 +271,9 @@ def _share_sites(phrases: list[Phrase]) -> None:
             )
             is_one_procedure = len(words) == 1 and [one.term.kind for one in phrase.mentions] == [Kind.PROCEDURE]
             if not is_one_procedure:  # "Vascular stenting, angioplasty or surgery".
-                before = own if len(words) > 1 and (words[-1].removesuffix("s") in general or is_unlisted) else []
+                is_sited = len(words) > 1 and words[-1].removesuffix("s") in general
+                site = [Token(Role.WORD, " ".join(words[:-1]))]
+                before = site if is_sited else own if len(words) > 1 and is_unlisted else []
             continue
         rest = (token for later in phrases[number + 1 :] for token in later.leading[1:])
         after = [token for token in rest if _PLACE.search(token.lead) or token.text == "on"]
@@ -280,9 +284,11 @@ def _share_sites(phrases: list[Phrase]) -> None:
         beside = (
             token for other in phrases[max(0, number - 1) : number + 2] for token in other.leading + other.trailing
         )
-        phrase.trailing = after + ([] if phrase.has(*TENSES) else before) or [
-            one for one in beside if one.role is Role.WORD
-        ]
+        # Trauma may be major in "major surgery or trauma", but radiotherapy never is.
+        is_apart = (
+            phrase.has(*TENSES) or phrase.has_other or (text_of(before) == "major" and Kind.PROCEDURE in _kinds(phrase))
+        )
+        phrase.trailing = after + ([] if is_apart else before) or [one for one in beside if one.role is Role.WORD]
 
 
 def _share_nouns(phrases: list[Phrase]) -> None:

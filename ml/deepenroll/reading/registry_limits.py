@@ -9,6 +9,7 @@ from ml.deepenroll.bounds import DAYS_IN, Limit, Range
 from ml.deepenroll.clauses import Age, AllOf, Finding, IsSex, Measure, Node, Not, Unknown, Unless
 from ml.deepenroll.trial import Trial
 from ml.language.units import convert
+from ml.language.words import with_plain_letters
 from ml.records import Sex
 
 _AGE = re.compile(rf"(\d{{1,5}}(?:\.\d+)?) ?({'|'.join(DAYS_IN)})?s?", re.I)
@@ -22,7 +23,7 @@ def registry_limits(trial: Trial) -> Iterator[tuple[str, Node]]:
     )
     if low or high:
         text = f"Age {low} to {high}" if low and high else f"Age {low} or older" if low else f"Age {high} or younger"
-        matches = [_AGE.fullmatch(age) for age in (low, high)]
+        matches = [_AGE.fullmatch(with_plain_letters(age)) for age in (low, high)]
         limits = (Limit(float(found[1]), unit=(found[2] or "year").lower()) if found else None for found in matches)
         readable = all(found or not age for found, age in zip(matches, (low, high), strict=True))
         yield text, Age(Range(*limits)) if readable else Unknown(text, needs_value=True)

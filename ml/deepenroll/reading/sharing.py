@@ -30,6 +30,9 @@ def _share_thresholds(phrases: list[Phrase]) -> None:
         is_bare = not earlier.ranges and not earlier.has(Role.NUMBER, Role.NORMAL, Role.ABNORMAL, *_RESULTS)
         is_a_multiple = any(span.low and span.low.scale for span in later.ranges) and not later.has(Role.ABNORMAL)
         is_bare |= is_a_multiple and not earlier.ranges and earlier.has(Role.ABNORMAL)  # "Raised AST or ALT (> 2 ULN)".
+        # In "men or non-pregnant women aged 18 to 65" the age is of both. In "men, or women over 55" it is not.
+        if earlier.is_only_people and not earlier.age and earlier.sex and later.sex and later.has(Role.NON):
+            earlier.age = later.age
         if is_bare and earlier.analytes and later.analytes and later.ranges:
             earlier.ranges, earlier.trailing = later.ranges, earlier.trailing + later.trailing
     for earlier, later in pairwise(phrases):

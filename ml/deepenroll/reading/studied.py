@@ -29,12 +29,14 @@ def subject_of(trial: Trial, trees: Iterable[Node]) -> Subject:
     needed: list[Term] = []
 
     def note(finding: Finding, wanted: bool) -> Node:
-        needed.extend([finding.term] if wanted and finding.term.known else [])
+        needed.extend([finding.term] * wanted)
         return finding
 
     for tree in trees:
         with_findings(tree, note)
-    terms = dict.fromkeys([*(term for term in named if term.kind is Kind.CONDITION), *needed])
+    terms = dict.fromkeys(
+        [term for term in named if term.kind is Kind.CONDITION] + [one for one in needed if one.known]
+    )
     return Subject(tuple(terms), any(term.kind is Kind.CONDITION and not term.sex for term in needed))
 
 

@@ -7,6 +7,7 @@ from ml.deepenroll.reading.descriptions import with_descriptions_closed_up
 from ml.deepenroll.reading.means import without_means
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES
+from ml.deepenroll.reading.runs import is_checkable
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
 from ml.deepenroll.rules import says
 from ml.records import Kind
@@ -73,7 +74,8 @@ def _opened(tokens: Tokens) -> Tokens:
         elif token.role is Role.MUST and has(tidy[-1:], Role.WITH, Role.DESCRIBING):
             tidy.append(replace(token, role=Role.WORD))  # "Those who must take warfarin".
         elif token.role is Role.NAIVE and has(tidy[-1:], Role.TERM) and not has(tidy[-2:-1], *JOINERS):
-            tidy[-1:] = [Token(Role.NOT), Token(Role.EVER), tidy[-1]]
+            goes_on = has(tokens[at + 1 : at + 2], Role.TERM, Role.DEGREE, *PEOPLE) and is_checkable(tokens[at + 1 :])
+            tidy[-1:] = [Token(Role.NOT), Token(Role.EVER), tidy[-1], *[Token(Role.BUT)] * goes_on]
         elif (
             token.text.lower() == "free"
             and has(tidy[-1:], Role.TERM, Role.TREATMENT)
@@ -158,6 +160,7 @@ def _with_health_closed_up(tokens: Tokens) -> Tokens:
     tidy: Tokens = []
     for at, token in enumerate(tokens):
         after = tokens[at + 1 : at + 2]
+        is_an_adjective = has(after, Role.WORD) and not after[0].lead
         if token.role is not Role.HEALTHY:
             tidy.append(token)
         elif has(after, Role.WORD, Role.LABEL) and not after[0].lead and not has(tokens[at + 2 : at + 4], *PEOPLE):
@@ -169,7 +172,7 @@ def _with_health_closed_up(tokens: Tokens) -> Tokens:
         ):
             tidy.append(replace(token, role=Role.DEGREE))
         else:
-            tidy += [token, Token(Role.AND)] if has(after, Role.TERM, Role.NON) else [token]
+            tidy += [token, Token(Role.AND)] if has(after, Role.TERM, Role.NON) or is_an_adjective else [token]
     return tidy
 
 
@@ -183,6 +186,10 @@ def _closed_up(tokens: Tokens, role: Role) -> Tokens:
             start -= 1
         if start > 1 and tokens[start - 1].role in JOINERS and tokens[start - 2].role in PEOPLE:
             start -= 2  # "Children or parents who ...".
+        elif (joint := start - has(tokens[start - 1 : start], Role.WORD) - 1) > 0 and _is_their_state(
+            tokens, joint, first
+        ):
+            start = joint - 1
     end = next((at for at in range(first + 1, len(tokens)) if _resumes(tokens, first, at, role)), len(tokens))
     closed = Token(
         Role.ASK if has(tokens[start:end], Role.ASK) else role, text_of(tokens[start:end]), lead=tokens[start].lead
@@ -194,6 +201,12 @@ def _closed_up(tokens: Tokens, role: Role) -> Tokens:
     said = without(tokens[start:end], Role.SEMICOLON, Role.COMMA)
     window = said[-1:] if role is Role.ASK and has(said[-1:], Role.WINDOW) and has(tokens[:start], Role.TERM) else []
     return [*tokens[:start], closed, *window, *_closed_up(rest, role)]
+
+
+def _is_their_state(tokens: Tokens, joint: int, person: int) -> bool:
+    """As the first word is in "pregnant or nursing partner"."""
+    is_described = tokens[joint].role in JOINERS and joint + 1 < person and not tokens[joint + 1].lead
+    return is_described and says("said_of_people", tokens[joint - 1].text)
 
 
 def _resumes(tokens: Tokens, first: int, at: int, role: Role) -> bool:

@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 from typing import Any
 
 from ml.deepenroll.reading.tags import Place
+from ml.language.words import with_plain_letters
 
 
 class Role(IntEnum):
@@ -116,7 +117,7 @@ _SPACE_AT_PUNCTUATION = re.compile(r" (?=[,.:;)])|(?<=\() ")
 
 def plain_text(text: str) -> str:
     """On one line, without the registry's Markdown escapes."""
-    return " ".join(_ESCAPE.sub(r"\1", text).split())
+    return " ".join(_ESCAPE.sub(r"\1", with_plain_letters(text)).split())
 
 
 def text_of(tokens: Sequence[Token]) -> str:

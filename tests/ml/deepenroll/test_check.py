@@ -264,7 +264,12 @@ def test_the_illness_that_a_trial_studies_does_not_count_against_good_health():
     text = "Inclusion Criteria:\n* Type 2 diabetes\n* In good general health"
     healthy = read_criteria(Trial("T", "", text))[1]
     cohort = cohort_of("has Type 2 diabetes", "has Type 2 diabetes; has Heart failure")
-    assert check(healthy, cohort, TODAY).standings.tolist() == [Standing.PRESUMED_PASS, Standing.PRESUMED_FAIL]
+    assert check(healthy, cohort, TODAY).standings.tolist() == [Standing.PRESUMED_PASS, Standing.UNKNOWN]
+
+
+def test_a_trial_that_needs_no_illness_rules_the_ill_out_of_good_health_whatever_its_title():
+    (healthy,) = read_criteria(Trial("T", "A vaccine against dengue", "Inclusion Criteria:\n* Healthy volunteers"))
+    assert check(healthy, cohort_of("has Heart failure"), TODAY).standings.tolist() == [Standing.FAILS]
 
 
 def test_a_test_that_the_vocabulary_lacks_is_compared_in_each_criterions_own_unit():

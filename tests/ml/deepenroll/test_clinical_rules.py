@@ -5,15 +5,16 @@ CLINICAL, QUALIFIERS = (read_rules("ml.deepenroll", name) for name in ("clinical
 NAMING_TERMS = """
 events lifelong often_passing soon_begun changeable may_mean_ever routine_in_hospital seldom_recorded recurring severe
 minor seen_on_studies not_healthy doubtfully_healthy usually_systemic unabsorbed defined_by_a_value presumed_at_age
-possible_at_age rivals shown_by shown_by_a_value dosed_as stages abnormal_in feared_when_low
+possible_at_age rivals shown_by shown_by_a_value dosed_as stages abnormal_in feared_when_low shows_its_need
+implied_values opposites
 """
+NAMING_MORE = ("rivals", "dosed_as", "abnormal_in", "implied_values", "treated_with")
 
 
 def test_every_term_that_a_rule_names_is_in_the_terminology():
     named = {name for key in NAMING_TERMS.split() for name in CLINICAL[key]} | set(CLINICAL["shown_by"].values())
-    named |= {
-        name for key in ("rivals", "dosed_as", "abnormal_in") for names in CLINICAL[key].values() for name in names
-    }
+    named |= {name for key in NAMING_MORE for names in CLINICAL[key].values() for name in names}
+    named |= {name for group in CLINICAL["one_of_each"] for name in group} | set(CLINICAL["opposites"].values())
     named |= {rule["value"] for rules in CLINICAL["shown_by_a_value"].values() for rule in rules.values()}
     named |= {name for entry in QUALIFIERS.values() for key in ("terms", "beside") for name in entry.get(key, ())}
     assert sorted(name for name in named if name not in terminology()) == []

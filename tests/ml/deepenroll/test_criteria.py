@@ -12,7 +12,9 @@ from ml.deepenroll.standings import Standing
 from ml.deepenroll.trial import Trial
 from ml.errors import BadInput
 from ml.language.terminology import terminology
+from ml.language.words import with_plain_letters
 from ml.records import Concept, Days, Fact, Kind, Person, Sex
+from tests.ml.language.letters import with_look_alikes
 
 PLAIN = [("inclusion", "Age 18 or older"), ("inclusion", "Gout"), ("exclusion", "Asthma"), ("exclusion", "Epilepsy")]
 
@@ -222,3 +224,17 @@ def test_any_jumble_of_wording_gives_exact_ordered_spans_that_can_be_checked(wor
         assert criterion.reading()
         assert standing(criterion, "Gout") in Standing
         end = criterion.span[1]
+
+
+@settings(derandomize=True, max_examples=30)
+@given(
+    with_look_alikes(
+        "Inclusion Criteria:\n* Stage III kidney disease since six weeks\n* At least six of the following: rash\n"
+        "Exclusion Criteria:\n* NYHA class II or worse\n* Bilirubin is six times the upper limit\n* Under 50 kilograms"
+    ),
+    with_look_alikes("6 Weeks"),
+)
+def test_letters_that_patterns_take_for_ascii_read_as_ascii(text, age):
+    odd = criteria_of(text, minimum_age=age)
+    plain = criteria_of(with_plain_letters(text), minimum_age="6 Weeks")
+    assert [(one.kind, one.span, one.tree) for one in odd] == [(one.kind, one.span, one.tree) for one in plain]

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -8,7 +9,9 @@ from hypothesis import strategies as st
 from ml.language.linking import Link, link
 from ml.language.notes import SENTENCE, read_note
 from ml.language.terminology import terminology
+from ml.language.words import with_plain_letters
 from ml.records import Days, Kind, Sex, Status, Subject
+from tests.ml.language.letters import with_look_alikes
 
 TODAY = date(2030, 3, 15)
 
@@ -42,7 +45,7 @@ def summary(fact):
         ("She takes no regular medications.", ["maybe absent any medication"]),
         ("No medication changes.", []),
         ("The heart size is normal. Lungs are clear.", ["absent cardiomegaly", "absent lung opacity"]),
-        ("Lungs are clear to auscultation. Previously normal heart size.", []),
+        ("Lungs are clear to auscultation. Previously normal heart size.", ["absent crackles", "absent wheezing"]),
         ("PSH: none", ["absent surgery"]),
         ("DDx: gout, cellulitis.", ["maybe gout", "maybe cellulitis"]),
         ("Differential diagnosis:\n- gout\n- cellulitis", ["maybe gout", "maybe cellulitis"]),
@@ -140,7 +143,7 @@ def test_other_numbers_are_not_an_age(text):
         ("Not allergic to penicillin.", ["allergy absent penicillin"]),
         ("Sulfa allergy.", ["allergy sulfonamide"]),
         ("Stopped warfarin; now on apixaban.", ["ended warfarin", "apixaban"]),
-        ("Ex-smoker.", ["ended former smoker"]),
+        ("Ex-smoker.", ["absent smoking", "ended former smoker"]),
         ("A non-smoker.", ["absent smoking"]),
         ("Scheduled for hysterectomy.", ["planned hysterectomy"]),
         ("S/p splenectomy, on hemodialysis.", ["ended splenectomy", "hemodialysis"]),
@@ -239,3 +242,16 @@ def test_any_text_gives_facts_that_quote_it_and_are_not_in_the_future(pieces, ga
     for fact in read(text).facts:
         assert fact.quote in text
         assert fact.start is None or fact.start.earliest <= fact.start.latest <= TODAY
+
+
+@settings(derandomize=True, max_examples=40)
+@given(
+    with_look_alikes(
+        "A sixty-six year old girl. Is febrile since April, six weeks after a stroke. Denies pain. Nonsmoker. "
+        "HIV positive, stage III kidney disease, NYHA class II. AST/ALT is 50/60, 60 kg. Aspirin 81 mg bid."
+    )
+)
+def test_letters_that_patterns_take_for_ascii_read_as_ascii(text):
+    odd, plain = read(text), read(with_plain_letters(text))
+    assert (odd.sex, odd.born) == (plain.sex, plain.born)
+    assert [replace(fact, quote="") for fact in odd.facts] == [replace(fact, quote="") for fact in plain.facts]

@@ -204,7 +204,7 @@ def _performance_status(run: Tokens) -> Tokens | None:
 def _years_of_an_age_group(run: Tokens) -> Tokens | None:
     """As in "adults (18-30)". A child's may be in months."""
     inside = run[1].value
-    if run[0].value not in ("adult", "adolescent", "elderly") or roles_of(inside) != [Role.RANGE]:
+    if run[0].value not in ("adult", "young_adult", "adolescent", "elderly") or roles_of(inside) != [Role.RANGE]:
         return None
     span = inside[0].value[0]
     is_bare = not span.limits[0].unit and span.low != span.high
@@ -248,6 +248,24 @@ def _labelled_value(run: Tokens) -> Tokens | None:
 @RULES.on("(WITHIN | BETWEEN) RANGE")
 def _within_a_range(run: Tokens) -> Tokens | None:
     return run[1:] if len(run[1].value[0].limits) > 1 else None
+
+
+@RULES.on("(?<= AGE) TO (RANGE | PERIOD) | WITHIN PERIOD (?= AGE)")
+def _led_to_an_age(run: Tokens) -> Tokens | None:
+    """As in "age - 18-80" and "within 21 to 90 years of age"."""
+    return run[1:] if run[0].text == "-" or len(run[1].value[0].limits) > 1 else None
+
+
+@RULES.on("(?<! TERM) RANGE OR PERIOD AGE")
+def _ages_that_share_their_unit(run: Tokens) -> Tokens | None:
+    """As in "under 18 or over 80 years old"."""
+    return None if run[0].value[0].limits[0].unit else [run[0], run[-1], *run[1:]]
+
+
+@RULES.on("BETWEEN AGE? NUMBER TIME_UNITS? AGE? $")
+def _from_an_age(run: Tokens) -> Tokens | None:
+    is_open_ended = run[0].text.lower() == "from" and has(run, Role.AGE)
+    return _one_sided([Token(Role.COMPARISON, run[0].text, ">="), *run[1:]]) if is_open_ended else None
 
 
 @RULES.on("AGE (OUTSIDE | NOT) (RANGE | PERIOD)")

@@ -149,3 +149,18 @@ def _limit_before_the_name(run: Tokens) -> Tokens | None:
     if "<" not in run[-2].value:
         return None
     return [run[-1], replace(run[-2], value=FLIPPED[run[-2].value]), *run[:-2]]
+
+
+@RULES.on("(ABNORMAL | WORD) RELATION TERM")
+def _risk_group(run: Tokens) -> Tokens | None:
+    """ "High-risk prostate cancer" is a cancer, and "high risk of prostate cancer" is not."""
+    is_a_group = run[1].text.lower() == "risk" and not run[2].lead and says("risk_groups", run[0].text)
+    return [*merged(Role.DEGREE, run[:2], None), run[2]] if is_a_group else None
+
+
+@RULES.on("TERM TERM (PERSON | MALE | FEMALE | AGE_GROUP) | TERM TERM $")
+def _both_said_of_people(run: Tokens) -> Tokens | None:
+    is_of_people = len(run) > 2 or run[1].text.lower().endswith(("smoker", "smokers"))
+    if not (is_of_people and says("said_of_people", run[0].text)) or run[1].lead:
+        return None
+    return [run[0], *(run[2:] or [Token(Role.PERSON)]), Token(Role.WITH), run[1]]

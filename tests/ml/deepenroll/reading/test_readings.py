@@ -63,9 +63,7 @@ def test_paragraphs_that_run_on_with_semicolons_are_the_list_of_the_colon_before
 
 
 def test_an_adjective_that_borrows_the_next_noun_is_not_said_of_it():
-    assert readings("Viral or bacterial infection") == [
-        "Needs: infection [not understood: “Viral”] or bacterial infection"
-    ]
+    assert readings("Viral or bacterial infection") == ["Needs: viral infection or bacterial infection"]
 
 
 def test_good_health_is_apart_from_what_the_trial_studies():
