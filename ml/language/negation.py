@@ -76,6 +76,8 @@ def context_of(sentence: str, start: int, end: int) -> Context:
         found -= {"uncertain", "ended"}
     if "ended" in found:
         found.add("historical")
+        if _leaves_a_loose_end(parsed.tokens[max(0, first - _FAR) : last + _FAR]):
+            found.add("uncertain")
     return Context(**dict.fromkeys(found, True))
 
 
@@ -149,8 +151,25 @@ def _is_close(between: list[str]) -> bool:
     return len(between) <= _NEAR and _words("between_phrases").isdisjoint(between)
 
 
+def _leaves_a_loose_end(tokens: list[str]) -> bool:
+    """As in "resolved with a small residual", but not "with no residual" or "stopped nearly two years ago"."""
+    return not _words("loose_ends").isdisjoint(
+        token
+        for previous, token, following in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False)
+        if previous not in ("no", "without") and not (token in ("nearly", "almost") and _is_a_count(following))
+    )
+
+
+def _is_a_count(token: str) -> bool:
+    return token.isdecimal() or token in _words("counts")
+
+
 def _is_left_behind(between: list[str]) -> bool:
-    return "with" in between and not _words("left_by_a_procedure").isdisjoint(between[between.index("with") :][:3])
+    """A comma counts only just before the finding: "s/p CABG, small bowel resection, hernia repair" is all past."""
+    joints = (
+        at for at, token in enumerate(between) if token == "with" or (token == "," and _is_close(between[at + 1 :]))
+    )
+    return any(not _words("left_by_a_procedure").isdisjoint(between[at : at + _NEAR]) for at in joints)
 
 
 def _is_still_there(following: list[str]) -> bool:

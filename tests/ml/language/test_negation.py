@@ -59,6 +59,13 @@ The [rash] has resolved.                                     | historical ended
 Interval resolution of the [pneumothorax].                   | historical ended
 Partial interval resolution of the [pneumothorax].           |
 Near-complete interval resolution of the [effusion].         |
+The [effusion] has cleared, but only partly.                 | historical ended uncertain
+The [pneumothorax] has resolved with a small residual.       | historical ended uncertain
+The [pneumothorax] has resolved with no residual.            | historical ended
+The [pneumonia] probably resolved.                           | historical ended uncertain
+She stopped [warfarin] nearly two years ago.                 | historical ended
+Status post biopsy, small left [pneumothorax].               |
+Status post CABG, small bowel resection, [hernia repair].    | historical
 She stopped [metformin].                                     | historical ended
 Stopped metformin and started [insulin].                     |
 
