@@ -62,7 +62,9 @@ class Grid:
         return self.take(np.flatnonzero(~self.among(patient_ids)))
 
     def ranked(self) -> "Grid":
-        return self.take(np.lexsort((self.rows["patient"], -self.rows["score"], -self.rows["tier"])))
+        """By tier, score and patient. As one complex key they sort in linear time when few are out of place."""
+        merit = 2.0 * self.rows["tier"] + self.rows["score"]
+        return self.take(np.argsort(1j * self.rows["patient"] - merit, kind="stable"))
 
     def among(self, patient_ids: Collection[int]) -> Flags:
         return np.isin(self.rows["patient"], np.fromiter(patient_ids, np.int64, len(patient_ids)))
@@ -90,7 +92,8 @@ class Grid:
 
         It must end before a closing window rules them out.
         """
-        places, flags = np.flatnonzero(self.is_held_up), np.zeros(len(self), bool)
+        is_stuck = (self.obstacles & ((self.tests | self.turns) == 0)).any(axis=1)  # Nearly everyone, so ask first.
+        places, flags = np.flatnonzero(self.is_held_up & ~is_stuck), np.zeros(len(self), bool)
         waits = self.waits(places).max(axis=1, where=self.tests[places] == 0, initial=0)
         flags[places] = (waits <= RECHECK_DAYS) & (waits < self.ruled_out_on(places))
         return flags
@@ -108,8 +111,10 @@ class Grid:
     @cached_property
     def tallies(self) -> list[dict[str, int]]:
         """For each criterion, its patients by standing, best first."""
-        counts = {one.name.lower(): (self.standings == one).sum(axis=0).tolist() for one in reversed(Standing)}
-        return [dict(zip(counts, column, strict=True)) for column in zip(*counts.values(), strict=True)]
+        return [
+            {one.name.lower(): int(np.count_nonzero(column == one.value)) for one in reversed(Standing)}
+            for column in np.ascontiguousarray(self.standings.T)
+        ]
 
     @property
     def is_candidate(self) -> Flags:
