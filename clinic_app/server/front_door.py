@@ -14,6 +14,13 @@ NOT_ENCRYPTED = (
 )
 
 
+async def refuse(send: Callable, status: int, content_type: bytes, body: bytes) -> None:
+    """The connection is closed, since the request's body has not been read."""
+    headers = [(b"content-type", content_type), (b"connection", b"close")]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
 def for_pages(application: Application) -> Application:
     async def door(scope: Any, receive: Callable, send: Callable) -> None:
         headers = dict(scope["headers"])
@@ -23,8 +30,7 @@ def for_pages(application: Application) -> Application:
             scope = scope | {"headers": [*others, (b"host", settings.ALLOWED_HOSTS[0].encode())]}
         elif settings.IS_PUBLIC and scope["scheme"] != "https" and headers.get(b"x-forwarded-proto") != b"http":
             # Django would redirect to HTTPS, which behind a proxy that is not trusted goes round for ever.
-            await send({"type": "http.response.start", "status": 403, "headers": [(b"content-type", b"text/plain")]})
-            await send({"type": "http.response.body", "body": NOT_ENCRYPTED.encode()})
+            await refuse(send, 403, b"text/plain", NOT_ENCRYPTED.encode())
             return
         await application(scope, receive, send)
 

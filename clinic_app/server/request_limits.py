@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from clinic_app.backends import outages
 from clinic_app.jobs.uploads import MAX_CHUNK_BYTES
-from clinic_app.server.front_door import Application
+from clinic_app.server.front_door import Application, refuse
 
 MAX_HEAD_BYTES = 64 * 2**10
 MAX_ADDRESS_BYTES = 8 * 2**10
@@ -18,12 +18,11 @@ MAX_ADDRESS_BYTES = 8 * 2**10
 
 def within_limits(application: Application) -> Application:
     async def door(scope: Any, receive: Callable, send: Callable) -> None:
-        if not (refusal := await _refusal(scope, application)):
+        if refusal := await _refusal(scope, application):
+            status, why = refusal
+            await refuse(send, status, b"application/json", orjson.dumps({"detail": why}))
+        else:
             await application(scope, receive, send)
-            return
-        headers = [(b"content-type", b"application/json"), (b"connection", b"close")]
-        await send({"type": "http.response.start", "status": refusal[0], "headers": headers})
-        await send({"type": "http.response.body", "body": orjson.dumps({"detail": refusal[1]})})
 
     return door
 

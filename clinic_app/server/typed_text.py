@@ -12,9 +12,8 @@ class WithoutNul(MiddlewareMixin):
         if "\0" in request.path:
             raise Http404
         request.GET = _cleaned(request.GET)  # type: ignore[assignment]
-        if not getattr(
-            view, "csrf_exempt", False
-        ):  # The API reads its own bodies, and only after asking who sent them.
+        # The API reads its own bodies, and only after asking who sent them.
+        if not getattr(view, "csrf_exempt", False):
             request.POST = _cleaned(request.POST)  # type: ignore[assignment]
 
 

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from channels.db import database_sync_to_async
@@ -31,6 +32,7 @@ CLOSE_FAULT = 4500
 PAUSE_SECONDS = 0.35  # Alternatives cost as much again, and nobody reads them between keys.
 MAX_WAITING_DRAFTS = 5
 logger = logging.getLogger(__name__)
+_on_any_thread = partial(database_sync_to_async, thread_sensitive=False)  # For calls that may wait long.
 _index_thread = ThreadPoolExecutor(1, "index")  # Every open editor hears of a signing; one connection serves them all.
 
 
@@ -126,7 +128,7 @@ class EditorSocket(GuardedSocket):
                 await self.send_json({"study": self.study.pk, **answer})
 
     async def _keep_searching(self) -> None:
-        await database_sync_to_async(suggesting.add_signed, thread_sensitive=False)(self.modality)
+        await _on_any_thread(suggesting.add_signed)(self.modality)
         while await self._needs_search.wait():
             self._needs_search.clear()
             query = self._query
@@ -134,13 +136,13 @@ class EditorSocket(GuardedSocket):
             try:
                 self._candidates = await asyncio.wrap_future(suggesting.search(self.modality, query))
             except IndexUnavailable:
-                await database_sync_to_async(suggesting.repair_index, thread_sensitive=False)(self.modality, query)
+                await _on_any_thread(suggesting.repair_index)(self.modality, query)
                 self._candidates = await asyncio.wrap_future(suggesting.search(self.modality, query))
             self._needs_answer.set()
 
     async def _keep_listening(self) -> None:
         """What is signed or withdrawn on any server changes the sentence that is being typed here."""
-        add_signed = database_sync_to_async(suggesting.add_signed, thread_sensitive=False, executor=_index_thread)
+        add_signed = _on_any_thread(suggesting.add_signed, executor=_index_thread)
 
         async def search_again() -> None:
             await add_signed(self.modality)
@@ -150,7 +152,7 @@ class EditorSocket(GuardedSocket):
         await broadcasts.listen(sentence_batches.TOPIC, search_again)
 
     async def _keep_drafting(self) -> None:
-        draft = database_sync_to_async(self._draft, thread_sensitive=False)
+        draft = _on_any_thread(self._draft)
         while typed := await self._asks.get():
             try:
                 answer: dict[str, Any] = {"draft": asdict(await draft(typed))}

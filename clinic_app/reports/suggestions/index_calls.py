@@ -20,7 +20,7 @@ def on_index(folder: Path, modality: Modality, method: Callable[[PrototypeIndex,
 def draft_apart(
     index: Path, checkpoints: Path, analysis: Analysis, author: str, ask: Ask, request: Request, sections: Drafted
 ) -> Drafted:
-    """A draft can take a second, for which no typist should wait. The first one loads torch here."""
+    """A draft can take half a second, for which no typist should wait."""
     from ml.clara.completion import Session
     from ml.clara.drafting import draft
 

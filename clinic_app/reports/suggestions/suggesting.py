@@ -53,8 +53,7 @@ def alternatives_once(study: Study, typed: Mapping[str, Any], author: str) -> li
     """For a caller with no socket, which would rather wait for the index than be answered twice."""
     request, session = request_from(typed), _on_model_thread(start_session, study, author)
     if query := _on_model_thread(session.query_for, request):
-        candidates = _with_index(session.modality, lambda: search(session.modality, query).result(), query)
-        _on_model_thread(session.receive, candidates)
+        _on_model_thread(session.receive, _candidates_for(session.modality, query))
     return _on_model_thread(session.alternatives, request)
 
 
@@ -73,7 +72,7 @@ def load_models() -> None:
 
 def open_indexes() -> None:
     for modality in Modality:
-        alternatives_once(Study(modality=modality), {}, author="")
+        _candidates_for(modality, ANY_QUERY)
 
 
 def rehearse_drafting() -> None:
@@ -92,6 +91,10 @@ def follow_database() -> NoReturn:
                 SentenceIndex(modality, archive_work.call).add_all()
         followed = latest
         time.sleep(FOLLOW_SECONDS)
+
+
+def _candidates_for(modality: Modality, query: Query) -> Candidates:
+    return _with_index(modality, lambda: search(modality, query).result(), query)
 
 
 def _with_index(modality: Modality, use: Callable[[], Result], query: Query = ANY_QUERY) -> Result:

@@ -12,6 +12,8 @@ from clinic_app.jobs.models import Job
 from clinic_app.reports.models import Precedent
 from clinic_app.reports.suggestions.sentence_batches import withdraw
 from clinic_app.reports.suggestions.sentence_index import SentenceIndex, index_folder
+from clinic_app.reports.suggestions.side_process import SideProcess
+from ml.clara import prototypes
 from ml.clara.prototypes import PrototypeIndex
 from ml.studies import Modality
 
@@ -135,3 +137,15 @@ def test_the_commands_import_an_archive_and_rebuild_its_index(data_dir, tmp_path
     (tmp_path / "scan.pdf").write_text("%PDF")
     with pytest.raises(CommandError, match=r"No report was found\. scan\.pdf: Not an archive"):
         call_command("import_reports", tmp_path / "scan.pdf", modality="eeg")
+
+
+def test_an_index_of_an_older_schema_is_rebuilt_for_a_suggestion_or_a_draft(api, clinician, film, monkeypatch):
+    monkeypatch.setattr(SideProcess, "_call", lambda self, function, arguments: function(*arguments))
+    monkeypatch.setattr(prototypes.index, "starters", lambda modality: ())  # Each rebuild would index them all.
+    Precedent.objects.create(key="archived", modality="xray", findings=SENTENCE)
+    for route in ("suggest", "propose"):
+        with monkeypatch.context() as older:
+            older.setattr(prototypes.index, "INDEX_NAME", "prototypes0")
+            SentenceIndex(Modality.XRAY).rebuild()
+        assert api(clinician).post(f"/api/studies/{film.pk}/{route}/", {"ask": "report"}).status_code == 200
+        assert not list(index_folder().glob("xray/*prototypes0*.*"))
