@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 from itertools import islice
+from operator import countOf
 
 from clinic_app.files.sources import Report
-from clinic_app.tables.dates import day_first_in, days_in, instant_in, needs_order, plain_day
+from clinic_app.tables.dates import day_first_in, days_in, instant_in, needs_order, plain_day, without_clock
 from clinic_app.tables.grids import Table
 from ml.errors import BadInput
 from ml.records import Days
@@ -99,7 +100,7 @@ class Row(dict[str, str]):
     @property
     def is_footnote(self) -> bool:
         """Such as "(28 rows affected)"."""
-        return sum(map(bool, self.values())) == 1
+        return countOf(self.values(), "") == len(self) - 1
 
     def days(self, column: str, *, is_past: bool = False) -> Days | None:
         if not (text := self.get(column)):
@@ -112,6 +113,7 @@ class Row(dict[str, str]):
         try:
             if len(text) > LONGEST_DATE:
                 raise ValueError
+            text = without_clock(text)
             day_first = needs_order(text) and self.conventions.day_first(self, column)
             days = days_in(text, day_first, year)
             if self.conventions.is_shifted and days != days_in(text, day_first, year + 100):

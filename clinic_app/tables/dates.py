@@ -45,10 +45,16 @@ def plain_day(opening: str) -> Days | None:
     return None
 
 
+@lru_cache(maxsize=1000)
+def without_clock(text: str) -> str:
+    """There are far fewer days than moments to work out."""
+    return CLOCK.sub("", text)
+
+
 @lru_cache(maxsize=50_000)
 def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
     """ "1960" and "March 2020" are ranges. A two-digit year is the last such up to `latest_year`. Raises ValueError."""
-    text = WEEKDAY.sub("", CLOCK.sub("", text))
+    text = WEEKDAY.sub("", text)
     if day_number := DAY_NUMBER.fullmatch(text):
         return Days.on(EXCEL_EPOCH + timedelta(int(day_number[1])))
     if re.fullmatch(r"\d{8}", text):

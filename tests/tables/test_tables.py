@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
+from clinic_app.files import sources
 from clinic_app.files.sources import Source
 from clinic_app.tables import AmbiguousCell, BadCell, Spelling, rows_of, tables_in
 from ml.errors import BadInput
@@ -142,3 +143,11 @@ def test_a_percentage_is_read_as_the_workbook_shows_it(table_of):
     book.active["C3"].number_format, book.active["C5"].number_format = "0.0%", '0.0"%"'
     book.save(file := io.BytesIO())
     assert [row["hba1c"] for row in rows_of(table_of(file.getvalue(), "t.xlsx"))] == ["7.5%", "8.5", "0.5"]
+
+
+@pytest.mark.parametrize("characters", range(1, 12))
+def test_rows_are_the_same_wherever_a_passage_of_the_file_ends(table_of, monkeypatch, characters):
+    monkeypatch.setattr(sources, "PASSAGE_CHARACTERS", characters)
+    rows = [*ROWS, ["9", "Two\r\nlines", "é"]]
+    table = table_of(saved(rows).encode("utf-8-sig"))
+    assert (cells(table), [number for number, _ in table.rows()]) == (rows, [2, 3, 4])

@@ -13,6 +13,7 @@ from clinic_app.patients.formats.fhir.facts import READERS
 from clinic_app.patients.formats.fhir.people import own_day, person_of, shows_death
 from clinic_app.patients.formats.fhir.record import Record, status_of, void_status
 from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory, id_of, setting_of, target_of
+from clinic_app.patients.formats.fhir.skimming import skimmed
 from clinic_app.patients.formats.lookup import Lookup
 from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
 from clinic_app.patients.formats.outcomes import Caution, Filed, Revised, Tally, Used, Withdrawn
@@ -44,8 +45,15 @@ class FhirReader:
     def survey(self, source: Source) -> str:
         """Notes the people, and what facts refer to. Returns why the file cannot be used, if it cannot."""
         has_resources = False
+
+        def skim(lines: str) -> bool:
+            found = skimmed(lines) if has_resources else None
+            for url, unshifted in (found or {}).items():
+                self._unshifted_by_reference[url] += unshifted
+            return found is not None
+
         try:
-            for entries in documents(source):
+            for entries in documents(source, skim=skim):
                 has_resources = has_resources or bool(entries)
                 directory = self._directory if len(entries) == 1 else self._directory_of(entries)
                 for resource, full_url in entries:

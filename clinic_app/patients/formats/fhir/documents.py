@@ -1,8 +1,7 @@
 """Finds the resources in a FHIR JSON or NDJSON file."""
 
 import json
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import orjson
@@ -38,26 +37,30 @@ class UnreadableFile(BadInput):
     """A file that stands alone cannot be read. The other files are none the worse for it."""
 
 
-def documents(source: Source, report: Report = lambda bytes_read: None) -> Iterator[list[Entry]]:
+def documents(
+    source: Source, report: Report = lambda bytes_read: None, skim: Callable[[str], bool] = lambda lines: False
+) -> Iterator[list[Entry]]:
     """The resources of each JSON document in the file: one document, or one on each line.
 
+    `skim` is offered each passage of lines after the first, and says whether it has dealt with them itself.
     A fault among lines raises plain BadInput, as going on would give every patient a record with a part missing.
     """
     with source.path.open("rb") as file:
         encoding = json.detect_encoding(file.read(4))
-    passages = source.passages(encoding, MAX_DOCUMENT_CHARACTERS, report)
-    has_lines, is_first = source.suffix != ".json", True
+    has_lines, is_first, lines_before = source.suffix != ".json", True, 0
     try:
-        lines = chain.from_iterable(text.removesuffix("\n").split("\n") for text in passages)
-        for number, line in enumerate(lines, 1):
-            if not line or line.isspace():
-                continue
-            if is_first and not line.rstrip().endswith("}"):
-                with source.path.open(encoding=encoding) as whole:
-                    yield _entries(whole.read(min(MAX_DOCUMENT_CHARACTERS + 1, source.path.stat().st_size)), 1)
-                return
-            has_lines, is_first = has_lines or not is_first, False
-            yield _entries(line, number)
+        for passage in source.passages(encoding, MAX_DOCUMENT_CHARACTERS, report):
+            lines = passage.removesuffix("\n").split("\n")
+            for number, line in enumerate(lines if is_first or not skim(passage) else (), lines_before + 1):
+                if not line or line.isspace():
+                    continue
+                if is_first and not line.rstrip().endswith("}"):
+                    with source.path.open(encoding=encoding) as whole:
+                        yield _entries(whole.read(min(MAX_DOCUMENT_CHARACTERS + 1, source.path.stat().st_size)), 1)
+                    return
+                has_lines, is_first = has_lines or not is_first, False
+                yield _entries(line, number)
+            lines_before += len(lines)
     except (UnreadableFile, UnicodeError) as error:
         why = str(error) if isinstance(error, UnreadableFile) else "It is not UTF-8, as FHIR must be; export it again."
         if has_lines:

@@ -42,15 +42,12 @@ class People:
             return
         if row[at.status].lower() in self._surely_dead:
             self._roll.mark_dead(own_id)
-        year, visit_id = row.figure(at.year), row[at.visit]
-        visit = Visit(own_id, int(year) if year else None, row.figure(at.end_minutes) or 0)
-        if self.are_visits_wanted and visit_id and (year or visit_id not in self.visits):
-            self.visits[visit_id] = visit
+        visit = self._visit(own_id, at, row) if self.are_visits_wanted else None
         if DETAILS.isdisjoint(mapping.columns.values()):
             self._undescribed[own_id] = None
             return
         person, age = _person(own_id, mapping, at, row), row[at.age]
-        if visit.year:
+        if visit and visit.year:
             self._aged_by_visit.append((person, age, visit))
             return
         if not person.born:
@@ -66,6 +63,13 @@ class People:
             # Where the files list the patients, an id that they lack is a slip unless it is on file.
             if own_id not in self._roll.people and (not are_described or self._roll.is_stored(own_id)):
                 self._roll.add(Person(own_id, identifiers=((OWN_ID, own_id),), estimated=True))
+
+    def _visit(self, own_id: str, at: SimpleNamespace, row: Row) -> Visit:
+        year, visit_id = row.figure(at.year), row[at.visit]
+        visit = Visit(own_id, int(year) if year else None, row.figure(at.end_minutes) or 0)
+        if visit_id and (year or visit_id not in self.visits):
+            self.visits[visit_id] = visit
+        return visit
 
     def _date_visits(self) -> None:
         """A lone visit is put in the middle of its year. The order of several is unknown, so each may be on any day."""

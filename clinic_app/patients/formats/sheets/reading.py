@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
-from functools import partial
+from functools import lru_cache, partial
 
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.guessing import LATEST, PACKAGE, name_and_unit, thing_asked, words
@@ -223,6 +223,7 @@ def _listed(blank: partial[Fact], concept: Concept, *, certain: bool) -> Fact:
     return blank(concept=concept, status=status, certain=certain, start=None, instant=None)
 
 
+@lru_cache(maxsize=100)
 def _kind_named(word: str) -> Kind:
     for kind, names in read_rules(PACKAGE, "words")["kinds"].items():
         if word.lower() in names:
