@@ -53,8 +53,8 @@ def _any_of(wordings: Iterable[str]) -> re.Pattern[str]:
 
 
 @cache
-def _listed(name: str) -> re.Pattern[str]:
-    return _any_of(read_rules("clinic_app.reports", "critical")[name])
+def _innocent() -> re.Pattern[str]:
+    return _any_of(read_rules("clinic_app.reports", "critical")["innocent"])
 
 
 def _pattern(wording: str) -> str:
@@ -63,11 +63,10 @@ def _pattern(wording: str) -> str:
 
 
 def _asserts(sentence: str, pattern: re.Pattern[str]) -> bool:
-    """What sounds past counts too: a pneumothorax "status post biopsy" is there now."""
+    """Unless it is denied, or has ended for certain. A missed call costs more than a needless prompt."""
     if not pattern.search(sentence):
         return False
-    innocent = [match.span() for match in _listed("innocent").finditer(sentence)]
-    lingers = _listed("not_quite").search(sentence)
+    innocent = [match.span() for match in _innocent().finditer(sentence)]
     spans = (match.span() for match in pattern.finditer(sentence))
     contexts = (context_of(sentence, a, b) for a, b in spans if not any(c <= a and b <= d for c, d in innocent))
-    return any(not context.negated and (lingers or not context.ended) for context in contexts)
+    return any(not context.negated and (context.uncertain or not context.ended) for context in contexts)
