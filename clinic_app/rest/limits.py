@@ -1,6 +1,5 @@
 """What the API takes, how often it may be asked, and how it refuses the rest."""
 
-import re
 from typing import IO, Any
 
 import orjson
@@ -13,16 +12,14 @@ from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 from rest_framework.throttling import UserRateThrottle
 
-from clinic_app.files.documents import json_in
+from clinic_app.files.documents import ESCAPED_NUL, json_in
 from ml.errors import BadInput
-
-NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
 
 
 def json_sent(body: bytes) -> Any:
     """Whatever it gives can be stored and sent back: no NUL, half a character, NaN or bottomless nesting."""
     try:
-        if NUL.search(text := body.decode("utf-8-sig")):
+        if ESCAPED_NUL.search(text := body.decode("utf-8-sig")):
             raise ParseError("The request holds a NUL character; take it out.")
         return json_in(text)
     except UnicodeDecodeError:

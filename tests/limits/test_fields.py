@@ -51,3 +51,12 @@ def test_every_text_that_a_form_takes_has_a_limit():
 def test_a_list_that_is_too_long_is_refused_before_its_items_are_read():
     with pytest.raises(serializers.ValidationError, match="no more than 2 elements"):
         BoundedList(child=serializers.IntegerField(), max_length=2).run_validation(["not a number"] * 3)
+
+
+def test_every_list_that_the_api_takes_is_of_that_kind():
+    import_module("clinic_app.urls")
+    ours = [shape for shape in subclasses(serializers.Serializer) if shape.__module__.startswith("clinic_app.")]
+    fields = {f"{shape.__name__}.{name}": field for shape in ours for name, field in shape._declared_fields.items()}
+    limited = {name for name, field in fields.items() if isinstance(field, serializers.ListField) and field.max_length}
+    assert len(limited) > 8
+    assert {name for name in limited if not isinstance(fields[name], BoundedList)} == set()
