@@ -72,10 +72,12 @@ def test_an_administrator_can_look_but_not_write(client, administrator, film):
 
 
 def test_text_from_a_header_or_a_report_stays_text(client, new_film, write):
-    study = new_film(PatientName="<b>Quill^Maren", StudyDescription="<b>Chest")
+    study = new_film(PatientName="<blink>Quill^Maren", StudyDescription="<blink>Chest")
     for sign in (False, True):
-        write(study, "</script><b>Clear.", sign=sign)
-        assert "<b>" not in client.get(study.get_absolute_url()).text
+        write(study, "</script><blink>Clear.", sign=sign)
+        page = client.get(study.get_absolute_url()).text
+        assert "<blink>" not in page
+        assert "&lt;blink&gt;Chest" in page
 
 
 def test_every_read_is_audited_under_its_patient(client, film):
