@@ -58,7 +58,7 @@ class Source:
 
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
         if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
-            raise BadInput(f"{self.name.name} is not text; save it as UTF-8.")
+            raise BadInput(f"{self.name.name} is not text, or is padded with NUL; save it as plain UTF-8.")
         return decoded.unicode_markup, decoded.original_encoding or "utf-8"
 
 

@@ -14,7 +14,7 @@ from clinic_app.patients.fact_store import FactCounts, FactStore, Filing
 from clinic_app.patients.formats.identity import merged
 from clinic_app.patients.formats.outcomes import Filed, Listing, RefusedPatient, Revised, Withdrawn
 from clinic_app.patients.formats.packing import PackedRecord, packed
-from clinic_app.patients.formats.side_reading import Item
+from clinic_app.patients.formats.side_reading import OBJECTS_BETWEEN_COLLECTIONS, Item
 from clinic_app.patients.models import Change, Patient, Revision
 from clinic_app.patients.registry import DoubtfulIdentity, Registry, issued_by
 from ml.records import Person
@@ -60,9 +60,8 @@ def store(
 
 @contextmanager
 def _rare_collections() -> Iterator[None]:
-    """An import makes millions of objects and no cycles, so looking for those as often as usual wastes time."""
     usual = gc.get_threshold()
-    gc.set_threshold(200_000)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
     finally:

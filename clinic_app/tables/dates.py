@@ -13,9 +13,12 @@ EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 YEARS = range(1850, 2300)
 NO_YEARS = (1, 9999)  # What databases put in a date that must have a value.
 CLOCK = re.compile(
-    r"(?:[ ,T]+|(?<=\d{4}):)(?:at )?(\d\d?):(\d\d)(?::(\d\d))?(?:[.,]\d+)? ?(?:([ap])\.?m\.?)? ?(?:Z|UTC|[-+][\d:]+)?$",
+    r"(?:[ ,T]+|(?<=\d{4}):)(?:at )?(\d\d?):(\d\d)(?::(\d\d))?(?:[.,]\d+)? ?(?:([ap])\.?m\.?)?"
+    r" ?(?:Z|UTC|(?-i:[A-Z]{2,3}T)|[-+][\d:]+)?$",
     re.IGNORECASE,
 )
+# "09.30", "09h30" and "0930" are times only after a whole date.
+BARE_CLOCK = re.compile(r"^(\d{8}|\d+[-/.]\w+[-/.]\d+ )([01]?\d|2[0-3])[.h]?([0-5]\d)(?:\.?([0-5]\d))?(?!\d)")
 WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
 DAY_AND_MONTH = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")
 DAY_NUMBER = re.compile(r"(\d{5})(?:[.,](\d+))?")
@@ -48,7 +51,7 @@ def plain_day(opening: str) -> Days | None:
 @lru_cache(maxsize=1000)
 def without_clock(text: str) -> str:
     """There are far fewer days than moments to work out."""
-    return CLOCK.sub("", text)
+    return CLOCK.sub("", _with_colons(text))
 
 
 @lru_cache(maxsize=50_000)
@@ -70,21 +73,30 @@ def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
         return None
     if number not in YEARS:
         raise ValueError("no such year")
+    return span_of(number, month, day)
+
+
+def span_of(year: int, month: int = 0, day: int = 0) -> Days:
+    """The whole month where the day is 0, and the whole year where the month is too. Raises ValueError."""
     if day:
-        return Days.on(date(number, month, day))
+        return Days.on(date(year, month, day))
     first, last = month or 1, month or 12
-    return Days(date(number, first, 1), date(number, last, calendar.monthrange(number, last)[1]))
+    return Days(date(year, first, 1), date(year, last, calendar.monthrange(year, last)[1]))
 
 
 @lru_cache(maxsize=20_000)
 def instant_in(text: str, day: date) -> int | None:
     """In seconds since 1970, by the clock as written. Midnight is what systems write for an unknown time."""
-    if clock := CLOCK.search(text, 6):
+    if clock := CLOCK.search(_with_colons(text), 6):
         hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
         seconds = 3600 * hour + 60 * int(clock[2]) + int(clock[3] or 0)
     else:
         seconds = round(float(f"0.{found[2]}") * 86_400) if (found := DAY_NUMBER.fullmatch(text)) and found[2] else 0
     return (day - UNIX_EPOCH).days * 86_400 + seconds if seconds else None
+
+
+def _with_colons(text: str) -> str:
+    return text if ":" in text else BARE_CLOCK.sub(lambda at: f"{at[1]} {at[2]}:{at[3]}:{at[4] or '00'}", text)
 
 
 def _year_month_day(parts: list[str], day_first: bool) -> tuple[str, int, int]:

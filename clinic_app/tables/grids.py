@@ -22,9 +22,11 @@ MAX_ROW_CHARACTERS = 4 * 2**20
 MOST_AT_ONCE = MAX_ROW_CHARACTERS + PASSAGE_CHARACTERS  # A row comes with those before it in its passage.
 NOT_A_HEADING = re.compile(r"[-+<>\d\s.,:/%TZ]+")
 # Ids and codes that were saved as numbers: a column with gaps gets "8532.0", and a German Excel makes 250.4 "250,4".
+# Some exports guard them against that, as ="007" or '007.
+GUARDED = r"""="(.+)"|'(\w{0,20}\d[\w.-]{0,40})"""
 LABELS = [
-    (re.compile(r"(?:(?<!ac)id\d?|^mrn|^patient|flag)$"), re.compile(r"(\d+)[.,]0")),
-    (re.compile(r"code$|^icd9"), re.compile(r"(\d{4,})[.,]0|(\d{2,3}),(\d\d?)")),
+    (re.compile(r"(?:(?<!ac)id\d?|^mrn|^patient|flag)$"), re.compile(rf"(\d+)[.,]0|{GUARDED}")),
+    (re.compile(r"code$|^icd9"), re.compile(r"(\d{4,})[.,]0|(\d{2,3}),(\d\d?)|" + GUARDED)),
 ]
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
@@ -89,8 +91,9 @@ class Table:
                 cells += [""] * missing
             elif missing and not any(cells[width:]):
                 del cells[width:]
-            for index, as_a_number in labels:
-                if ("." in (cell := cells[index]) or "," in cell) and (found := as_a_number.fullmatch(cell)):
+            for index, spelling in labels:
+                may_be_altered = (cell := cells[index]) and ("." in cell or "," in cell or cell[0] in "='")
+                if may_be_altered and (found := spelling.fullmatch(cell)):
                     cells[index] = ".".join(filter(None, found.groups()))
             if missing > 0 and short_rows == 1 and number > self.header_row + 2 and not self._ends_its_last_line():
                 held_back = number, cells

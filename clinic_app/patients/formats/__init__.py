@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
-from clinic_app.files.sources import Skipped, Source
+from clinic_app.files.sources import Report, Skipped, Source
 from clinic_app.patients.formats.outcomes import Filed, Listing, Revised, Used, Withdrawn
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.sheets.mapping import Mappings
@@ -98,7 +98,7 @@ def gather(items: Iterable[Person | Filed | Skipped]) -> tuple[list[Person], lis
 
 def _tracked(
     sources: Sequence[Source], progress: Progress | None, start: float, end: float, step: str
-) -> Iterator[tuple[Source, Callable[[int], None]]]:
+) -> Iterator[tuple[Source, Report]]:
     """Each source, with a function that is told how many of its bytes have been read."""
     sizes = [source.path.stat().st_size for source in sources]
     total, done = max(1, sum(sizes)), 0

@@ -27,6 +27,7 @@ from ml.records import Person
 LEAST_BYTES = 2**20  # Below this, starting a process takes longer than it saves.
 ITEMS_PER_BATCH = 2000
 BATCHES_AHEAD = 8
+OBJECTS_BETWEEN_COLLECTIONS = 200_000  # An import makes millions, and no cycles for the collector to find.
 SECONDS_BETWEEN_REPORTS = 0.25
 Item = Person | PackedRecord | Filed | Skipped
 
@@ -74,7 +75,7 @@ def _read(
     sources: Sequence[Source], today: date, data_dir: Path, names: list[str], messages: Queue, answers: Queue
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which then ends this process.
-    gc.set_threshold(200_000)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     site_vocabulary.use_folder(data_dir)
     told_at = 0.0
 

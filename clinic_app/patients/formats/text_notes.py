@@ -2,16 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from statistics import mode
 
-from clinic_app.files.sources import Skipped, Source
+from clinic_app.files.sources import Report, Skipped, Source
 from clinic_app.patients.formats.identity import OWN_ID, disagreement
 from clinic_app.patients.formats.lookup import Lookup
 from clinic_app.patients.formats.note_dates import own_dates
 from clinic_app.patients.formats.outcomes import Caution, Filed
 from clinic_app.patients.formats.roll import Roll
+from clinic_app.patients.formats.sheets.guessing import names_patients
+from clinic_app.tables.grids import ROWS_SEARCHED, SEPARATORS
 from ml.errors import BadInput
 from ml.language.notes import read_note
 from ml.records import Person
@@ -43,6 +46,8 @@ class NoteReader:
             return "The file is empty."
         if text[0] in "{[" and '"resourceType"' in text:
             return "This is FHIR, not a note; rename it to end in .json."
+        if _is_a_table(text):
+            return "This is a table, not a note; rename it to end in .csv."
         digest = hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
         dates = own_dates(text, self._today)
         written, name = (dates[0], f"{dates[0]}/{digest}") if dates else (self._today, digest)
@@ -56,7 +61,7 @@ class NoteReader:
         self._notes.put(repr(source), (note.facts, dates))
         return ""
 
-    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
+    def read(self, source: Source, report: Report) -> Iterator[Filed | Skipped]:
         facts, dates = self._notes[repr(source)]
         if patient_id := self._roll.find(source.name.stem.strip()):
             yield from [Filed(facts[0].source, [replace(fact, patient=patient_id) for fact in facts])] if facts else ()
@@ -69,3 +74,14 @@ class NoteReader:
         is_registered = patient_id in self._roll.people and not self._roll.people[patient_id].estimated
         has_digits = any(character.isdigit() for character in patient_id)
         return not (is_registered or has_digits) and self._first_named.setdefault(patient_id, digest) != digest
+
+
+def _is_a_table(text: str) -> bool:
+    """Excel saves a sheet with tabs as .txt. Read as a note, everyone's results would become one new patient's."""
+    lines = [line for line in text.split("\n", ROWS_SEARCHED)[:ROWS_SEARCHED] if line.strip()]
+    for separator in SEPARATORS:
+        usual = mode(line.count(separator) for line in lines)
+        rows = [line.split(separator) for line in lines if line.count(separator) == usual > 1]
+        if len(rows) > max(1, len(lines) / 2) and names_patients(rows[0]):
+            return True
+    return False

@@ -147,3 +147,22 @@ def test_death_counts_under_other_headings_too(read, sheet):
 def test_a_relatives_diagnosis_is_not_the_patients(read):
     facts = read({"p.csv": "MRN,Diagnosis,Relative\nA1,Gout,Aunt\nA1,Asthma,\n"}).facts
     assert [fact.subject for fact in facts] == [Subject.FAMILY, Subject.PATIENT]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        '="007";Urea;4;Preliminary;2026-01-15 09:30',
+        "'007;Urea;4;Preliminary.;2026-01-15 09:30:00 CET",
+        "007;Urea;4;ＰＲＥＬＩＭＩＮＡＲＹ;15/01/2026 09h30",
+        "007;Urea;4;preliminary;15.1.2026 9.30",
+        "007;Urea;4;preliminary;01/15/2026 0930",
+        "007;Urea;4;preliminary;20260115093000",
+        "007;Urea;4;preliminary;15-JAN-26 09.30.00.000000 AM",
+    ],
+)
+def test_ids_words_and_times_as_other_systems_write_them_give_the_same_fact(read, row):
+    header = "MRN;Test;Result;Status;Collected\n"
+    plain = read({"labs.csv": header + "007;Urea;4;preliminary;2026-01-15 09:30"})
+    assert plain.facts[0].instant
+    assert read({"labs.csv": header + row}).facts == plain.facts

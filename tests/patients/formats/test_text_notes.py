@@ -66,3 +66,12 @@ def test_letters_that_share_a_file_name_are_not_one_patients(read, tmp_path):
     found = read(tmp_path)
     assert (found.people, found.facts) == ([], [])
     assert "after its patient's id" in found.skipped[0].why
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+def test_a_sheet_saved_as_text_is_not_taken_for_one_patients_note(read, separator):
+    sheet = "Results\n\nMRN|Test|Result\nA1|HbA1c|7.5\nA2|HbA1c|9.1\n".replace("|", separator).encode("utf-16")
+    note = "MRN|Name|Ward\nA1|Quist|4\nShe has gout.\nShe takes allopurinol.\n".replace("|", separator)
+    found = read({"labs.txt": sheet, "A1.txt": note})
+    assert [person.id for person in found.people] == ["A1"]
+    assert [(each.name, "is a table" in each.why) for each in found.skipped] == [("labs.txt", True)]

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 
-from clinic_app.files.sources import Skipped, Source
+from clinic_app.files.sources import Report, Skipped, Source
 from clinic_app.patients.formats.fhir.datatypes import period_of
 from clinic_app.patients.formats.fhir.documents import DELETION, Entry, Json, UnreadableFile, documents
 from clinic_app.patients.formats.fhir.facts import READERS
@@ -72,7 +72,7 @@ class FhirReader:
                 self._roll.mention(mentioned_id)
                 self._roll.date_by(mentioned_id, self._today, times=unshifted)
 
-    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
+    def read(self, source: Source, report: Report) -> Iterator[Filed | Skipped]:
         for entries in documents(source, report):
             directory = self._directory if len(entries) == 1 else self._directory_of(entries)
             for resource, full_url in entries:

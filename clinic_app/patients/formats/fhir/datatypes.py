@@ -1,6 +1,5 @@
 """FHIR's data types as our values. Each raises ValueError or TypeError on what FHIR does not allow."""
 
-import calendar
 import math
 import re
 from datetime import UTC, date, datetime, timedelta
@@ -10,6 +9,7 @@ import orjson
 
 from clinic_app.patients.formats.fhir.documents import Json
 from clinic_app.patients.formats.values import bounds, concept_from, wording
+from clinic_app.tables.dates import span_of
 from ml.records import Concept, Days, Kind, Quantity
 
 UCUM = "http://unitsofmeasure.org"
@@ -24,7 +24,7 @@ DAYS_IN_UNIT = {
     "d": 1,
     "day": 1,
 }
-PARTIAL_DATE = re.compile(r"(\d{4})(?:-(\d\d))?")
+PARTIAL_DATE = re.compile(r"(\d{4})(?:-(0[1-9]|1[0-2]))?")
 WRITTEN_NUMBER = re.compile(r"([<>]=?|[≤≥])?\s*(-?\d+(?:\.\d+)?)\s*(%|[^\s\d/]{1,6}/[^\s/]+(?:/1\.73 ?m2)?)?")
 NO_DATE = ("0001", "9999")  # The years that databases put in a date that must have a value.
 NAME_AS_CODE = "medication-name"  # MIMIC's code system whose codes are the drugs' names.
@@ -81,8 +81,7 @@ def instant_of(written: str) -> int | None:
 def _days(written: str) -> Days:
     if not (partial := PARTIAL_DATE.fullmatch(written)):
         return Days.on(date.fromisoformat(written))
-    year, first_month, last_month = int(partial[1]), int(partial[2] or 1), int(partial[2] or 12)
-    return Days(date(year, first_month, 1), date(year, last_month, calendar.monthrange(year, last_month)[1]))
+    return span_of(int(partial[1]), int(partial[2] or 0))
 
 
 def period_of(period: Json | None) -> tuple[Days | None, Days | None]:

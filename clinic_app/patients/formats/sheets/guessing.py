@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from unicodedata import normalize
 
 from clinic_app.patients.formats.sheets.mapping import (
     FLAGS,
@@ -42,6 +43,12 @@ def words(name: str) -> list[str]:
     return read_rules(PACKAGE, "words")[name]
 
 
+@lru_cache(maxsize=1000)
+def as_word(cell: str) -> str:
+    """As `words` lists it: "Yes." and "ＹＥＳ" are "yes"."""
+    return normalize("NFKC", cell).lower().removesuffix(".")
+
+
 @lru_cache(maxsize=10_000)
 def is_known_heading(key: str) -> bool:
     presets = read_rules(PACKAGE, "presets").values()
@@ -63,7 +70,7 @@ def preset_for(header: Sequence[str]) -> SheetMapping | None:
 def guessed(sample: Sample) -> SheetMapping:
     columns: dict[str, Role] = {}
     for index, heading in enumerate(sample.header):
-        key, values = column_key(heading), [value.lower() for value in sample.values(index)]
+        key, values = column_key(heading), list(map(as_word, sample.values(index)))
         role = _role_of(key) or _role_of(column_key(name_and_unit(heading)[0])) or _role_by_term(heading, values)
         if role in (Role.CONDITION, Role.MEDICATION, Role.ALLERGY, Role.PROCEDURE) and any(";" in v for v in values):
             role = _as_list(role)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date
 from functools import cache, lru_cache
 
-from clinic_app.patients.formats.sheets.guessing import PACKAGE, words
+from clinic_app.patients.formats.sheets.guessing import PACKAGE, as_word, words
 from clinic_app.patients.formats.values import (
     NOTHING_KNOWN,
     STATUSES,
@@ -51,7 +51,7 @@ def concept_in(kind: Kind, name: str, codes: str = "", system: str = "") -> Conc
 
 
 def says_nothing(text: str) -> bool:
-    return text.lower() in NO_VALUE or text.lower() in words("nothing") or bool(NOTHING_KNOWN.match(text))
+    return text.lower() in NO_VALUE or as_word(text) in words("nothing") or bool(NOTHING_KNOWN.match(text))
 
 
 def items_in(text: str, kind: Kind) -> Iterator[tuple[str, bool]]:
@@ -102,10 +102,10 @@ def _cues(*groups: str) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=1000)
-def status_in(word: str) -> str:
+def status_in(cell: str) -> str:
     """As FHIR would put it. Raises NothingSaid if it takes the row back."""
-    listed = read_rules(PACKAGE, "words")["statuses"]
-    status = next((status for status, names in listed.items() if word.lower() in names), word.lower().replace(" ", "-"))
+    listed, word = read_rules(PACKAGE, "words")["statuses"], as_word(cell)
+    status = next((status for status, names in listed.items() if word in names), word.replace(" ", "-"))
     if status in VOID_STATUSES:
         raise NothingSaid(f"They are marked {status}.")
     return status

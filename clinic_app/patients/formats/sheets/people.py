@@ -8,10 +8,11 @@ from types import SimpleNamespace
 
 from clinic_app.patients.formats.identity import OLDEST_YEARS, OWN_ID
 from clinic_app.patients.formats.roll import Roll
-from clinic_app.patients.formats.sheets.guessing import words
+from clinic_app.patients.formats.sheets.guessing import as_word, words
 from clinic_app.patients.formats.sheets.mapping import DETAILS, Role, SheetMapping
 from clinic_app.patients.formats.values import SEXES
 from clinic_app.tables import BadCell, Row
+from clinic_app.tables.dates import span_of
 from ml.records import Days, Person, Sex
 
 AGE = re.compile(r"(>=?|≥)? ?(\d{1,3})(?:[.,]\d+)? ?(\+)? ?(?:y|yo|yrs?|years?(?: old)?)?", re.IGNORECASE)
@@ -40,7 +41,7 @@ class People:
     def learn(self, mapping: SheetMapping, at: SimpleNamespace, row: Row) -> None:
         if not (own_id := row[at.patient]):
             return
-        if row[at.status].lower() in self._surely_dead:
+        if as_word(row[at.status]) in self._surely_dead:
             self._roll.mark_dead(own_id)
         visit = self._visit(own_id, at, row) if self.are_visits_wanted else None
         if DETAILS.isdisjoint(mapping.columns.values()):
@@ -81,8 +82,7 @@ class People:
         for own_id, visits in by_patient.items():
             for visit in visits:
                 year = visit.year or 0
-                whole_year = Days(date(year, 1, 1), date(year, 12, 31))
-                visit.began = Days.on(date(year, 7, 1)) if len(visits) == 1 else whole_year
+                visit.began = span_of(year, 7, 1) if len(visits) == 1 else span_of(year)
             last_days[own_id] = max(v.began.latest + timedelta(minutes=v.minutes) for v in visits if v.began)
         for person, age, visit in self._aged_by_visit:
             aged = _aged(person, age, visit.began) if visit.began and not person.born else person
@@ -95,16 +95,16 @@ def _person(own_id: str, mapping: SheetMapping, at: SimpleNamespace, row: Row) -
     return Person(
         own_id,
         " ".join(name.split()),
-        SEXES.get(row[at.sex].lower(), Sex.UNKNOWN),
+        SEXES.get(as_word(row[at.sex]), Sex.UNKNOWN),
         row.days(at.born, is_past=True),
-        dead=any(deaths) or row[at.alive].lower() in (*words("no"), *words("dead")),
+        dead=any(deaths) or as_word(row[at.alive]) in (*words("no"), *words("dead")),
         died=next((death for death in deaths if isinstance(death, Days)), None),
         identifiers=((OWN_ID, own_id),),
     )
 
 
 def _death(row: Row, column: str) -> Days | bool:
-    word = row[column].lower()
+    word = as_word(row[column])
     if word in words("no") or word in words("alive"):
         return False
     if word in words("yes") or word in words("dead"):

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from functools import lru_cache, partial
 
 from clinic_app.patients.formats.roll import Roll
-from clinic_app.patients.formats.sheets.guessing import LATEST, PACKAGE, name_and_unit, thing_asked, words
+from clinic_app.patients.formats.sheets.guessing import LATEST, PACKAGE, as_word, name_and_unit, thing_asked, words
 from clinic_app.patients.formats.sheets.items import (
     as_meant,
     concept_in,
@@ -111,7 +111,7 @@ class _Sheet:
         row[NO_COLUMN] = ""  # Most roles have no column, and a cell that is missing takes longer to read.
         for key, text in row.items() if self._mapping.blanks else ():
             row[key] = "" if text in self._mapping.blanks else text
-        if row[self.at.cancelled].lower() in words("yes"):
+        if as_word(row[self.at.cancelled]) in words("yes"):
             raise NothingSaid("They are marked cancelled.")
         when = self._when(row, self.at.date, self.at.date_minutes, or_at_arrival=True)
         of_the_row, blanks = self._blank(row, patient, *when), {}
@@ -129,7 +129,7 @@ class _Sheet:
                 raise
         if not (facts or self._describes):
             raise NothingSaid("They hold no value.")
-        relative = row[self.at.relative].lower()
+        relative = as_word(row[self.at.relative])
         if not relative or says_nothing(relative) or relative in words("self"):
             return facts
         return [replace(fact, subject=Subject.FAMILY) for fact in facts if fact.concept.kind == Kind.CONDITION]
@@ -212,8 +212,8 @@ class _Sheet:
                 if concept := concept_in(LISTS[role], item, system=self._mapping.code_system):
                     yield from as_meant(_listed(blank, concept, certain=is_clear), self._today)
         elif role in FLAGS and (concept := concept_in(FLAGS[role], name)):
-            if text.lower() not in words("no"):
-                yield from as_meant(_listed(blank, concept, certain=text.lower() in words("yes")), self._today)
+            if as_word(text) not in words("no"):
+                yield from as_meant(_listed(blank, concept, certain=as_word(text) in words("yes")), self._today)
             elif not is_qualified(concept.kind, name):  # "Family history of gout: no" says nothing of the patient's.
                 yield replace(_listed(blank, concept, certain=True), status=Status.ABSENT)
 
@@ -226,6 +226,6 @@ def _listed(blank: partial[Fact], concept: Concept, *, certain: bool) -> Fact:
 @lru_cache(maxsize=100)
 def _kind_named(word: str) -> Kind:
     for kind, names in read_rules(PACKAGE, "words")["kinds"].items():
-        if word.lower() in names:
+        if as_word(word) in names:
             return Kind(kind)
     raise Unusable("Their kind is not diagnosis, drug, test, procedure or allergy.")

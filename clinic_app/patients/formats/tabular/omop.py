@@ -1,6 +1,5 @@
 """The OMOP Common Data Model, 5.3 and 5.4. Its rows hold concept ids, which the CONCEPT table turns into codes."""
 
-import calendar
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
@@ -25,7 +24,7 @@ from clinic_app.patients.formats.values import (
     unless_nothing_known,
 )
 from clinic_app.tables import BadCell, Row
-from clinic_app.tables.dates import YEARS
+from clinic_app.tables.dates import YEARS, span_of
 from ml.language import site_vocabulary
 from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Person, Sex, Status, Subject
@@ -99,9 +98,7 @@ class Omop:
         year, month, day = (int(row.figure(f"{part}ofbirth") or 0) for part in ("year", "month", "day"))
         if year and year not in YEARS:
             raise BadCell("Their year_of_birth is not a year.")
-        last_month = month or 12
-        last_day = day if month and day else calendar.monthrange(year or 1, last_month)[1]
-        born = Days(date(year, month or 1, (month and day) or 1), date(year, last_month, last_day)) if year else None
+        born = span_of(year, month, month and day) if year else None
         own_id, number = row["personid"], row["personsourcevalue"]
         identifiers = tuple((OWN_ID, value) for value in dict.fromkeys((number, own_id)) if value)
         self._roll.add(Person(own_id, "", sex, born, identifiers=identifiers))

@@ -9,7 +9,7 @@ from hashlib import blake2b
 
 import orjson
 
-from clinic_app.files.sources import Skipped, Source
+from clinic_app.files.sources import Report, Skipped, Source
 from clinic_app.patients.formats.outcomes import Caution, Filed, Listing, Tally, Unused, Used, Withdrawn
 from clinic_app.patients.formats.packing import packed_fact
 from clinic_app.patients.formats.roll import Roll
@@ -129,7 +129,7 @@ class TableReader:
             self._used[str(table)] += used
         self._sheets.enrol()
 
-    def read(self, source: Source, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
+    def read(self, source: Source, report: Report) -> Iterator[Filed | Skipped]:
         for table, layout in self._tables[source]:
             if layout.facts:
                 yield from self._records(table, layout, report)
@@ -169,7 +169,7 @@ class TableReader:
             return str(error) if isinstance(error, Unusable | BadCell) else IMPOSSIBLE
         return ""
 
-    def _records(self, table: Table, layout: Layout, report: Callable[[int], None]) -> Iterator[Filed | Skipped]:
+    def _records(self, table: Table, layout: Layout, report: Report) -> Iterator[Filed | Skipped]:
         assert layout.patient and layout.facts
         span, has_faults, used = self._spans.setdefault(layout.name, set()), bool(self._faulty), 0
         for row in rows_of(table, layout.spelling, report, self._samples.get(table)):
