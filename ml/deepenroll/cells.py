@@ -16,8 +16,11 @@ VALUES = ("low", "high", "normal_low", "normal_high")
 DAYS = ("start", "end", "recorded")
 CODED = ("patient", "concept", "status", "subject", *DAYS, *TEXTS)
 # The cells of one fact, in the order that `Cells.extended` takes them.
-CELLS = dict.fromkeys(CODED, np.int32) | dict.fromkeys(("certain", "inpatient"), bool)
-CELLS |= dict.fromkeys(("instant", *VALUES), float)
+CELLS: dict[str, type] = {
+    **dict.fromkeys(CODED, np.int32),
+    **dict.fromkeys(("certain", "inpatient"), bool),
+    **dict.fromkeys(("instant", *VALUES), float),
+}
 
 
 @dataclass(frozen=True, eq=False)

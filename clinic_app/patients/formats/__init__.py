@@ -82,7 +82,7 @@ def gather(items: Iterable[Person | Filed | Skipped]) -> tuple[list[Person], lis
     records: dict[str, dict[str, list[Fact]]] = defaultdict(dict)
     for item in items:
         if isinstance(item, Filed):
-            source, facts = item
+            source, facts = item.source, item.facts
             records[source][facts[0].patient] = [f if f.source else replace(f, source=source) for f in facts]
         elif isinstance(item, Person):
             people.append(item)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
 
 from clinic_app.files.sources import Skipped
 from ml.records import Fact
 
 
-class Filed(NamedTuple):
+@dataclass(slots=True)
+class Filed:
     """All that one record says, which is never nothing. Its facts need not carry their `source` yet."""
 
     source: str

@@ -26,8 +26,8 @@ _concepts_by_address: dict[int, tuple[bytes, Concept]] = {}
 
 
 def packed(record: Filed) -> PackedRecord:
-    source, facts = record
-    return facts[0].patient, source, [packed_fact(facts[0])] if len(facts) == 1 else list(map(packed_fact, facts))
+    first = (facts := record.facts)[0]
+    return first.patient, record.source, [packed_fact(first)] if len(facts) == 1 else list(map(packed_fact, facts))
 
 
 def packed_fact(fact: Fact) -> PackedFact:

@@ -82,7 +82,7 @@ def _observation(record: Record) -> Iterator[Fact]:
     start = days_of(measured) or next(filter(None, timing_of(resource, "effective", record.person.born)), None)
     instant = instant_of(measured or resource.get("effectivePeriod", {}).get("start", ""))
     specimen, certain = record.directory.specimen(resource), status_of(resource) not in UNCERTAIN_STATUSES
-    recorded, visit = record.recorded("issued"), record.visit.id if record.visit else ""
+    recorded, visit = record.recorded("issued"), record.visit_id
     for holder in (resource, *(resource.get("component") or ())):
         quantity = quantity_of(holder)
         result = "" if quantity else result_of(holder)
@@ -144,8 +144,8 @@ def _note(record: Record, text: str, written: date | None) -> Iterator[Fact]:
     if record.notes_seen[fingerprint] not in (None, record.source):
         raise NothingSaid("Another resource holds the same note.")
     record.notes_seen.put(fingerprint, record.source)
-    visit = record.visit.id if record.visit else ""
-    yield from read_note(text, patient=record.person.id, written=written, source=record.source, visit=visit).facts
+    note = read_note(text, patient=record.person.id, written=written, source=record.source, visit=record.visit_id)
+    yield from note.facts
 
 
 READERS: dict[str, Callable[[Record], Iterator[Fact]]] = {

@@ -24,12 +24,15 @@ class Record:
     today: date
     notes_seen: Lookup
 
+    @property
+    def visit_id(self) -> str:
+        return self.visit.id if self.visit else ""
+
     def fact(self, concept: Concept | None, *date_fields: str, **fields: Any) -> Fact:
         if concept is None:
             raise ValueError("nothing is named")
-        visit = self.visit.id if self.visit else ""
         recorded = self.recorded(*date_fields)
-        return Fact(self.person.id, concept, recorded=recorded, visit=visit, source=self.source, **fields)
+        return Fact(self.person.id, concept, recorded=recorded, visit=self.visit_id, source=self.source, **fields)
 
     def recorded(self, *date_fields: str) -> date | None:
         for field in date_fields:

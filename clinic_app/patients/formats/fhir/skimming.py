@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from operator import attrgetter
+from typing import Any
 
 import msgspec
 
@@ -33,7 +34,7 @@ class _Undated(msgspec.Struct, rename="camel"):
     code: _Codeable = msgspec.field(default_factory=_Codeable)
 
 
-_Resource = msgspec.defstruct("Resource", [(name, str | None, None) for name in DATE_FIELDS], bases=(_Undated,))
+_Resource: Any = msgspec.defstruct("Resource", [(name, str | None, None) for name in DATE_FIELDS], bases=(_Undated,))
 _resources_in, _dates_of = msgspec.json.Decoder(_Resource).decode_lines, attrgetter(*DATE_FIELDS)
 
 
