@@ -1,9 +1,11 @@
-// An element with data-key="n" or data-key="g t" is clicked by those keys; j and k walk a table with data-rows,
-// as the arrows do from one of its rows or from a search.
+// The keys in data-key="n" or data-key="g t" click a link or a button, and go to a field or to the first control of a group.
+// j and k walk a table with data-rows, as the arrows do from one of its rows or from a search.
 // The focus stays in place when htmx replaces the element that had it.
-import { isTyping } from "./page.js";
+import { element } from "./elements.js";
+import { isFree, isTyping } from "./page.js";
 
 const ARROWS = { ArrowDown: 1, ArrowUp: -1 };
+const ROW_CONTROL = ":is(a, button, [type=checkbox]:enabled)";
 const help = document.getElementById("keyboard-help");
 let prefix = "";
 let idsAroundFocus = [];
@@ -11,12 +13,13 @@ let idsAroundFocus = [];
 /** Presses the element that has these keys, and says whether there is one. */
 export function press(keys) {
   const target = document.querySelector(`[data-key="${CSS.escape(keys)}"]:not([inert] *)`);
-  target?.matches("input, textarea, select") ? target.focus() : target?.click();
+  if (target?.matches("a, button, summary")) target.click();
+  else (target?.querySelector("a, input:not([type=hidden])") ?? target)?.focus();
   return Boolean(target);
 }
 
 function moveThroughRows(step) {
-  const links = [...document.querySelectorAll("[data-rows] tbody tr")].flatMap((row) => row.querySelector("a, button") ?? []);
+  const links = [...document.querySelectorAll("[data-rows] tbody tr")].flatMap((row) => row.querySelector(ROW_CONTROL) ?? []);
   const current = links.findIndex((link) => link.closest("tr").contains(document.activeElement));
   links[Math.max(0, Math.min(links.length - 1, current + step))]?.focus();
 }
@@ -24,23 +27,26 @@ function moveThroughRows(step) {
 function showHelp() {
   const labels = new Map(document.querySelector("[data-rows]") ? [["j k", "Next and previous row"]] : []);
   for (const part of ["main", ".bar"]) {
-    for (const element of document.querySelectorAll(`${part} :is([data-key], [data-key-help])`)) {
-      const { key, keyHelp, keyLabel } = element.dataset;
-      if (!labels.has(key ?? keyHelp)) labels.set(key ?? keyHelp, keyLabel ?? element.ariaLabel ?? element.firstChild.textContent);
+    for (const { dataset, ariaLabel, firstChild } of document.querySelectorAll(`${part} :is([data-key], [data-key-help])`)) {
+      const keys = dataset.key ?? dataset.keyHelp;
+      if (!labels.has(keys)) labels.set(keys, dataset.keyLabel ?? ariaLabel ?? firstChild.textContent);
     }
   }
   const lines = [...labels].map(([keys, label]) => {
-    const caps = keys.split(" ").flatMap((key) => [made("kbd", key), " "]);
-    return made("div", made("dt", ...caps), made("dd", label));
+    const caps = keys.split(" ").flatMap((key) => [element("kbd", {}, key), " "]);
+    return element("div", {}, element("dt", {}, ...caps), element("dd", {}, label));
   });
   help.querySelector("dl").replaceChildren(...lines);
   help.showModal();
 }
 
-function made(tag, ...children) {
-  const element = document.createElement(tag);
-  element.append(...children);
-  return element;
+/** The "toggle" event comes a moment later, by when a quick typist's first letters would be lost. */
+function openFoldedForm(event) {
+  const details = event.target.closest("details:not([open]):has(> form) > summary")?.parentElement;
+  if (!details) return;
+  event.preventDefault();
+  details.open = true;
+  details.querySelector("textarea, [type=text]").focus();
 }
 
 function noteFocus({ detail: { target } }) {
@@ -60,11 +66,12 @@ function restoreFocus() {
 }
 
 document.querySelector("[data-show-keys]")?.addEventListener("click", showHelp);
+document.addEventListener("click", openFoldedForm);
 document.addEventListener("htmx:beforeSwap", noteFocus);
 document.addEventListener("htmx:afterSwap", restoreFocus);
 document.addEventListener("keydown", (event) => {
-  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (event.key in ARROWS && event.target.matches("[type=search], [data-rows] tbody :is(a, button)")) {
+  if (!isFree(event)) return;
+  if (event.key in ARROWS && event.target.matches(`[type=search], [data-rows] tbody ${ROW_CONTROL}`)) {
     event.preventDefault();
     return moveThroughRows(ARROWS[event.key]);
   }

@@ -1,4 +1,4 @@
-// What other scripts need from the page: its colours, its CSRF token and a way to report a failure.
+// What other scripts need from the page: its colours, its CSRF token, whose a key press is, and a way to report a failure.
 
 export let csrfToken = document.querySelector("meta[name=csrf-token]").content;
 
@@ -7,6 +7,11 @@ export function setCsrfToken(token) {
   csrfToken = token;
   for (const input of document.querySelectorAll("[name=csrfmiddlewaretoken]")) input.value = token;
 }
+
+/** A fetch that may change something: a POST, unless `method` says otherwise. */
+export const send = (url, options) => fetch(url, { method: "POST", headers: { "X-CSRFToken": csrfToken }, ...options });
+
+export const asJson = (value) => new Blob([JSON.stringify(value)], { type: "application/json" });
 
 /** A colour of base.css as "rgb(…)", for canvases and plots. Ask again on the document's "themechange". */
 export function colour(name) {
@@ -30,7 +35,11 @@ export function showError(text) {
   hideToast = setTimeout(() => (toast.hidden = true), 6000);
 }
 
-export const isTyping = (event) => event.target.matches("input:not([type=file]), textarea, select");
+export const isTyping = (event) => event.target.matches("input:not([type=file], [data-rows] [type=checkbox]), textarea, select");
+
+/** Whether a key press is the page's to act on: not the browser's, a dialog's or another script's. */
+export const isFree = (event) =>
+  !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]"));
 
 document.addEventListener("htmx:configRequest", (event) => (event.detail.headers["X-CSRFToken"] = csrfToken));
 document.addEventListener("htmx:sendError", () => showError("The server cannot be reached."));

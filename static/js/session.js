@@ -1,6 +1,6 @@
 // Keeps the sign-in alive while a person uses the page, clears the screen when it ends, and asks for it again before signing.
 // Only the server decides any of this. Requests that a page makes by itself count as activity only if it says so.
-import { csrfToken, setCsrfToken } from "./page.js";
+import { send, setCsrfToken } from "./page.js";
 
 const REPORT_MS = 20_000;
 const LOOK_MS = 30_000;
@@ -27,8 +27,7 @@ const isRecent = () => Date.now() < recentUntil - MARGIN_MS;
 /** Asks the server how the sign-in stands, since another tab or an administrator may have changed that. */
 async function look(method = "GET") {
   lookedAt = Date.now();
-  const options = { method, headers: { "X-CSRFToken": csrfToken }, keepalive: true, signal: AbortSignal.timeout(LOOK_MS) };
-  const response = await fetch(dataset.url, options).catch(() => null);
+  const response = await send(dataset.url, { method, keepalive: true, signal: AbortSignal.timeout(LOOK_MS) }).catch(() => null);
   const state = response?.ok && (await response.json().catch(() => null));
   if (!state && method === "POST") return look();
   if (!state) return Date.now() > endsAt && cover();

@@ -41,7 +41,8 @@ function choose(found) {
   sending.hidden = trouble.hidden = true;
   button.textContent = buttonLabel;
   button.disabled = tooMuch;
-  button.focus();
+  status.classList.remove("muted", "small");
+  (form.querySelector(":invalid") ?? button).focus();
 }
 
 async function filesIn(entry) {

@@ -15,6 +15,9 @@ from axe_playwright_python.base import AXE_SCRIPT
 from django.conf import settings
 from playwright.sync_api import Error, Page, expect, sync_playwright
 
+from clinic_app.backends import full_disk
+from tests.trials.registry import stand_in
+
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 PATIENCE_MS = 120_000  # A job's first run loads its model.
 # Chromium would otherwise start renderers for its own toolbar in each window, at half a second a page.
@@ -114,9 +117,16 @@ def _original_clinic(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def clinic(tmp_path_factory, request):
+def registry():
+    with stand_in.serving() as registry:
+        yield registry
+
+
+@pytest.fixture(scope="module")
+def clinic(tmp_path_factory, request, registry):
     """An empty clinic with one user of each role, named after it."""
     clinic = clinic_in(tmp_path_factory.mktemp("browser"))
+    clinic.environment |= {"COHORTSCRIBE_REGISTRY": registry.url, "no_proxy": "127.0.0.1"}
     if settings.SERVICES:
         with_users(clinic)
     else:  # Migrating, and hashing three passwords, takes seconds.
@@ -172,6 +182,10 @@ def is_foreign(url):
     return urlsplit(url).hostname not in (None, "127.0.0.1", "localhost")
 
 
+def is_fault(status):
+    return status >= 500 and status != full_disk.STATUS
+
+
 @pytest.fixture
 def page(browser):
     """Any page of its context fails the test by a script error, policy violation, foreign request or server fault."""
@@ -182,6 +196,6 @@ def page(browser):
         context.on("weberror", lambda fault: faults.append(str(fault.error)))
         context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         context.on("request", lambda request: is_foreign(request.url) and faults.append(request.url))
-        context.on("response", lambda response: response.status >= 500 and faults.append(response.url))
+        context.on("response", lambda response: is_fault(response.status) and faults.append(response.url))
         yield context.new_page()
     assert not faults

@@ -188,14 +188,29 @@ def test_a_warning_leads_to_its_sentence_and_a_critical_finding_asks_who_was_tol
     editor.goto(url)
     expect(editor.locator(".critical")).to_contain_text("Dr Imani. By telephone")
 
-    keys.press("a")
-    expect(editor.locator("#addendum")).to_be_focused()
-    keys.type("It is a skin fold.")
+    keys.type("aIt is a skin fold.")  # With no pause after the key that opens the addendum.
     editor.get_by_label("Right pneumothorax.").check()
     editor.reload()
     expect(editor.locator("#addendum")).to_have_value("It is a skin fold.")
     expect(editor.get_by_label("Right pneumothorax.")).to_be_checked()
     expect_accessible(editor)
+
+
+def test_an_outline_is_finished_on_request_and_never_signed_unnoticed(editor):
+    keys = editor.keyboard
+    editor.locator("#impression").fill("Normal.")
+    editor.locator("#findings").fill("The heart... No focal...")
+    expect(editor.get_by_role("button", name="Finish 2 sentences")).to_be_visible()
+    keys.press("Control+Enter")
+    expect(editor.locator("#signing")).to_contain_text("trails off")
+    keys.press("Escape")
+    review(editor, "Alt+r")
+    expect(editor.locator("#proposal [data-preview] div", has_text="heart").locator(".muted").first).to_have_text(
+        "The heart"
+    )
+    keys.press("Enter")
+    expect(editor.locator("#findings")).to_have_value(re.compile(r"^The heart [^.]+\. No focal [^.]+\.$"))
+    expect(editor.get_by_role("button", name="Draft from anchors")).to_be_visible()
 
 
 def test_a_macro_is_called_by_name_and_opens_at_its_first_blank(clinic, room, page):
@@ -333,6 +348,19 @@ def test_a_draft_survives_a_dropped_connection_and_a_reload(editor):
     assert "offline" not in editor.evaluate("JSON.stringify(sessionStorage)")
     editor.reload()
     expect(editor.locator("#findings")).to_have_value("Typed offline.")
+
+
+def test_a_full_disk_is_explained_and_the_draft_is_saved_once_there_is_room(editor):
+    editor.set_viewport_size({"width": 1366, "height": 768})
+    editor.route("**/draft/", lambda route: route.fulfill(status=507))
+    editor.keyboard.insert_text("A [size] nodule.")
+    expect(editor.locator("[data-advice]")).to_contain_text("disk is full")
+    expect(editor.locator("[data-sign]")).to_be_in_viewport(ratio=1)
+    editor.unroute("**/draft/")
+    expect(editor.locator("[data-save-state]")).to_have_text("Saved")
+    expect(editor.locator("[data-advice]")).to_be_hidden()
+    editor.reload()
+    expect(editor.locator("#findings")).to_have_value("A [size] nodule.")
 
 
 def test_odd_characters_stop_neither_saving_nor_suggestions(editor):

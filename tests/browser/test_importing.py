@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.conftest import expect_accessible
+from tests.trials.registry.stand_in import number, study
 
 SHEET = """Diabetes clinic, spring
 
@@ -37,3 +38,24 @@ def test_a_coordinator_maps_a_sheet_reads_the_chart_and_undoes_the_import(clinic
     page.get_by_role("button", name="Undo the import").click()
     page.get_by_role("link", name="Open the patient list").click()
     expect(page.locator("main")).not_to_contain_text("Nora Quist")
+
+
+def test_a_coordinator_searches_the_registry_and_imports_a_trial_without_the_mouse(clinic, registry, page):
+    registry.put(*map(study, range(3)))
+    clinic.sign_in(page, "coordinator")
+    keys = page.keyboard
+    page.goto(clinic.url + "/trials/registry/")
+    expect(page.get_by_label("Condition")).to_be_focused()
+    keys.type("gout\n")
+    expect(page.get_by_role("heading", name="3 trials")).to_be_visible()
+    results = page.url
+    for key in ("ArrowDown", "j", "Space"):
+        keys.press(key)
+    expect(page.get_by_label(number(1))).to_be_checked()
+    keys.press("a")
+    expect(page.locator("#job")).to_have_attribute("data-state", "done")
+
+    page.goto(results)
+    expect(page.locator("tr", has_text="Imported")).to_contain_text(number(1))
+    page.get_by_label(number(2)).check()
+    expect_accessible(page)

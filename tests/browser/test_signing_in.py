@@ -72,6 +72,7 @@ def test_a_new_clinician_sets_up_their_account_and_confirms_a_signature_in_place
     expect(page.get_by_role("button", name="Copied")).to_be_focused()
     given = page.evaluate("navigator.clipboard.readText()")
     page.get_by_role("link", name="Done").click()
+    page.get_by_role("link", name="noor").click()
     expect(page.get_by_text("Generated, and not yet changed")).to_be_visible()
     expect_accessible(page)
     page.get_by_role("button", name="Sign out").click()
@@ -134,7 +135,7 @@ def test_a_user_of_the_provider_goes_idle_without_losing_a_word_and_confirms_the
 
     page.route("**/draft/", lambda route: route.abort())
     page.locator("#impression").fill("No acute disease.")
-    expect(page.locator("[data-save-state]")).to_contain_text("retrying")
+    expect(page.locator("[data-advice]")).to_contain_text("cannot be reached")
     age(clinic, page, "active_at", 60)
     expect(page.get_by_text("You have been signed out")).to_be_visible()
     page.keyboard.press("Escape")

@@ -1,6 +1,6 @@
 // The anchors that the clinician has chosen: taken from the model's proposals, or typed with type-ahead.
-import { csrfToken } from "../page.js";
-import { element } from "./elements.js";
+import { element } from "../elements.js";
+import { send } from "../page.js";
 
 export class AnchorPicker {
   chosen = [];
@@ -75,7 +75,7 @@ export class AnchorPicker {
   async #known(typed) {
     const body = new URLSearchParams({ typed });
     try {
-      const response = await fetch(this.root.dataset.lookUpUrl, { method: "POST", headers: { "X-CSRFToken": csrfToken }, body });
+      const response = await send(this.root.dataset.lookUpUrl, { body });
       return (await response.json()).map(({ anchor, synonym }) => ({ anchor, note: synonym }));
     } catch {
       return [];

@@ -1,5 +1,5 @@
 // Keeps a draft saved. Until the server has it, a copy stays in this tab's storage, so a reload loses nothing.
-import { csrfToken } from "../page.js";
+import { asJson, send } from "../page.js";
 import { confirmEdition, edition, patient } from "./edition.js";
 
 const PAUSE_MS = 600;
@@ -94,10 +94,9 @@ export class Autosave extends EventTarget {
   async #send(content) {
     if (!this.#unanswered.includes(content)) this.#unanswered.push(content);
     this.#keepCopy();
-    const body = new Blob([JSON.stringify({ ...JSON.parse(content), revision: this.revision, edition })]);
-    const response = await fetch(this.draftUrl, {
+    const body = asJson({ ...JSON.parse(content), revision: this.revision, edition });
+    const response = await send(this.draftUrl, {
       method: "PUT",
-      headers: { "Content-Type": "application/json", "X-CSRFToken": csrfToken },
       body,
       keepalive: body.size < MAX_KEEPALIVE_BYTES,
       signal: AbortSignal.timeout(40_000),

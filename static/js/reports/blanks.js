@@ -1,7 +1,12 @@
-// Blanks are written [like this], or [one | another] to offer a choice. The server gives the pattern that it checks for.
-import { element } from "./elements.js";
+// What is left for later: blanks, written [like this] or as a choice of [one | another], and sentences that trail off in dots.
+import { element } from "../elements.js";
+import { start } from "./start.js";
 
-const BLANK = new RegExp(JSON.parse(document.getElementById("start").textContent).blank, "g");
+const BLANK = new RegExp(start.blank, "g");
+const TRAILING_OFF = new RegExp(start.trailing_off);
+
+/** The text between the dots, so one piece more than there are unfinished sentences. */
+export const piecesOfOutline = (text) => text.split(TRAILING_OFF);
 
 export const blanksIn = (text) => [...text.matchAll(BLANK)].map(({ 0: blank, index }) => ({ start: index, end: index + blank.length }));
 

@@ -3,7 +3,7 @@ import { press } from "../keyboard.js";
 import { showError } from "../page.js";
 import { AnchorPicker } from "./anchors.js";
 import { Autosave } from "./autosave.js";
-import { blanksIn, nextBlank } from "./blanks.js";
+import { blanksIn, nextBlank, piecesOfOutline } from "./blanks.js";
 import { patient } from "./edition.js";
 import { GhostField } from "./ghost.js";
 import { Macros } from "./macros.js";
@@ -11,28 +11,12 @@ import { ProposalDialog } from "./proposal.js";
 import "./shortcuts.js";
 import { SigningDialog } from "./signing.js";
 import { SuggestionSocket } from "./socket.js";
+import { editor, part, start } from "./start.js";
+import { showSaving, showSuggesting } from "./status.js";
 
 const WATCH_MS = 500;
-const SAVE_STATES = {
-  saved: ["Saved", "good"],
-  unsaved: ["Saving…", ""],
-  offline: ["Not saved · retrying", "warn"],
-  "disk-full": ["Not saved · the server's disk is full · retrying", "bad"],
-  "signed-out": ["Not saved · signed out", "bad"],
-  refused: ["Not saved · refused", "bad"],
-  conflict: ["Not saved · conflict", "bad"],
-  outdated: ["Not saved · study changed", "bad"],
-};
-const SOCKET_STATES = {
-  connecting: "Starting suggestions…",
-  ready: "",
-  offline: "Suggestions are reconnecting…",
-  "disk-full": "No suggestions while the server's disk is full",
-};
 
-const editor = document.getElementById("editor");
-const { report, personal } = JSON.parse(document.getElementById("start").textContent);
-const part = (name) => editor.querySelector(`[data-${name}]`);
+const { report, personal } = start;
 
 const socket = new SuggestionSocket(editor.dataset.socketUrl, Number(editor.dataset.study));
 const macros = new Macros(editor.dataset.macrosUrl, editor.dataset.modality);
@@ -58,14 +42,14 @@ function write(draft) {
   for (const field of fields) field.textarea.value = draft[field.section];
   anchors.show(draft.anchors);
   lastSeen = JSON.stringify(read());
-  showBlanks();
+  showUnwritten();
   askAgain();
 }
 
 function noticeChange() {
   if (lastSeen === (lastSeen = JSON.stringify(read()))) return;
   for (const field of fields) if (field.isOutOfDate) field.refresh();
-  showBlanks();
+  showUnwritten();
   autosave.changed();
   document.dispatchEvent(new Event("session:activity"));
 }
@@ -113,33 +97,27 @@ function visitSection(step) {
 function accepted(changes) {
   for (const [field, text] of changes) field.replace(0, field.textarea.value.length, text);
   const [field] = changes.find(([, text]) => blanksIn(text).length) ?? changes.find(([{ suggests }]) => suggests) ?? changes[0];
-  const [{ start, end } = { start: field.textarea.value.length }] = blanksIn(field.textarea.value);
-  field.select(start, end);
+  const [blank] = blanksIn(field.textarea.value);
+  field.select(blank?.start ?? field.textarea.value.length, blank?.end);
 }
 
-function showBlanks() {
+function showUnwritten() {
+  const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
   const { length } = fields.flatMap(({ textarea }) => blanksIn(textarea.value));
-  Object.assign(part("blanks"), { hidden: !length, textContent: `${length} blank${length === 1 ? "" : "s"} · F2` });
+  Object.assign(part("blanks"), { hidden: !length, textContent: `${counted(length, "blank")} · F2` });
+  const begun = piecesOfOutline(read().findings).length - 1;
+  const draft = editor.querySelector("[data-propose=report]");
+  draft.classList.toggle("is-due", begun > 0);
+  draft.firstChild.data = draft.dataset.keyLabel = begun ? `Finish ${counted(begun, "sentence")}` : "Draft from anchors";
 }
 
-function showSaveState() {
-  const { state, theirs, revision } = autosave;
-  const [text, tone] = state === "saved" && !revision ? ["Not started", ""] : SAVE_STATES[state];
-  Object.assign(part("save-state"), { textContent: text, className: `badge ${tone}` });
-  if (state === "signed-out") document.dispatchEvent(new Event("session:changed"));
-  part("conflict").hidden = state !== "conflict";
-  if (state !== "conflict") return;
-  part("conflict-who").textContent = theirs.signed_at
-    ? `${theirs.signed_by} has signed this report, so your text cannot be saved.`
-    : `${theirs.saved_by} saved another version, perhaps in another tab.`;
-  const written = fields.filter(({ section }) => theirs[section]);
-  part("conflict-text").textContent = written.map(({ label, section }) => `${label}: ${theirs[section]}`).join("\n");
-  part("keep-mine").hidden = Boolean(theirs.signed_at);
+function noticeSaving() {
+  showSaving(autosave, fields);
+  if (autosave.state === "signed-out") document.dispatchEvent(new Event("session:changed"));
 }
 
-function showSocketState() {
-  editor.dataset.suggestions = socket.status;
-  part("socket-state").textContent = SOCKET_STATES[socket.status];
+function noticeSuggesting() {
+  showSuggesting(socket.status);
   if (socket.status === "ready") askAgain();
 }
 
@@ -156,9 +134,11 @@ setInterval(noticeChange, WATCH_MS); // Some dictation software sets the text wi
 editor.addEventListener("focusin", ({ target }) => (current = fields.find(({ textarea }) => textarea === target) ?? current));
 // Clicking a chip leaves the caret where it was.
 editor.addEventListener("mousedown", (event) => event.target.closest(".chip, summary") && event.preventDefault());
-for (const button of editor.querySelectorAll("[data-propose]")) button.addEventListener("click", () => proposal.open(button.dataset.propose));
-autosave.addEventListener("state", showSaveState);
-socket.addEventListener("status", showSocketState);
+for (const button of editor.querySelectorAll("[data-propose]")) {
+  button.addEventListener("click", () => proposal.open(button.dataset.propose, button.dataset.keyLabel));
+}
+autosave.addEventListener("state", noticeSaving);
+socket.addEventListener("status", noticeSuggesting);
 part("sign").addEventListener("click", () => signing.advance());
 part("blanks").addEventListener("click", () => visitBlank(1));
 part("keep-mine").addEventListener("click", () => {
@@ -200,6 +180,6 @@ write(report);
 autosave.restore(forThisPatient);
 fields.forEach(({ textarea }, index) => (textarea.value = [textarea.value, typedEarly[index]].filter(Boolean).join(" ")));
 noticeChange();
-showSaveState();
-showSocketState();
+noticeSaving();
+noticeSuggesting();
 current.select(current.textarea.value.length);

@@ -2,8 +2,6 @@
 import "./edition.js";
 import "./shortcuts.js";
 
-document.querySelector("[data-to-exports]")?.addEventListener("click", ({ target }) => target.nextElementSibling.focus());
-
 const corrections = document.querySelector(".corrections");
 for (const textarea of corrections?.querySelectorAll("textarea") ?? []) {
   const key = `${corrections.dataset.storageKey} ${textarea.id}`;
@@ -13,7 +11,7 @@ for (const textarea of corrections?.querySelectorAll("textarea") ?? []) {
   textarea.value = text;
   for (const box of boxes) box.checked = withdrawn.includes(box.value);
   details.open = Boolean(textarea.value);
-  details.addEventListener("toggle", () => details.open && textarea.focus());
+  if (details.open) textarea.focus();
   textarea.form.addEventListener("input", () => {
     const typed = { text: textarea.value, withdrawn: new FormData(textarea.form).getAll("withdrawn") };
     sessionStorage.setItem(key, JSON.stringify(typed));

@@ -1,6 +1,6 @@
 // A textarea with a suggestion drawn after its caret. Nothing offered enters the value until it is accepted.
+import { element } from "../elements.js";
 import { blanksIn, marked, optionsOf } from "./blanks.js";
-import { element } from "./elements.js";
 
 const FIRST_WORD = /^\s*\S+/;
 const MODIFIERS = ["Shift", "Control", "Alt", "Meta"];
@@ -184,7 +184,7 @@ export class GhostField {
     part(".after").replaceChildren(...marked(value.slice(cut)));
     this.root.classList.toggle("has-ghost", Boolean(ghost));
     this.#note(ghost ? choice.note : "", choice?.text ?? "");
-    this.#drawList(ghost && choices.length === 1 ? [] : choices, ghost ? value.slice(0, cut).match(/\S{0,40}$/)[0] : "");
+    this.#drawList(ghost && choices.length === 1 ? [] : choices, ghost ? value.slice(0, cut).match(/(\S{0,39}[^\s.…])?$/)[0] : "");
   }
 
   #note(shown, spoken) {
@@ -204,5 +204,7 @@ export class GhostField {
     this.list.dataset.hint = `${"from" in choices[0] ? "↓" : "Alt+↓"} chooses · Tab accepts`;
     const end = [...this.root.querySelector(".ghost").getClientRects()].at(-1) ?? this.textarea.getBoundingClientRect();
     this.list.style.top = `${end.bottom - this.textarea.getBoundingClientRect().top + 6}px`;
+    // Not on arriving at an empty section, which would scroll the analysis away unread.
+    if (this.textarea.value) this.list.scrollIntoView({ block: "nearest" });
   }
 }

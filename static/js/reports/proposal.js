@@ -1,14 +1,26 @@
 // Shows a template or a draft for review. The report changes only when the clinician accepts it.
-import { csrfToken } from "../page.js";
-import { marked } from "./blanks.js";
-import { element } from "./elements.js";
+import { element } from "../elements.js";
+import { asJson, send } from "../page.js";
+import { marked, piecesOfOutline } from "./blanks.js";
 
-const TITLES = { template: "Normal report", report: "Draft from anchors", impression: "Draft impression" };
 const NOTES = {
   template: "← → choose. It fills empty sections only.",
-  report: "Read it against the study. Marked words are blanks.",
+  report: "Read it against the study. Grey words are yours, and marked ones are blanks.",
   impression: "Made only from your findings.",
 };
+
+/** The drafted text as nodes, with what had been typed in grey, so that the new words are the ones read. */
+function againstTyped(text, typed) {
+  let cut = 0;
+  const nodes = piecesOfOutline(typed).flatMap((piece) => {
+    const at = text.indexOf(piece, cut);
+    if (at < 0) return [];
+    const added = text.slice(cut, at);
+    cut = at + piece.length;
+    return [...marked(added), element("span", { className: "muted" }, piece)];
+  });
+  return [...nodes, ...marked(text.slice(cut))];
+}
 
 export class ProposalDialog {
   #proposals = [];
@@ -34,12 +46,13 @@ export class ProposalDialog {
     });
   }
 
-  open(kind) {
+  open(kind, title) {
     this.kind = kind;
     this.rest.checked = false;
     this.#part("rest").hidden = kind !== "report";
+    this.#part("tip").hidden = kind !== "report" || Boolean(this.read().findings.trim());
     this.#part("note").textContent = NOTES[kind];
-    this.dialog.querySelector("h2").textContent = TITLES[kind];
+    this.dialog.querySelector("h2").textContent = title;
     this.dialog.showModal();
     this.#load();
   }
@@ -60,9 +73,8 @@ export class ProposalDialog {
 
   async #fetch() {
     if (this.kind === "template") return (await fetch(this.dialog.dataset.templatesUrl)).json();
-    const body = JSON.stringify({ ...this.read(), ask: this.kind, rest_is_normal: this.rest.checked });
-    const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken };
-    return (await fetch(this.dialog.dataset.proposeUrl, { method: "POST", headers, body })).json();
+    const body = asJson({ ...this.read(), ask: this.kind, rest_is_normal: this.rest.checked });
+    return (await send(this.dialog.dataset.proposeUrl, { body })).json();
   }
 
   #say(...message) {
@@ -80,8 +92,7 @@ export class ProposalDialog {
     if (!changing.length) return this.#say("There is nothing to add to what you have written.");
     this.#changes = changing.map((field) => [field, sections[field.section]]);
     const previews = this.#changes.map(([{ label, textarea }, text]) => {
-      const kept = text.startsWith(textarea.value) ? textarea.value : "";
-      const body = element("p", { className: "report-text" }, element("span", { className: "muted" }, kept), ...marked(text.slice(kept.length)));
+      const body = element("p", { className: "report-text" }, ...againstTyped(text, textarea.value));
       return element("div", {}, element("h3", {}, label), body);
     });
     const names = this.#proposals.map(({ name }, each) =>

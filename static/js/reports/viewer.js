@@ -1,12 +1,9 @@
 // What the film and trace viewers share: their place on the page, their keys, and the analysis's marks.
-import { isTyping } from "../page.js";
+import { isFree, isTyping } from "../page.js";
 
 export const viewer = document.getElementById("viewer");
 export const part = (name) => viewer.querySelector(`[data-${name}]`);
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-
-const isFree = (event) =>
-  !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]"));
 
 /** `act(event)` gets keys pressed on a stage or on nothing, and returns false for one that it does not want. */
 export function onStageKey(act) {

@@ -2,6 +2,7 @@
 import { colour } from "../page.js";
 
 const COLUMN_WIDTH = { least: 26, most: 60 };
+const MORE_FOR_NAMES = 140;
 const ROOM_FOR_HOVER = { width: 360, height: 200 }; // Plotly drops a label that is larger than its plot.
 const MAX_HOVER_CHARACTERS = 360;
 
@@ -55,12 +56,15 @@ export class Heatmap {
 
   #measure() {
     const gap = this.#pixels("--group-gap");
+    this.sheet.style.removeProperty("--spare");
     const taken = this.sheet.querySelector("table").offsetWidth + this.#pixels("--overhang");
     const fitting = (this.sheet.clientWidth - taken - gap * this.columns.at(-1).group) / this.columns.length;
     this.width = Math.max(COLUMN_WIDTH.least, Math.min(COLUMN_WIDTH.most, Math.floor(fitting)));
     this.height = this.#pixels("--row");
     this.lefts = this.columns.map((column, place) => place * this.width + column.group * gap);
     this.sheet.style.setProperty("--column", `${this.width}px`);
+    const spare = (Math.floor(fitting) - COLUMN_WIDTH.most) * this.columns.length;
+    this.sheet.style.setProperty("--spare", `${Math.max(0, Math.min(MORE_FOR_NAMES, spare))}px`);
   }
 
   /** Where a cell lies within the plot, in pixels. */

@@ -37,8 +37,3 @@ document.addEventListener("htmx:load", ({ target }) => {
 document.addEventListener("htmx:beforeRequest", ({ target }) => {
   if (target.matches("form")) target.querySelector(".refusal")?.replaceChildren();
 });
-document.addEventListener(
-  "toggle",
-  ({ target }) => target.matches(".inline-form[open]") && target.querySelector("[type=text]").focus(),
-  { capture: true },
-);

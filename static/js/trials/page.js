@@ -1,6 +1,6 @@
 // A trial's page: the cursor that moves through the heatmap, and the evidence that opens beside it.
 import { press } from "../keyboard.js";
-import { csrfToken, isTyping, showError } from "../page.js";
+import { isFree, isTyping, send, showError } from "../page.js";
 import { Heatmap } from "./heatmap.js";
 import { page, redrawFrom } from "./live.js";
 
@@ -144,12 +144,12 @@ function setUp() {
     if (resumed?.isOpen && row >= 0) openEvidence();
   }
   redrawOnResize.observe(sheet, { box: "border-box" });
-  fetch(find("#evidence").dataset.url, { method: "POST", headers: { "X-CSRFToken": csrfToken } });
+  send(find("#evidence").dataset.url);
 }
 
 document.addEventListener("keydown", (event) => {
   if (heatmap && event.key === "Escape" && isTyping(event)) return find(".cells").focus({ preventScroll: true });
-  if (!heatmap || isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || find("dialog[open]")) return;
+  if (!heatmap || isTyping(event) || !isFree(event)) return;
   if (event.key === "Escape" && isEvidenceOpen()) return closeEvidence();
   if (event.target.closest(".panel") && event.key in MOVES) return; // There the arrows scroll.
   if (event.key in MOVES) {
@@ -161,7 +161,7 @@ document.addEventListener("keydown", (event) => {
     location.assign(find("tr.is-current a").dataset.chart);
   } else if (event.key === "w" && cursor) {
     find("tr.is-current a").click();
-  } else if (KEYS_OF_THE_EVIDENCE.includes(event.key) && cursor && !event.defaultPrevented) {
+  } else if (KEYS_OF_THE_EVIDENCE.includes(event.key) && cursor) {
     openEvidence().then(() => press(event.key));
   } else if (event.key === "z" && cursor) {
     sortByColumn();

@@ -1,5 +1,5 @@
 // Sends files as one stream of chunks, and goes on from wherever the server says that it has got to.
-import { csrfToken } from "../page.js";
+import { asJson, csrfToken } from "../page.js";
 
 const CHUNK_BYTES = 4 * 2 ** 20;
 const STALL_MS = 60_000;
@@ -84,7 +84,7 @@ export class Transfer {
 
   #begin(resume) {
     const files = this.files.map(({ name, file }) => ({ name: name.toWellFormed(), size: file.size }));
-    return this.#ask("POST", this.url, { body: JSON.stringify({ files, resume }), headers: { "Content-Type": "application/json" } });
+    return this.#ask("POST", this.url, { body: asJson({ files, resume }) });
   }
 
   async #holdsOurBytes({ received, crc32: theirs }) {

@@ -1,4 +1,4 @@
-// Builds the editor's elements. Text goes in as text, never as markup.
+// Builds elements. Text goes in as text, never as markup.
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
