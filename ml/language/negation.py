@@ -74,6 +74,8 @@ def context_of(sentence: str, start: int, end: int) -> Context:
         found.discard("negated")
     if "negated" in found:
         found -= {"uncertain", "ended"}
+        if _is_weakened(parsed.tokens, before, first, last):
+            found.add("uncertain")
     if "ended" in found:
         found.add("historical")
         if _leaves_a_loose_end(parsed.tokens[max(0, first - _FAR) : last + _FAR]):
@@ -84,6 +86,12 @@ def context_of(sentence: str, start: int, end: int) -> Context:
 def _leads_into(cue: _Cue, first: int, last: int) -> bool:
     """In "no family history", the cue "no family history" overlaps the words asked about."""
     return cue.first < first < cue.last <= last + 1
+
+
+def _is_weakened(tokens: list[str], before: list[_Cue], first: int, last: int) -> bool:
+    """As the last finding's denial is in "no rash from the statin" and "no fever until yesterday"."""
+    nearest = (cue for cue in before[:1] if tokens[cue.last : first] in ([], ["the"]))
+    return tokens[last : last + 1] == ["until"] or any(("negated", "weakens") in cue.roles for cue in nearest)
 
 
 def _hedge_is_nearer(before: Iterable[_Cue]) -> bool:
@@ -156,7 +164,8 @@ def _leaves_a_loose_end(tokens: list[str]) -> bool:
     return not _words("loose_ends").isdisjoint(
         token
         for previous, token, following in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False)
-        if previous not in ("no", "without") and not (token in ("nearly", "almost") and _is_a_count(following))
+        if previous not in ("no", "not", "never", "without")
+        and not (token in ("nearly", "almost") and _is_a_count(following))
     )
 
 
@@ -204,8 +213,8 @@ def _parse(sentence: str) -> _Sentence:
                 cues.append(_Cue(position, position + step, _OF_A_SUFFIX if is_a_suffix else roles[phrase]))
                 break
         position += step
-    qualities = frozenset(quality for cue in cues for quality, role in cue.roles if role != "ends") - {"scope"}
-    return _Sentence([token.start() for token in found], tokens, cues, qualities)
+    qualities = frozenset(quality for cue in cues for quality, role in cue.roles if role not in ("ends", "weakens"))
+    return _Sentence([token.start() for token in found], tokens, cues, qualities - {"scope"})
 
 
 @cache

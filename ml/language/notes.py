@@ -119,7 +119,6 @@ class _Sentence:
             if result := self._result(value):
                 yield from (result, *_shown_by(result, value.term), *_equivalent(result, value.term))
                 yield from self._shown_by_gestation(result, value.term)
-        measured = {value.start for value in named}
         yield from (self._blanket_denial(term, found) for term, found in none_at_all(self.text))
         for term, found in denied_by_normal(self.text):
             if self._context(*found.span()) == Context():  # Not "was normal last year" or "no longer normal".
@@ -127,8 +126,9 @@ class _Sentence:
         denials = list(_DENIAL.finditer(self.text))
         for denial in denials:
             yield self._denial(terminology()[_WORDING["denials"][denial[0].lower()]], denial)
+        taken = [*((value.start, value.end) for value in named), *(denial.span() for denial in denials)]
         for mention in self.mentions:
-            if mention.start in measured or any(denial.start() <= mention.start < denial.end() for denial in denials):
+            if any(start <= mention.start < end for start, end in taken):
                 continue
             if fact := self._allergy(mention) if self._is_allergen(mention) else self._finding(mention):
                 yield fact
@@ -138,8 +138,9 @@ class _Sentence:
     def _context(self, start: int, end: int) -> Context:
         context = context_of(self.text, start, end)
         if self.section in ("family", "historical", "uncertain"):
-            return replace(context, **{self.section: True})
-        return context
+            context = replace(context, **{self.section: True})
+        is_the_mothers = self.is_of_a_child and "maternal" in self._words_before(start)[-2:]
+        return replace(context, family=True) if is_the_mothers else context
 
     def _about(self, concept: Concept, context: Context) -> Fact:
         subject = Subject.FAMILY if context.family else Subject.PATIENT

@@ -48,6 +48,8 @@ _NOT_A_RESULT = re.compile(rf"\b{any_of(_WORDING['not_a_result'].split())}\b[^,;
 _TEMPERATURE = re.compile(
     r"\b(?:fevers?|febrile)(?: \(| (?:up )?to | of )(?P<degrees>\d{2,3}(?:\.\d)?)(?![\d.]* ?(?:day|h|w))", re.I
 )
+_ORDERED = re.compile(r"(?<!notable )(?<!significant )(?<!remarkable )\b(?:for|to) \Z", re.I)  # "Hold for HR < 55".
+_IN_A_YEAR = re.compile(r"\bin (?:19|20)\d\d\Z")
 _NEXT_LABEL = re.compile(r" (?:HR|K|Mg|C|F):? ?\d")  # In "Na 131 K 5.4", K is not "thousand".
 _RESPECTIVELY = re.compile(
     rf"(?: levels| values)?(?: were| of| are)? \(?({_NUMBER}) and ({_NUMBER})(?= ?[^\s,]{{0,12}},? \(?resp)"
@@ -151,7 +153,8 @@ def _number_after(sentence: str, mention: Mention, term: Term) -> Value | None:
     if not (found := _VALUE.match(sentence, earlier.end() if earlier else mention.end)):
         return None
     is_score = terminology().is_a(term, terminology()["score"])
-    if found["low"] in ROMAN and not is_score:
+    is_a_threshold = found["sign"] and _ORDERED.search(sentence, 0, mention.start)
+    if is_a_threshold or _IN_A_YEAR.search(found[0]) or (found["low"] in ROMAN and not is_score):
         return None
     low, high = _number(found["low"]), _number(found["high"] or found["low"])
     if low < 0 and (term.normal_low or 0) >= 0:

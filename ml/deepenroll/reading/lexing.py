@@ -95,8 +95,11 @@ def _sentence_words(text: str) -> Iterator[Token]:
             mentions = _mentions_from(ungraded, start) if is_cut else [one for one in mentions if one.start >= start]
         mention = mentions.pop() if mentions and mentions[-1].start == start else None
         role, value, length = _longest_entry(keys, position)
-        if role is Role.COMPARISON_AFTER and _longest_entry(keys, position + 1)[2] >= length > 1:
-            role, value, length = _longest_entry(keys[: position + 1], position)  # "Or less than", not "or less".
+        if role is Role.COMPARISON_AFTER and length > 1:
+            # Not the "or less" of "or less than", nor the "or over" of "or over-the-counter drugs".
+            is_in_a_name = mentions and mentions[-1].start == pieces[position + 1].start() and not follows_a_number
+            if is_in_a_name or _longest_entry(keys, position + 1)[2] >= length:
+                role, value, length = _longest_entry(keys[: position + 1], position)
         if follows_a_number and role is Role.ANCHOR and _is_a_time_unit(keys, position):
             role, value, length = _longest_entry(
                 keys[: position + 1], position

@@ -41,8 +41,20 @@ Not responding to treatment for [pneumonia].                 |
 [Asthma], HIV negative.                                      |
 Smoking: no, [alcohol]: yes.                                 |
 No complaints other than [insomnia].                         |
+No tablets for his [gout].                                   |
+No energy, [insomnia].                                       |
+He cannot stop [vomiting].                                   |
+
+Where a denial is unsure
+No bruising on [warfarin].                                   | negated uncertain
+Never treated for [glaucoma].                                | negated uncertain
+No [fever] until last night.                                 | negated uncertain
+No evidence for [pneumonia].                                 | negated
+Not yet on [dialysis].                                       | negated
 
 Uncertain
+She is worried about [lupus].                                | uncertain
+Paracetamol prn [fever].                                     | uncertain
 Possible [appendicitis].                                     | uncertain
 [Abscess] cannot be excluded.                                | uncertain
 [Abscess] has not been ruled out.                            | uncertain

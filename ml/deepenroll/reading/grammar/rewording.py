@@ -7,12 +7,14 @@ from ml.deepenroll.bounds import DAYS_IN
 from ml.deepenroll.reading.grammar.limits import FLIPPED
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.lexing import words_of
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, roles_of, text_of, without
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
 from ml.deepenroll.rules import rules, says
 from ml.language.terminology import Mention, terminology
 from ml.records import Kind
 
 RULES = Rules()
+_AN_AGE = re.compile(r"\bage\b", re.I)
+_TAKES_AN_OBJECT = re.compile(r"\b(?:with|by|has|have|having|(?:to|as)(?= a))(?: the| an?(?: \w+){0,2})?\Z", re.I)
 
 
 @RULES.on("COMMA? (EXAMPLES | DEFINED) (COMMA | COLON)*")
@@ -46,6 +48,22 @@ def _before_a_week_of_gestation(run: Tokens) -> Tokens | None:
     if run[-1].value.term.id != "gestational age":
         return None
     return [replace(run[0], role=Role.COMPARISON, value="<" if run[0].role is Role.BEFORE else ">="), *run[1:]]
+
+
+@RULES.on("COMPARISON AGE_GROUP")
+def _under_age(run: Tokens) -> Tokens | None:
+    if run[1].value != "adult" or not _AN_AGE.search(run[1].text):
+        return None
+    return merged(Role.AGE_GROUP, run, "child" if run[0].value == "<" else "adult")
+
+
+@RULES.on("(^ | .) WORD{0,2} (AGE_GROUP | MALE | FEMALE) (?! TERM | LABEL | PERSON | CHILDBEARING)")
+def _someone_else(run: Tokens) -> Tokens | None:
+    """As in "lives with an infant", "brought by an adult" and "teachers of children"."""
+    *before, who = run
+    lead_in = " ".join(filter(None, [run[0].lead if before else "", text_of(before), who.lead]))
+    is_an_object = _TAKES_AN_OBJECT.search(lead_in) or (has(before[-1:], Role.WORD) and who.lead == "of")
+    return merged(Role.OTHER_PERSON, run, None) if is_an_object and not _AN_AGE.search(who.text) else None
 
 
 @RULES.on("AGE_GROUP ((COMMA | AND | OR | SLASH)+ AGE_GROUP)+")
