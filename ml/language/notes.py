@@ -11,7 +11,7 @@ from ml.language.demographics import born_in, sex_in
 from ml.language.descriptions import qualifiers_of
 from ml.language.negation import Context, context_of
 from ml.language.resolving import route_in, specimen_in
-from ml.language.sentences import sentence_spans
+from ml.language.sections import PRESENT, sentences_in_sections
 from ml.language.shorthand import denied_by_normal, dose_after, none_at_all, shorthand_values, with_shorthand
 from ml.language.terminology import Mention, Term, Terminology, terminology
 from ml.language.times import Time, before, times_in
@@ -23,16 +23,13 @@ from ml.records import Code, Concept, Days, Fact, Kind, Quantity, Sex, Status, S
 SENTENCE = Concept(Kind.NOTE, "Note")
 
 _WORDING = settings("notes")
-_SECTIONS = {heading: section for section, headings in _WORDING["sections"].items() for heading in listed(headings)}
 _CHILDHOOD_YEARS = 9
 _FERTILE_YEARS = 14  # A gestational age in a younger patient's note is their own, at birth.
 _TERM_WEEKS = 37
+_CHRONIC_MONTHS = 3
 _PRESENTING_DAYS = 14  # What a patient presents with, undated, is taken to have begun within this time.
 
 _PLAIN = str.maketrans("\u00a0\u2009\u202f\u2010\u2011", "   --")
-_HEADING = re.compile(r"[#*\s]{0,6}([A-Za-z][A-Za-z /]{0,40}?)[*\s]{0,4}(:|\Z)")
-_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
-_PRESENT = re.compile(rf"\b{any_of(listed(_WORDING['present']))}\b", re.I)
 _ONGOING = re.compile(rf"\b{any_of(listed(_WORDING['ongoing']))} (?:\w+ )?\Z", re.I)
 _DENIAL = re.compile(rf"\b{any_of(_WORDING['denials'])}\b", re.I)
 _ALLERGIC_TO = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['before']))}", re.I)
@@ -64,7 +61,7 @@ def read_note(text: str, *, patient: str, written: date, source: str = "", visit
     text = text.translate(_PLAIN)
     born, sex = born_in(with_plain_letters(text), written), sex_in(with_plain_letters(text))
     facts: list[Fact] = []
-    for sentence, section in _sentences_in_sections(text):
+    for sentence, section in sentences_in_sections(text):
         blank = Fact(patient, SENTENCE, recorded=written, quote=sentence, source=source, visit=visit)
         facts += [blank, *dict.fromkeys(_Sentence(blank, section, written, born).facts())]
     return Note(tuple(facts), sex, born)
@@ -73,29 +70,6 @@ def read_note(text: str, *, patient: str, written: date, source: str = "", visit
 def may_be_left_behind(term: Term) -> bool:
     """Whether a note's "history of" it is kept apart from having it now. That of other lasting illnesses is not."""
     return not terminology().lineage(term).isdisjoint(_WORDING["left_behind"])
-
-
-def _sentences_in_sections(text: str) -> Iterator[tuple[str, str]]:
-    section, previous_end, only_heading = "", 0, False
-    for start, end in sentence_spans(text):
-        sentence = text[start:end]
-        if _BLANK_LINE.search(text, previous_end, start) and not only_heading:
-            section = ""
-        heading = _HEADING.match(sentence)
-        known = _SECTIONS.get(heading[1].lower()) if heading else None
-        # "Mother: diabetes" under a family history is an entry, not a new heading.
-        if known or (
-            heading and (heading[2] or sentence[0] == "#") and not (section == "family" and _names_a_relative(sentence))
-        ):
-            section = known or ""
-        elif "\n" not in text[previous_end:start] and _PRESENT.search(sentence):
-            section = ""
-        previous_end, only_heading = end, bool(heading and (known or heading[2]) and heading.end() == len(sentence))
-        yield sentence, section
-
-
-def _names_a_relative(sentence: str) -> bool:
-    return context_of(sentence, len(sentence), len(sentence)).family
 
 
 @lru_cache(20_000)  # A patient's notes repeat their sentences.
@@ -221,8 +195,11 @@ class _Sentence:
         if self.section == "allergy" and term.kind is Kind.CONDITION:
             context = replace(context, historical=True)  # The reaction that a drug once caused.
         qualifiers = qualifiers_of(self.text, mention, self.mentions) if term.kind is Kind.CONDITION else ""
-        fact = self._about(_concept(term, qualifiers), context)
         time = None if context.family else self._time_of(mention.start, mention.end)
+        if term.symptom and not (qualifiers or context.negated or "chronic" in term.id) and self._is_chronic(time):
+            subtype = terminology().named(f"chronic {term.name}", term.kind)
+            term, qualifiers = (subtype, "") if subtype and terminology().is_a(subtype, term) else (term, "chronic ")
+        fact = self._about(_concept(term, qualifiers), context)
         if context.negated and not self._is_a_normal_study(term, mention):
             day = time.days if time and not time.lasting else Days.on(self.written)
             return replace(fact, status=Status.ABSENT, start=None if context.historical or context.family else day)
@@ -233,6 +210,9 @@ class _Sentence:
         if term.kind is Kind.MEDICATION:
             return self._drug(fact, mention, context, time)
         return self._procedure(fact, mention, context, time)
+
+    def _is_chronic(self, time: Time | None) -> bool:
+        return bool(time and time.lasting and time.days.latest < before(self.written, _CHRONIC_MONTHS, "months"))
 
     def _meaning(self, mention: Mention) -> Term | None:
         """With no value beside it, "testosterone" is a drug only if the patient is on it."""
@@ -254,7 +234,7 @@ class _Sentence:
         lasting = bool(time and time.lasting)
         if term.past or (term.lapse_days and context.historical and not lasting):
             return replace(fact, status=Status.ENDED, start=days)
-        if not days and term.lapse_days and term.lapse_days < 90 and _PRESENT.search(self.text):
+        if not days and term.lapse_days and term.lapse_days < 90 and PRESENT.search(self.text):
             days = Days(before(self.written, _PRESENTING_DAYS, "days"), self.written)
         is_long_ago = days and not lasting and days.latest < before(self.written, 1, "years")
         is_history = (context.historical or is_long_ago) and may_be_left_behind(term)

@@ -11,7 +11,8 @@ from ml.records import Quantity
 
 _RULES = settings("shorthand")
 _TERMS = [(re.compile(pattern), ids) for pattern, ids in _RULES["terms"].items()]
-_VALUES = [(re.compile(pattern), ids) for pattern, ids in _RULES["values"].items()]
+_FEW = rf"(?<!to )(?<!or )(?<!than )(?<!of )(?<!and )(?<!\d )\b{any_of(_RULES['few'])}"
+_VALUES = [(re.compile(pattern.replace("{few}", _FEW)), ids) for pattern, ids in _RULES["values"].items()]
 _NORMAL = [(re.compile(pattern), ids) for pattern, ids in _RULES["normal"].items()]
 _NONE_AT_ALL = [(re.compile(pattern), term_id) for term_id, pattern in _RULES["none_at_all"].items()]
 _PAIR = re.compile(
@@ -25,7 +26,7 @@ _DOSE = re.compile(
 _FREQUENCIES = [(re.compile(rf"(?:{pattern})(?!\w)", re.I), times) for pattern, times in _RULES["doses_a_day"].items()]
 _AS_NEEDED = re.compile(r",? (?:prn|as needed|as required)\b", re.I)
 _MILLIGRAMS = {"mg": 1, "mcg": 0.001, "g": 1000}
-_DIGIT = re.compile(r"\d")
+_AN_AMOUNT = re.compile(r"\d|pack|cig|drink|beer|glass")
 
 
 def with_shorthand(sentence: str, mentions: Sequence[Mention]) -> list[Mention]:
@@ -43,7 +44,7 @@ def with_shorthand(sentence: str, mentions: Sequence[Mention]) -> list[Mention]:
 
 
 def shorthand_values(sentence: str) -> Iterator[Value]:
-    if not _DIGIT.search(sentence):
+    if not _AN_AMOUNT.search(sentence):
         return
     for pattern, term_ids in _VALUES:
         for found in pattern.finditer(sentence):
@@ -79,7 +80,8 @@ def dose_after(sentence: str, position: int) -> Quantity | None:
 def _values(found: re.Match[str], numbers: Sequence[str], term_ids: Sequence[str]) -> list[Value]:
     """All of them or none: one implausible number shows that the order was misread."""
     values = []
-    for number, term in zip(map(float, numbers), map(terminology().__getitem__, term_ids), strict=True):
+    for words, term_id in zip(numbers, term_ids, strict=True):
+        number, term = float(_RULES["few"].get(words.lower(), words)), terminology()[term_id]
         unit = "" if term.usual else term.unit
         if convert(number, unit, term) is None:
             return []
