@@ -1,5 +1,6 @@
 """A trial's own subject is no reason to exclude: in a breast cancer trial, "no other cancer" is about the others."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -21,7 +22,7 @@ class Subject:
     """`terms` are the conditions that the trial is named for, and whatever its criteria need a patient to have."""
 
     terms: tuple[Term, ...]
-    needs_an_illness: bool
+    takes_patients: bool
 
 
 def subject_of(trial: Trial, trees: Iterable[Node]) -> Subject:
@@ -37,7 +38,9 @@ def subject_of(trial: Trial, trees: Iterable[Node]) -> Subject:
     terms = dict.fromkeys(
         [term for term in named if term.kind is Kind.CONDITION] + [one for one in needed if one.known]
     )
-    return Subject(tuple(terms), any(term.kind is Kind.CONDITION and not term.sex for term in needed))
+    needs_an_illness = any(term.kind is Kind.CONDITION and not term.sex for term in needed)
+    allows_one = re.search(rules("clinical")["allows_stable_illness"], trial.eligibility)
+    return Subject(tuple(terms), needs_an_illness or bool(allows_one))
 
 
 def apart_from(subject: Subject, tree: Node) -> Node:
@@ -66,7 +69,7 @@ def apart_from(subject: Subject, tree: Node) -> Node:
         # The healthy may then be a second group, and the first need not be.
         return (
             Unless((Healthy(studied), Unknown("the trial also takes patients")))
-            if subject.needs_an_illness
+            if subject.takes_patients
             else Healthy(studied)
         )
 

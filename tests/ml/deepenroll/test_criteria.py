@@ -238,3 +238,16 @@ def test_letters_that_patterns_take_for_ascii_read_as_ascii(text, age):
     odd = criteria_of(text, minimum_age=age)
     plain = criteria_of(with_plain_letters(text), minimum_age="6 Weeks")
     assert [(one.kind, one.span, one.tree) for one in odd] == [(one.kind, one.span, one.tree) for one in plain]
+
+
+@pytest.mark.parametrize(
+    ("remark", "fails"),
+    [
+        ("Speaks French", True),
+        ("A chronic condition has to be stable", False),
+        ("Stable medical problems are fine", False),
+    ],
+)
+def test_good_health_fails_nobody_where_the_trial_allows_a_stable_illness(remark, fails):
+    health = criteria_of(f"Inclusion Criteria:\n* In good general health\n* {remark}")[0]
+    assert (standing(health, "Heart failure") is Standing.FAILS) == fails
