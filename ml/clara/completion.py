@@ -11,11 +11,11 @@ from ml.clara.edit.model import EditModel, edit_model
 from ml.clara.edit.prediction import Predictor
 from ml.clara.guards.facts import Facts
 from ml.clara.guards.guard import Guard
-from ml.clara.prototypes.names import LONGEST_SENTENCE_WORDS, spellings
+from ml.clara.prototypes.names import LONGEST_SENTENCE_WORDS
 from ml.clara.reports import Request
 from ml.clara.suggesting.proposals import Proposals
 from ml.clara.typed import Draft
-from ml.clara.words import Words, joined, plain
+from ml.clara.words import STOP, Words, is_in_capitals, joined, plain
 from ml.studies import Analysis, Modality
 
 MOST_ALTERNATIVES = 3
@@ -93,18 +93,19 @@ class Session:
 
     def written(self, words: Words, draft: Draft, text: str) -> str:
         """Admitted words as text to append to `text`, which `draft` was read from."""
-        known = self.predictor.candidates.spellings
-        first, *rest = (spellings().get(word) or known.get(word) or _spaced(word) for word in words)
+        first, *rest = (_spaced(self.predictor.spelling(word)) for word in words)
         if draft.letters:
+            first = first.lower() if text[-len(draft.letters) :].islower() else first
             written = first[len(draft.letters) :] + joined(rest, after=first)
         else:
             written = joined([first if draft.words else first[0].upper() + first[1:], *rest], after=text)
-        in_capitals = text.isupper() and len(text.split()) > 2
-        return written.upper() if in_capitals else written
+        return written.upper() if is_in_capitals(text) else written
 
     def _suggestions(self, request: Request) -> Iterator[Suggestion]:
         draft, _, anchors = reading = self.read(request)
         if len(draft.words) > LONGEST_SENTENCE_WORDS or (draft.is_inside and request.later[:1].isalnum()):
+            return
+        if request.text[-1:] == STOP and request.text[-2:-1].isdigit():  # It may be a decimal point.
             return
         self.predictor.read(draft, anchors)
         guard = self.guard(reading)

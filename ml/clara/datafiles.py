@@ -1,6 +1,8 @@
 """The word lists and rules in data/."""
 
+import re
 from functools import cache, partial
+from itertools import product
 from typing import Any
 
 from ml.datafiles import read_rules
@@ -15,3 +17,12 @@ def listed(name: str, *path: str) -> frozenset[str]:
     for key in path:
         value = value[key]
     return frozenset(value.split())
+
+
+def alternatives(line: str) -> list[tuple[str, ...]]:
+    """The choices for each part of a line, in which {a|b} stands for either."""
+    return [tuple(part.split("|")) for part in re.split(r"[{}]", line) if part]
+
+
+def spelled_out(line: str) -> list[str]:
+    return ["".join(parts) for parts in product(*alternatives(line))]

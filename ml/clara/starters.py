@@ -1,11 +1,9 @@
 """The sentences that every clinic starts with."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
 
-from ml.clara.datafiles import rules
+from ml.clara.datafiles import rules, spelled_out
 from ml.clara.reports import Section
 from ml.studies import Modality
 
@@ -36,7 +34,7 @@ def topics(modality: Modality) -> tuple[Topic, ...]:
             tuple(
                 Starter(text, section, TOP_WEIGHT * topic.get("share", ANCHOR_SHARE) / rank / len(texts))
                 for section in Section
-                for rank, texts in enumerate(map(_spelled_out, topic.get(section, "").strip().splitlines()), 1)
+                for rank, texts in enumerate(map(spelled_out, topic.get(section, "").strip().splitlines()), 1)
                 for text in texts
             ),
             topic.get("anchor", ""),
@@ -48,7 +46,3 @@ def topics(modality: Modality) -> tuple[Topic, ...]:
 
 def starters(modality: Modality) -> list[Starter]:
     return [starter for topic in topics(modality) for starter in topic.starters]
-
-
-def _spelled_out(line: str) -> list[str]:
-    return ["".join(parts) for parts in product(*(part.split("|") for part in re.split(r"[{}]", line)))]

@@ -64,6 +64,11 @@ class Draft:
         """The section's, up to the caret."""
         return [words for words in (*(one.words for one in self.previous), self.words) if words]
 
+    @property
+    def authored(self) -> int:
+        """How many of the sentence's words the author has at least begun."""
+        return len(self.words) + bool(self.letters)
+
     def leads_to(self, sentence: Words) -> bool:
         """Whether the sentence at the caret could be finished as this one."""
         typed = len(self.words)

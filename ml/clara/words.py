@@ -21,7 +21,7 @@ _JOINT = re.compile(r"[-/]")
 _ITEM_MARK = re.compile(r"\s*(?:\(?\d{1,2}[.)](?!\d)|[-*•])\s*")
 _DEIDENTIFIED = re.compile(r"xxx|_", re.IGNORECASE)
 # Vertebrae, electrodes, sleep stages and the electrode system are words, although they hold digits.
-_WORD_WITH_DIGITS = re.compile(r"(?:[acflnopst]|fp)(?:\d|1[012])|10-20", re.IGNORECASE)
+_WORD_WITH_DIGITS = re.compile(r"(?:[acflnopst]|fp)(?:\d|1[012])|10-20", re.IGNORECASE | re.ASCII)
 _CLOSING = frozenset(".,;:)%?!")
 
 
@@ -65,6 +65,11 @@ def parts(word: str) -> list[str]:
 def is_closing(word: str) -> bool:
     """Whether it follows the word before with no space."""
     return word in _CLOSING
+
+
+def is_in_capitals(text: str) -> bool:
+    """Whether its author writes in them. A word or two may be abbreviations."""
+    return text.isupper() and len(text.split()) > 2
 
 
 def joined(words: Iterable[str], after: str = "") -> str:

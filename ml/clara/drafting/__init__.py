@@ -8,12 +8,12 @@ from ml.clara.completion import Session
 from ml.clara.drafting.findings import FindingsWriter
 from ml.clara.drafting.finishing import finish, precedents
 from ml.clara.drafting.impression import impression_of
+from ml.clara.guards.word_kinds import ENDING_BLANK
 from ml.clara.reports import Ask, Drafted, Request, Section
 from ml.clara.typed import Draft
 from ml.clara.words import STOP, TRAILING_OFF, Words, fingerprint, is_closing, joined, opening
 from ml.errors import BadInput
 
-UNFINISHED = "[finish this sentence]."
 MOST_BEGUN_SENTENCES = 40
 
 
@@ -48,7 +48,7 @@ def from_outline(session: Session, request: Request, search: Search) -> str:
     for number, part in enumerate(parts):
         later = f"\n\n{f'{STOP} '.join([*parts[number + 1 :], last])}\n\n{request.later}"
         begun = replace(request, text=f"{text}{part} ", later=later)
-        ending = _ending(session, begun, search, reports, drafts[number + 1].sentences) or UNFINISHED
+        ending = _ending(session, begun, search, reports, drafts[number + 1].sentences) or ENDING_BLANK + STOP
         text += part + ("" if is_closing(ending[0]) else " ") + ending
     return text + last
 

@@ -15,7 +15,7 @@ from ml.clara.words import STOP, Words, is_closing
 SIZES = np.arange(4)  # Of runs of words, less one.
 WORTH_OF_RUNS, COST_OF_A_WORD = np.array([0.4, 0.55, 0.75, 0.95]), 0.2
 STRETCH = 1.1  # A sentence aims a little long, because the guards admit short wording more often than long.
-COST_OF_STRAYING = 0.1  # For each word by which a sentence misses that length.
+COST_OF_STRAYING = 0.25  # For each word by which a sentence misses that length.
 LEAST_SHARE = 0.01  # So that a short text is not ruled out by its lack of long runs.
 USUAL_SPREAD_WORDS = 6  # Wordings that differ in length by much more are hardly the same.
 WORTH_OF_SAMENESS = 2.0

@@ -131,7 +131,7 @@ class FindingsWriter:
         if len(opening) < 2 or NUMBER in opening:
             return ()
         draft = replace(self._start, previous=tuple(map(Sentence, self._typed)), words=opening)
-        ending = finish(self._session, Reading(draft, self._facts, self._anchors), {})
+        ending = finish(self._session, Reading(draft, self._facts, self._anchors), {}, whole=True)
         return self._admitted(opening + ending) if ending else ()
 
     def _is_founded(self, words: Words) -> bool:

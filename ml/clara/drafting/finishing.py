@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from heapq import nlargest
+from itertools import takewhile
 from math import exp
 from random import Random
 
@@ -10,24 +11,26 @@ import numpy as np
 
 from ml.clara.candidates import SimilarReport
 from ml.clara.completion import Reading, Session
+from ml.clara.datafiles import listed
 from ml.clara.drafting.agreement import Agreement
 from ml.clara.edit.prediction import Predictor, can_write
-from ml.clara.guards.claims import claims, says_nothing_new
+from ml.clara.guards.claims import asserted_in, claims, implied_by, names_again, says_nothing_new
 from ml.clara.guards.guard import Guard
-from ml.clara.guards.word_kinds import DESCRIPTION_BLANK, FINDING_BLANK
-from ml.clara.suggesting.proposals import HELD_TO_THE_INDEX, LONGEST_SUGGESTION_WORDS, UNSEEN_WORD_CHANCE
+from ml.clara.guards.word_kinds import DESCRIPTION_BLANK, ENDING_BLANK, FINDING_BLANK
+from ml.clara.suggesting.proposals import HELD_TO_THE_INDEX, LONGEST_SUGGESTION_WORDS
 from ml.clara.typed import Draft
 from ml.clara.words import STOP, Words, opening
 from ml.studies import Modality
 
-ENDINGS_DRAWN, ENDINGS_RECALLED = 16, 16
+ENDINGS_DRAWN, ENDINGS_RECALLED = 12, 16
 FEWEST_DRAWS = 2  # The network draws an ending only once where it is babbling.
 FEWEST_USES = 3  # What fewer reports say may be a slip, or particular to a patient.
 UNLIKELY = 0.05  # A word with less than this share of the best one's chance is never drawn.
 # What a past sentence's place adds to its report's likeness. Rounded from a fit to Open-i's training reports.
 SAME_BEFORE, SAME_AFTER, SAME_TURN = 2.0, 2.0, 0.6
-NETWORKS_WEIGHT = 300  # On the scale of the precedents' weights.
-WEIGHT_OF_A_REPETITION = 0.1
+SHARPNESS = 1.3  # Above one, so that the likest few reports outweigh a crowd of less like ones.
+NETWORKS_WEIGHT = 2000  # On the scale of the precedents' weights.
+SAYING_NOTHING_NEW, NAMING_AGAIN = 0.1, 0.3  # What is left of the weight of a sentence that repeats the draft.
 
 
 def precedents(draft: Draft, later: list[Words], reports: Iterable[SimilarReport]) -> dict[Words, float]:
@@ -44,12 +47,15 @@ def precedents(draft: Draft, later: list[Words], reports: Iterable[SimilarReport
                 fit = SAME_BEFORE * (openings[:place][-1:] == before[-1:])
                 fit += SAME_AFTER * (bool(after) and openings[place + 1 : place + 2] == after[:1])
                 fit += SAME_TURN * (openings[:place].count(openings[place]) == before.count(openings[place]))
-                weights[words] += exp(likeness + fit)
+                weights[words] += exp(SHARPNESS * (likeness + fit))
     return weights
 
 
-def finish(session: Session, reading: Reading, past: Mapping[Words, float]) -> Words:
-    """The admitted words that end the sentence at the caret, or none. The session must have its candidates."""
+def finish(session: Session, reading: Reading, past: Mapping[Words, float], *, whole: bool = False) -> Words:
+    """The admitted words that end the sentence at the caret, or none. The session must have its candidates.
+
+    Unless it must be `whole`, or a whole one states an anchor, an ending may stop where it is no longer safe.
+    """
     modality, draft, predictor = session.modality, reading.draft, session.predictor
     predictor.read(draft, reading.anchors)
     indexed = {one.words: one.frequency for one in predictor.candidates.prototypes if draft.leads_to(one.words)}
@@ -59,20 +65,42 @@ def finish(session: Session, reading: Reading, past: Mapping[Words, float]) -> W
     for words, times in drawn.items():
         wordings[words] += NETWORKS_WEIGHT * times / ENDINGS_DRAWN
     for words in wordings:
-        wordings[words] *= WEIGHT_OF_A_REPETITION if says_nothing_new(modality, words, predictor.said) else 1
+        if says_nothing_new(modality, words, predictor.said):
+            wordings[words] *= SAYING_NOTHING_NEW
+        elif names_again(modality, words, predictor.said):
+            wordings[words] *= NAMING_AGAIN
     new = [words for words, times in drawn.items() if times >= FEWEST_DRAWS and not predictor.would_recite(words)]
     usual = [words for words, frequency in indexed.items() if frequency >= FEWEST_USES]
     guard = Guard(modality, draft, reading.facts, lambda words: any(one[: len(words)] == words for one in usual))
     proposed = dict.fromkeys([*_heaviest(past), *_heaviest(indexed), *new])
-    whole = (words for words in proposed if words[-1] == STOP and words not in predictor.said)
-    admitted = filter(None, (guard.admit_whole(words[len(draft.words) :]) for words in whole))
-    if not (endings := list(dict.fromkeys(_without_guesses(modality, draft.words, words) for words in admitted))):
+    rests = [words[len(draft.words) :] for words in proposed if words[-1] == STOP and words not in predictor.said]
+    admitted = {words: guard.admit_whole(words) for words in rests}
+    endings = [_without_guesses(modality, draft.words, words) for words in admitted.values() if words]
+    if not (
+        whole or any(asserted_in(modality, draft.words + words).intersection(reading.anchors) for words in endings)
+    ):
+        endings += filter(None, (_safe_beginning(guard, words) for words in rests if not admitted[words]))
+    if not (endings := [one for one in dict.fromkeys(endings) if not _denies_a_prediction(modality, reading, one)]):
         return ()
     return endings[Agreement(wordings).as_sentences([draft.words + words for words in endings]).argmax()]
 
 
 def _heaviest(weights: Mapping[Words, float]) -> list[Words]:
     return nlargest(ENDINGS_RECALLED, weights, weights.__getitem__)
+
+
+def _safe_beginning(guard: Guard, ending: Words) -> Words:
+    """It stops before a denial, for "There is no" would tell the author what to put in the blank."""
+    leading = listed("guards", "wording", "denials") | listed("guards", "wording", "inviting") | {STOP}
+    words = guard.admit(tuple(takewhile(lambda word: word not in leading, ending)))
+    return (*words, ENDING_BLANK, STOP) if words else ()
+
+
+def _denies_a_prediction(modality: Modality, reading: Reading, ending: Words) -> bool:
+    """An author who has begun a denial has not yet said that it is of what the encoder saw."""
+    typed = reading.draft.words
+    added = (one for one in claims(modality, typed + ending) if one.named and one.first >= len(typed))
+    return any(reading.facts.predicted & {*implied_by(modality, one.finding)} for one in added if not one.present)
 
 
 def _without_guesses(modality: Modality, typed: Words, ending: Words) -> Words:
@@ -85,7 +113,7 @@ def _without_guesses(modality: Modality, typed: Words, ending: Words) -> Words:
 def _drawn(predictor: Predictor, draft: Draft) -> Iterator[Words]:
     """Whole sentences by the network's chances. The same draft always draws the same."""
     random = Random(0)
-    fitting = predictor.words_beginning(draft.words, draft.letters, UNSEEN_WORD_CHANCE) if draft.letters else {}
+    fitting = predictor.words_beginning(draft.words, draft.letters) if draft.letters else {}
     for _ in range(ENDINGS_DRAWN if fitting or not draft.letters else 0):
         words = draft.words
         if fitting:

@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ml.clara.edit.inference import Inference
+from ml.clara.edit.phrasebook import Phrasebook
 from ml.clara.edit.vocabulary import Vocabulary
 from ml.clara.words import Words, fingerprint
 from ml.runtime import load_arrays, save_checkpoint
@@ -29,6 +30,20 @@ class EditModel:
     @cached_property
     def inference(self) -> Inference:
         return Inference(self.weights)
+
+    @cached_property
+    def phrasebook(self) -> Phrasebook:
+        return Phrasebook(self.vocabulary.modality, self.vocabulary.words)
+
+    @cached_property
+    def lexicon(self) -> Vocabulary:
+        """The network's words, at the same numbers, and then the phrasebook's."""
+        return Vocabulary(self.vocabulary.modality, self.phrasebook.words)
+
+    @property
+    def has_read_reports(self) -> bool:
+        """Real ones. Reports composed from the starter sentences have no sentence of their own."""
+        return bool(self.one_offs)
 
     def would_recite(self, sentence: Words) -> bool:
         return fingerprint(sentence) in self.one_offs

@@ -12,26 +12,34 @@ from ml.clara.edit.mixer import features, tally
 from ml.clara.edit.model import EditModel
 from ml.clara.edit.shapes import PROTOTYPE_WORDS, alignment
 from ml.clara.edit.vocabulary import UNKNOWN, mark
+from ml.clara.prototypes.names import spellings
 from ml.clara.reports import Section
 from ml.clara.typed import Draft
-from ml.clara.words import GAP, Words, fingerprint, finished, matching, opening
+from ml.clara.words import GAP, Words, fingerprint, finished, matching, opening, parts
 
 REMEMBERED_SENTENCES = 16  # The network reads at least so many of a long draft, and under twice as many.
 QUERY_LETTERS = 3
 KEPT_STATES = 1000
+# The phrasebook's share of a prediction that no indexed sentence bears on, and how fast such sentences take it over.
+PHRASEBOOKS_SHARE, BESIDE_AN_UNREAD_NETWORK, WEIGHT_OF_A_USE = 0.5, 0.85, 8
+UNSEEN_WORD_CHANCE = 1e-5  # Of a word that the index, the draft or an anchor has, but not here.
 
 
 class Evidence(NamedTuple):
-    """The network's probability for each of `words`; the tallied ones stand at `tallied` and have `features`."""
+    """The network's probability for each of `words`; the tallied ones stand at `tallied` and have `features`.
+
+    `support` is how often the index has sentences that go on from the last two words.
+    """
 
     words: Sequence[str]
     chances: np.ndarray
     tallied: np.ndarray
     features: np.ndarray
+    support: float
 
 
 class NextWords(NamedTuple):
-    """`words` are the vocabulary's, then any others that the index or the draft has here."""
+    """`words` are the lexicon's, then any others that the index or the draft has here."""
 
     words: Sequence[str]
     chances: np.ndarray
@@ -84,14 +92,22 @@ class Predictor:
         self._context = context
         self._next_words.clear()
 
-    def words_beginning(self, before: Words, letters: str, unseen_chance: float) -> dict[str, float]:
+    def words_beginning(self, before: Words, letters: str) -> dict[str, float]:
         """Each word that the author may be typing, and its chance."""
-        vocabulary, (words, chances, _) = self.model.vocabulary, self.next_words(before)
-        known = self.candidates.words | self._own_words
-        found = {word: unseen_chance for word in known if word.startswith(letters)}
-        found |= {word: float(chances[vocabulary.ids[word]]) for word in vocabulary.beginning(letters)}
-        others = range(len(vocabulary.words), len(words))
-        return found | {words[number]: float(chances[number]) for number in others if words[number].startswith(letters)}
+        lexicon, (words, chances, _) = self.model.lexicon, self.next_words(before)
+        others = [number for number in range(len(lexicon.words), len(words)) if words[number].startswith(letters)]
+        numbers = lexicon.beginning(letters) + others
+        found = dict(zip((words[number] for number in numbers), chances[numbers].tolist(), strict=True))
+        seen = (word for word in self.candidates.words | self._own_words if word.startswith(letters))
+        found |= {word: found.get(word, 0) + UNSEEN_WORD_CHANCE for word in seen}
+        if letters != (part := parts(letters)[-1]) and part:  # As in "atelectasis/sc".
+            for word, chance in self.words_beginning(before, part).items():
+                found.setdefault(letters.removesuffix(part) + word, chance * UNSEEN_WORD_CHANCE)
+        return found
+
+    def spelling(self, word: str) -> str:
+        """How a word is written inside a sentence."""
+        return spellings().get(word) or self.candidates.spellings.get(word, word)
 
     def would_recite(self, words: Words) -> bool:
         """A sentence that one training report had is not ours to finish, unless this clinic has it too."""
@@ -103,11 +119,15 @@ class Predictor:
             found = self.evidence(words)
             ending = float(found.chances[self.model.vocabulary.sections].sum())
             found.chances[found.tallied] = self._network.mix(found.features, found.chances[found.tallied])
-            self._next_words[words] = NextWords(found.words, found.chances / found.chances.sum(), ending)
+            share = PHRASEBOOKS_SHARE if self.model.has_read_reports else BESIDE_AN_UNREAD_NETWORK
+            share /= (1 + WEIGHT_OF_A_USE * found.support) ** 0.5
+            chances, usual = found.chances * ((1 - share) / found.chances.sum()), self.model.phrasebook.chances(words)
+            chances[: len(usual)] += share * usual
+            self._next_words[words] = NextWords(found.words, chances, ending)
         return self._next_words[words]
 
     def evidence(self, words: Words) -> Evidence:
-        vocabulary = self.model.vocabulary
+        vocabulary, lexicon = self.model.vocabulary, self.model.lexicon
         continuations = list(self.candidates.continuations(words, self.said))
         prototype = best_prototype(continuations)[:PROTOTYPE_WORDS]
         in_draft = [
@@ -118,19 +138,19 @@ class Predictor:
             if not words or sentence[place - 1] == words[-1]
         ]
         tallies = tally(continuations, in_draft, sorted(self._wanted.difference(words)))
-        unknown = sorted({word for word in (*tallies.words, *prototype) if word not in vocabulary.ids})
-        extra = {word: number for number, word in enumerate(unknown, len(vocabulary.words))}
+        unknown = sorted({word for word in (*tallies.words, *prototype) if word not in lexicon.ids})
+        extra = {word: number for number, word in enumerate(unknown, len(lexicon.words))}
         copied_to, tallied = (
-            np.array([extra.get(word) or vocabulary.ids[word] for word in some], int)
+            np.array([extra.get(word) or lexicon.ids[word] for word in some], int)
             for some in (prototype, tallies.words)
         )
         encoded = self._network.encode(tuple(vocabulary.encode(prototype)))
         chances, copied = self._network.predict(self._state(words), encoded, alignment(prototype, words))
-        if unknown:
-            chances = np.concatenate([chances, np.zeros(len(unknown), np.float32)])
+        chances = np.concatenate([chances, np.zeros(len(lexicon.words) + len(unknown) - len(chances), np.float32)])
         np.add.at(chances, copied_to, copied)
         rows = features(tallies.counts, chances[tallied], tallied < len(vocabulary.words), chances.max())
-        return Evidence(vocabulary.words + tuple(unknown), chances, tallied, rows)
+        support = sum(one.frequency for one, _, match in continuations if match >= 2)
+        return Evidence(lexicon.words + tuple(unknown), chances, tallied, rows, support)
 
     def _state(self, words: Words) -> State:
         if words not in self._after_words:

@@ -26,6 +26,7 @@ class Vocabulary:
         self.closing = [number for word, number in self.ids.items() if is_closing(word)]
         self.sections = self.encode(map(mark, Section))
         self._in_order = sorted(words)
+        self._numbers_in_order = self.encode(self._in_order)
 
     @classmethod
     def of(cls, modality: Modality, reports: Iterable[Sentences]) -> "Vocabulary":
@@ -34,9 +35,10 @@ class Vocabulary:
         common.update(word for starter in starters(modality) for word in words_of(starter.text))
         return cls(modality, [GAP, *map(mark, (*Section, *ANCHORS[modality])), *sorted(common)])
 
-    def beginning(self, letters: str) -> list[str]:
+    def beginning(self, letters: str) -> list[int]:
+        """The numbers of the words that begin so."""
         start, end = (bisect_left(self._in_order, letters + last) for last in ("", "\U0010ffff"))
-        return self._in_order[start:end]
+        return self._numbers_in_order[start:end]
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self.ids.get(word, UNKNOWN) for word in words]

@@ -135,7 +135,7 @@ def _invents_a_side(typed: str, offered: str) -> bool:
 
 def _restyler() -> Callable[[PastReport], PastReport]:
     instead_of = loads(Path(__file__).with_name("other_style.toml").read_text())["instead_of"]
-    phrase = re.compile(rf"\b(?:{'|'.join(sorted(instead_of, key=len, reverse=True))})\b", re.IGNORECASE)
+    phrase = re.compile(rf"\b(?:{'|'.join(sorted(instead_of, key=len, reverse=True))})\b", re.IGNORECASE | re.ASCII)
 
     def replaced(found: re.Match[str]) -> str:
         other = instead_of[found[0].lower()]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from ml.clara.datafiles import listed, rules
@@ -60,13 +60,13 @@ def abnormal_findings(modality: Modality) -> tuple[str, ...]:
 
 
 @cache
-def left_to_author(modality: Modality) -> frozenset[str]:
-    return frozenset(name for name, rule in finding_rules(modality).items() if rule.get("left_to_author"))
+def _marked(mark: str, modality: Modality) -> frozenset[str]:
+    return frozenset(name for name, rule in finding_rules(modality).items() if rule.get(mark))
 
 
-@cache
-def routine_findings(modality: Modality) -> frozenset[str]:
-    return frozenset(name for name, rule in finding_rules(modality).items() if rule.get("routine"))
+left_to_author = partial(_marked, "left_to_author")
+routine_findings = partial(_marked, "routine")
+procedures = partial(_marked, "procedure")
 
 
 def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
@@ -91,8 +91,8 @@ def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
             hedged = present and (context.uncertain or context.historical or context.hypothetical or is_old)
             sides = sides_in(words, clause_around(words, last))
             findings = implied_by(modality, rule.findings[0]) if present else rule.findings
-            partial = _is_partial(words, by_name=rule.names_them)
-            found += [Claim(name, present, first, last, rule.names_them, sides, partial, hedged) for name in findings]
+            of_rest = _is_partial(words, by_name=rule.names_them)
+            found += [Claim(name, present, first, last, rule.names_them, sides, of_rest, hedged) for name in findings]
     return tuple(found)
 
 
@@ -108,6 +108,12 @@ def asserting(modality: Modality, findings: Set[str], sentences: Iterable[Words]
     for words in sentences:
         if any(rule.pattern.search(_as_text(words)) for rule in naming) and findings & asserted_in(modality, words):
             yield words
+
+
+def names_again(modality: Modality, sentence: Words, earlier: Iterable[Words]) -> bool:
+    named = {(claim.finding, claim.present) for claim in claims(modality, sentence) if claim.named}
+    said = (claim for words in earlier for claim in claims(modality, words) if claim.named)
+    return any((claim.finding, claim.present) in named for claim in said)
 
 
 def says_nothing_new(modality: Modality, sentence: Words, earlier: Iterable[Words]) -> bool:
@@ -128,10 +134,10 @@ def word_claims(words: Words, terms: frozenset[str]) -> list[Claim]:
     return found
 
 
-def parts_in(words: Words, clause: range) -> list[Claim]:
+def parts_in(words: Words, clause: range, *tables: str) -> list[Claim]:
     """Each listed part of the body in the clause, as if something were wrong with it."""
     named = set(words[clause.start : clause.stop])
-    found = [part for part in rules("guards")["parts"] if named & listed("guards", "parts", part)]
+    found = [part for table in tables for part in rules("guards")[table] if named & listed("guards", table, part)]
     return [Claim(part, True, named=False, sides=sides_in(words, clause)) for part in found]
 
 

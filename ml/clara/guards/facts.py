@@ -82,7 +82,7 @@ class Facts:
             *_measured(analysis, asserted | expected | routine_findings(modality)),
         )
         unsettled = (left_to_author(modality) - denied) | expected
-        its_parts = tuple(part for sentence in sentences for part in _described_parts(sentence.words))
+        its_parts = tuple(part for sentence in sentences for part in _described_parts(modality, sentence.words))
         return cls(held, expected, frozenset(denied | (unseen - expected)), unsettled, described, terms, its_parts)
 
     def supports(self, claim: Claim) -> bool:
@@ -104,9 +104,10 @@ def described_at(modality: Modality, words: Words, place: int) -> tuple[frozense
     return frozenset(claim.finding for claim in near if claim.present and distance(claim) == nearest), clause
 
 
-def _described_parts(words: Words) -> list[Claim]:
+def _described_parts(modality: Modality, words: Words) -> list[Claim]:
     is_reassuring = denies(words) or not listed("guards", "plain", "normal").isdisjoint(words)
-    return [] if is_reassuring else parts_in(words, range(len(words)))
+    tables = ("parts",) if claims(modality, words) else ("parts", "parts_with_rules")
+    return [] if is_reassuring else parts_in(words, range(len(words)), *tables)
 
 
 def _assessed(analysis: Analysis) -> tuple[frozenset[str], frozenset[str]]:

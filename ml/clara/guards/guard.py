@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import product
 
 from ml.clara.datafiles import listed
 from ml.clara.guards.claims import (
@@ -11,13 +10,12 @@ from ml.clara.guards.claims import (
     asserted_in,
     claims,
     is_denied,
-    normal_anchor,
-    parts_in,
     routine_findings,
     sides_in,
     word_claims,
 )
 from ml.clara.guards.facts import Description, Facts, described_at
+from ml.clara.guards.reassurance import Reassurance, uninviting
 from ml.clara.guards.word_kinds import (
     DESCRIPTION_BLANK,
     FINDING_BLANK,
@@ -34,8 +32,6 @@ from ml.clara.typed import Draft
 from ml.clara.words import BLANK, GAP, NUMBER, Words, parts, plain
 from ml.studies import ANCHORS, Modality
 
-_WORDS_A_DENIAL_CAN_TURN = 8
-
 
 class Guard:
     """`is_indexed` says whether a sentence of the clinic's index begins with some words."""
@@ -44,8 +40,8 @@ class Guard:
         self, modality: Modality, draft: Draft, facts: Facts, is_indexed: Callable[[Words], bool] = lambda words: False
     ) -> None:
         self._modality, self._draft, self._facts, self._is_indexed = modality, draft, facts, is_indexed
-        self._start = len(draft.words)
-        self._authored = self._start + bool(draft.letters)  # How many words the author has at least begun.
+        self._start, self._authored = len(draft.words), draft.authored
+        self._reassurance = Reassurance(modality, draft, facts)
         self._admitted: dict[Words, Words] = {}
 
     def admit(self, proposed: Words) -> Words:
@@ -130,19 +126,10 @@ class Guard:
         """Each place at which the sentence must be cut."""
         for place in range(self._start, len(sentence)):
             if self._is_invented(sentence, place):
-                yield self._uninviting(sentence, place)
+                yield uninviting(sentence, place, self._authored)
                 break
         yield from self._unsafe_claims(sentence)
-        yield from self._begins_to_reverse(sentence)
-        yield from self._calls_a_described_part_normal(sentence)
-        yield from self._reassures_unasked(sentence)
-        if self._turns_a_denial(sentence):
-            yield self._uninviting(sentence, len(sentence) - 1)
-
-    def _uninviting(self, sentence: Words, cut: int) -> int:
-        """Left at the end, a denial would invite the very word that was cut."""
-        last = sentence[cut - 1 : cut] if cut > self._authored else ()
-        return cut - (denies(last) or not listed("guards", "wording", "inviting").isdisjoint(last))
+        yield from self._reassurance.cuts(sentence)
 
     def _is_invented(self, sentence: Words, place: int) -> bool:
         word = sentence[place]
@@ -170,7 +157,9 @@ class Guard:
         if self._names_a_finding(sentence, place) or is_denied(sentence, place):
             return False
         if kind is Kind.ANATOMY:
-            return bool(described_at(self._modality, sentence, place)[0] - routine_findings(self._modality))
+            devices = listed("guards", "never_unprompted", "device") | listed("guards", "wording", "placed")
+            located = described_at(self._modality, sentence, place)[0] - routine_findings(self._modality)
+            return bool(located) or not devices.isdisjoint(sentence[:place])
         return kind is Kind.DESCRIPTIVE or not self._is_recalled(sentence, place)
 
     def _names_a_finding(self, sentence: Words, place: int) -> bool:
@@ -218,7 +207,7 @@ class Guard:
                 unfounded = claim.finding in self._facts.unsettled and not (claim.last < len(authored) or is_denying)
             earlier = (other for other in made if other.last < claim.last or other in already_made)
             if unfounded or any(map(claim.contradicts, (*self._held.get(claim.finding, ()), *earlier))):
-                yield self._uninviting(sentence, self._cut_for(claim, sentence))
+                yield uninviting(sentence, self._cut_for(claim, sentence), self._authored)
             elif not (claim.present or is_denying or claim.first < len(authored)) and self._is_unassessed(claim):
                 yield self._cut_for(claim, sentence)
 
@@ -250,46 +239,6 @@ class Guard:
         for claim in self._facts.held:
             held.setdefault(claim.finding, []).append(claim)
         return held
-
-    def _begins_to_reverse(self, sentence: Words) -> Iterator[int]:
-        """After an asserted finding, "is not" leads nowhere but to its denial."""
-        for place in range(self._authored, len(sentence)):
-            if sentence[place] in listed("guards", "wording", "reversing"):
-                made = claims(self._modality, sentence[: self._authored]) + claims(self._modality, sentence)
-                named = (one for one in made if one.present and one.last < place)
-                if any(one.finding not in routine_findings(self._modality) for one in named):
-                    yield place
-
-    def _calls_a_described_part_normal(self, sentence: Words) -> Iterator[int]:
-        if not self._facts.described_parts or not listed("guards", "wording", "exempting").isdisjoint(sentence):
-            return
-        normal = [place for place, word in enumerate(sentence) if word in listed("guards", "wording", "calling_normal")]
-        for place in range(max(self._start, min(normal, default=len(sentence))), len(sentence)):
-            pairs = product(parts_in(sentence, range(place + 1)), self._facts.described_parts)
-            if any(one.finding == other.finding and not one.is_across_from(other) for one, other in pairs):
-                yield self._uninviting(sentence, place)
-
-    def _reassures_unasked(self, sentence: Words) -> Iterator[int]:
-        """What nobody has looked at is called normal, or denied, only once the author has brought it up."""
-        authored, grammar = sentence[: self._authored], listed("guards", "plain", "grammar")
-        if denies(authored) or not grammar.issuperset(authored) or normal_anchor(self._modality) in self._held:
-            return
-        if any(claim.present or claim.finding in self._facts.cleared for claim in self._claims(sentence)):
-            return
-        for place in range(self._authored, len(sentence)):
-            if sentence[place] in listed("guards", "plain", "normal") or is_denied(sentence, place):
-                yield place
-
-    def _turns_a_denial(self, sentence: Words) -> bool:
-        """Whether the suggestion makes a typed word denied, or no longer so. The author may begin a denial."""
-        authored = sentence[: self._authored]
-        for place in range(max(0, len(authored) - _WORDS_A_DENIAL_CAN_TURN), len(authored)):
-            if authored[place] in listed("guards", "plain", "grammar"):
-                continue
-            was, now = is_denied(authored, place), is_denied(sentence, place)
-            if was != now and (was or not denies(authored)):
-                return True
-        return False
 
 
 def _calls_it_normal(words: Words) -> bool:

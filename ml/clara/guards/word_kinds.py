@@ -7,6 +7,7 @@ from ml.clara.datafiles import listed, rules
 from ml.clara.words import NUMBER, Words, parts
 
 NUMBER_BLANK, FINDING_BLANK, DESCRIPTION_BLANK = "[number]", "[finding]", "[description]"
+ENDING_BLANK = "[finish this sentence]"
 MOST_CHOICES = 6
 
 

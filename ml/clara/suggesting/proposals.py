@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ml.clara.datafiles import listed
 from ml.clara.edit.prediction import Predictor, can_write
 from ml.clara.guards.claims import says_nothing_new
 from ml.clara.guards.guard import Guard
+from ml.clara.guards.word_kinds import denies
 from ml.clara.reports import Section
 from ml.clara.suggesting.steering import Steering
 from ml.clara.typed import Draft
-from ml.clara.words import STOP, Words, finished, is_closing, joined
+from ml.clara.words import STOP, Words, finished, is_closing, is_in_capitals, joined, parts
 from ml.studies import Modality
 
 FIRST_WORDS_TRIED = 6
@@ -21,12 +23,16 @@ LONGEST_SUGGESTION_WORDS = 24
 LENGTH_REWARD, WASTED_KEY_COST = 0.5, 4
 WORTH_OF_GOING_ON = 4
 WORTH_OF_BEING_RIGHT = 0.3  # In keys, even where taking the suggestion saves none.
+# A word that has been on offer for so many keys keeps this share of its chance, and so gives way to a close rival.
+KEYS_ON_OFFER, PASSED_OVER = 2, 0.2
+IN_ANOTHER_CASE = 0.02  # The share kept by "EEG" after "e", and by "eyes" after "E" inside a sentence.
 SURE_OF_ENDING = 0.85
 NEAR_ENDING = 0.5  # From here on, an anchor that the section has not stated comes first.
-UNSEEN_WORD_CHANCE = 1e-5
 TELLING_LETTERS = 6  # A sentence seldom has such a word twice.
 # The EEG network has read only the starter sentences, and splices them into nonsense if it may leave them.
 HELD_TO_THE_INDEX = frozenset({Modality.EEG})
+# So many typed words must lead to an indexed sentence that it follows. Failing that, it gets a phrase of a few words.
+WORDS_THAT_RECALL, LONGEST_PHRASE_WORDS = 4, 2
 
 
 class Proposals:
@@ -35,7 +41,7 @@ class Proposals:
     def __init__(self, predictor: Predictor, draft: Draft, anchors: tuple[str, ...], guard: Guard, text: str) -> None:
         self._predictor, self._draft, self._anchors, self._guard = predictor, draft, anchors, guard
         self._modality, self._candidates = predictor.model.vocabulary.modality, predictor.candidates
-        self._is_spaced = text[-1:].isspace() or not text
+        self._text, self._is_spaced = text, text[-1:].isspace() or not text
 
     def __iter__(self) -> Iterator[Words]:
         """The network places named anchors itself. They are pressed only where it would end or go against them."""
@@ -68,14 +74,24 @@ class Proposals:
         is_lost = any(word not in known for word in sentence[max(1, start - 2) : start])
         for place in range(start, len(sentence)):
             if self._modality in HELD_TO_THE_INDEX:
-                run = sentence[max(0, start - 2) : place + 1]
+                run = sentence[max(0, start - WORDS_THAT_RECALL) : place + 1]
             elif len(sentence[place]) >= TELLING_LETTERS and sentence[place] in sentence[:place]:
                 run = sentence[place - 2 : place + 1]
             else:
                 run = sentence[place - 1 : place + 1] if is_lost else ()
-            if run and not self._candidates.has_run(run):
+            is_a_phrase = place - start < LONGEST_PHRASE_WORDS and self._is_a_phrase(sentence[: place + 1])
+            if run and not (is_a_phrase or self._candidates.has_run(run)):
                 return place - start + begun
         return len(words)
+
+    def _is_a_phrase(self, words: Words) -> bool:
+        """So few words in a row are too little ground for a denial, or for calling something normal."""
+        good_news = listed("guards", "plain", "normal") | listed("guards", "wording", "reassuring")
+        reassures = denies(words[-1:]) or not good_news.isdisjoint(parts(words[-1]))
+        grammar = listed("guards", "plain", "grammar")
+        if reassures or (words[-1] not in grammar and grammar.issuperset(words[-3:-1])):  # Anything follows "by the".
+            return False
+        return self._predictor.model.phrasebook.has_run(words[-2:] if words[-1] in grammar else words[-3:])
 
     def _openings(self) -> list[Words]:
         """The likeliest ways to begin: a word, or the word just typed and the one after it."""
@@ -85,7 +101,7 @@ class Proposals:
                 return []
             choices = self._likeliest(typed, spaced=not typed or self._is_spaced)
             return self._by_worth([(chance, (word,)) for chance, word in choices if chance >= LEAST_CONFIDENCE])
-        fitting = self._predictor.words_beginning(typed, letters, UNSEEN_WORD_CHANCE)
+        fitting = self._fitting()
         least = LEAST_CONFIDENCE * sum(fitting.values())
         ways: list[tuple[float, Words]] = [(chance, (word,)) for word, chance in fitting.items() if word != letters]
         if fitting.get(letters, 0) > least:
@@ -96,6 +112,20 @@ class Proposals:
             ways = [*([] if whole else ways), *((fitting[letters] * share, (letters, word)) for share, word in worth)]
         return self._by_worth([way for way in sorted(ways, reverse=True)[:FIRST_WORDS_TRIED] if way[0] >= least])
 
+    def _fitting(self) -> dict[str, float]:
+        """Each word that the author may be typing, and its chance, given how they have typed it."""
+        typed, letters = self._draft.words, self._draft.letters
+        fitting = self._predictor.words_beginning(typed, letters)
+        if len(letters) > KEYS_ON_OFFER:
+            before = self._predictor.words_beginning(typed, letters[:-KEYS_ON_OFFER])
+            if (offered := max(before, key=before.__getitem__, default=letters)) != letters and offered in fitting:
+                fitting[offered] *= PASSED_OVER
+        as_typed, skipped = self._text[-len(letters) :], int(not typed)
+        for word in fitting if not is_in_capitals(self._text) else ():
+            if not self._predictor.spelling(word).startswith(as_typed[skipped:], skipped):
+                fitting[word] *= IN_ANOTHER_CASE
+        return fitting
+
     def _by_worth(self, ways: list[tuple[float, Words]]) -> list[Words]:
         """`ways` are the likeliest first. Each saves the keys that it would take to tell it from the likelier ones."""
         letters = self._draft.letters
@@ -105,7 +135,7 @@ class Proposals:
             text = texts[number]
             shared = max((_letters_in_common(text, other) for other in texts[:number]), default=int(text[0] == " "))
             # A likely full stop saves no key, but gives way only to a word that is nearly as likely.
-            saved = 1 if text == STOP else min(len(text) - 1, shared + 1)
+            saved = 1 if text == STOP else min(len(text) - 1, shared + 1, KEYS_ON_OFFER + 1)
             return ways[number][0] * (saved + WORTH_OF_BEING_RIGHT)
 
         return [ways[number][1] for number in sorted(range(len(ways)), key=worth, reverse=True)]

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
-
 from ml.clara.reports import PastReport
+from ml.datasets import open_i_rows
 from ml.errors import BadInput
 
 
@@ -17,15 +16,14 @@ class OpenIReport(NamedTuple):
 
 def open_i_reports(data: Path, split: str) -> list[OpenIReport]:
     folder = data / "xray" / "open-i"
-    rows = map(orjson.loads, (folder / "reports.jsonl").read_bytes().splitlines())
     reports = [
         OpenIReport(
             PastReport(row["id"], row["findings"], row["impression"], tuple(row["anchors"])),
             next((folder / image for image in row["images"] if "frontal" in image), None),
             tuple(row.get("mesh", ())),
         )
-        for row in rows
-        if row["split"] == split and (row["findings"] or row["impression"])
+        for row in open_i_rows(folder, split)
+        if row["findings"] or row["impression"]
     ]
     if not reports:
         raise BadInput(f"reports.jsonl has no report whose split is {split}; add some.")

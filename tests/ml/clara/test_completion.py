@@ -107,7 +107,7 @@ def test_one_signed_report_does_not_open_every_other(suggest, index):
 
 @pytest.mark.parametrize("text", ["There is rhythmic high-voltage ", "Anteriorly ", "The record is dominated by "])
 def test_eeg_wording_that_no_sentence_has_is_not_spliced_onto_one(suggest, eeg, text):
-    assert suggest(eeg, text).text == ""
+    assert set(suggest(eeg, text).text.split()) <= {"a", "an", "the", "there", "is"}
 
 
 def test_an_unknown_opening_is_not_followed_by_a_guess(suggest, xray):
@@ -192,3 +192,35 @@ def test_odd_text_gets_an_answer_without_a_placeholder(suggest, xray, text):
 def test_a_draft_past_the_limit_is_refused(suggest, xray):
     with pytest.raises(BadInput, match="20,000"):
         suggest(xray, "a" * 20_001)
+
+
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [
+        ("Late in the nap we saw rolandic spikes with an antic", "onvulsant"),
+        ("Once settled the toddler showed waxing", " and"),
+        ("Once settled the toddler showed waxing and w", "aning"),
+    ],
+)
+def test_an_eeg_sentence_that_no_indexed_one_begins_like_is_still_helped(suggest, eeg, text, start):
+    assert suggest(eeg, text).text.startswith(start)
+
+
+@pytest.mark.parametrize(("text", "start"), [("Suspect a pneumatoc", "ele"), ("Patchy scarring/atel", "ectasis")])
+def test_it_finishes_a_rare_word_and_the_last_part_of_a_compound(suggest, xray, text, start):
+    assert suggest(xray, text).text.startswith(start)
+
+
+def test_a_word_is_finished_in_the_case_that_it_was_begun_in(suggest, eeg):
+    assert suggest(eeg, "We repeated the E").text.startswith(("EG", "CG"))
+    assert suggest(eeg, "A normal ee").text.startswith("g")
+
+
+def test_a_word_that_the_author_types_through_gives_way_to_a_close_rival(suggest, xray):
+    typed = "No acute bony abnormalit"
+    offered = {typed[:end] + suggest(xray, typed[:end]).text.partition(" ")[0].rstrip(".") for end in range(15, 24)}
+    assert {"No acute bony abnormality", "No acute bony abnormalities"} <= offered
+
+
+def test_a_decimal_point_is_not_taken_for_the_end_of_a_sentence(suggest, xray):
+    assert suggest(xray, "The nodule measures 1.").text == ""

@@ -205,6 +205,20 @@ def test_an_ending_does_not_repeat_what_only_one_patients_report_says(index):
     assert "snarled" not in finished(index, "Zorbic bands…")
 
 
+def test_an_ending_goes_as_far_as_it_is_safe_and_opens_no_denial(index):
+    signed(index, "Linear bands are seen with no pacemaker.", times=6)
+    assert finished(index, "Linear bands…") == "Linear bands are seen with [finish this sentence]."
+
+
+def test_an_ending_does_not_say_what_came_of_a_procedure(new_clinic):
+    assert finished(new_clinic[EEG], "Photic…").endswith("].")
+
+
+def test_an_ending_does_not_choose_to_deny_what_the_encoder_saw(new_clinic):
+    report = drafted(new_clinic[XRAY], typed=("No focal…", ""), suggested=("Airspace Opacity",))
+    assert not {("Airspace Opacity", False), ("Consolidation", False)} & made(XRAY, report.findings)
+
+
 def test_an_opening_that_cannot_be_finished_gets_a_blank(new_clinic):
     assert finished(new_clinic[EEG], "Zorbic quenbs…") == "Zorbic quenbs [finish this sentence]."
 
