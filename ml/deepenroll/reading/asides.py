@@ -5,10 +5,11 @@ from dataclasses import replace
 from ml.deepenroll.clauses import Measure, Node, any_of
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, elaborated, has_values, qualify
+from ml.deepenroll.reading.inversions import doubted_if_normal
 from ml.deepenroll.reading.phrases import names_a_value
 from ml.deepenroll.reading.runs import Reader, trimmed
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, without
-from ml.deepenroll.walks import clauses_in, findings_in
+from ml.deepenroll.walks import clauses_in, findings_in, rewritten
 from ml.language.terminology import terminology
 
 
@@ -26,14 +27,21 @@ def read_aside(read: Reader, head: Node | None, aside: Token, against: bool) -> 
     if not has(inside, Role.TERM, Role.AGE):
         values = read(inside, against) if has(inside, Role.RANGE) else None
         if values and all(isinstance(one, Measure) for one in clauses_in(values)) and findings_in(head):
-            return elaborated(head, values, examples=examples, against=against)
+            return _defined(head, values, examples=examples, against=against)
         is_abbreviation = (
             0 < len(inside) <= 2 and not has(inside, Role.RANGE) and sum(map(str.isupper, inside[0].text)) > 1
         )
         return head if examples or is_abbreviation or not without(inside, *SAYS_NOTHING) else qualify(head, aside.text)
     if not has(inside, Role.RANGE):
         inside = _as_alternatives(trimmed(inside) or inside)
-    return elaborated(head, read(inside, against or examples), examples=examples, against=against)
+    return _defined(head, read(inside, against or examples), examples=examples, against=against)
+
+
+def _defined(head: Node, aside: Node, *, examples: bool, against: bool) -> Node:
+    """The brackets of "no anaemia (haemoglobin at least 10)" hold what is needed, and not what is ruled out."""
+    if against and findings_in(head):
+        aside = rewritten(aside, doubted_if_normal)
+    return elaborated(head, aside, examples=examples, against=against)
 
 
 def _is_its_abbreviation(aside: Tokens, head: Node) -> bool:

@@ -18,7 +18,12 @@ def doubting_inversions(studied: tuple[Term, ...], node: Node, *, wanted: bool =
     if isinstance(node, Branch):
         favours = wanted != isinstance(node, Not)
         return replace(node, parts=tuple(doubting_inversions(studied, part, wanted=favours) for part in node.parts))
-    if isinstance(node, Measure) and _is_beside_the_point(node.term, studied) and _rules_out_normal(node, wanted):
+    is_beside_the_point = isinstance(node, Measure) and _is_beside_the_point(node.term, studied)
+    return doubted_if_normal(node, wanted=wanted) if is_beside_the_point else node
+
+
+def doubted_if_normal(node: Node, *, wanted: bool = False) -> Node:
+    if isinstance(node, Measure) and _rules_out_normal(node, wanted):
         return Qualified((node,), "this would rule out everyone with a normal result")
     return node
 
