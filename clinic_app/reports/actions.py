@@ -158,6 +158,7 @@ def retract(*, study: Study, reason: str, by: User) -> Study:
     successor = Study.objects.get(pk=study.pk)
     successor.pk, successor.replaces, successor.is_in_record = None, study, False
     successor.save(force_insert=True)
+    Study.objects.filter(pk=successor.pk).update(received_at=study.received_at)  # Saving has set it to now.
     Report.objects.create(study_id=successor.pk)
     study.files.update(study=successor)
     return Study.objects.get(pk=successor.pk)
@@ -204,7 +205,7 @@ def add_to_record(*, study: Study, by: User) -> None:
             patient=study.patient,
             source=f"{study.kind} report {study.pk}",
             text="\n\n".join(report.all_standing_sentences()),
-            written=study.performed_on or timezone.localdate(report.signed_at),
+            written=study.performed_on or study.patient.as_of or timezone.localdate(report.signed_at),
             by=by,
         )
         Study.objects.filter(pk=study.pk).update(is_in_record=True)

@@ -165,6 +165,7 @@ class StudyFileSerializer(serializers.ModelSerializer):
 
 class StudySerializer(serializers.ModelSerializer):
     status = serializers.CharField(help_text=", ".join(Status.values))
+    performed_on = serializers.DateField(allow_null=True, help_text="Null if it came undated, or dated in the future.")
 
     class Meta:
         model = Study
@@ -180,7 +181,7 @@ class StudyDetailSerializer(StudySerializer):
     class Meta(StudySerializer.Meta):
         fields = [
             *StudySerializer.Meta.fields,
-            *("stated_identity", "accession", "referrer", "institution", "edition", "files"),
+            *("stated_identity", "stated_on", "accession", "referrer", "institution", "edition", "files"),
             *("analysis", "analysis_error", "report", "replaces", "successor"),
         ]
 

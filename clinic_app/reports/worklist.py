@@ -3,21 +3,13 @@
 from collections.abc import Iterable
 from datetime import date
 
-from django.db.models import F, Q
+from django.db.models import Q
 from django.shortcuts import get_object_or_404
 
 from clinic_app.accounts import audit
 from clinic_app.accounts.models import User
 from clinic_app.patients.models import Patient
-from clinic_app.reports.models import (
-    CRITICAL,
-    UNIDENTIFIED,
-    UNSIGNED,
-    Status,
-    Study,
-    StudyFile,
-    StudyQuerySet,
-)
+from clinic_app.reports.models import CRITICAL, UNIDENTIFIED, UNSIGNED, Status, Study, StudyFile, StudyQuerySet
 
 
 def open_study(pk: int | str, *, by: User, reading: str = "") -> Study:
@@ -32,11 +24,9 @@ def record_reading(studies: Iterable[Study], what: str, *, by: User) -> None:
 
 
 def studies_of(patient: Patient, *, by: User, besides: Study | None = None) -> list[Study]:
-    """Latest first. Empty for a role that may not read studies."""
-    found = Study.objects.visible_to(by).in_brief().filter(patient=patient)
-    latest_first = found.order_by(F("performed_on").desc(nulls_last=True), "-id").prefetch_related(
-        "files", "report__addenda"
-    )
+    """Latest first, and the undated last. Empty for a role that may not read studies."""
+    found = Study.objects.visible_to(by).in_brief().filter(patient=patient).prefetch_related("files", "report__addenda")
+    latest_first = sorted(found, key=lambda study: (study.performed_on or date.min, study.pk), reverse=True)
     studies = [study for study in latest_first if study != besides]
     if studies:
         record_reading(studies, f"studies of patient {patient.pk}", by=by)

@@ -139,7 +139,7 @@ class Document:
             "Sex": self.sex.capitalize(),
             "Referrer": self.referrer,
             "Examination": ", ".join(filter(None, [study.kind, study.description])),
-            "Performed": _day(study.performed_on) if study.performed_on else "Not stated",
+            "Performed": _day(study.performed_on) if study.performed_on else "Unknown",
             "Facility": study.institution,
             "Accession": self.accession,
             "Status": self.standing,

@@ -70,7 +70,7 @@ def label_of(header: Header, listing: Listing | None) -> Label:
 def study_for(modality: Modality, label: Label, *, by: User) -> Study:
     """The unsigned study that has this file's other views, or a new one. Call it under `lock_records`."""
     header, related = label.header, _related(modality, label)
-    joinable = [study for study in related if study.performed_on == label.day and not study.report.signed_at]
+    joinable = [study for study in related if study.stated_on == label.day and not study.report.signed_at]
     if study := next((study for study in joinable if study.stated_identity == label.identity), None):
         if label.doubt and not _anonymity(header):
             _hold(study, label.doubt, by=by)
@@ -95,7 +95,7 @@ def study_for(modality: Modality, label: Label, *, by: User) -> Study:
         institution=header.institution,
         equipment=header.equipment,
         description=header.description or header.body_part.capitalize(),
-        performed_on=label.day,
+        stated_on=label.day,
     )
     Report.objects.create(study=study)
     return study
@@ -118,7 +118,7 @@ def relabel(study: Study, label: Label, *, by: User) -> str:
         patient, doubt = _identify(label, by=by)
         if patient:
             order = {"accession": header.accession, "referrer": header.referrer, "institution": header.institution}
-            stored.update(stated_identity=label.identity, performed_on=study.performed_on or label.day, **order)
+            stored.update(stated_identity=label.identity, stated_on=study.stated_on or label.day, **order)
             actions.assign_patient(study=study, patient=patient, by=by)
         stored.update(doubt=doubt, assigned_by=None)  # No person has looked, so another row can still dispute it.
     return ""
@@ -137,7 +137,7 @@ def _related(modality: Modality, label: Label) -> list[Study]:
         return []
     same = Study.objects.filter(modality=modality, uid=header.study_uid)
     if not header.study_uid:
-        same = same.filter(accession=header.accession, performed_on=label.day)
+        same = same.filter(accession=header.accession, stated_on=label.day)
         same = same.filter(stated_identity__identifier__iexact=header.patient_id)
         same = same if header.accession else same.exclude(Q(files__view=header.view) | Q(files__view=""))
     return list(same.defer("encoded").select_for_update(no_key=True).reverse()[:MAX_RELATED])

@@ -122,7 +122,12 @@ def _outcome(arrival: Arrival, study: Study | None) -> Outcome:
     if study is None:
         text = f"{arrival.note or 'Refused.'} {arrival.trouble}".strip()
         return Outcome(arrival.name, text, is_problem=bool(arrival.trouble))
-    troubles = [arrival.trouble, study.doubt and f"Unidentified. {study.doubt}", study.analysis_error]
+    troubles = [
+        arrival.trouble,
+        study.doubt and f"Unidentified. {study.doubt}",
+        study.doubt_of_date,
+        study.analysis_error,
+    ]
     troubles = [] if arrival.fate is Fate.PART else list(filter(None, troubles))
     text = " ".join([f"{HAPPENED.get(arrival.fate, f'New {study.kind}:')} {study}.", *troubles])
     return Outcome(arrival.name, text, study.get_absolute_url(), is_problem=bool(troubles))

@@ -1,20 +1,24 @@
 """Studies, their files, and the worklist's queries."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from django.db import models
 from django.db.models import Exists, ExpressionWrapper, F, Min, OuterRef, Q
 from django.urls import reverse
+from django.utils import timezone
+from django.utils.formats import date_format
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
+from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
 from clinic_app.patients.models import Patient
 from clinic_app.storage import store
 from ml.studies import Analysis, Modality
 from ml.study_files import RADIOGRAPHY
 
 MODALITIES = {Modality.XRAY.value: "X-ray", Modality.EEG.value: "EEG"}
+TIME_ZONE_SLACK = timedelta(days=1)
 
 
 class Status(models.TextChoices):
@@ -79,7 +83,7 @@ class Study(models.Model):
     equipment = models.TextField(blank=True, help_text="DICOM's Modality, such as CR or CT.")
     uid = models.TextField(blank=True, db_index=True, help_text="DICOM's Study Instance UID.")
     description = models.TextField(blank=True)
-    performed_on = models.DateField(null=True)
+    stated_on = models.DateField(null=True, help_text="The day that its files give.")
     edition = models.PositiveIntegerField(default=1, help_text="Moves when its patient or its views change.")
     encoded = models.JSONField(null=True, help_text="The encoder's `Analysis`.")
     analysis_error = models.TextField(blank=True)
@@ -97,7 +101,7 @@ class Study(models.Model):
         indexes = [
             models.Index(fields=["patient"], condition=Q(is_in_record=False), name="studies_not_in_a_record"),
             models.Index(fields=["patient", "modality"], name="studies_to_count"),
-            models.Index(fields=["uid", "accession", "performed_on"], name="studies_to_join"),
+            models.Index(fields=["uid", "accession", "stated_on"], name="studies_to_join"),
         ]
 
     def __str__(self) -> str:
@@ -118,6 +122,19 @@ class Study(models.Model):
     def is_own_order(self) -> bool:
         """A study that was moved from the patient whom its files name still has that patient's order and referrer."""
         return "identifier" not in self.stated_identity or self.is_filed_under(self.stated_identity["identifier"])
+
+    @property
+    def performed_on(self) -> date | None:
+        """A day after the study arrived is not believed, unless its patient's whole record is shifted likewise."""
+        if not self.stated_on or self.stated_on <= timezone.localdate(self.received_at) + TIME_ZONE_SLACK:
+            return self.stated_on
+        return self.stated_on if self.patient and self.patient.as_of and self.stated_on.year in SHIFTED_YEARS else None
+
+    @property
+    def doubt_of_date(self) -> str:
+        if not self.stated_on or self.performed_on:
+            return ""
+        return f"It came dated {date_format(self.stated_on, 'j M Y')}, in the future, so it counts as undated."
 
     @property
     def status(self) -> Status:
