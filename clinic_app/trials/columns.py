@@ -13,7 +13,7 @@ from ml.deepenroll.clauses import InCohort
 from ml.deepenroll.criteria import Criterion, read_criteria
 from ml.deepenroll.planning.amendments import Wording, counterparts, is_same_text, merged
 from ml.deepenroll.planning.foresight import tests_of
-from ml.deepenroll.planning.trees import own_tree, to_json, tree_from, with_trees
+from ml.deepenroll.planning.trees import from_json, own_tree, to_json, with_trees
 
 Tree = dict[str, Any]
 Links = dict[str, list[tuple[str, bool, int]]]  # By a clause's path: recorded names, whether sure, and their patients.
@@ -42,7 +42,7 @@ class Column:
     @cached_property
     def criterion(self) -> Criterion:
         span = (self.span[0], self.span[1]) if self.span else None
-        return Criterion(cast(Any, self.kind), self.source_text, span, tree_from(self.tree, self.text))
+        return Criterion(cast(Any, self.kind), self.source_text, span, from_json(self.tree))
 
     @cached_property
     def own_tree(self) -> Tree:
@@ -67,7 +67,7 @@ def current_columns(trial: models.Trial) -> list[Column]:
     read = read_criteria(trial.current.protocol())
     stored = list(trial.criteria.order_by("-is_current", "pk"))
     found = counterparts(
-        [Wording(row.kind, row.text, tree_from(row.as_read, row.text)) for row in stored],
+        [Wording(row.kind, row.text, from_json(row.as_read)) for row in stored],
         [Wording(criterion.kind, criterion.text, own_tree(criterion.tree)) for criterion in read],
     )
     with transaction.atomic():
@@ -78,7 +78,7 @@ def current_columns(trial: models.Trial) -> list[Column]:
             for number, criterion in zip(found, read, strict=True)
         ]
         trial.criteria.filter(is_current=True).exclude(pk__in=[row.pk for row in rows]).update(is_current=False)
-    corrected = with_trees(read, [tree_from(row.tree, row.text) for row in rows])
+    corrected = with_trees(read, [from_json(row.tree) for row in rows])
     return columns_of(corrected, [row.pk for row in rows], [bool(row.correction) for row in rows])
 
 
@@ -122,9 +122,9 @@ def _carried_over(row: models.Criterion, criterion: Criterion) -> models.Criteri
     if row.pk and row.is_current and (row.text, row.as_read) == (criterion.text, as_read):
         return row
     if row.correction:
-        corrected = tree_from(row.correction, row.text)
+        corrected = from_json(row.correction)
         if is_reworded := not is_same_text(row.text, criterion.text):
-            corrected = merged(tree_from(row.as_read, row.text), corrected, read)
+            corrected = merged(from_json(row.as_read), corrected, read)
         row.correction = None if to_json(corrected) == as_read else to_json(corrected)
         row.needs_check |= is_reworded or bool(row.correction and row.as_read != as_read)
     row.is_current, row.kind, row.text, row.as_read = True, criterion.kind, criterion.text, as_read

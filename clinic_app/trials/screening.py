@@ -22,7 +22,7 @@ from ml.deepenroll.check import matched
 from ml.deepenroll.clauses import Finding, Measure, Result
 from ml.deepenroll.planning.foresight import WORTH_COPYING_SHARE, foresee
 from ml.deepenroll.planning.grid import Grid, arrivals, joined, moves_between
-from ml.deepenroll.planning.trees import tree_from, walk, with_trees
+from ml.deepenroll.planning.trees import from_json, walk, with_trees
 from ml.deepenroll.standings import Tier
 from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput
@@ -37,7 +37,7 @@ def screen_trial(trial: Trial, inputs: Inputs) -> None:
     with _one_at_a_time:
         screener, columns, stored = _Screener(trial, inputs), current_columns(trial), _results_if_any(trial)
         is_same = stored and stored.screening.version_number == trial.current.number and stored.columns == columns
-        if stored and is_same and trial.attempted_on and screener.can_build_on(stored):
+        if stored and is_same and trial.attempted_on and not trial.error and screener.can_build_on(stored):
             grid, since = screener.brought_up_to_date(stored), stored.screening
         else:
             grid, since = screener.screened(trial.current.protocol(), columns), None
@@ -75,7 +75,7 @@ def answer_what_if(comparison: Comparison, inputs: Inputs) -> None:
         trees = {c.id: changes[c.id].tree if c.id in changes else c.own_tree for c in stored.columns}
         criteria = with_trees(
             [column.criterion for column in stored.columns],
-            [tree_from(tree, "") if tree else None for tree in trees.values()],
+            [from_json(tree) if tree else None for tree in trees.values()],
         )
         columns = columns_of(criteria, [pk for pk, tree in trees.items() if tree], [False] * len(criteria))
         tried = screener.screened(stored.protocol(), columns, look_ahead=False)

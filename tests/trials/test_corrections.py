@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 from clinic_app.trials import release as releases
-from clinic_app.trials.models import Criterion
 from clinic_app.trials.results import results_of
 from ml.deepenroll.criteria import read_criteria, read_criterion
 from ml.records import Concept, Fact, Kind
@@ -163,14 +162,6 @@ def test_a_correction_stands_against_a_release_and_asks_to_be_checked(rest, url,
     release("HbA1c above 7.5%", "HbA1c above 7.5% in the last 7 days")
     criterion = rest.get(f"{url}criteria/{ids['I2']}/").data
     assert (criterion["reading"], criterion["needs_check"]) == ("Needs: HbA1c > 6 %", True)
-
-
-def test_a_tree_in_a_form_that_a_release_has_dropped_stops_no_screening(trial, ids, correct, release):
-    correct(ids["I2"], {"0.range.low": 6})
-    Criterion.objects.filter(pk=ids["I2"]).update(as_read={"type": "Gone"}, correction={"type": "Gone", "to": 6})
-    release("", "another release")
-    assert not results_of(trial).column(ids["I2"]).understood
-    assert trial.criteria.needing_check() == {ids["I2"]}
 
 
 def test_a_what_if_may_drop_every_criterion(rest, url, ids, work):

@@ -1,4 +1,7 @@
-"""A criterion's tree as JSON, so that readings and corrections can be stored. It follows the dataclasses."""
+"""A criterion's tree as JSON, so that readings and corrections can be stored.
+
+It follows the dataclasses, so renaming a clause or one of its fields takes a migration of the stored trees.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import MISSING, fields, is_dataclass, replace
@@ -44,14 +47,6 @@ def from_json(stored: Any, hint: Any = Node) -> Any:
     if isinstance(stored, list):
         return tuple(from_json(each, get_args(hint)[0]) for each in stored) if get_origin(hint) else hint(*stored)
     return hint(stored) if stored is not None and isinstance(hint, type) and issubclass(hint, Enum) else stored
-
-
-def tree_from(stored: dict[str, Any], text: str) -> Node:
-    """A tree that an earlier release stored, in a form that this one lacks, is words that were not understood."""
-    try:
-        return from_json(stored)
-    except (AttributeError, LookupError, TypeError, ValueError):
-        return clauses.Unknown(text)
 
 
 def walk(node: Node, path: str = ROOT) -> Iterator[tuple[str, Node]]:
