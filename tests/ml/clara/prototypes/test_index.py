@@ -1,6 +1,7 @@
 import gc
 import pickle
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from multiprocessing import get_context
 from random import Random
 
@@ -67,6 +68,15 @@ def test_another_process_searches_and_sees_each_commit(index):
         after = pool.submit(prototypes.search, index.folder.parent, Modality.XRAY, query).result()
     assert ("azygos" in before.words, "azygos" in after.words) == (False, True)
     assert pickle.loads(pickle.dumps(after)) == index.search(query)
+
+
+def test_an_open_index_follows_merges_and_a_rebuild_by_another_writer(index):
+    with closing(PrototypeIndex(index.folder.parent, Modality.XRAY)) as writer:
+        for number in range(1, 8):  # Enough for Whoosh to merge segments.
+            writer.add([PastReport(str(number), AZYGOS)])
+            assert found(index)[words_of(AZYGOS)].frequency == number
+        writer.rebuild([PastReport("1", RIBS)])
+    assert (words_of(AZYGOS) in found(index), words_of(RIBS) in found(index)) == (False, True)
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")  # Whoosh leaves open a file that it cannot read.
