@@ -10,7 +10,7 @@ CSV_TYPE = "text/csv; charset=utf-8"
 EXCEL_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FORMULA_SIGNS = frozenset("=+-@\t\r")
 COLUMN_WIDTH = 18
-MOST_CHARACTERS = 32_767  # In a cell, by Excel's own limit.
+MOST_CHARACTERS = 32_767  # In a cell, by Excel's own limit. It counts an emoji as two.
 
 Cell = str | float | date | None
 Rows = Iterable[Sequence[Cell]]  # The first is the header, in which no heading comes twice.
@@ -39,6 +39,12 @@ def as_excel(sheets: Mapping[str, Rows]) -> bytes:
 
 def _records(rows: Iterator[Sequence[Cell]]) -> Iterator[dict[str, Cell]]:
     """The writer takes its headings from the first record, so an empty sheet needs a blank one."""
-    header = [str(heading)[:MOST_CHARACTERS] for heading in next(rows)]
+    header = [_cut(str(heading)) for heading in next(rows)]
     for row in chain([next(rows, [None] * len(header))], rows):
-        yield {name: c[:MOST_CHARACTERS] if isinstance(c, str) else c for name, c in zip(header, row, strict=True)}
+        yield {name: _cut(c) if isinstance(c, str) else c for name, c in zip(header, row, strict=True)}
+
+
+def _cut(text: str) -> str:
+    if len(text) <= MOST_CHARACTERS // 2:
+        return text
+    return text.encode("utf-16-le")[: 2 * MOST_CHARACTERS].decode("utf-16-le", "ignore")

@@ -14,7 +14,7 @@ def sheet_of(*rows):
     return load_workbook(BytesIO(as_excel({"Sheet": rows}))).active
 
 
-@pytest.mark.parametrize("text", [*LIKE_FORMULAS, "{=1}", "007", "2026-01-15", "https://example.invalid", " <&>\n"])
+@pytest.mark.parametrize("text", [*LIKE_FORMULAS, "{=1}", "007", "2026-01-15", "https://example.invalid", "<r>&</r>"])
 def test_text_stays_text_in_a_workbook_even_below_a_number(text):
     cell = sheet_of(["Value"], [1], [text])["A3"]
     assert (cell.value, cell.data_type, cell.hyperlink) == (text, "s", None)
@@ -34,5 +34,10 @@ def test_an_empty_sheet_has_its_header():
     assert next(sheet_of(["Name", "Age"]).values) == ("Name", "Age")
 
 
-def test_text_is_cut_to_what_a_cell_can_hold():
-    assert sheet_of(["Text"], ["é" * (MOST_CHARACTERS + 1)])["A2"].value == "é" * MOST_CHARACTERS
+@pytest.mark.parametrize(("character", "kept"), [("é", MOST_CHARACTERS), ("😀", MOST_CHARACTERS // 2)])
+def test_text_is_cut_to_what_a_cell_can_hold(character, kept):
+    assert sheet_of(["Text"], [character * (kept + 1)])["A2"].value == character * kept
+
+
+def test_control_characters_are_escaped_as_excel_does_it():
+    assert sheet_of(["Text"], ["a\x01\uffff"])["A2"].value == "a_x0001__xFFFF_"
