@@ -24,8 +24,7 @@ from ml.deepenroll.clauses import (
 )
 from ml.deepenroll.reading.abbreviations import coined_in, spelled_out
 from ml.deepenroll.reading.effort import TooTangled, bounded_effort
-from ml.deepenroll.reading.grouping import tokens_of
-from ml.deepenroll.reading.headings import Context, Line, Section, read_heading
+from ml.deepenroll.reading.headings import Context, Line, Section, read_heading, tokens_under
 from ml.deepenroll.reading.modifiers import refined
 from ml.deepenroll.reading.parsing import read_requirement
 from ml.deepenroll.reading.registry_limits import reconciled, registry_limits
@@ -106,7 +105,9 @@ def _read(trial: Trial) -> tuple[tuple[Criterion, ...], tuple[Span, ...]]:
 
 def read_criterion(kind: Section, text: str) -> Criterion:
     """One criterion, read without splitting it."""
-    return Criterion(kind, text, (0, len(text)), refined(_tree(tokens_of(text), text, against=kind == "exclusion")))
+    against = kind == "exclusion"
+    tree = _tree(tokens_under(text, against=against), text, against=against)
+    return Criterion(kind, text, (0, len(text)), refined(tree))
 
 
 class _Reader:
@@ -123,7 +124,7 @@ class _Reader:
         """Each criterion, with the name of its cohort."""
         for group in self._alternatives(items):
             item, words = group[0], self._words(group[0])
-            line, before = Line(item, words, tokens_of(words), item is items[-1]), self._context
+            line, before = Line(item, words, self._tokens_of(words), item is items[-1]), self._context
             self._context, is_heading = read_heading(line, before) if len(group) == 1 else (before, False)
             if is_heading:
                 self.headings.append((item.start, item.end))
@@ -140,6 +141,9 @@ class _Reader:
             words = _BRACKETED_LEAD_IN.sub(r"\1:", plain_text(self._text[slice(*span)]).strip("*#_ "))
             self._said[span] = spelled_out(words, self._coined)
         return self._said[span]
+
+    def _tokens_of(self, words: str) -> Tokens:
+        return tokens_under(words, against=self._context.against)
 
     def _is_empty(self, item: Item) -> bool:
         says_nothing = re.fullmatch(
@@ -166,7 +170,7 @@ class _Reader:
         start, end = item.start, (alternatives or [item])[-1].span[1]
         text, cohort = self._text[start:end], context.cohort
         if named := re.match(_cohort_label(), line.words, re.I):
-            cohort, own = named[0].rstrip(":"), tokens_of(line.words[named.end() :])
+            cohort, own = named[0].rstrip(":"), self._tokens_of(line.words[named.end() :])
         elif not cohort and re.match(rf"(?:the )?{layout_pattern('controls')}s?\b", line.words, re.I):
             cohort = "controls"
         members = [
@@ -200,8 +204,8 @@ class _Reader:
     def _tokens(self, item: Item, own: Tokens | None = None) -> Tokens:
         words = self._words(item)
         if topic := re.match(rf"{layout_pattern('topics')} ?: ?(?=[A-Za-z])", words, re.I):
-            own = tokens_of(words[topic.end() :])
-        own = tokens_of(words) if own is None else own
+            own = self._tokens_of(words[topic.end() :])
+        own = self._tokens_of(words) if own is None else own
         kept = (
             child for child in item.children if self._words(child).lower() in ("or", "and") or not self._is_empty(child)
         )

@@ -59,7 +59,7 @@ def context_of(sentence: str, start: int, end: int) -> Context:
     split = bisect_left(parsed.cues, first, key=lambda cue: cue.first)
     nearby = parsed.cues[max(0, split - _FAR) : split + _FAR]
     before = [cue for cue in reversed(nearby) if first - _FAR <= cue.last <= first or _leads_into(cue, first, last)]
-    after = [cue for cue in nearby if last <= cue.first <= last + _FARTHEST_BACK]
+    after = [cue for cue in nearby if last <= cue.first <= last + _FARTHEST_BACK or _runs_on_from(cue, last)]
     found = {
         quality
         for quality in parsed.qualities
@@ -86,6 +86,11 @@ def context_of(sentence: str, start: int, end: int) -> Context:
 def _leads_into(cue: _Cue, first: int, last: int) -> bool:
     """In "no family history", the cue "no family history" overlaps the words asked about."""
     return cue.first < first < cue.last <= last + 1
+
+
+def _runs_on_from(cue: _Cue, last: int) -> bool:
+    """In "HIV-positive partner", the cue "positive partner" overlaps them."""
+    return cue.first < last < cue.last and ("family", "last_word") in cue.roles
 
 
 def _is_weakened(tokens: list[str], before: list[_Cue], first: int, last: int) -> bool:

@@ -6,9 +6,18 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
 
+from ml.language.allergies import ALLERGIC_TO, NO_ALLERGIES, is_an_allergen
 from ml.language.datafiles import any_of, listed, settings
+from ml.language.dating import time_of
 from ml.language.demographics import born_in, sex_in
 from ml.language.descriptions import qualifiers_of
+from ml.language.endings import (
+    gives_the_usual_amount,
+    may_be_left_behind,
+    may_have_moved_on,
+    tells_of_the_past,
+    with_sobriety,
+)
 from ml.language.negation import Context, context_of
 from ml.language.resolving import route_in, specimen_in
 from ml.language.sections import PRESENT, sentences_in_sections
@@ -32,18 +41,7 @@ _PRESENTING_DAYS = 14  # What a patient presents with, undated, is taken to have
 _PLAIN = str.maketrans("\u00a0\u2009\u202f\u2010\u2011", "   --")
 _ONGOING = re.compile(rf"\b{any_of(listed(_WORDING['ongoing']))} (?:\w+ )?\Z", re.I)
 _DENIAL = re.compile(rf"\b{any_of(_WORDING['denials'])}\b", re.I)
-_ALLERGIC_TO = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['before']))}", re.I)
-_ALLERGY_AFTER = re.compile(rf"[ -]{any_of(listed(_WORDING['allergy']['after']))}\b(?! to)", re.I)
-_NO_ALLERGIES = re.compile(rf"\b{any_of(listed(_WORDING['allergy']['none']))}\b(?! to)", re.I)
-_NEW_STATEMENT = re.compile(
-    r";|\b(?:but|so|takes?|taking|on|given|started|treated|uses|receiv\w+|tolerat\w+|switched)\b", re.I
-)
-_NEW_PHRASE = re.compile(
-    r"[,;]|\(was|\b(?:and|but|who|with|now|presents?|presented|after|s/p|p/w|c/b)\b|\bon (?!the |his |her )", re.I
-)
-_IN_A_LIST = re.compile(r"(?:,|,? and|,? or)? (?:(?:mild|severe|worsening|progressive|intermittent|a) )?", re.I)
 _BORN_AT = re.compile(r"\bborn (?:\w+ ){0,4}at \d", re.I)
-_OVER = re.compile(rf"\b{any_of(listed(_WORDING['over']))}\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -65,11 +63,6 @@ def read_note(text: str, *, patient: str, written: date, source: str = "", visit
         blank = Fact(patient, SENTENCE, recorded=written, quote=sentence, source=source, visit=visit)
         facts += [blank, *dict.fromkeys(_Sentence(blank, section, written, born).facts())]
     return Note(tuple(facts), sex, born)
-
-
-def may_be_left_behind(term: Term) -> bool:
-    """Whether a note's "history of" it is kept apart from having it now. That of other lasting illnesses is not."""
-    return not terminology().lineage(term).isdisjoint(_WORDING["left_behind"])
 
 
 @lru_cache(20_000)  # A patient's notes repeat their sentences.
@@ -104,9 +97,10 @@ class _Sentence:
         for mention in self.mentions:
             if any(start <= mention.start < end for start, end in taken):
                 continue
-            if fact := self._allergy(mention) if self._is_allergen(mention) else self._finding(mention):
+            is_allergy = is_an_allergen(self.text, mention, under_a_heading=self.section == "allergy")
+            if fact := self._allergy(mention) if is_allergy else self._finding(mention):
                 yield fact
-        if _NO_ALLERGIES.search(self.text):
+        if NO_ALLERGIES.search(self.text):
             yield replace(self.blank, concept=_concept(terminology()["any drug"]), status=Status.ABSENT)
 
     def _context(self, start: int, end: int) -> Context:
@@ -138,9 +132,11 @@ class _Sentence:
 
     def _is_over(self, test: Term, context: Context) -> bool:
         if test.id in _WORDING["habits"]:
-            return bool(_OVER.search(self.text))
+            return context.negated or not gives_the_usual_amount(self.text)
+        if test.id == "birth weight":
+            return self.is_of_an_adult  # Then it is their baby's.
         is_the_mothers = test.id == "gestational age" and self.is_of_an_adult
-        return is_the_mothers and (context.historical or bool(_OVER.search(self.text)))
+        return is_the_mothers and (context.historical or tells_of_the_past(self.text))
 
     def _denial(self, term: Term, word: re.Match[str]) -> Fact:
         fact = self._about(_concept(term), self._context(*word.span()))
@@ -165,19 +161,10 @@ class _Sentence:
                 shown, concept=_concept(terminology()["prematurity" if weeks < _TERM_WEEKS else "term birth"])
             )
 
-    def _is_allergen(self, mention: Mention) -> bool:
-        if not (mention.meaning(Kind.MEDICATION) or mention.meaning(Kind.ALLERGY)):
-            return False
-        cues = list(_ALLERGIC_TO.finditer(self.text, 0, mention.start))
-        listed_from = cues[-1].end() if cues else 0 if self.section == "allergy" else None
-        in_list = listed_from is not None and not _NEW_STATEMENT.search(self.text, listed_from, mention.start)
-        says_so = "allerg" in self.text[mention.start : mention.end].lower()
-        return in_list or says_so or bool(_ALLERGY_AFTER.match(self.text, mention.end))
-
     def _allergy(self, mention: Mention) -> Fact | None:
         term = mention.meaning(Kind.MEDICATION) or mention.meaning(Kind.ALLERGY) or mention.term
         # The cue stands between a denial and the drug: "not allergic to penicillin".
-        cue = next(_ALLERGIC_TO.finditer(self.text, 0, mention.start), None)
+        cue = next(ALLERGIC_TO.finditer(self.text, 0, mention.start), None)
         context = self._context(*(cue.span() if cue else (mention.start, mention.end)))
         negated = context.negated or self._context(mention.start, mention.end).negated
         fact = self._about(replace(_concept(term), kind=Kind.ALLERGY), context)
@@ -194,6 +181,7 @@ class _Sentence:
             context = replace(context, family=True)
         if self.section == "allergy" and term.kind is Kind.CONDITION:
             context = replace(context, historical=True)  # The reaction that a drug once caused.
+        context = with_sobriety(context, self.text, mention, self.mentions)
         qualifiers = qualifiers_of(self.text, mention, self.mentions) if term.kind is Kind.CONDITION else ""
         time = None if context.family else self._time_of(mention.start, mention.end)
         if term.symptom and not (qualifiers or context.negated or "chronic" in term.id) and self._is_chronic(time):
@@ -232,7 +220,8 @@ class _Sentence:
         if context.ended:
             return replace(fact, status=Status.ENDED, end=days)
         lasting = bool(time and time.lasting)
-        if term.past or (term.lapse_days and context.historical and not lasting):
+        may_be_long_ago = days and days.earliest < before(self.written, 1, "years")  # As "last year" may.
+        if term.past or (term.lapse_days and (context.historical or may_be_long_ago) and not lasting):
             return replace(fact, status=Status.ENDED, start=days)
         if not days and term.lapse_days and term.lapse_days < 90 and PRESENT.search(self.text):
             days = Days(before(self.written, _PRESENTING_DAYS, "days"), self.written)
@@ -248,6 +237,8 @@ class _Sentence:
             return replace(fact, status=Status.ENDED, end=days)
         if context.historical and not self._is_ongoing(mention) and "start" not in self.text.lower():
             return replace(fact, status=Status.ENDED, start=days, end=days)
+        if may_have_moved_on(self.text, mention, time, self.written):
+            return replace(fact, status=Status.MENTIONED, start=days)
         return replace(fact, start=days)
 
     def _procedure(self, fact: Fact, mention: Mention, context: Context, time: Time | None) -> Fact:
@@ -266,30 +257,7 @@ class _Sentence:
         return re.split(r"[^\w -]", self.text[max(0, position - 50) : position].lower())[-1].replace("-", " ").split()
 
     def _time_of(self, start: int, end: int) -> Time | None:
-        """The time that follows in the same phrase, or else one that leads up to it."""
-        following = next((time for time in self.times if time.start >= end and not time.leads), None)
-        if following and following.lasting:
-            end = self._end_of_list(end)
-        between = self.text[end : following.start].removesuffix("on ") if following else ""
-        if following and len(between) < 60 and not _NEW_PHRASE.search(between):
-            return following
-        for time in reversed([time for time in self.times if time.end <= start]):
-            opens = not any(mention.end <= time.start for mention in self.mentions)
-            in_phrase = not _NEW_PHRASE.search(self.text, time.end + 1, start)
-            if time.leads and not re.search(r";|history|h/o|hx|present|\bon\b", self.text[time.end : start], re.I):
-                return time
-            if opens and in_phrase:
-                return time
-        return None
-
-    def _end_of_list(self, end: int) -> int:
-        """A duration after the last of several symptoms covers them all: "headache and diplopia for 3 weeks"."""
-        if not any(mention.end == end and mention.term.symptom for mention in self.mentions):
-            return end
-        for mention in self.mentions:
-            if mention.term.symptom and mention.start > end and _IN_A_LIST.fullmatch(self.text, end, mention.start):
-                end = mention.end
-        return end
+        return time_of(self.text, self.mentions, self.times, start, end)
 
 
 def _shown_by(result: Fact, test: Term) -> Iterator[Fact]:

@@ -11,7 +11,7 @@ from ml.records import Quantity
 
 _RULES = settings("shorthand")
 _TERMS = [(re.compile(pattern), ids) for pattern, ids in _RULES["terms"].items()]
-_FEW = rf"(?<!to )(?<!or )(?<!than )(?<!of )(?<!and )(?<!\d )\b{any_of(_RULES['few'])}"
+_FEW = rf"(?<!to )(?<!or )(?<!than )(?<!of )(?<!and )(?<!ty )(?<!\d )\b{any_of(_RULES['few'])}"
 _VALUES = [(re.compile(pattern.replace("{few}", _FEW)), ids) for pattern, ids in _RULES["values"].items()]
 _NORMAL = [(re.compile(pattern), ids) for pattern, ids in _RULES["normal"].items()]
 _NONE_AT_ALL = [(re.compile(pattern), term_id) for term_id, pattern in _RULES["none_at_all"].items()]

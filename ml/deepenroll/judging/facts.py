@@ -14,8 +14,8 @@ from ml.deepenroll.judging.links import Sought
 from ml.deepenroll.judging.measures import readings, status_in
 from ml.deepenroll.judging.verdicts import Occasion, once_per_occasion
 from ml.deepenroll.rules import is_listed, rules
+from ml.language.endings import may_be_left_behind
 from ml.language.linking import Link, link, rules_out, term_of
-from ml.language.notes import may_be_left_behind
 from ml.language.resolving import resolve, route_in
 from ml.language.terminology import Term, essential_words, terminology
 from ml.language.words import keys_in

@@ -142,7 +142,10 @@ def _with_denials(asked: Asked, verdict: Verdict, facts: Relevant, deciding: Fla
     has_passed = anyone(deciding) & (denied_ago < seen_ago) & can_pass & ~anyone(facts.held & facts.traits.is_lifelong)
     is_gone = ((verdict.truth < OPEN) & asked.is_about_now) | (has_passed & ~anyone(deciding & ~facts.quoted))
     denied = is_fresh & np.where(anyone(deciding), is_gone, never | asked.is_about_now)
-    truth = np.select([denied, has_passed, contradicted], [FALSE, UNLIKELY, OPEN], verdict.truth)
+    # "No chest pain today" does not settle chest pain that is "exertional" or "intermittent".
+    may_come_and_go = asked.term.symptom and asked.narrowed_by not in ("", "severe")
+    absence = np.where(may_come_and_go & ~never, UNLIKELY, FALSE)
+    truth = np.select([denied, has_passed, contradicted], [absence, UNLIKELY, OPEN], verdict.truth)
     reason = np.select([has_passed, contradicted], [NOT_ON_RECORD, CONFLICTING], verdict.reason)
 
     def cite(row: int) -> Iterator[Evidence]:

@@ -63,13 +63,17 @@ def with_inferences(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occ
     return verdict
 
 
-def present(occasion: Occasion, finding: Finding, *, only_notes: bool = False) -> Verdict:
-    """True for those who surely have it, likely for those presumed to, and `OPEN` for the rest."""
+def present(occasion: Occasion, finding: Finding, *, noted_within: int | None = None) -> Verdict:
+    """True for those who surely have it, likely for those presumed to, and `OPEN` for the rest.
+
+    With `noted_within`, it is sure only where a note of that many days says that it goes on.
+    """
     asked = asked_by(finding)[0]
     if not (facts := relevant_to(occasion, asked)):
         return occasion.verdict(OPEN, NOT_ON_RECORD)
     timely = timeliness(occasion, asked, facts, None) * (facts.held & facts.certain & facts.traits.sure)
-    truths = np.where(facts.quoted | (not only_notes), timely, np.minimum(timely, LIKELY))
+    is_sure = noted_within is None or facts.quoted & facts.are(Status.ACTIVE) & (facts.recorded <= noted_within)
+    truths = np.where(is_sure, timely, np.minimum(timely, LIKELY))
     best = occasion.highest(facts.rows, truths, OPEN)
     return occasion.verdict(
         best, IMPRECISE, lambda row: occasion.cite(facts.indexes[truths >= max(best[row], LIKELY)], row)
@@ -86,8 +90,9 @@ def _inferences(asked: Asked, occasion: Occasion) -> Iterator[Verdict]:
             yield _scaled(judge_age(aged(years), occasion, wanted=True), FALSE, FALSE)
         for rival in _rivals_of(term):
             # Codes for such pairs are often confused, so only a clinician's own words rule anyone out.
-            has_rival = present(occasion, Finding(rival, is_acute=True), only_notes=True)
-            yield occasion.verdict(-has_rival.truth, NOT_ON_RECORD, has_rival.cite)
+            has_rival = _grounds(occasion, rival, clinical["mention_days"])
+            truth = np.minimum(has_rival.truth, LIKELY if rival.id in clinical["weak_rivals"] else TRUE)
+            yield occasion.verdict(-truth, NOT_ON_RECORD, has_rival.cite)
         if (years := clinical["presumed_at_age"].get(term.id)) and not (asked.narrowed_by or asked.has_window):
             yield _scaled(judge_age(aged(years), occasion, wanted=True), TRUE, LIKELY)
     if (blanket := _blanket_over(term)) and not asked.is_planned and (denied := _denied(occasion, blanket)):
@@ -95,6 +100,17 @@ def _inferences(asked: Asked, occasion: Occasion) -> Iterator[Verdict]:
         is_taken_now = asked.is_about_now and (term.long_term or asked.tense is Tense.NOW)
         is_covered = is_taken_now if term.kind is Kind.MEDICATION else asked.is_history
         yield denied if is_covered else _scaled(denied, FALSE, UNLIKELY)
+
+
+@once_per_occasion
+def _grounds(occasion: Occasion, illness: Term, days: int) -> Verdict:
+    """Whether anything follows from the illness. Nothing does from kidney failure, after a transplant."""
+    has_it = present(occasion, Finding(illness, is_acute=True), noted_within=days)
+    for other, illnesses in rules("clinical")["undone_by"].items():
+        if not terminology().lineage(illness).isdisjoint(illnesses):
+            had_it = present(occasion, Finding(terminology()[other], Tense.EVER))
+            has_it = has_it.overruled(had_it.truth > OPEN, occasion.verdict(OPEN, IMPRECISE))
+    return has_it
 
 
 @lru_cache(maxsize=50_000)
@@ -161,9 +177,10 @@ def _with_values(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasi
         both = occasion.verdict(OPEN, CONFLICTING, lambda row: [*earlier.cite(row), *shown.cite(row)])
         return verdict.overruled(unsettled & speaks, shown).overruled(is_disputed, both)
     if "plain" in tables and asked.is_about_now and not asked.is_planned:
-        # The value cannot say that hypercalcaemia is "symptomatic", but it can say that there is none.
+        # A normal value rules out a severe form, but only speaks against one that is "nocturnal" or "treated".
         shown = _valued(occasion, asked.term.id, "plain")
-        narrowed = occasion.verdict(np.minimum(shown.truth, OPEN), IMPRECISE, shown.cite)
+        least = FALSE if narrowing == "severe" else UNLIKELY
+        narrowed = occasion.verdict(np.clip(shown.truth, least, OPEN), IMPRECISE, shown.cite)
         return verdict.overruled(silent & (shown.truth != OPEN), narrowed)
     return verdict
 
@@ -181,20 +198,24 @@ def _valued(occasion: Occasion, term_id: str, narrowing: str) -> Verdict:
 
     yes, no = within(rule["yes"]), within(rule["no"])
     truth = np.maximum(yes.truth, OPEN) - np.maximum(no.truth, OPEN)
-    is_adult = judge_age(aged({"from": 18}), occasion, wanted=True).truth == TRUE
-    truth = truth * (is_adult | rule.get("children", False))
+    truth = truth * (_are_adults(occasion) | rule.get("children", False))
     return occasion.verdict(np.sign(truth) if rule.get("presumed") else truth, IMPRECISE, yes.cite)
 
 
+@once_per_occasion
+def _are_adults(occasion: Occasion) -> Flags:
+    return judge_age(aged({"from": 18}), occasion, wanted=True).truth == TRUE
+
+
 def with_implied(clause: Measure, measured: Verdict, occasion: Occasion) -> Verdict:
-    """Where the value is missing, an illness may bound it: nobody on dialysis has an eGFR of 60."""
+    """Where the value is missing, an illness may bound it: no adult on dialysis has an eGFR of 60."""
     if clause.tense is Tense.EVER:
         return measured
     verdict = measured
     for name, (least, most) in rules("clinical")["implied_values"].get(clause.term.id, {}).items():
-        has_it = present(occasion, Finding(terminology()[name]), only_notes=True)
+        has_it = _grounds(occasion, terminology()[name], rules("clinical")["denial_days"])
         side = np.sign(compare(clause.range, clause.term, np.array([[least, most, np.nan, np.nan]]))[0])
-        implied = occasion.verdict(side * has_it.truth, IMPRECISE, has_it.cite)
+        implied = occasion.verdict(side * has_it.truth * _are_adults(occasion), IMPRECISE, has_it.cite)
         verdict = verdict.overruled((measured.reason == MISSING) & (abs(implied.truth) > abs(verdict.truth)), implied)
     return verdict
 

@@ -4,7 +4,7 @@ Text to items:                  splitting, headings, abbreviations
 An item to tokens:              lexing, grouping, grammar/, tags
 A sentence:                     parsing, tidying, means, descriptions, exceptions
 Its parts:                      expressions, lead_ins, accompanying, asides, elaborations, runs
-A list and its members:         lists, members, unlisted, heads, sharing, reach, joining
+A list and its members:         lists, members, unlisted, heads, sharing, reach, borrowing, joining
 A member to a clause:           phrases, leaves, findings, values, modifiers
 A second look at the sentence:  caution
 Against the rest of the trial:  studied, inversions, registry_limits

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING
+from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.runs import is_checkable
 from ml.deepenroll.reading.splitting import Item, layout_pattern
 from ml.deepenroll.reading.tokens import Role, Tokens, has, without
@@ -15,6 +16,12 @@ _SECTION = re.compile(r"(?<!\w)(in|ex|non.?in)clusions?(?:ary)?\b", re.I)
 _SECTION_WORDS = re.compile(r"\b(?:in|ex)clusion\b|\bcriteria\b|\bfor\b", re.I)
 _OF_TESTS = re.compile("function|laborator", re.I)
 _NUMBERED = re.compile(r"\w+ (?:[A-Z]|I+|\d\w?)")
+_INCLUDED = re.compile(
+    r"(?<!who )\b(?:(?:will|shall|should|are to)(?: also| still)? (?:be (?:included|enrolled|recruited|studied)|remain)"
+    r"|(?:is|are|were)(?: also| still)? included)(?: in(?:to)? th(?:e|is) (?:study|trial))?"
+    r"(?= ?(?:[.,;:)]|\Z)| (?:if|provided|as long|only|regardless|but)\b)|\bwe (?:will )?(?:also )?include\b",
+    re.I,
+)
 _RULINGS = (Role.MUST, Role.MUST_NOT, Role.NOT, Role.FORBIDDEN, Role.ALLOWED, Role.IF)
 _HEADING_WORDS = (*SAYS_NOTHING, *_RULINGS, Role.BETWEEN)
 _LONGEST_HEADING_WORDS = 14
@@ -93,6 +100,11 @@ class Line:
         """Whether its count is other than the usual one, which is all inclusions or any exclusion."""
         counts = [token.value for token in self.tokens if token.role is Role.COUNT]
         return bool(counts) and counts[0] != (1 if against else None)
+
+
+def tokens_under(words: str, *, against: bool) -> Tokens:
+    """ "Will be included" adds nothing to an inclusion, but among the exclusions it lets those patients in."""
+    return tokens_of(_INCLUDED.sub("are allowed", words) if against else words)
 
 
 def read_heading(line: Line, context: Context) -> tuple[Context, bool]:

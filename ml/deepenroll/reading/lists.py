@@ -10,6 +10,7 @@ from ml.deepenroll.clauses import (
     all_of,
     any_of,
 )
+from ml.deepenroll.reading.borrowing import complete_bare_members
 from ml.deepenroll.reading.joining import joined_by_their_words
 from ml.deepenroll.reading.leaves import clause_of, people_of
 from ml.deepenroll.reading.members import members_of
@@ -33,6 +34,7 @@ def read_list(tokens: Tokens, read_aside: AsideReader, *, against: bool) -> Node
     neighbours = [pair for pair in pairs if against or pair.joiner is not Role.AND]
     share(phrases, neighbours)
     lend_words(phrases, neighbours)
+    complete_bare_members(phrases)
 
     joined: list[tuple[Role, Node]] = []
     awaiting: Sex | None = None

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ml.deepenroll.bounds import Grade, Ladder, Limit, Range
+from ml.deepenroll.bounds import Grade, Ladder, Limit, Range, Tense
 from ml.deepenroll.clauses import Finding, Node, all_of, any_of, negated
 from ml.deepenroll.qualifiers import qualifier_named
 from ml.deepenroll.reading.grouping import tokens_of
@@ -83,7 +83,10 @@ def _with_its_treatment(finding: Finding, wanted: bool) -> Node | None:
         term = terminology().term_for_phrase(words[needed.end() :]) if needed else None
         if term and is_listed(term, "shows_its_need"):
             illness = replace(finding, qualifiers=tuple(one for one in finding.qualifiers if one != words))
-            return all_of([_refined(illness, wanted), Finding(term, finding.tense, finding.window)])
+            # Over a span of time, the two need not have come together.
+            is_doubted = finding.tense is Tense.EVER or bool(finding.window)
+            treatment = Finding(term, finding.tense, finding.window, is_doubted=is_doubted and not wanted)
+            return all_of([_refined(illness, wanted), treatment])
     return None
 
 

@@ -1,0 +1,40 @@
+"""Which of a sentence's times dates each thing that it names."""
+
+import re
+from collections.abc import Sequence
+
+from ml.language.terminology import Mention
+from ml.language.times import Time
+
+_NEW_PHRASE = re.compile(
+    r"[,;]|\(was|\b(?:and|but|who|with|now|presents?|presented|after|s/p|p/w|c/b)\b|\bon (?!the |his |her )", re.I
+)
+_IN_A_LIST = re.compile(r"(?:,|,? and|,? or)? (?:(?:mild|severe|worsening|progressive|intermittent|a) )?", re.I)
+
+
+def time_of(sentence: str, mentions: Sequence[Mention], times: Sequence[Time], start: int, end: int) -> Time | None:
+    """The time that follows in the same phrase, or else one that leads up to it."""
+    following = next((time for time in times if time.start >= end and not time.leads), None)
+    if following and following.lasting:
+        end = _end_of_list(sentence, mentions, end)
+    between = sentence[end : following.start].removesuffix("on ") if following else ""
+    if following and len(between) < 60 and not _NEW_PHRASE.search(between):
+        return following
+    for time in reversed([time for time in times if time.end <= start]):
+        opens = not any(mention.end <= time.start for mention in mentions)
+        in_phrase = not _NEW_PHRASE.search(sentence, time.end + 1, start)
+        if time.leads and not re.search(r";|history|h/o|hx|present|\bon\b", sentence[time.end : start], re.I):
+            return time
+        if opens and in_phrase:
+            return time
+    return None
+
+
+def _end_of_list(sentence: str, mentions: Sequence[Mention], end: int) -> int:
+    """A duration after the last of several symptoms covers them all: "headache and diplopia for 3 weeks"."""
+    if not any(mention.end == end and mention.term.symptom for mention in mentions):
+        return end
+    for mention in mentions:
+        if mention.term.symptom and mention.start > end and _IN_A_LIST.fullmatch(sentence, end, mention.start):
+            end = mention.end
+    return end
