@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from django.db import connection
 from django.db.models import Max, Value
 
+from clinic_app.patients import kept_cells
 from clinic_app.patients.fact_rows import COLUMNS, fact_from
 from clinic_app.patients.models import Change, Concept, Fact, Patient, Revision, parse_days
 from ml import records
@@ -68,15 +69,13 @@ def _people(patient_ids: Iterable[int] | None, *, living: bool = False) -> list[
 
 def _everyones_cells(patient_ids: Collection[int]) -> "Cells":
     """From the kept copy, but for the patients whom it lacks or who have changed since."""
-    from clinic_app.patients import kept_cells
-
-    label = kept_cells.label_of(version := records_version())
+    version = records_version()
     cells, kept_version = kept_cells.kept()
     cells.keep_only(set(patient_ids) - changed_since(kept_version) if cells else ())
     held, facts_held = set(cells.distinct["patient"]), len(cells)
     cells = cells.extended(_batches((pk for pk in patient_ids if pk not in held), with_sources=False))
     if kept_version != version or len(cells) > facts_held:
-        kept_cells.keep(cells, label)
+        kept_cells.keep(cells, version)
     return cells
 
 

@@ -5,9 +5,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from clinic_app.files.sources import Source
-from clinic_app.jobs.kinds import NeedsAnswers, Outcome, Receipt, Run, job_kind
+from clinic_app.jobs.kinds import NeedsAnswers, Outcome, Receipt, Run, chore, job_kind
 from clinic_app.jobs.models import Job
-from clinic_app.patients import actions, undoing
+from clinic_app.patients import actions, kept_cells, undoing
 from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally, Unused, Used
 from clinic_app.patients.formats.sheets.mapping import NeedsMapping
 from clinic_app.patients.formats.side_reading import read_ahead
@@ -16,6 +16,8 @@ from clinic_app.patients.models import Identifier, SheetLayout
 
 ALWAYS_SHOWN = ("files read", "new patients", "facts stored")
 KEPT = "They are not in the new tables, which may only add to them. If they were deleted, import as whole records."
+
+chore(kept_cells.drop_if_outdated)
 
 
 @job_kind(actions.IMPORT_JOB)
@@ -49,6 +51,7 @@ def import_records(run: Run) -> None:
 def undo_import(run: Run) -> None:
     job, blank = Job.objects.get(pk=run.job.arguments["job"]), _blank_receipt()
     undoing.undo(job, by=run.job.by, on_publishing=lambda undone: run.finish(_receipt_of_undoing(blank, undone)))
+    kept_cells.drop_if_outdated()  # No worker may be running.
 
 
 def _blank_receipt() -> Receipt:

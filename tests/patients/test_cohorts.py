@@ -5,11 +5,12 @@ from datetime import date
 
 import pytest
 from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from clinic_app.demo import patients
-from clinic_app.patients import actions, kept_cells, undoing
+from clinic_app.patients import actions, cohorts, kept_cells, undoing
 from clinic_app.patients.cohorts import load_cohort, load_records
 from clinic_app.patients.models import Fact, Patient, Revision
 
@@ -50,7 +51,12 @@ def test_a_cohort_of_nobody_is_empty(stored):
 def kept(stored, data_dir, monkeypatch):
     monkeypatch.setattr(kept_cells, "FEWEST_FACTS", 1)
     load_cohort()
-    return data_dir / "cache" / kept_cells.NAME
+    return data_dir / "cache" / kept_cells.FOLDER
+
+
+def copy_in(folder):
+    [copy] = folder.iterdir()
+    return copy
 
 
 def assert_holds_every_record(cohort):
@@ -69,14 +75,55 @@ def test_everyone_is_loaded_again_without_reading_a_fact_from_the_database(kept)
     assert_holds_every_record(cohort)
 
 
-def test_the_kept_copy_follows_additions_and_forgets_what_is_undone(kept, stored, imported, coordinator):
+def test_the_copy_is_for_its_owners_eyes_only(kept):
+    assert (kept.stat().st_mode & 0o777, copy_in(kept).stat().st_mode & 0o777) == (0o700, 0o600)
+
+
+def test_the_copy_follows_additions_and_every_worker_drops_it_when_an_import_is_undone(
+    kept, stored, imported, coordinator, work
+):
     job = imported({"Z99.txt": "A woman with a zebra bite."})
     note(stored[0], coordinator)
     assert_holds_every_record(load_cohort())
-    assert b"zebra" in kept.read_bytes()
+    work()
+    assert b"zebra" in copy_in(kept).read_bytes()
     undoing.undo(job, by=coordinator)
+    work()
+    assert not list(kept.iterdir())
     assert_holds_every_record(load_cohort())
-    assert b"zebra" not in kept.read_bytes()
+    assert b"zebra" not in copy_in(kept).read_bytes()
+
+
+def test_half_a_copy_is_dropped_once_nobody_is_writing_it(kept):
+    (half := kept / "0.partial").touch()
+    kept_cells.drop_if_outdated()
+    assert half.exists()
+    os.utime(half, (0, half.stat().st_mtime - kept_cells.SECONDS_TO_WRITE - 1))
+    kept_cells.drop_if_outdated()
+    assert copy_in(kept) != half
+
+
+def test_facts_that_came_during_a_load_and_were_lost_to_a_restore_do_not_come_back(kept, stored, coordinator):
+    backed_up = cohorts.records_version()
+    note(stored[0], coordinator)
+    load_cohort()
+    kept_cells.keep(kept_cells.kept()[0], backed_up)  # As a load that began before the note does.
+    Fact.objects.filter(added_in__version__gt=backed_up).delete()
+    Revision.objects.filter(version__gt=backed_up).delete()
+    assert_holds_every_record(load_cohort())
+
+
+def test_a_copy_from_before_a_migration_is_not_used(kept):
+    Fact.objects.update(route="oral")
+    MigrationRecorder(connection).record_applied("patients", "9999_routes")
+    assert_holds_every_record(load_cohort())
+
+
+def test_a_copy_with_other_cells_is_not_used(kept):
+    cells, version = kept_cells.kept()
+    del cells.arrays["route"]
+    kept_cells.keep(cells, version)
+    assert_holds_every_record(load_cohort())
 
 
 def test_a_copy_of_the_living_is_completed_for_a_cohort_of_everyone(kept, stored, coordinator):
@@ -92,9 +139,18 @@ def test_a_copy_of_other_records_with_the_same_version_is_not_used(kept):
     assert_holds_every_record(load_cohort())
 
 
-@pytest.mark.parametrize("damage", [lambda whole: b"", lambda whole: whole[:-200], lambda whole: whole.swapcase()])
+DAMAGES = {
+    "emptied": lambda whole: b"",
+    "cut short": lambda whole: whole[:-200],
+    "garbled": bytes.swapcase,
+    "in a header": lambda whole: whole.replace(b"'<f8'", b"'<f2'"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
 def test_a_damaged_copy_is_not_used_even_if_its_date_is_unchanged(kept, damage):
-    sealed = kept.stat()
-    kept.write_bytes(damage(kept.read_bytes()))
-    os.utime(kept, (sealed.st_atime, sealed.st_mtime))
+    sealed = (copy := copy_in(kept)).stat()
+    copy.write_bytes(DAMAGES[damage](copy.read_bytes()))
+    os.utime(copy, (sealed.st_atime, sealed.st_mtime))
+    assert not kept_cells.kept()[0]
     assert_holds_every_record(load_cohort())
