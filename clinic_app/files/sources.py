@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 from clinic_app.files.archives import ARCHIVE_SUFFIXES, DAMAGE, members_of
+from clinic_app.files.garbling import is_garbled
 from ml.errors import BadInput
 
 MAX_UNPACKED_BYTES = 50 * 2**30
@@ -39,27 +40,36 @@ class Source:
         return self._decoded(self.path.read_bytes())[0]
 
     def passages(self, encoding: str, longest_line: int, report: Report, newline: str | None = None) -> Iterator[str]:
-        """The text, many whole lines at a time. Of a line that is too long, more than `longest_line` comes at once."""
+        """The text, many whole lines at a time. A long one comes alone, cut only if it is over `longest_line`."""
         with self.path.open("rb") as raw, TextIOWrapper(raw, encoding, newline=newline) as file:
-            while passage := file.read(PASSAGE_CHARACTERS) + file.readline(longest_line + 1):
-                yield passage
+            while block := file.read(PASSAGE_CHARACTERS):
+                rest = file.readline(longest_line + 1)
+                if len(rest) > PASSAGE_CHARACTERS and (cut := max(map(block.rfind, "\r\n")) + 1):
+                    yield block[:cut]
+                    block = block[cut:]
+                yield block + rest
                 report(raw.tell())
 
     def encoding(self) -> str:
         """For a file too large to hold. The first block that is not plain ASCII decides, less a letter cut in two."""
         with self.path.open("rb") as file:
             telling = next((b for b in iter(lambda: file.read(BLOCK), b"") if not b.isascii() or b"\0" in b), b"-")
-        whole = telling.rstrip(bytes(range(128, 256))) if len(telling) == BLOCK else telling
-        return self._decoded(whole)[1]
+        may_be_cut = len(telling) == BLOCK and b"\0" not in telling  # UTF-16 would lose half a letter.
+        return self._decoded(telling.rstrip(bytes(range(128, 256))) if may_be_cut else telling)[1]
 
     def _decoded(self, content: bytes) -> tuple[str, str]:
         """The text and its encoding."""
         from bs4.dammit import UnicodeDammit  # Slow to load.
 
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-        if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
+        text, encoding = decoded.unicode_markup, decoded.original_encoding or "utf-8"
+        if text is None or "\0" in text:
             raise BadInput(f"{self.name.name} is not text, or is padded with NUL; save it as plain UTF-8.")
-        return decoded.unicode_markup, decoded.original_encoding or "utf-8"
+        is_a_guess = decoded.detector.chardet_encoding or decoded.contains_replacement_characters
+        if text and (is_a_guess or (encoding == "windows-1252" and is_garbled(text))):
+            cause = "as in Excel's “CSV (Macintosh)” and “CSV (MS-DOS)”"
+            raise BadInput(f"{self.name.name} has accents or signs in an old encoding, {cause}; save it as UTF-8.")
+        return text, encoding
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ ROWS_SEARCHED = 40
 MAX_COLUMNS = 2000
 MAX_HEADING_CHARACTERS = 2000
 MAX_ROW_CHARACTERS = 4 * 2**20
-MOST_AT_ONCE = MAX_ROW_CHARACTERS + PASSAGE_CHARACTERS  # A row comes with those before it in its passage.
+MOST_AT_ONCE = MAX_ROW_CHARACTERS + 2 * PASSAGE_CHARACTERS  # A row of many lines ends in a passage with others.
 NOT_A_HEADING = re.compile(r"[-+<>\d\s.,:/%TZ]+")
 # Ids and codes that were saved as numbers: a column with gaps gets "8532.0", and a German Excel makes 250.4 "250,4".
 # Some exports guard them against that, as ="007" or '007.

@@ -97,6 +97,44 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, text):
         assert source.text() == f"BMI ≤ 25 {text}"
 
 
+def text_of(tmp_path, content):
+    (path := tmp_path / "people.csv").write_bytes(content)
+    return sources.Source(path, path).text()
+
+
+NAMES = ["José", "Müller", "Zoë", "Béatrice", "François", "Hélène", "Sjöström", "Märta", "Søren", "Émile"]
+
+
+@pytest.mark.parametrize("encoding", ["mac-roman", "cp850"])
+@pytest.mark.parametrize("cell", [*NAMES, "37.5 °C"])
+def test_a_macintosh_or_ms_dos_file_is_refused_rather_than_garbled(tmp_path, encoding, cell):
+    with pytest.raises(BadInput, match=r"people\.csv has accents .*Macintosh.*MS-DOS.*save it as UTF-8"):
+        text_of(tmp_path, f"id,said\r\n1,{cell}\r\n2,Lee\r\n".encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("eGFR,≥ 60", "mac-roman"), ("id,name\r1,García\r", "mac-roman"), ("Muñoz", "cp437"), ("TSH,2,µU/mL", "cp437")],
+)
+def test_signs_units_and_line_ends_also_show_an_old_encoding(tmp_path, text, encoding):
+    with pytest.raises(BadInput, match="old encoding"):
+        text_of(tmp_path, text.encode(encoding))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *NAMES,
+        "O’Brien’s dose–response curve—see “notes”… 5 µg, 37 °C, 1.73 m² 10³/µL, £5, 3‰, Tylenol™ • rest†",
+        "Šárka Hašková, Žižek, Œuvre, cœur, SIMÕES, Bjørn, Ægir, æg, ¿Qué? ¡Hola!",
+        "Dupré, Lefèvre, Noël, Côté, Gérard and a stray‚ comma",
+        "",
+    ],
+)
+def test_windows_1252_is_not_taken_for_an_old_encoding(tmp_path, text):
+    assert text_of(tmp_path, text.encode("cp1252")) == text
+
+
 def test_a_missing_path_is_named(tmp_path):
     with pytest.raises(BadInput, match="no file or folder"), unpacked([tmp_path / "absent"]):
         pass

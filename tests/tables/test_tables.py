@@ -151,3 +151,16 @@ def test_rows_are_the_same_wherever_a_passage_of_the_file_ends(table_of, monkeyp
     rows = [*ROWS, ["9", "Two\r\nlines", "é"]]
     table = table_of(saved(rows).encode("utf-8-sig"))
     assert (cells(table), [number for number, _ in table.rows()]) == (rows, [2, 3, 4])
+
+
+def test_a_row_that_is_too_long_is_named_by_its_own_number(table_of):
+    with pytest.raises(BadInput, match="row 62, has a stray quote, a cell over 1 MiB or more than 4 MiB"):
+        cells(table_of("a,b\n" + "1,2\n" * 60 + ("x" * 999_999 + ",") * 5))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("size", range(8, 30, 2))
+def test_the_encoding_is_the_same_wherever_the_first_block_ends(table_of, monkeypatch, encoding, size):
+    monkeypatch.setattr(sources, "BLOCK", size)
+    table = table_of("\ufeffid,name\n1,김é\n".encode(encoding))
+    assert cells(table) == [["id", "name"], ["1", "김é"]]

@@ -53,3 +53,11 @@ def test_ordinary_lines_are_skimmed():
 def test_a_fault_after_skimmed_lines_still_stops_the_import(read_in_passages, last, message):
     with pytest.raises(BadInput, match=message):
         read_in_passages(lines(patient(), *[observation()] * 3) + last, 1)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\n\n"])
+@pytest.mark.parametrize("characters", [1, 2, 50, 333, 10_000])
+def test_a_faults_line_is_the_same_wherever_a_passage_ends(read_in_passages, characters, ending):
+    text = lines(patient(), *[observation()] * 5).replace("\n", ending)
+    with pytest.raises(BadInput, match=f"damaged at line {text.count(chr(10)) + 1};"):
+        read_in_passages(text + "{oops}", characters)

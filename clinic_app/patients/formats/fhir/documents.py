@@ -51,7 +51,9 @@ def documents(
     try:
         for passage in source.passages(encoding, MAX_DOCUMENT_CHARACTERS, report):
             lines = passage.removesuffix("\n").split("\n")
-            for number, line in enumerate(lines if is_first or not skim(passage) else (), lines_before + 1):
+            is_skimmed = not is_first and skim(passage)
+            has_lines = has_lines or (is_skimmed and not passage.isspace())
+            for number, line in enumerate(() if is_skimmed else lines, lines_before + 1):
                 if not line or line.isspace():
                     continue
                 if is_first and not line.rstrip().endswith("}"):
