@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Event, Thread
@@ -45,17 +46,22 @@ def _records(size: Size, scratch: Path) -> Iterator[Figure]:
             cost = running.finish()
         counts = {label: int(n.replace(",", "")) for n, label in re.findall(r"(?m)^ *([\d,]+)  (.*)", running.output)}
         facts = max(count for label, count in counts.items() if "facts" in label)
-        baseline = None if name == "notes" else ("Just parsing", peers.parsing(folder))
-        return Figure(f"`import_records`, {name}", "command", size, f"{facts:,} facts", cost, baseline)
+        return Figure(f"`import_records`, {name}", "command", size, f"{facts:,} facts", cost)
 
-    with _Clinician() as clinician:
-        yield (fhir := imported("FHIR", cached(records.fhir_export, patients)))
+    def with_baseline(figure: Figure, folder: Path) -> Figure:
+        return replace(figure, baseline=("Just parsing", peers.parsing(folder)))
+
+    writers = (records.fhir_export, records.mimic_tables, records.clinic_sheet)
+    export, tables, sheet = (cached(write, patients) for write in writers)
+    with _Clinician() as clinician:  # Any other work in this process would hold its thread up.
+        fhir = imported("FHIR", export)
         undone = command("undo_import", 1)
+    yield with_baseline(fhir, export)
     yield Figure("`undo_import`", "command", size, fhir.given, undone)
     for step, costs in clinician.costs.items():
         yield Figure(f"{step} during those two, at worst", "library", size, "", percentile(costs, 1))
-    yield imported("MIMIC-IV tables", cached(records.mimic_tables, patients))
-    yield imported("a clinic's own sheet", cached(records.clinic_sheet, patients), "--columns", columns)
+    yield with_baseline(imported("MIMIC-IV tables", tables), tables)
+    yield with_baseline(imported("a clinic's own sheet", sheet, "--columns", columns), sheet)
     yield imported("notes", cached(files.notes, patients // 5))
 
 
