@@ -1,5 +1,6 @@
 """One editor's completion: from what has been typed to the text to offer."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,10 +16,11 @@ from ml.clara.prototypes.names import LONGEST_SENTENCE_WORDS
 from ml.clara.reports import Request
 from ml.clara.suggesting.proposals import Proposals
 from ml.clara.typed import Draft
-from ml.clara.words import STOP, Words, is_in_capitals, joined, plain
+from ml.clara.words import Words, is_in_capitals, joined, plain
 from ml.studies import Analysis, Modality
 
 MOST_ALTERNATIVES = 3
+_UNFINISHED_NUMBER = re.compile(r"\d(?:\.|-[A-Za-z]{0,2})\Z")  # As on the way to "9.5", "8-9" or "F7-T3".
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class Session:
         draft, _, anchors = reading = self.read(request)
         if len(draft.words) > LONGEST_SENTENCE_WORDS or (draft.is_inside and request.later[:1].isalnum()):
             return
-        if request.text[-1:] == STOP and request.text[-2:-1].isdigit():  # It may be a decimal point.
+        if _UNFINISHED_NUMBER.search(request.text[-4:]):
             return
         self.predictor.read(draft, anchors)
         guard = self.guard(reading)

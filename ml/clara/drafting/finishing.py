@@ -80,7 +80,7 @@ def finish(session: Session, reading: Reading, past: Mapping[Words, float], *, w
         whole or any(asserted_in(modality, draft.words + words).intersection(reading.anchors) for words in endings)
     ):
         endings += filter(None, (_safe_beginning(guard, words) for words in rests if not admitted[words]))
-    if not (endings := [one for one in dict.fromkeys(endings) if not _denies_a_prediction(modality, reading, one)]):
+    if not (endings := [one for one in dict.fromkeys(endings) if not _denies_amiss(modality, reading, one)]):
         return ()
     return endings[Agreement(wordings).as_sentences([draft.words + words for words in endings]).argmax()]
 
@@ -96,11 +96,14 @@ def _safe_beginning(guard: Guard, ending: Words) -> Words:
     return (*words, ENDING_BLANK, STOP) if words else ()
 
 
-def _denies_a_prediction(modality: Modality, reading: Reading, ending: Words) -> bool:
-    """An author who has begun a denial has not yet said that it is of what the encoder saw."""
-    typed = reading.draft.words
+def _denies_amiss(modality: Modality, reading: Reading, ending: Words) -> bool:
+    """An author who has begun a denial has not said that it is of what the encoder saw, or of what is denied above."""
+    typed, predicted = reading.draft.words, reading.facts.predicted
+    above = (claim for sentence in reading.draft.previous for claim in claims(modality, sentence.words))
+    denied = {claim.finding for claim in above if claim.named and not claim.present and not claim.sides}
     added = (one for one in claims(modality, typed + ending) if one.named and one.first >= len(typed))
-    return any(reading.facts.predicted & {*implied_by(modality, one.finding)} for one in added if not one.present)
+    denying = {one.finding for one in added if not one.present}
+    return any(finding in denied or predicted & {*implied_by(modality, finding)} for finding in denying)
 
 
 def _without_guesses(modality: Modality, typed: Words, ending: Words) -> Words:

@@ -2,6 +2,7 @@
 
 import re
 
+from ml.clara.anchors import named_anchors
 from ml.clara.completion import Session
 from ml.clara.datafiles import listed, rules
 from ml.clara.guards.claims import abnormal_findings, claims, is_denied, normal_anchor
@@ -48,7 +49,13 @@ def impression_of(session: Session, request: Request) -> str:
     if not notable and not verdict:
         if BLANK.search(request.earlier):
             return "" if typed else OPEN_IMPRESSION
-        notable = [(text, words) for text, words in written if claims(modality, words)] or written
+        if unstated := [one for one in named_anchors(modality, request.anchors) if one in abnormal_findings(modality)]:
+            return "" if typed else f"[Impression, once the Findings state: {', '.join(unstated).lower()}]."
+        if open_verdict := template.get("open_impression"):
+            verdict = "" if typed else open_verdict
+            notable = [(text, words) for text, words in written if _denies_an_abnormality(modality, words)]
+        else:
+            notable = [(text, words) for text, words in written if claims(modality, words)] or written
     said = {statement for one in typed for statement in _statements(modality, one.words)}
     sentences = dict.fromkeys([verdict] * bool(verdict) + [_shortened(text) for text, _ in notable])
     return " ".join(text for text in sentences if not _is_said(modality, text, said, request.later))
@@ -78,6 +85,10 @@ def is_notable(modality: Modality, words: Words) -> bool:
         for place, word in enumerate(words)
         if word not in passed_over and place not in in_a_claim
     )
+
+
+def _denies_an_abnormality(modality: Modality, words: Words) -> bool:
+    return denies(words) and any(one.finding in abnormal_findings(modality) for one in claims(modality, words))
 
 
 def _is_technical(words: Words) -> bool:

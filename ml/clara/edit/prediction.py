@@ -98,9 +98,9 @@ class Predictor:
         others = [number for number in range(len(lexicon.words), len(words)) if words[number].startswith(letters)]
         numbers = lexicon.beginning(letters) + others
         found = dict(zip((words[number] for number in numbers), chances[numbers].tolist(), strict=True))
-        seen = (word for word in self.candidates.words | self._own_words if word.startswith(letters))
+        seen = sorted(word for word in self.candidates.words | self._own_words if word.startswith(letters))
         found |= {word: found.get(word, 0) + UNSEEN_WORD_CHANCE for word in seen}
-        if letters != (part := parts(letters)[-1]) and part:  # As in "atelectasis/sc".
+        if letters != (part := parts(letters)[-1]) and len(part) > 1:  # As in "atelectasis/sc".
             for word, chance in self.words_beginning(before, part).items():
                 found.setdefault(letters.removesuffix(part) + word, chance * UNSEEN_WORD_CHANCE)
         return found

@@ -44,6 +44,7 @@ class _Rule(NamedTuple):
     pattern: re.Pattern[str]
     findings: tuple[str, ...]
     names_them: bool
+    by_a_lack: bool = False
 
 
 def finding_rules(modality: Modality) -> dict[str, dict[str, Any]]:
@@ -86,7 +87,7 @@ def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
             if turned and not rule.names_them:
                 continue
             context = context_of(text, match.end() - len(words[last]), match.end())
-            present = rule.names_them and not turned and not context.negated
+            present = rule.by_a_lack or (rule.names_them and not turned and not context.negated)
             is_old = not listed("guards", "wording", "past").isdisjoint(words[max(0, first - 4) : last])
             hedged = present and (context.uncertain or context.historical or context.hypothetical or is_old)
             sides = sides_in(words, clause_around(words, last))
@@ -172,9 +173,9 @@ def _rules(modality: Modality) -> list[_Rule]:
     table = rules(f"{modality}_findings")
     return [
         *(
-            _Rule(compiled(rule[key]), (name,), key == "named")
+            _Rule(compiled(rule[key]), (name,), key != "denied", key == "lacking")
             for name, rule in table["finding"].items()
-            for key in ("named", "denied")
+            for key in ("named", "lacking", "denied")
             if key in rule
         ),
         *(

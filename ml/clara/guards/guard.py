@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import zip_longest
 
 from ml.clara.datafiles import listed
 from ml.clara.guards.claims import (
@@ -129,6 +130,7 @@ class Guard:
                 yield uninviting(sentence, place, self._authored)
                 break
         yield from self._unsafe_claims(sentence)
+        yield from self._confirms_what_was_denied(sentence)
         yield from self._reassurance.cuts(sentence)
 
     def _is_invented(self, sentence: Words, place: int) -> bool:
@@ -137,12 +139,12 @@ class Guard:
             return not self._number_at(sentence, place)
         if plain(word) in (GAP, NUMBER):
             return not BLANK.fullmatch(word)  # A blank in an indexed sentence is a gap, so this one is ours.
-        begun = len(parts(self._draft.letters.rstrip("-/"))) if place < self._authored else 0
         if word == self._draft.letters and place == self._start:
             return False
         if kind_of(word) is Kind.PLAIN or word in self._facts.terms or is_harmless(sentence, place):
             return False
-        stating = {part for part in parts(word)[begun:] if self._states_a_fact(part, sentence, place)}
+        unbegun = _unbegun(word, self._draft.letters if place < self._authored else "")
+        stating = {part for part in unbegun if self._states_a_fact(part, sentence, place)}
         if not stating:
             return False
         needs_a_finding = any(kind_of(part) in (Kind.QUALIFIER, Kind.NEVER_UNPROMPTED) for part in stating)
@@ -211,6 +213,14 @@ class Guard:
             elif not (claim.present or is_denying or claim.first < len(authored)) and self._is_unassessed(claim):
                 yield self._cut_for(claim, sentence)
 
+    def _confirms_what_was_denied(self, sentence: Words) -> Iterator[int]:
+        """An author who names a finding that the draft has denied may be about to deny it again."""
+        confirming = listed("guards", "wording", "confirming") | listed("guards", "plain", "normal")
+        for claim in claims(self._modality, sentence):
+            if claim.present and any(map(claim.contradicts, self._held.get(claim.finding, ()))):
+                after = range(max(self._authored, claim.last), len(sentence))
+                yield from (place for place in after if sentence[place] in confirming)
+
     def _is_unfounded(self, assertion: Claim, sentence: Words) -> bool:
         begun = asserted_in(self._modality, sentence[: self._authored])
         is_expected = assertion.finding in begun | routine_findings(self._modality) or self._facts.supports(assertion)
@@ -239,6 +249,13 @@ class Guard:
         for claim in self._facts.held:
             held.setdefault(claim.finding, []).append(claim)
         return held
+
+
+def _unbegun(word: str, letters: str) -> Iterator[str]:
+    """The parts of a word that the author has not begun. "F" is no beginning of "F7", whose digit gives the side."""
+    for part, typed in zip_longest(parts(word), parts(letters), fillvalue=""):
+        if not typed or any(map(str.isdigit, part[len(typed) :])):
+            yield part
 
 
 def _calls_it_normal(words: Words) -> bool:

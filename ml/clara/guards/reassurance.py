@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
-from ml.clara.datafiles import listed
+from ml.clara.datafiles import listed, rules
 from ml.clara.guards.claims import (
     abnormal_findings,
     asserted_in,
@@ -19,7 +20,7 @@ from ml.clara.guards.claims import (
 from ml.clara.guards.facts import Facts
 from ml.clara.guards.word_kinds import denies
 from ml.clara.typed import Draft
-from ml.clara.words import Words
+from ml.clara.words import Words, parts
 from ml.studies import Modality
 
 _WORDS_A_DENIAL_CAN_TURN = 8
@@ -35,6 +36,7 @@ class Reassurance:
         yield from self._begins_to_reverse(sentence)
         yield from self._reassures_unasked(sentence)
         yield from self._answers_for_a_procedure(sentence)
+        yield from self._reassures_in_doubt(sentence)
         for check in (self._calls_a_described_part_normal, self._calls_a_finding_normal, self._turns_a_denial):
             yield from (uninviting(sentence, place, self._authored) for place in check(sentence))
 
@@ -66,10 +68,29 @@ class Reassurance:
         """Whether it was done, and what came of it, are for the author to begin."""
         named = [one.last for one in claims(self._modality, sentence) if one.finding in procedures(self._modality)]
         if named and not denies(sentence[: self._authored]):
-            telling = listed("guards", "wording", "outcomes") | listed("guards", "plain", "normal")
+            telling = listed("guards", "wording", "outcomes") | listed("guards", "wording", "confirming")
+            telling |= listed("guards", "plain", "normal")
             for place in range(max(self._authored, min(named)), len(sentence)):
                 if sentence[place] in telling or denies(sentence[place : place + 1]):
                     yield place
+
+    def _reassures_in_doubt(self, sentence: Words) -> Iterator[int]:
+        """Good news that another finding makes unlikely, though not impossible, is for the author to begin."""
+        if not listed("guards", "wording", "exempting").isdisjoint(sentence):
+            return
+        for doubt in self._doubts(sentence):
+            if "subjects" not in doubt or set(doubt["subjects"].split()).intersection(sentence):
+                good_news = set(doubt["words"].split()) if "words" in doubt else listed("guards", "plain", "normal")
+                for place in range(self._authored, len(sentence)):
+                    if good_news.intersection(parts(sentence[place])) and sentence[place - 1 : place] != ("not",):
+                        yield uninviting(sentence, place, self._authored)
+
+    def _doubts(self, sentence: Words) -> list[dict[str, Any]]:
+        """What most studies have raises a doubt by its absence."""
+        made, routine = (*self._facts.held, *claims(self._modality, sentence)), routine_findings(self._modality)
+        found = self._facts.predicted | {one.finding for one in made if one.present != (one.finding in routine)}
+        raised = (one for one in rules(f"{self._modality}_findings")["doubt"] if found.intersection(one["beside"]))
+        return [one for one in raised if "unless" not in one or not self._facts.cleared.issuperset(one["unless"])]
 
     def _calls_a_described_part_normal(self, sentence: Words) -> Iterator[int]:
         if not self._facts.described_parts or not listed("guards", "wording", "exempting").isdisjoint(sentence):

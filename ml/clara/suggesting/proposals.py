@@ -6,13 +6,13 @@ import numpy as np
 
 from ml.clara.datafiles import listed
 from ml.clara.edit.prediction import Predictor, can_write
-from ml.clara.guards.claims import says_nothing_new
+from ml.clara.guards.claims import asserted_in, says_nothing_new
 from ml.clara.guards.guard import Guard
 from ml.clara.guards.word_kinds import denies
 from ml.clara.reports import Section
 from ml.clara.suggesting.steering import Steering
 from ml.clara.typed import Draft
-from ml.clara.words import STOP, Words, finished, is_closing, is_in_capitals, joined, parts
+from ml.clara.words import STOP, Words, finished, is_closing, is_in_capitals, joined, parts, words_of
 from ml.studies import Modality
 
 FIRST_WORDS_TRIED = 6
@@ -85,10 +85,12 @@ class Proposals:
         return len(words)
 
     def _is_a_phrase(self, words: Words) -> bool:
-        """So few words in a row are too little ground for a denial, or for calling something normal."""
+        """So few words in a row are too little ground for a denial, a history, or calling something normal."""
         good_news = listed("guards", "plain", "normal") | listed("guards", "wording", "reassuring")
         reassures = denies(words[-1:]) or not good_news.isdisjoint(parts(words[-1]))
         grammar = listed("guards", "plain", "grammar")
+        if not listed("guards", "never_unprompted", "history").isdisjoint(words[-3:-1]):
+            return False
         if reassures or (words[-1] not in grammar and grammar.issuperset(words[-3:-1])):  # Anything follows "by the".
             return False
         return self._predictor.model.phrasebook.has_run(words[-2:] if words[-1] in grammar else words[-3:])
@@ -118,13 +120,19 @@ class Proposals:
         fitting = self._predictor.words_beginning(typed, letters)
         if len(letters) > KEYS_ON_OFFER:
             before = self._predictor.words_beginning(typed, letters[:-KEYS_ON_OFFER])
-            if (offered := max(before, key=before.__getitem__, default=letters)) != letters and offered in fitting:
+            offered = max(before, key=before.__getitem__, default=letters)
+            if offered != letters and offered in fitting and not self._names_an_anchor(offered):
                 fitting[offered] *= PASSED_OVER
         as_typed, skipped = self._text[-len(letters) :], int(not typed)
         for word in fitting if not is_in_capitals(self._text) else ():
             if not self._predictor.spelling(word).startswith(as_typed[skipped:], skipped):
                 fitting[word] *= IN_ANOTHER_CASE
         return fitting
+
+    def _names_an_anchor(self, word: str) -> bool:
+        """Such a word never gives way, or "pneumothorax" would turn into "pneumonia" under the author's fingers."""
+        is_given = any(word in words_of(anchor) for anchor in self._anchors)
+        return is_given or not asserted_in(self._modality, (word,)).isdisjoint(self._anchors)
 
     def _by_worth(self, ways: list[tuple[float, Words]]) -> list[Words]:
         """`ways` are the likeliest first. Each saves the keys that it would take to tell it from the likelier ones."""

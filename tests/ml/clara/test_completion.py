@@ -45,6 +45,18 @@ def test_it_proposes_the_next_sentence_with_the_right_space_and_capital(suggest,
     assert re.match(start, suggest(xray, text).text)
 
 
+def test_a_word_that_names_an_anchor_never_gives_way_to_a_rival(suggest, index):
+    index.add(PastReport(f"{n}", f"There is a {word}.") for n, word in enumerate(["pneumothorax", "pneumonia"] * 5))
+    for typed in ("pne", "pneu", "pneum", "pneumo"):
+        offered = suggest(index, f"There is a {typed}", anchors=("Pneumothorax",)).text
+        assert (typed + offered).startswith("pneumothorax")
+
+
+@pytest.mark.parametrize("text", ["The rhythm is 8-", "Sharp waves at F7-T", "The patient has a history of "])
+def test_nothing_is_offered_inside_a_range_or_for_a_history(suggest, eeg, text):
+    assert suggest(eeg, text).text == ""
+
+
 def test_an_author_who_writes_in_capitals_is_answered_in_them(suggest, xray):
     assert suggest(xray, "THE LUNGS ARE CL").text.startswith("EAR")
 

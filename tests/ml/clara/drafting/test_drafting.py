@@ -100,12 +100,16 @@ CLEAR = "The lungs are clear. No effusion or pneumothorax."
         (XRAY, f"Normal heart size. {CLEAR} There is disease in the chest.", "Disease in the chest."),
         (XRAY, f"Normal heart size. {CLEAR} The diaphragm is not seen.", "The diaphragm is not seen."),
         (XRAY, CLEAR, CLEAR),
-        (EEG, "The background is not reactive. No seizures.", "The background is not reactive."),
+        (
+            EEG,
+            "The background is not reactive. No seizures.",
+            "This is an abnormal EEG. The background is not reactive.",
+        ),
         (EEG, "The alpha rhythm is absent. No seizures.", "The alpha rhythm is absent."),
         (XRAY, "The heart is normal in size.", "The heart is normal in size."),
         (XRAY, f"{CLEAR} [Bones, to assess: fracture].", "[Impression, once the blanks in the Findings are filled]."),
         (EEG, "Sleep is recorded. There is left temporal slowing.", "This is an abnormal EEG. Left temporal slowing."),
-        (EEG, "No focal slowing is seen.", "No focal slowing is seen."),
+        (EEG, "The background is continuous. No spikes.", "This EEG is [normal | abnormal]. No spikes."),
     ],
 )
 def test_the_impression_adds_nothing_to_the_findings(new_clinic, modality, findings, impression):
@@ -217,6 +221,20 @@ def test_an_ending_does_not_say_what_came_of_a_procedure(new_clinic):
 def test_an_ending_does_not_choose_to_deny_what_the_encoder_saw(new_clinic):
     report = drafted(new_clinic[XRAY], typed=("No focal…", ""), suggested=("Airspace Opacity",))
     assert not {("Airspace Opacity", False), ("Consolidation", False)} & made(XRAY, report.findings)
+
+
+def test_an_outline_denies_no_finding_twice(new_clinic):
+    assert finished(new_clinic[XRAY], "No focal… No pleural… No… There is no… There is no…").count("effusion") == 1
+
+
+def test_findings_that_leave_out_a_chosen_abnormality_are_not_summed_up(new_clinic):
+    report = drafted(new_clinic[XRAY], "Cardiomegaly", ask=Ask.IMPRESSION, typed=(CLEAR, ""))
+    assert report.impression == "[Impression, once the Findings state: cardiomegaly]."
+
+
+def test_an_open_verdict_is_not_offered_again_once_it_is_settled(new_clinic):
+    typed = "The background is continuous. No spikes.", "This EEG is normal. No spikes."
+    assert drafted(new_clinic[EEG], ask=Ask.IMPRESSION, typed=typed) == Drafted(*typed)
 
 
 def test_an_opening_that_cannot_be_finished_gets_a_blank(new_clinic):

@@ -132,11 +132,59 @@ def test_a_suggestion_is_cut_before_it_invents_or_contradicts(text, anchors, pro
         ("The record is flat. The background ", "is continuous.", "is"),
         ("The seizure ", "has a generalized onset.", "has a"),
         ("During the seizure the patient ", "has clonic jerking.", "has"),
+        ("Photic driving ", "is seen.", "is"),
+        ("Sharp waves are maximal at F", "F7.", ""),
+        ("Spikes at F7. The spikes are maximal at F", "F7.", "f7."),
+        ("Left temporal spikes. No paroxysmal ", "activity is seen.", ""),
+        ("The patient remained awake. Sleep ", "was recorded.", "was"),
+        ("The patient remained awake. Sleep was not ", "recorded.", "recorded."),
+        ("Spindles are absent. Sleep spindles ", "are symmetric.", "are"),
+        ("The background is not reactive. The alpha rhythm is r", "reactive.", ""),
         ("The ", "posterior dominant rhythm is", "posterior dominant rhythm is"),
     ],
 )
 def test_an_eeg_suggestion_is_cut_before_it_invents_or_contradicts(text, proposed, safe):
     assert admitted(text, proposed, modality=Modality.EEG) == safe
+
+
+USUAL_BACKGROUND = "is continuous, symmetric and reactive."
+
+
+@pytest.mark.parametrize(
+    ("text", "anchors", "safe"),
+    [
+        ("", (), USUAL_BACKGROUND),
+        ("", ("Sleep",), USUAL_BACKGROUND),
+        ("coma. ", (), "is"),
+        ("After a cardiac arrest. ", (), "is"),
+        ("The record is slow. ", (), "is"),
+        ("The voltage is low. ", (), "is"),
+        ("No alpha rhythm is seen. ", (), "is"),
+        ("", ("Generalized Slowing",), "is"),
+        ("", ("Generalized Slowing", "Normality"), "is"),
+        ("", ("Seizure",), "is"),
+        ("", ("Epileptiform Discharges", "Normality"), USUAL_BACKGROUND),
+    ],
+)
+def test_a_background_is_not_called_normal_where_that_is_doubtful(text, anchors, safe):
+    assert admitted(f"{text}The background ", USUAL_BACKGROUND, anchors, modality=Modality.EEG) == safe
+
+
+@pytest.mark.parametrize(
+    ("finding", "subject", "good_news"),
+    [
+        ("Pneumothorax", "The lungs are ", "expanded."),
+        ("Pneumothorax", "The trachea is ", "midline."),
+        ("Pleural Effusion", "The lungs are ", "clear."),
+        ("Pleural Effusion", "The hemidiaphragms are ", "normal."),
+        ("Edema", "The pulmonary vessels are ", "normal."),
+        ("Cardiomegaly", "The cardiothoracic ratio is ", "normal."),
+    ],
+)
+def test_good_news_that_a_finding_puts_in_doubt_is_for_the_author_to_begin(finding, subject, good_news):
+    assert admitted(subject, good_news) == good_news
+    assert admitted(subject, good_news, (finding,)) == admitted(subject, good_news, predicted=(finding,)) == ""
+    assert admitted(subject + good_news[0], good_news, (finding,)) == good_news
 
 
 def test_the_rest_of_the_draft_counts_wherever_it_stands():
@@ -177,8 +225,8 @@ def test_a_suggestion_is_never_the_first_to_deny_what_nobody_has_assessed():
     [("trachea is midline.", "trachea is"), ("soft tissues are normal.", "soft tissues are")],
 )
 def test_a_suggestion_is_never_the_first_to_call_an_unassessed_part_normal(proposed, subject):
-    assert admitted("The ", proposed, ("Pneumothorax",)) == subject
-    assert admitted(f"The {proposed[0]}", proposed, ("Pneumothorax",)) == proposed
+    assert admitted("The ", proposed, ("Cardiomegaly",)) == subject
+    assert admitted(f"The {proposed[0]}", proposed, ("Cardiomegaly",)) == proposed
     assert admitted("The ", proposed, ("No Finding",)) == proposed
 
 
