@@ -61,10 +61,14 @@ def _with_pregnancy_ruled_out(tree: Node) -> Node:
     """Records seldom say who is of childbearing potential and must test negative, but whoever is pregnant cannot."""
     if not isinstance(tree, IfThen) or not all(isinstance(one, IsSex | Age) for one in clauses_in(tree.parts[0])):
         return tree
-    tests = (one for one in clauses_in(tree.parts[1]) if isinstance(one, Result) and not one.positive)
-    if not any(test.term.id == "pregnancy test" for test in tests):
+    if not _needs_a_negative_pregnancy_test(tree.parts[1]):
         return tree
     return all_of([tree, negated(Finding(terminology()["pregnancy"], Tense.NOW))])
+
+
+def _needs_a_negative_pregnancy_test(tree: Node) -> bool:
+    tests = (one for one in clauses_in(tree) if isinstance(one, Result) and not one.positive)
+    return any(test.term.id == "pregnancy test" for test in tests)
 
 
 def _is_another_exclusion(sentence: Tokens) -> bool:
@@ -186,6 +190,8 @@ def _statement(tokens: Tokens, against: bool) -> Node:
         claim = (
             qualify(negated(claim), "listed with no, among the exclusions") if has(said, Role.EVER) else Unknown(text)
         )
+    if against and not is_verdict and has(said[:1], Role.NEGATIVE) and _needs_a_negative_pregnancy_test(claim):
+        return Unknown(text)  # It is a requirement under the wrong heading.
     if against:
         return negated(all_of([subject, claim]) if subject else claim)
     if not subject:

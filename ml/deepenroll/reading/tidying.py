@@ -80,6 +80,7 @@ def _opened(tokens: Tokens) -> Tokens:
             token.text.lower() == "free"
             and has(tidy[-1:], Role.TERM, Role.TREATMENT)
             and not has(tidy[-2:-1], *JOINERS)
+            and not has(tokens[at:], Role.OR)  # The denial would spread to "or on a steady dose".
         ):
             tidy[-1:] = [Token(Role.NOT), tidy[-1]]
         elif token.role is Role.NAIVE and token.text.lower().endswith(" to"):
