@@ -4,16 +4,18 @@ import re
 
 GARBLED = re.compile(
     r"""
-      [A-Za-z] [€‚„†‡ˆ‰‹›˜¡¢£¤¥§¯¾¿] [A-Za-z]  # Gonz‡lez, Mu¤oz
-    | [A-Za-z] [ŽŠŒŸ”] [a-z]                   # MŸller, M”ller
-    | [a-z] [‚ŽŠŒŸˆ¤‰]                         # JosŽ, Jos‚
-    | [BDFGHJLMNRSTWbdfghjmtw] š               # Bjšrn, but not Hašek
-    | [A-Za-z]ƒ | ƒ[A-Za-z] | o‘               # ƒmile, Zo‘
-    | [A-Za-z] Õ [A-Z]? [a-z]                  # OÕBrien
-    | (?<![\w)\]]) [²³] \ ? \d                 # ≤ 5 and ≥ 5 from a Mac
-    | [¡ø] [CF] \b                             # °C
-    | \b æ (?:g|mol|I?U) / | /æ[Ll] \b         # µg/L and /µL from MS-DOS
-    | \A [^\r\n]* \r (?!\n)                    # Only the Macintosh format ends its lines so.
+      [A-Za-z] [€‚„†‡ˆ‰‹›˜¡¢£¤¥§¯¾¿]+ [A-Za-z]  # Gonz‡lez, Mu¤oz
+    | [A-Za-z] [ŽŠŒŸ”] [a-z]                    # MŸller, M”ller
+    | [a-z] [‚ŽŠŒŸˆ¤‰]                          # JosŽ, Jos‚
+    | [BDFGHJLMNRSTWbdfghjmtw] š                # Bjšrn, but not Hašek
+    | [A-Za-z]ƒ | ƒ[A-Za-z] | o‘                # ƒmile, Zo‘
+    | [A-Za-zœ] [’–—\xa0] [a-z]{0,4} [aeo]z \b  # L—pez, Mu–oz, but not dose–response
+    | [A-Z][a-z]{1,9} (?:’a|–a|—n) \b           # Garc’a, Pe–a, Ram—n
+    | [A-Za-z] Õ [A-Z]? [a-z]                   # OÕBrien
+    | [,;|\t"] [²³] \ ? \d                      # A result of ≤ 5 or ≥ 5
+    | [¡ø] [CF] \b                              # °C
+    | \b æ (?:g|mol|I?U) / | /æ[Ll] \b          # µg/L and /µL
+    | \A [^\r\n]* \r (?!\n)                     # Only the Macintosh format ends its lines so.
     """,
     re.VERBOSE,
 )

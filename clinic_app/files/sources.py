@@ -53,7 +53,9 @@ class Source:
     def encoding(self) -> str:
         """For a file too large to hold. The first block that is not plain ASCII decides, less a letter cut in two."""
         with self.path.open("rb") as file:
-            telling = next((b for b in iter(lambda: file.read(BLOCK), b"") if not b.isascii() or b"\0" in b), b"-")
+            telling = next((b for b in iter(lambda: file.read(BLOCK), b"") if not b.isascii() or b"\0" in b), None)
+        if not telling:
+            return "utf-8"
         may_be_cut = len(telling) == BLOCK and b"\0" not in telling  # UTF-16 would lose half a letter.
         return self._decoded(telling.rstrip(bytes(range(128, 256))) if may_be_cut else telling)[1]
 
