@@ -109,7 +109,7 @@ def _patient_and_study(document: Document, images: list[Dataset]) -> dict[str, A
         "PatientSex": SEXES[document.sex],
         "StudyInstanceUID": _uid(document, "study"),
         "StudyDate": f"{study.performed_on:%Y%m%d}" if study.performed_on else "",
-        "StudyDescription": _fitted(study.description, LONG_STRING),
+        "StudyDescription": _fitted(document.description, LONG_STRING),
         "ReferringPhysicianName": _person(document.referrer),
         # Part of an accession number could be another study's.
         "AccessionNumber": accession if _fitted(accession, SHORT_STRING) == accession else "",

@@ -129,6 +129,11 @@ class Document:
     def referrer(self) -> str:
         return one_line(self.study.referrer) if self.study.is_own_order else ""
 
+    @cached_property
+    def description(self) -> str:
+        """An EEG's can be a plain EDF's free text about its patient, which may name someone else."""
+        return "" if self.study.modality == Modality.EEG else one_line(self.study.description)
+
     @property
     def details(self) -> list[tuple[str, str]]:
         study, patient = self.study, self.patient
@@ -138,7 +143,7 @@ class Document:
             "Born": _days(patient.born) if patient.born and not patient.estimated else "Not recorded",
             "Sex": self.sex.capitalize(),
             "Referrer": self.referrer,
-            "Examination": ", ".join(filter(None, [study.kind, study.description])),
+            "Examination": ", ".join(filter(None, [study.kind, self.description])),
             "Performed": _day(study.performed_on) if study.performed_on else "Unknown",
             "Facility": study.institution,
             "Accession": self.accession,

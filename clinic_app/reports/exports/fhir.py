@@ -40,7 +40,7 @@ def write(document: Document) -> bytes:
         "basedOn": _references(orders),
         "status": STATUSES[document.standing],
         "category": [_hl7_concept("v2-0074", document.service)],
-        "code": _concept(document.code, one_line(study.description) or document.title),
+        "code": _concept(document.code, document.description or document.title),
         "subject": {"reference": "#patient", "identifier": _identifiers("MR", document.patient.number)[0]},
         "effectiveDateTime": study.performed_on,
         "issued": document.changes[-1],

@@ -36,7 +36,7 @@ def write(document: Document) -> bytes:
     request = {
         1: "1",
         3: _field(str(study.pk), "COHORTSCRIBE"),
-        4: _field(document.code.value, document.code.meaning, document.code.scheme, "", study.description),
+        4: _field(document.code.value, document.code.meaning, document.code.scheme, "", document.description),
         7: performed,
         16: _field("", document.referrer),
         18: _field(document.accession),

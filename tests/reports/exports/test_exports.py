@@ -318,3 +318,11 @@ def test_an_sr_is_refused_if_an_image_that_it_would_cite_is_lost(api, clinician,
     film.files.get().path.unlink()
     response = api(clinician).get(f"/api/studies/{film.pk}/export/sr/")
     assert (response.status_code, "one is missing" in response.text) == (400, True)
+
+
+def test_a_plain_edfs_words_about_its_patient_are_not_exported(eeg, sign, export, words):
+    eeg.description = "Someone Else"
+    eeg.save(update_fields=["description"])
+    study = sign(eeg)
+    for written in [words(study, "pdf").encode(), *(export(study, name) for name in ("text", "fhir", "hl7", "sr"))]:
+        assert b"Someone Else" not in written
