@@ -61,8 +61,6 @@ def _run(command: str, options: list[str]) -> None:
     _set_up_django()
     if command in SERVICES:
         logs.capture_stray_output()
-    if needs_data:
-        _hide_unused_driver()
     if needs_data and command != "restore":  # It must find the storage empty.
         from clinic_app.storage import start
 
@@ -74,14 +72,6 @@ def _needs_data(command: str, options: list[str]) -> bool:
     if {"-h", "--help"} & {command, *options} or (command == "restore" and "--check" in options):
         return False
     return command not in LEAVE_THE_DATA_FOLDER_ALONE or "--site" in options
-
-
-def _hide_unused_driver() -> None:
-    """The REST framework imports PostgreSQL's driver wherever it is installed, which takes a tenth of a second."""
-    from django.conf import settings
-
-    if not settings.DATABASE_URL:
-        sys.modules["psycopg"] = None  # type: ignore[assignment]
 
 
 def _set_up_django() -> None:
