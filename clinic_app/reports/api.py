@@ -1,3 +1,5 @@
+from functools import partial
+
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
@@ -12,14 +14,15 @@ from rest_framework.response import Response
 from clinic_app.accounts.api_access import actor
 from clinic_app.accounts.roles import Ability
 from clinic_app.jobs.api import JobSerializer, UploadSerializer, accepted
+from clinic_app.paging import CountedPages, Paging
 from clinic_app.patients.models import Patient
 from clinic_app.reports import actions, serializers
 from clinic_app.reports.exports.routes import Exports
-from clinic_app.reports.models import MODALITIES, CriticalResult, Macro, Study
+from clinic_app.reports.models import MODALITIES, CriticalResult, Macro, Status, Study
 from clinic_app.reports.signing import reviews
 from clinic_app.reports.suggestions import proposals, suggesting
 from clinic_app.reports.views import viewers
-from clinic_app.reports.worklist import next_study, open_study, record_reading
+from clinic_app.reports.worklist import next_study, open_study, record_reading, status_counts
 from clinic_app.rest.parsers import ID, valid_data
 from ml.clara.anchors import look_up
 from ml.studies import Modality
@@ -57,10 +60,16 @@ class Studies(viewsets.GenericViewSet):
     def list(self, request: Request) -> Response:
         """The worklist."""
         wanted = valid_data(serializers.StudyFilterSerializer, request.query_params)
-        studies = Study.objects.visible_to(actor(request)).in_brief().listed(wanted["status"], wanted["modality"])
-        page = self.paginate_queryset(studies.filter(patient=wanted["patient"]) if "patient" in wanted else studies)
-        record_reading(page or [], "worklist", by=actor(request))
-        return self.get_paginated_response(serializers.StudySerializer(page, many=True).data)
+        studies = Study.objects.visible_to(actor(request)).in_outline().listed(wanted["status"], wanted["modality"])
+        paging = Paging()
+        if "patient" in wanted:
+            studies = studies.filter(patient=wanted["patient"])
+        elif wanted["status"] == Status.SIGNED:
+            count = status_counts(modality=wanted["modality"], by=actor(request))[Status.SIGNED]
+            vars(paging)["django_paginator_class"] = partial(CountedPages, count=count)
+        page = paging.paginate_queryset(studies, request) or []
+        record_reading(page, "worklist", by=actor(request))
+        return paging.get_paginated_response(serializers.StudySerializer(page, many=True).data)
 
     @extend_schema(responses=serializers.StudyDetailSerializer)
     def retrieve(self, request: Request, pk: str) -> Response:

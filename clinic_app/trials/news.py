@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import OuterRef, Subquery
 
 from clinic_app.accounts.models import User
-from clinic_app.trials.models import Case, Entry, Look, Question, Status, Trial
+from clinic_app.trials.models import Case, Entry, Look, Question, Screening, Status, Trial
 from clinic_app.trials.results import candidates_in
 
 
@@ -30,11 +30,8 @@ def news_of(trials: Sequence[Trial], user: User) -> dict[int, News]:
         Counter(answers.values_list("case__trial", flat=True)),
         Counter(cases.filter(status=Status.ENROLLED).values_list("trial", flat=True)),
     ]
-
-    def new(trial: Trial) -> int:
-        if not hasattr(trial, "screening"):
-            return 0
-        candidates = candidates_in(trial.pk, trial.screening.candidates)
-        return int((candidates["to_call"] & (candidates["since"] > new_after.get(trial.pk, 0))).sum())
-
-    return {trial.pk: News(new(trial), *(count[trial.pk] for count in counts)) for trial in trials}
+    new = Counter[int]()
+    for pk, packed in Screening.objects.filter(trial__in=trials).values_list("trial", "candidates").iterator(50):
+        candidates = candidates_in(pk, packed)
+        new[pk] = int((candidates["to_call"] & (candidates["since"] > new_after.get(pk, 0))).sum())
+    return {trial.pk: News(new[trial.pk], *(count[trial.pk] for count in counts)) for trial in trials}

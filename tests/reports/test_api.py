@@ -81,3 +81,16 @@ def test_numbers_too_large_for_the_database_are_refused(api, clinician, film):
 def test_a_choice_that_is_not_valid_unicode_is_refused(api, clinician, film):
     url, body = f"/api/studies/{film.pk}/suggest/", r'{"section": "\ud800"}'
     assert api(clinician).post(url, body, content_type="application/json").status_code == 400
+
+
+def test_the_list_counts_the_signed_of_a_modality_in_a_few_queries(
+    api, clinician, new_film, write, django_assert_max_num_queries
+):
+    for signed in (True, False, True, True):
+        write(new_film(), sign=signed)
+    rest = api(clinician)
+    with django_assert_max_num_queries(16) as for_one:
+        assert rest.get("/api/studies/?status=signed&page_size=1").data["count"] == 3
+    with django_assert_max_num_queries(len(for_one)):
+        assert [study["status"] for study in rest.get("/api/studies/?status=signed").data["results"]] == ["signed"] * 3
+    assert rest.get("/api/studies/?status=signed&modality=eeg").data["count"] == 0

@@ -3,6 +3,8 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.jobs.models import Job
@@ -206,3 +208,23 @@ def test_decisions_outlive_the_undoing_of_the_import_that_brought_their_patient(
     imported()
     assert listed(trial, list="flagged") == []
     assert {"Gone", "Kept"} & {*dict(listed(trial, list="call"))} == {"Gone"}
+
+
+def test_the_logs_page_takes_no_more_queries_for_more_patients(
+    rest, trial, cast, ids, about, django_assert_num_queries
+):
+    def decide_about(patient):
+        rest.put(f"{about(patient)}overrides/{ids['I2']}/", ELSEWHERE)
+        rest.post(f"{about(patient)}questions/", {"text": "Is this recent enough?"})
+
+    first, *others = Patient.objects.filter(dead=False)
+    decide_about(first)
+    with CaptureQueriesContext(connection) as for_one:
+        rest.get(url := f"/api/trials/{trial.pk}/log/")
+    count = len(for_one)
+    for patient in others:
+        decide_about(patient)
+    with django_assert_num_queries(count):
+        cases = rest.get(url).data["results"]
+    assert [(len(c["overrides"]), len(c["questions"]), len(c["history"])) for c in cases] == [(1, 1, 2)] * len(cases)
+    assert len(cases) == 1 + len(others) > 2

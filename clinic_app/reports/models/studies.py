@@ -56,6 +56,12 @@ class StudyQuerySet(models.QuerySet["Study"]):
         is_encoded = ExpressionWrapper(Q(encoded__embedding__0__isnull=False), models.BooleanField())
         return self.defer("encoded", "successor__encoded").annotate(**anchors, is_assessed=is_encoded)
 
+    def in_outline(self) -> "StudyQuerySet":
+        """For the API's long lists: of other tables, only what `status` and `performed_on` need."""
+        own = "modality", "doubt", "description", "stated_on", "received_at"
+        others = "patient__as_of", "report__revision", "report__signed_at", "successor__id"
+        return self.select_related(None).select_related("patient", "report", "successor").only(*own, *others)
+
     def listed(self, status: str = "", modality: str = "") -> "StudyQuerySet":
         """In the worklist's order: the longest waiting first, or the latest signed."""
         studies = self.filter(STATUS_FILTERS.get(status, Q()), **({"modality": modality} if modality else {}))

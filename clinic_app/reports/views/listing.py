@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from clinic_app.accounts.access import SignedInRequest, requires
 from clinic_app.accounts.roles import Ability
 from clinic_app.jobs.forms import UploadForm
-from clinic_app.paging import ROWS_PER_PAGE
+from clinic_app.paging import ROWS_PER_PAGE, CountedPages
 from clinic_app.reports import actions
 from clinic_app.reports.models import (
     CRITICAL,
@@ -53,9 +53,7 @@ def worklist(request: SignedInRequest) -> HttpResponse:
         found = list(matching(studies, words, by=request.user).reverse()[: ROWS_PER_PAGE + 1])
         page = Paginator(found, ROWS_PER_PAGE).page(1)
     else:
-        pages = Paginator(studies, ROWS_PER_PAGE)
-        vars(pages)["count"] = counts[status]  # It would count them again, more slowly.
-        page = pages.get_page(request.GET.get("page"))
+        page = CountedPages(studies, ROWS_PER_PAGE, count=counts[status]).get_page(request.GET.get("page"))
     capped = {Status.SIGNED.value: f"{MOST_SIGNED_COUNTED:,}+"} if counts[Status.SIGNED] == most_signed else {}
     record_reading(page, "worklist", by=request.user)
     context = {

@@ -104,7 +104,8 @@ class CaseRoutes(TrialRoutes):
     @action(detail=True)
     def log(self, request: Request, pk: str) -> Response:
         """The screening log: everyone about whom something was decided, noted or asked, latest first."""
-        cases = Case.objects.log_of(self.get_object(), self.user)
+        shown = "trial", "status", "flag", "updated_at", "patient__name", "patient__number"
+        cases = Case.objects.log_of(self.get_object(), self.user).only(*shown)
         page = self.page_of(valid(requests.LogQuery, request.query_params).chosen(cases))
         response = self.get_paginated_response(replies.CaseSerializer(page, many=True).data)
         return self.audited("log", (case.patient_id for case in page), response)

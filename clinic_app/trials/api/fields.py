@@ -16,10 +16,11 @@ class NameField(serializers.ChoiceField):
     values: type[IntEnum]
 
     def __init__(self, **options: Any) -> None:
-        super().__init__([value.name.lower() for value in self.values], **options)
+        self._names = {value: value.name.lower() for value in self.values}
+        super().__init__(list(self._names.values()), **options)
 
     def to_representation(self, value: Any) -> str:
-        return self.values(value).name.lower()
+        return self._names[value]
 
     def to_internal_value(self, data: Any) -> Any:
         return self.values[super().to_internal_value(data).upper()]

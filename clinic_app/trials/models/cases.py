@@ -2,6 +2,7 @@
 
 from django.db import models
 from django.urls import reverse
+from django.utils.functional import cached_property  # The one that a prefetch can fill.
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Role
@@ -27,10 +28,12 @@ class CaseQuerySet(models.QuerySet["Case"]):
     def log_of(self, trial: Trial, user: User) -> "CaseQuerySet":
         is_visible = models.Exists(Patient.objects.visible_to(user).filter(pk=models.OuterRef("patient")))
         cases = self.filter(is_visible, trial=trial).select_related("patient")
-        entries = models.Prefetch("entries", Entry.objects.select_related("by"))
-        overrides = models.Prefetch("overrides", Override.objects.select_related("by"))
-        questions = models.Prefetch("questions", Question.objects.select_related("by", "to", "answered_by"))
-        return cases.prefetch_related(entries, overrides, questions)
+        # As lists, since Django would otherwise build three query sets for each case. Their few authors are shared.
+        return cases.prefetch_related(
+            models.Prefetch("entries", Entry.objects.prefetch_related("by"), "history"),
+            models.Prefetch("overrides", Override.objects.prefetch_related("by"), "overridden"),
+            models.Prefetch("questions", Question.objects.prefetch_related("by", "to", "answered_by"), "asked"),
+        )
 
     def flagged(self) -> "CaseQuerySet":
         return self.filter(~models.Q(flag="") | models.Q(pk__in=Override.objects.exclude(flag="").values("case")))
@@ -62,14 +65,26 @@ class Case(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("trials:review", args=[self.trial_id, self.patient_id])
 
+    @cached_property
+    def history(self) -> list["Entry"]:
+        return list(self.entries.all())
+
+    @cached_property
+    def overridden(self) -> list["Override"]:
+        return list(self.overrides.all())
+
+    @cached_property
+    def asked(self) -> list["Question"]:
+        return list(self.questions.all())
+
     @property
     def flags(self) -> list[str]:
         """Its own, and its overrides'."""
-        return list(dict.fromkeys(filter(None, (self.flag, *(override.flag for override in self.overrides.all())))))
+        return list(dict.fromkeys(filter(None, (self.flag, *(override.flag for override in self.overridden)))))
 
     @property
     def awaits_answer(self) -> bool:
-        return any(not question.answer for question in self.questions.all())
+        return any(not question.answer for question in self.asked)
 
 
 class Entry(models.Model):

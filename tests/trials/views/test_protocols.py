@@ -73,7 +73,7 @@ def test_the_list_asks_no_more_of_the_database_for_more_trials(pages, add_trial,
     for number in range(14):
         add_trial(f"T-{number}", eligibility="")
     work()
-    with django_assert_max_num_queries(12) as captured:
+    with django_assert_max_num_queries(13) as captured:
         pages.get("/trials/")
     assert not any('"grid"' in query["sql"] for query in captured)
 

@@ -102,9 +102,9 @@ class CaseSerializer(serializers.ModelSerializer):
     name = CharField(source="patient")
     status = StatusField()
     flags = ListField(child=CharField())
-    overrides = OverrideSerializer(many=True)
-    questions = QuestionSerializer(many=True)
-    history = CaseEntrySerializer(source="entries", many=True)
+    overrides = OverrideSerializer(source="overridden", many=True)
+    questions = QuestionSerializer(source="asked", many=True)
+    history = CaseEntrySerializer(many=True)
 
     class Meta:
         model = Case

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.serializers import BooleanField, CharField, IntegerField, ListField
 
@@ -46,8 +45,8 @@ class TrialSerializer(serializers.ModelSerializer):
     title = CharField(source="version.title")
     has_criteria = BooleanField(source="version.has_criteria")
     screening = ScreeningSerializer(allow_null=True)
-    freshness = serializers.SerializerMethodField()
-    news = serializers.SerializerMethodField()
+    freshness = FreshnessSerializer(read_only=True)
+    news = NewsSerializer(read_only=True)
 
     class Meta:
         model = Trial
@@ -58,15 +57,10 @@ class TrialSerializer(serializers.ModelSerializer):
 
     @classmethod
     def of(cls, trials: list[Trial], user: User) -> Any:
-        return cls(trials, many=True, context={"inputs": Inputs.now(), "news": news_of(trials, user)}).data
-
-    @extend_schema_field(FreshnessSerializer)
-    def get_freshness(self, trial: Trial) -> dict[str, Any]:
-        return FreshnessSerializer(freshness_of(trial, self.context["inputs"])).data
-
-    @extend_schema_field(NewsSerializer)
-    def get_news(self, trial: Trial) -> dict[str, Any]:
-        return NewsSerializer(self.context["news"][trial.pk]).data
+        inputs, news = Inputs.now(), news_of(trials, user)
+        for trial in trials:
+            vars(trial).update(freshness=freshness_of(trial, inputs), news=news[trial.pk])
+        return cls(trials, many=True).data
 
 
 class TrialWithTextSerializer(TrialSerializer):
