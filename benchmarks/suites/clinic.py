@@ -20,6 +20,7 @@ FIRST_OPENED = (
     "/trials/",
     "/trials/{trial}/",
     "/trials/{trial}/evidence/{patient}/{criterion}/",
+    "/trials/{trial}/review/{patient}/",
     "/patients/{patient}/",
     "/studies/",
     "/studies/{draft}/",

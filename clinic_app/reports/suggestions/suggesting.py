@@ -16,7 +16,7 @@ from clinic_app.reports.suggestions.side_process import SideProcess
 from ml.clara import prototypes
 from ml.clara.candidates import Candidates, Query
 from ml.clara.reports import Ask, Drafted
-from ml.studies import Analysis, Modality
+from ml.studies import ANCHORS, Analysis, Modality
 
 if TYPE_CHECKING:
     from ml.clara.completion import Session, Suggestion
@@ -76,9 +76,13 @@ def open_indexes() -> None:
 
 
 def rehearse_drafting() -> None:
-    """So that the first real draft finds its process started, its code loaded and the clinic's usual sentences read."""
+    """So that the first real draft finds its process started, its code loaded and the clinic's usual sentences read.
+
+    Each anchor is a call of its own, so a real draft waits for one at most.
+    """
     for modality in Modality:
-        draft_once(Study(modality=modality), {"ask": Ask.REPORT, "rest_is_normal": True}, author="")
+        for asked in ({"rest_is_normal": True}, *({"anchors": [anchor]} for anchor in ANCHORS[modality])):
+            draft_once(Study(modality=modality), {"ask": Ask.REPORT, **asked}, author="")
 
 
 def follow_database() -> NoReturn:

@@ -1,8 +1,9 @@
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from django import template
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from clinic_app.trials import wording
 from ml.deepenroll.standings import Standing, Tier
@@ -42,6 +43,17 @@ def standing_named(name: str) -> Standing:
 @register.filter
 def in_words(name: str) -> str:
     return name.replace("_", " ")
+
+
+@register.filter
+def tally_links(tally: Mapping[str, int], criterion_id: int) -> str:
+    """A page has over a hundred, which a template would take a third of its time over."""
+    link = (
+        '<a class="{0}" data-amount="{1}" href="?list=all&amp;criterion={2}&amp;standing={0}" tabindex="-1" '
+        'title="{3}. Click to list them." aria-label="{3}"></a>'
+    )
+    said = ((name, n, criterion_id, f"{in_words(name).capitalize()}: {n:,}") for name, n in tally.items() if n)
+    return format_html_join("", link, said)
 
 
 @register.filter
