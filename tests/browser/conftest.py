@@ -186,6 +186,18 @@ def is_fault(status):
     return status >= 500 and status != full_disk.STATUS
 
 
+def with_keys_that_wait(page):
+    """A test can see a page, and press a key, before the scripts that listen for keys have run."""
+    press = page.keyboard.press
+
+    def press_once_loaded(key):
+        page.wait_for_load_state()
+        press(key)
+
+    page.keyboard.press = press_once_loaded
+    return page
+
+
 @pytest.fixture
 def page(browser):
     """Any page of its context fails the test by a script error, policy violation, foreign request or server fault."""
@@ -197,5 +209,5 @@ def page(browser):
         context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         context.on("request", lambda request: is_foreign(request.url) and faults.append(request.url))
         context.on("response", lambda response: is_fault(response.status) and faults.append(response.url))
-        yield context.new_page()
+        yield with_keys_that_wait(context.new_page())
     assert not faults
