@@ -265,6 +265,8 @@ def with_cohorts(found: list[tuple[Criterion, str]]) -> Iterator[Criterion]:
     cohorts = {name: all_of(parts) for name, parts in trees.items()} if len(trees) <= MOST_COHORTS else {}
     for criterion, name in found:
         if name and not criterion.ask_at_visit:
-            others = [tree for other, tree in cohorts.items() if other != name.lower()] or [Unknown("another cohort")]
+            others = [tree for other, tree in cohorts.items() if other != name.lower()]
+            if not others or name.lower().endswith(" only"):  # "Part 2 only" leaves a part with no criteria of its own.
+                others = [Unknown("another cohort")]
             criterion = replace(criterion, tree=InCohort((criterion.tree, *others), name))
         yield criterion

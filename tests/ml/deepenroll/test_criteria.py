@@ -136,6 +136,12 @@ def test_a_line_that_is_about_a_second_group_rules_nobody_out(text):
     assert assessment.standing is Standing.UNKNOWN
 
 
+def test_parts_with_criteria_of_their_own_only_leave_room_for_another_part():
+    text = "Exclusion Criteria:\nPart 2 only:\n* Asthma\nPart 3 only:\n* Epilepsy"
+    assert standing(criteria_of(text)[0], "Asthma", "Epilepsy") is Standing.UNKNOWN
+    assert standing(criteria_of(text.replace(" only", ""))[0], "Asthma", "Epilepsy") is Standing.FAILS
+
+
 def test_ranges_of_one_test_that_nobody_could_meet_together_are_for_different_groups():
     apart, together = (criteria_of(f"Inclusion Criteria:\n* BMI below 25\n* BMI above {low}") for low in (30, 18))
     assert all("other values" in criterion.reading() for criterion in apart)
