@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.serializers import BooleanField, CharField, DateField, FloatField, IntegerField, ListField
 
 from clinic_app.trials import wording
-from clinic_app.trials.api.fields import StandingField, StatusField, TierField
+from clinic_app.trials.api.fields import MomentField, StandingField, StatusField, TierField
 from clinic_app.trials.api.replies.criteria import CriterionSerializer
 from clinic_app.trials.api.replies.screenings import MatchSerializer
 from clinic_app.trials.evidence import Cell
@@ -80,6 +80,7 @@ class CaseEntrySerializer(serializers.ModelSerializer):
     kind = CharField(help_text=f"One of: {', '.join(Entry.Kind.values)}.")
     tier = TierField(allow_null=True)
     by = CharField()
+    at = MomentField(read_only=True)
 
     class Meta:
         model = Entry
@@ -101,6 +102,7 @@ class QuestionSerializer(serializers.ModelSerializer):
 class CaseSerializer(serializers.ModelSerializer):
     name = CharField(source="patient")
     status = StatusField()
+    updated_at = MomentField(read_only=True)
     flags = ListField(child=CharField())
     overrides = OverrideSerializer(source="overridden", many=True)
     questions = QuestionSerializer(source="asked", many=True)
