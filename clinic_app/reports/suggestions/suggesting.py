@@ -81,8 +81,9 @@ def rehearse_drafting() -> None:
     Each anchor is a call of its own, so a real draft waits for one at most.
     """
     for modality in Modality:
-        for asked in ({"rest_is_normal": True}, *({"anchors": [anchor]} for anchor in ANCHORS[modality])):
-            draft_once(Study(modality=modality), {"ask": Ask.REPORT, **asked}, author="")
+        for anchors in ([], *([anchor] for anchor in ANCHORS[modality])):
+            typed = {"ask": Ask.REPORT, "anchors": anchors, "rest_is_normal": not anchors}
+            draft_once(Study(modality=modality), typed, author="")
 
 
 def follow_database() -> NoReturn:
