@@ -1,5 +1,7 @@
 """The `cohortscribe` command. It imports Django only once it knows that Django is needed."""
 
+import atexit
+import gc
 import os
 import sys
 import tempfile
@@ -65,6 +67,7 @@ def _run(command: str, options: list[str]) -> None:
         from clinic_app.storage import start
 
         start.prepare()
+    atexit.register(gc.freeze)  # Collecting all that was loaded would delay the exit by a fifth of a second.
     execute_from_command_line(["cohortscribe", command, *options])
 
 
