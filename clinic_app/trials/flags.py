@@ -1,5 +1,7 @@
 """Flags the overrides and statuses whose evidence has changed. The worker does this after each screening."""
 
+from datetime import timedelta
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from clinic_app.patients.cohorts import load_cohort
@@ -10,6 +12,8 @@ from clinic_app.trials.results import Results
 from ml.deepenroll.check import assess
 from ml.deepenroll.standings import Standing
 
+COMMIT_MARGIN = timedelta(minutes=1)  # A decision is stamped before others can see it, and clocks differ.
+
 
 def refresh(results: Results, *, since: Screening | None = None) -> None:
     """`since` is an earlier screening from which only the records differ, so that most decisions need no look.
@@ -19,7 +23,7 @@ def refresh(results: Results, *, since: Screening | None = None) -> None:
     cases = results.trial.cases.all()
     if since:
         changed = Change.objects.filter(patient=OuterRef("patient"), revision__version__gt=since.records_version)
-        cases = cases.filter(Exists(changed) | Q(updated_at__gte=since.finished_at))
+        cases = cases.filter(Exists(changed) | Q(updated_at__gte=since.finished_at - COMMIT_MARGIN))
     _refresh_overrides(results, cases)
     _refresh_statuses(results, cases)
 

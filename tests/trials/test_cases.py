@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
+from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 
 from clinic_app.accounts.trail.models import AuditEvent
@@ -154,6 +155,7 @@ def test_a_change_of_records_reassesses_only_its_own_patients_overrides_and_a_ne
     record("Nora New")
     work()
     Override.objects.update(fingerprint="Of other evidence")
+    Case.objects.update(updated_at=F("updated_at") - timedelta(hours=1))
     record("Ines Low", hba1c=5.2)
     work()
     assert list(dict(listed(trial, list="flagged"))) == ["Ines Low"]
