@@ -41,7 +41,7 @@ class Migration(migrations.Migration):
                 ("equipment", models.TextField(blank=True, help_text="DICOM's Modality, such as CR or CT.")),
                 ("uid", models.TextField(blank=True, db_index=True, help_text="DICOM's Study Instance UID.")),
                 ("description", models.TextField(blank=True)),
-                ("performed_on", models.DateField(null=True)),
+                ("stated_on", models.DateField(help_text="The day that its files give.", null=True)),
                 (
                     "edition",
                     models.PositiveIntegerField(default=1, help_text="Moves when its patient or its views change."),
@@ -65,6 +65,7 @@ class Migration(migrations.Migration):
                 (
                     "patient",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="studies",
@@ -339,7 +340,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="study",
-            index=models.Index(fields=["uid", "accession", "performed_on"], name="studies_to_join"),
+            index=models.Index(fields=["patient", "modality"], name="studies_to_count"),
+        ),
+        migrations.AddIndex(
+            model_name="study",
+            index=models.Index(fields=["uid", "accession", "stated_on"], name="studies_to_join"),
         ),
         migrations.AddConstraint(
             model_name="study",
