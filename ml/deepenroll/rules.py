@@ -36,6 +36,10 @@ def are_related(terms: list[Term]) -> bool:
     return bool(frozenset.intersection(*map(terminology().lineage, terms)))
 
 
+def is_usual_for(treatment: Term, illness: Term) -> bool:
+    return not terminology().lineage(treatment).isdisjoint(rules("clinical")["treated_with"].get(illness.id, ()))
+
+
 def is_a_study(term: Term) -> bool:
     return "investigation" in terminology().lineage(term)
 

@@ -100,7 +100,11 @@ class NameIndex:
             if position > first and not _continues(text, words, position):
                 break
             if key not in node.next:
-                if position > first and key in word_list("skipped_in_names"):
+                if (
+                    position > first
+                    and key in word_list("skipped_in_names")
+                    and not self._begins_a_name(words, position)
+                ):
                     continue
                 break
             node = node.next[key]
@@ -111,6 +115,11 @@ class NameIndex:
             if meanings:
                 best = _Match(first, position + 1, position + 1, tuple(dict.fromkeys(filter(None, meanings))))
         return best
+
+    def _begins_a_name(self, words: list[Word], position: int) -> bool:
+        """As "right" does in "acute right heart failure", where it is no side of "acute heart failure"."""
+        node = self._root.next.get(words[position].key)
+        return bool(node and position + 1 < len(words) and words[position + 1].key in node.next)
 
     def _match_by_stem(self, words: list[Word], position: int) -> _Match | None:
         """A drug that the vocabulary lacks still shows its class by its ending, as "-gliflozin" does."""

@@ -184,6 +184,7 @@ class _Sentence:
         context = with_sobriety(context, self.text, mention, self.mentions)
         qualifiers = qualifiers_of(self.text, mention, self.mentions) if term.kind is Kind.CONDITION else ""
         time = None if context.family else self._time_of(mention.start, mention.end)
+        context = replace(context, ended=True) if time and time.over else context
         if term.symptom and not (qualifiers or context.negated or "chronic" in term.id) and self._is_chronic(time):
             subtype = terminology().named(f"chronic {term.name}", term.kind)
             term, qualifiers = (subtype, "") if subtype and terminology().is_a(subtype, term) else (term, "chronic ")

@@ -58,6 +58,7 @@ class Time:
     days: Days
     leads: bool = False  # It dates what follows it, as "a 3-day history of" does.
     lasting: bool = False  # What it dates began then and has gone on since.
+    over: bool = False  # What it dates lasted a while then, as in "for 4 months in 2015".
 
 
 def times_in(sentence: str, written: date, born: Days | None = None) -> list[Time]:

@@ -173,6 +173,8 @@ def _with_values(asked: Asked, verdict: Verdict, silent: Flags, occasion: Occasi
         speaks = (shown.truth > OPEN) | ((shown.truth < OPEN) & asked.is_about_now)
         is_disputed = (shown.truth == FALSE) & (verdict.truth > OPEN) & asked.is_about_now
         is_disputed |= (shown.truth == TRUE) & (verdict.truth == FALSE)
+        # The value measures one form of it: a normal ejection fraction leaves diastolic dysfunction.
+        is_disputed |= (shown.truth == FALSE) & (verdict.truth == OPEN) & ~silent & rule.get("partial", False)
         earlier = verdict
         both = occasion.verdict(OPEN, CONFLICTING, lambda row: [*earlier.cite(row), *shown.cite(row)])
         return verdict.overruled(unsettled & speaks, shown).overruled(is_disputed, both)

@@ -1,5 +1,7 @@
 """One thing with another: "diabetes with retinopathy", "gout on allopurinol", "asthma not treated"."""
 
+import re
+
 from ml.deepenroll.clauses import Finding, Measure, Node, Unknown, all_of, ambiguous, any_of
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, beyond_values, defined, has_values, qualify
@@ -8,12 +10,13 @@ from ml.deepenroll.reading.phrases import PEOPLE, SEXES, borrows_a_word
 from ml.deepenroll.reading.runs import Reader, is_checkable, trimmed
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
-from ml.deepenroll.rules import are_related, is_a_study
-from ml.deepenroll.walks import clauses_in
+from ml.deepenroll.rules import are_related, is_a_study, is_usual_for
+from ml.deepenroll.walks import clauses_in, findings_in
 from ml.records import Kind
 
 _MOST_WITHS = 5
 _LONGEST_NAME = 4
+_TREATED = re.compile("treat|manag", re.I)
 
 
 def read_with(read: Reader, tokens: Tokens, against: bool) -> Node | None:
@@ -39,6 +42,8 @@ def read_with(read: Reader, tokens: Tokens, against: bool) -> Node | None:
 
 def _paired(read: Reader, tokens: Tokens, left: Tokens, right: Tokens, against: bool) -> Node:
     first, second = read(left, against), read(right, against)
+    if _TREATED.search(text_of(right[:2])) and _may_be_for_something_else(second, first):
+        second = doubted(second)
     is_defined = has_values(second) and has(left[-1:], Role.TERM) and not has(right, Role.AGE, Role.NOT)
     together = defined(first, second) if is_defined and _is_uniform(second) else all_of([first, second])
     # "A with B or C" may be "A with (B or C)" or "(A with B) or C"; likewise "A or B with C".
@@ -69,6 +74,11 @@ def _paired(read: Reader, tokens: Tokens, left: Tokens, right: Tokens, against: 
     if against and all(_are_apart(*seam) for seam in seams) and not has_values(alternatives):
         return doubted(alternatives)
     return ambiguous(together, alternatives)
+
+
+def _may_be_for_something_else(treatments: Node, illnesses: Node) -> bool:
+    pairs = ((one.term, illness.term) for one in findings_in(treatments) for illness in findings_in(illnesses))
+    return any(illness.kind is Kind.CONDITION and not is_usual_for(one, illness) for one, illness in pairs)
 
 
 def _after_unknown_words(read: Reader, left: Tokens, right: Tokens, against: bool) -> Node:

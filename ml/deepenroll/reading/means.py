@@ -1,18 +1,20 @@
 """How a diagnosis or a value was arrived at, which a record is taken to meet."""
 
+import re
 from dataclasses import replace
 
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import names_a_value
-from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, without
+from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.deepenroll.rules import is_a_study
 
 _IN_A_MEANS = (Role.WORD, Role.LABEL, Role.EVER, Role.TO, Role.BEGAN, Role.NOW)
+_FOUND_WITH = re.compile(r"\b(?:diagnosed|confirmed|proven|verified|documented) with\Z", re.I)
 
 
 def without_means(tokens: Tokens) -> Tokens:
     """A diagnosis or value on record stands for one "confirmed by biopsy" or "according to the Rome criteria"."""
-    if (at := position_of(tokens, Role.MEANS)) is None:
+    if (at := next((at for at in range(len(tokens)) if _begins_a_means(tokens, at)), None)) is None:
         return tokens
     end = at + 1
     while end < len(tokens) and _is_a_means(tokens, end):
@@ -27,9 +29,18 @@ def without_means(tokens: Tokens) -> Tokens:
         role = Role.DESCRIBING if has(rest[:1], Role.OPINION) else Role.DEFINED
         return [*tokens[:at], replace(tokens[at], role=role), *means, *rest]
     if not has(tokens[:at], Role.TERM, Role.WORD, Role.HEALTHY, Role.LABEL):
-        return [*tokens[:at], replace(tokens[at], role=Role.WORD), *means, *rest]
+        return [*tokens[:at], replace(tokens[at], role=Role.WORD, text=text_of(tokens[at:end])), *rest]
     is_between_commas = has(tokens[at - 1 : at], Role.COMMA)
     return tokens[: at - is_between_commas] + rest[is_between_commas and has(rest[1:2], Role.RANGE) :]
+
+
+def _begins_a_means(tokens: Tokens, at: int) -> bool:
+    """ "Diagnosed with" does, where all that it goes on to name is studies."""
+    token = tokens[at]
+    if token.role not in (Role.BEGAN, Role.WITH) or not _FOUND_WITH.search(f"{token.lead} {token.text}"):
+        return token.role is Role.MEANS
+    terms = [one.value.term for one in tokens[at:] if one.role is Role.TERM]
+    return bool(terms) and all(map(is_a_study, terms))
 
 
 def _is_a_means(tokens: Tokens, at: int) -> bool:

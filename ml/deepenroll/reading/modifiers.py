@@ -8,7 +8,7 @@ from ml.deepenroll.clauses import Finding, Node, all_of, any_of, negated
 from ml.deepenroll.qualifiers import qualifier_named
 from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, split_at, text_of, without
-from ml.deepenroll.rules import is_listed, says
+from ml.deepenroll.rules import is_listed, is_usual_for, says
 from ml.deepenroll.walks import with_findings
 from ml.language.terminology import terminology
 from ml.records import Kind
@@ -83,8 +83,8 @@ def _with_its_treatment(finding: Finding, wanted: bool) -> Node | None:
         term = terminology().term_for_phrase(words[needed.end() :]) if needed else None
         if term and is_listed(term, "shows_its_need"):
             illness = replace(finding, qualifiers=tuple(one for one in finding.qualifiers if one != words))
-            # Over a span of time, the two need not have come together.
-            is_doubted = finding.tense is Tense.EVER or bool(finding.window)
+            # Over a span of time, the two need not have come together. Nor need an antibiotic be for this infection.
+            is_doubted = finding.tense is Tense.EVER or bool(finding.window) or not is_usual_for(term, finding.term)
             treatment = Finding(term, finding.tense, finding.window, is_doubted=is_doubted and not wanted)
             return all_of([_refined(illness, wanted), treatment])
     return None

@@ -27,6 +27,7 @@ from ml.deepenroll.reading.exceptions import excepting, hoisted, waived
 from ml.deepenroll.reading.expressions import Expressions
 from ml.deepenroll.reading.lead_ins import joined
 from ml.deepenroll.reading.members import JOINERS
+from ml.deepenroll.reading.persistence import with_persistence
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
 from ml.deepenroll.reading.tidying import tidied
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
@@ -41,12 +42,12 @@ _LISTS = (Role.COLON, Role.COUNT, Role.ITEMS, Role.DEFINED)
 def read_requirement(tokens: Tokens, *, against: bool) -> Node:
     """`against` is true under an exclusion heading. Later sentences add to the first, or soften it."""
     first, *others = _sentences(tokens) or [[]]
-    parts, exceptions, unread = [_sentence(first, against)], [], []
+    parts, exceptions, unread = [with_persistence(_sentence(first, against), first)], [], []
     for sentence in others:
         if has(sentence, Role.ALLOWED) or has(sentence[:1], Role.EXCEPT, Role.BUT):
             exceptions.append(sentence)
             continue
-        extra = _sentence(sentence, against)
+        extra = with_persistence(_sentence(sentence, against), sentence)
         if has(sentence, *_VERDICTS, Role.ASK) or (is_understood(extra) and not has(sentence, Role.IF)):
             parts.append(extra)
         elif against and isinstance(extra, Not) and _is_another_exclusion(sentence):
