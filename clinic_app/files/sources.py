@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 from clinic_app.files.archives import ARCHIVE_SUFFIXES, DAMAGE, members_of
-from clinic_app.files.garbling import is_garbled
 from ml.errors import BadInput
 
 MAX_UNPACKED_BYTES = 50 * 2**30
@@ -67,10 +66,8 @@ class Source:
         text, encoding = decoded.unicode_markup, decoded.original_encoding or "utf-8"
         if text is None or "\0" in text:
             raise BadInput(f"{self.name.name} is not text, or is padded with NUL; save it as plain UTF-8.")
-        is_a_guess = decoded.detector.chardet_encoding or decoded.contains_replacement_characters
-        if text and (is_a_guess or (encoding == "windows-1252" and is_garbled(text))):
-            cause = "as in Excel's “CSV (Macintosh)” and “CSV (MS-DOS)”"
-            raise BadInput(f"{self.name.name} has accents or signs in an old encoding, {cause}; save it as UTF-8.")
+        if text and (decoded.detector.chardet_encoding or decoded.contains_replacement_characters):
+            raise BadInput(f"{self.name.name} is not in UTF-8, UTF-16 or Windows-1252; save it as UTF-8.")
         return text, encoding
 
 

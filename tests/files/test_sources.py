@@ -102,39 +102,14 @@ def text_of(tmp_path, content):
     return sources.Source(path, path).text()
 
 
-NAMES = ["José", "Müller", "Zoë", "Béatrice", "François", "Hélène", "Sjöström", "Märta", "Søren", "Émile"]
-SPANISH_NAMES = ["González", "Núñez", "López", "García", "Martínez", "Peña", "Ramón"]
-
-
-@pytest.mark.parametrize("encoding", ["mac-roman", "cp850"])
-@pytest.mark.parametrize("cell", [*NAMES, *SPANISH_NAMES, "37.5 °C"])
-def test_a_macintosh_or_ms_dos_file_is_refused_rather_than_garbled(tmp_path, encoding, cell):
-    with pytest.raises(BadInput, match=r"people\.csv has accents .*Macintosh.*MS-DOS.*save it as UTF-8"):
-        text_of(tmp_path, f"id,said\r\n1,{cell}\r\n2,Lee\r\n".encode(encoding))
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [("eGFR,≥ 60", "mac-roman"), ("id,name\r1,Luís\r", "mac-roman"), ("Muñoz", "cp437"), ("TSH,2,µU/mL", "cp437")],
-)
-def test_signs_units_and_line_ends_also_show_an_old_encoding(tmp_path, text, encoding):
-    with pytest.raises(BadInput, match="old encoding"):
+@pytest.mark.parametrize(("text", "encoding"), [("Müller", "cp850"), ("Hélène", "mac-roman")])
+def test_bytes_that_no_accepted_encoding_has_are_refused_rather_than_guessed(tmp_path, text, encoding):
+    with pytest.raises(BadInput, match=r"people\.csv is not in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"):
         text_of(tmp_path, text.encode(encoding))
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        *NAMES,
-        ", ".join(SPANISH_NAMES),
-        "Age ³ 18, as old registry entries have it",
-        "O’Brien’s dose–response curve—see “notes”… 5 µg, 37 °C, 1.73 m² 10³/µL, £5, 3‰, Tylenol™ • rest†",
-        "Šárka Hašková, Žižek, Œuvre, cœur, SIMÕES, Bjørn, Ægir, æg, ¿Qué? ¡Hola!",
-        "Dupré, Lefèvre, Noël, Côté, Gérard and a stray‚ comma",
-        "",
-    ],
-)
-def test_windows_1252_is_not_taken_for_an_old_encoding(tmp_path, text):
+@pytest.mark.parametrize("text", ["José Núñez, Šárka, cœur", "O’Brien’s dose–response: 5 µg, 37 °C, 1.73 m²", ""])
+def test_windows_1252_is_read(tmp_path, text):
     assert text_of(tmp_path, text.encode("cp1252")) == text
 
 

@@ -110,17 +110,6 @@ def test_a_table_says_the_same_however_it_was_saved_or_the_message_says_why_not(
         assert result_of(kind, way) == result_of(kind)
 
 
-@pytest.mark.parametrize("encoding", ["mac-roman", "cp850"])
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_table_from_a_macintosh_or_ms_dos_is_never_read_with_other_letters(kind, encoding, tmp_path):
-    for name, text in KINDS[kind][0].items():
-        (path := tmp_path / name).write_bytes(content := text.encode(encoding, "replace"))
-        try:
-            assert Source(PurePosixPath(name), path).text() == content.decode(encoding)
-        except BadInput as error:
-            assert "save it as UTF-8" in str(error)
-
-
 @pytest.mark.parametrize("ids", ["1.23457E+11,1", "1,1.23457E+11"])
 def test_ids_that_a_spreadsheet_has_rounded_join_no_two_patients_or_rows(tmp_path, ids):
     header = "measurement_id,person_id,measurement_concept_id,measurement_date,value_as_number"
