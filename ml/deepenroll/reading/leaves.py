@@ -2,7 +2,7 @@
 
 import re
 
-from ml.deepenroll.bounds import Limit, Range, Tense
+from ml.deepenroll.bounds import DAYS_IN, Limit, Range, Tense
 from ml.deepenroll.clauses import (
     Age,
     Ask,
@@ -43,7 +43,8 @@ def people_of(phrase: Phrase) -> list[Node]:
         people += [IsSex(Sex.FEMALE), fertile]
     groups = [token.value for token in phrase.tokens if token.role is Role.AGE_GROUP]
     if phrase.age:
-        people.append(Age(phrase.age))
+        is_in_time = all(limit.unit in DAYS_IN for limit in phrase.age.limits)
+        people.append(Age(phrase.age) if is_in_time else Unknown(phrase.text, needs_value=True))
     elif groups:
         people.append(any_of(ambiguous(*map(aged, rules("clinical")["age_groups"][group])) for group in groups))
     return people

@@ -60,7 +60,7 @@ def _with_organs_named(members: list[Member]) -> list[Member]:
     for joiner, run in members:
         site = run[: position_of(run, *_AFTERTHOUGHTS)]
         organ = re.sub(r" (?:system|tract)s?\Z", "", text_of(site))
-        name = tokens_of(f"{organ} {noun}") if noun and not without(site, Role.WORD, Role.LABEL) else []
+        name = tokens_of(f"{organ} {noun}") if noun and site and not without(site, Role.WORD, Role.LABEL) else []
         if roles_of(name) == [Role.TERM]:
             run = [replace(name[0], place=site[0].place), *run[len(site) :]]
         elif found := _OF_AN_ORGAN.search(text_of(run)):

@@ -45,10 +45,17 @@ def test_grades_are_read_as_spans_of_a_ladder(text, grades):
         ("Surgery for gallstones", "gallstones [ever] and surgery [not understood: “for gallstones”]"),
         ("Any contraindication to MRI", "“contraindication to MRI” [matched by its words only]"),
         ("Disease of the liver, kidney or endocrine system", "liver disease or kidney disease or endocrine disease"),
+        ("Cancer of the liver, for 5 years", "liver cancer [begun at least 5 years ago]"),
     ],
 )
 def test_an_exclusion_is_read_into_its_parts(text, reading):
     assert read_criterion("exclusion", text).reading() == f"Rules out: {reading}"
+
+
+def test_a_limit_in_no_unit_of_time_is_not_an_age():
+    reading = read_criterion("inclusion", "Age: ≥ 1.2. and < 80 yrs of no less than 3 grams per deciliter").reading()
+    assert "not understood" in reading
+    assert "deciliters" not in reading
 
 
 @pytest.mark.parametrize("text", ["* One of the following: - Gout - Asthma", "* One of these: 1. Gout 2. Asthma"])
