@@ -49,7 +49,7 @@ class Shape:
     jobs: int
 
 
-SMALL = Shape("small clinic", SEEDS, 1, 5, 60, 60, 2000, 1, 1000, 10, 60)
+SMALL = Shape("small clinic", SEEDS, 1, 5, 200, 60, 2000, 1, 1000, 10, 60)
 LARGE = Shape("large clinic", 100_000, 100, 200, 2000, 20_000, 200_000, 10, 200_000, 500, 5000)
 
 
