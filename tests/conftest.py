@@ -17,7 +17,7 @@ hypothesis.settings.load_profile("seeded")
 
 RESET_COUNTERS = {
     "sqlite": "DELETE FROM sqlite_sequence",
-    "postgresql": "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'",
+    "postgresql": "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S' AND relname !~ 'migrations'",
 }
 
 
