@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -93,10 +94,11 @@ def clash(modality: Modality, one: Words, other: Words) -> bool:
 
 @lru_cache(maxsize=4096)
 def _subjects(modality: Modality, words: Words) -> frozenset[str]:
-    """The findings that it names and the parts that it calls normal. "The lungs are clear" names no finding."""
+    """The findings that it names and the parts that it calls normal. What one phrase denies at once is one subject."""
     made = claims(modality, words)
-    spans = [(claim.first, claim.last) for claim in made]
-    named = {claim.finding for claim in made if claim.named or spans.count((claim.first, claim.last)) == 1}
+    phrases = groupby((claim for claim in made if not claim.named), key=lambda claim: (claim.first, claim.last))
+    named = {claim.finding for claim in made if claim.named}
+    named |= {", ".join(claim.finding for claim in its) for _, its in phrases}
     if any(claim.present for claim in made):
         return frozenset(named)
     parts = rules("templates")[modality].get("parts", {})

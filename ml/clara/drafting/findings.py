@@ -138,10 +138,7 @@ class FindingsWriter:
         """More is asked of a draft than of a suggestion, for its author has begun none of it."""
         made, facts = claims(self._modality, words), self._facts
         asserted = asserted_in(self._modality, words)
-        lookalikes = {line.finding for line in lines(self._modality) if line.unless & self._asserted}
-        if _lacks_a_side(self._modality, words) or any(
-            claim.named and not claim.present and claim.finding in lookalikes for claim in made
-        ):
+        if _lacks_a_side(self._modality, words) or listed("guards", "wording", "not_borrowed").intersection(words):
             return False
         if any(claim.hedged for claim in made) or (is_about_the_rest(self._modality, words) and not self._asserted):
             return False

@@ -20,7 +20,6 @@ class Line:
     measured: tuple[Words, ...]
     present: Words
     absent: tuple[Words, ...]
-    unless: frozenset[str]
 
 
 @cache
@@ -36,7 +35,6 @@ def lines(modality: Modality) -> tuple[Line, ...]:
             tuple(map(_with_blanks, line.get("measured", ()))),
             _with_blanks(line.get("present", "")),
             tuple(map(_with_blanks, line.get("absent", ()))),
-            frozenset(line.get("unless", ())),
         )
         for number, line in enumerate(table)
     )

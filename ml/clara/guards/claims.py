@@ -76,6 +76,12 @@ def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
     return (finding, broader) if broader else (finding,)
 
 
+def lookalikes(modality: Modality, made: Iterable[Claim]) -> list[Claim]:
+    """What the asserted findings may well be, or include, each on its finding's side."""
+    table = rules(f"{modality}_findings")["may_be"]
+    return [Claim(name, True, sides=one.sides) for one in made if one.present for name in table.get(one.finding, ())]
+
+
 @lru_cache(maxsize=16_384)
 def claims(modality: Modality, words: Words) -> tuple[Claim, ...]:
     """`words` are plain, and may be the start of a sentence."""

@@ -15,6 +15,7 @@ from ml.clara.guards.claims import (
     finding_rules,
     is_denied,
     left_to_author,
+    lookalikes,
     normal_anchor,
     parts_in,
     routine_findings,
@@ -52,6 +53,7 @@ class Facts:
     described: tuple[Description, ...]
     terms: frozenset[str]  # What the free anchors name, where no rule knows it.
     described_parts: tuple[Claim, ...]
+    possible: tuple[Claim, ...]  # What the author's findings may well be. Only the author may begin to name it denied.
 
     @classmethod
     def of(
@@ -64,7 +66,8 @@ class Facts:
     ) -> "Facts":
         modality = analysis.modality
         chosen = anchor_claims(modality, (*anchors, normal_anchor(modality)) if rest_is_normal else anchors)
-        unruled = [words for words in free_phrases(modality, anchors) if not claims(modality, words)]
+        phrases = free_phrases(modality, anchors)
+        unruled = [words for words in phrases if not claims(modality, words)]
         terms = frozenset(words[-1] for words in unruled if not only_qualifies(words[-1:]))
         held = (
             *chosen,
@@ -81,9 +84,16 @@ class Facts:
             *(Description(frozenset({name}), frozenset({*name.split(), "performed"})) for name in analysis.procedures),
             *_measured(analysis, asserted | expected | routine_findings(modality)),
         )
-        unsettled = (left_to_author(modality) - denied) | expected
-        its_parts = tuple(part for sentence in sentences for part in _described_parts(modality, sentence.words))
-        return cls(held, expected, frozenset(denied | (unseen - expected)), unsettled, described, terms, its_parts)
+        written = [*(words for words in phrases if not only_qualifies(words)), *(one.words for one in sentences)]
+        its_parts = tuple(part for words in written for part in _described_parts(modality, words))
+        ruled_out = [claim for words in written for claim in claims(modality, words) if claim.named]
+        possible = tuple(
+            one for one in lookalikes(modality, (*held, *its_parts)) if not any(map(one.contradicts, ruled_out))
+        )
+        suspected = expected | {one.finding for one in lookalikes(modality, (Claim(name, True) for name in expected))}
+        unsettled = (left_to_author(modality) | suspected) - denied
+        cleared = frozenset(denied | (unseen - suspected - {one.finding for one in possible}))
+        return cls(held, expected, cleared, unsettled, described, terms, its_parts, possible)
 
     def supports(self, claim: Claim) -> bool:
         """A finding on one side is no ground for asserting it on the other, nor a doubt for a certainty."""

@@ -11,6 +11,7 @@ from ml.clara.guards.claims import (
     asserted_in,
     claims,
     is_denied,
+    lookalikes,
     routine_findings,
     sides_in,
     word_claims,
@@ -207,6 +208,7 @@ class Guard:
                 unfounded = self._is_unfounded(claim, sentence)
             else:
                 unfounded = claim.finding in self._facts.unsettled and not (claim.last < len(authored) or is_denying)
+                unfounded = unfounded or self._denies_a_lookalike(claim, made)
             earlier = (other for other in made if other.last < claim.last or other in already_made)
             if unfounded or any(map(claim.contradicts, (*self._held.get(claim.finding, ()), *earlier))):
                 yield uninviting(sentence, self._cut_for(claim, sentence), self._authored)
@@ -225,6 +227,11 @@ class Guard:
         begun = asserted_in(self._modality, sentence[: self._authored])
         is_expected = assertion.finding in begun | routine_findings(self._modality) or self._facts.supports(assertion)
         return assertion.named and not is_expected
+
+    def _denies_a_lookalike(self, denial: Claim, made: tuple[Claim, ...]) -> bool:
+        """An opacity may be a consolidation, so only the author can say that it is not."""
+        is_ours = denial.named and denial.last >= self._authored
+        return is_ours and any(map(denial.contradicts, (*self._facts.possible, *lookalikes(self._modality, made))))
 
     def _is_unassessed(self, denial: Claim) -> bool:
         """Nobody has looked for this finding, so the author must be the one to bring it up."""

@@ -24,6 +24,7 @@ from ml.clara.words import Words, parts
 from ml.studies import Modality
 
 _WORDS_A_DENIAL_CAN_TURN = 8
+_UNKNOWN_ANCHOR = "?"
 
 
 class Reassurance:
@@ -89,6 +90,7 @@ class Reassurance:
         """What most studies have raises a doubt by its absence."""
         made, routine = (*self._facts.held, *claims(self._modality, sentence)), routine_findings(self._modality)
         found = self._facts.predicted | {one.finding for one in made if one.present != (one.finding in routine)}
+        found |= {_UNKNOWN_ANCHOR} if self._facts.terms else set()
         raised = (one for one in rules(f"{self._modality}_findings")["doubt"] if found.intersection(one["beside"]))
         return [one for one in raised if "unless" not in one or not self._facts.cleared.issuperset(one["unless"])]
 

@@ -42,7 +42,8 @@ def is_qualifier(word: str) -> bool:
 
 def only_qualifies(words: Words) -> bool:
     """Whether a phrase names no finding, as "right lower lobe" does not."""
-    return all(is_qualifier(word) or word in listed("guards", "wording", "places") for word in words)
+    places, findings = listed("guards", "wording", "places"), listed("guards", "wording", "standing_alone")
+    return findings.isdisjoint(words) and all(is_qualifier(word) or word in places for word in words)
 
 
 def denies(words: Words) -> bool:

@@ -1,0 +1,75 @@
+import pytest
+
+from ml.clara.datafiles import rules
+from ml.clara.guards.claims import finding_rules
+from ml.studies import Modality
+from tests.ml.clara.guards.test_guard import admitted
+
+XRAY, EEG = Modality
+OPACITY = ("Airspace Opacity",)
+
+
+@pytest.mark.parametrize(
+    ("modality", "known", "lead", "good_news"),
+    [
+        (XRAY, "Patchy opacity", "No focal ", "consolidation."),
+        (XRAY, "Pneumonia", "No focal ", "consolidation."),
+        (XRAY, "A mass", "No suspicious ", "opacities."),
+        (XRAY, "A vague density", "No ", "nodule."),
+        (XRAY, "Something odd in the lower zone", "No ", "infiltrate."),
+        (XRAY, "A blunted angle", "No ", "effusion."),
+        (XRAY, "An air-fluid level", "No ", "pneumothorax."),
+        (XRAY, "A wedge deformity", "No ", "fracture."),
+        (XRAY, "Adenopathy", "The mediastinum is ", "unremarkable."),
+        (XRAY, "Fibrosis", "The lungs are ", "clear."),
+        (XRAY, "Pericardial effusion", "The heart is ", "normal."),
+        (EEG, "A seizure", "There are no ", "spikes."),
+        (EEG, "A seizure", "No ", "clinical events."),
+        (EEG, "A seizure", "No ", "rhythmic patterns."),
+        (EEG, "Focal slowing", "No ", "asymmetry."),
+        (EEG, "Vertex waves", "No ", "sleep."),
+        (EEG, "Coma", "No ", "abnormality."),
+    ],
+)
+def test_only_the_author_begins_to_deny_what_a_finding_may_be(modality, known, lead, good_news):
+    assert admitted(lead, good_news, modality=modality) == good_news
+    assert admitted(f"{known}. {lead}", good_news, modality=modality) == ""
+    assert admitted(lead, good_news, (known,), modality=modality) == ""
+    assert admitted(lead + good_news[0], good_news, (known,), modality=modality).startswith(good_news[:5])
+
+
+@pytest.mark.parametrize(
+    ("text", "anchors", "safe"),
+    [
+        ("No ", (*OPACITY, "No Finding"), ""),
+        ("An opacity without ", (), ""),
+        ("A left opacity. No right ", (), "consolidation."),
+        ("No other ", OPACITY, "consolidation."),
+        ("An opacity, but no consolidation. No ", (), "consolidation."),
+        ("No ", ("Cardiomegaly",), "consolidation."),
+    ],
+)
+def test_a_lookalike_may_be_denied_elsewhere_or_once_the_author_has_denied_it(text, anchors, safe):
+    assert admitted(text, "consolidation.", anchors) == safe
+
+
+def test_slowing_of_either_kind_contradicts_no_slowing():
+    for anchor in ("Focal Slowing", "Generalized Slowing"):
+        assert "slowing" not in admitted("No ", "abnormal slowing is seen.", (anchor,), modality=EEG)
+
+
+@pytest.mark.parametrize(
+    ("modality", "anchor", "graver"),
+    [(XRAY, "Pleural Effusion", "empyema"), (XRAY, "Edema", "chf"), (EEG, "Seizure", "status epilepticus")],
+)
+def test_an_anchor_is_no_ground_for_a_graver_kind_of_it(modality, anchor, graver):
+    assert admitted("There is ", graver, (anchor,), modality=modality) == ""
+    assert admitted("There is ", graver, (graver,), modality=modality) == graver
+
+
+@pytest.mark.parametrize("modality", Modality)
+def test_the_tables_name_only_findings_that_have_rules(modality):
+    table = rules(f"{modality}_findings")
+    named = {name for one, its in table["may_be"].items() for name in (one, *its)}
+    named |= {name for doubt in table["doubt"] for name in (*doubt["beside"], *doubt.get("unless", ()))}
+    assert named <= {"?", *finding_rules(modality), *rules("guards")["parts_with_rules"]}
