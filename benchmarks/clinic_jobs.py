@@ -32,8 +32,9 @@ from clinic_app.trials.exports import long_lists
 from clinic_app.trials.followed_cohort import FollowedCohort
 from clinic_app.trials.freshness import Inputs
 from clinic_app.trials.matches import Listing, Lists, Selection
-from clinic_app.trials.models import Case, Entry, Override, Question, Screening, Status, Trial
-from clinic_app.trials.results import results_of, summarise
+from clinic_app.trials.models import Candidates, Case, Entry, Override, Question, Screening, Status, Trial
+from clinic_app.trials.results import results_of
+from clinic_app.trials.summaries import summarise
 from ml.deepenroll.standings import Standing
 
 Ids = dict[str, object]
@@ -162,4 +163,5 @@ def _add_trials_like(trial: Trial, count: int, by: User) -> None:
     for number in range(count):
         summary.trial = trials.add_trial(protocol=replace(TRIAL, id=f"NCT{90_000_000 + number}"), by=by)
         summary.save(force_insert=True)
+        clinic.copy_rows(Candidates, f"screening_id = {trial.pk}", 1, screening_id=summary.pk)
     Trial.objects.update(attempted_on=str(Inputs.now()))

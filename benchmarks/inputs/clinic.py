@@ -50,7 +50,7 @@ class Shape:
 
 
 SMALL = Shape("small clinic", SEEDS, 1, 5, 200, 60, 2000, 1, 1000, 10, 60)
-LARGE = Shape("large clinic", 100_000, 100, 200, 2000, 20_000, 200_000, 10, 200_000, 500, 5000)
+LARGE = Shape("large clinic", 100_000, 100, 1000, 2000, 20_000, 200_000, 10, 200_000, 500, 5000)
 
 
 def cookie_of(user: User) -> str:
@@ -83,19 +83,19 @@ def grow(shape: Shape, ids: dict[str, int]) -> None:
     """Everything but the trials."""
     copies, first = shape.patients // SEEDS - 1, _last(Patient)
     moved, of_seeds = f"{first} + n * {SEEDS} +", f"patient_id <= {SEEDS}"
-    _copy(Patient, f"id <= {SEEDS}", copies, id=f"{moved} id", number="number || '-' || n")
-    _copy(Identifier, of_seeds, copies, patient_id=f"{moved} patient_id", value="value || '-' || n")
-    _copy(Fact, of_seeds, copies, patient_id=f"{moved} patient_id")
+    copy_rows(Patient, f"id <= {SEEDS}", copies, id=f"{moved} id", number="number || '-' || n")
+    copy_rows(Identifier, of_seeds, copies, patient_id=f"{moved} patient_id", value="value || '-' || n")
+    copy_rows(Fact, of_seeds, copies, patient_id=f"{moved} patient_id")
     others = f"patient_id BETWEEN {SEEDS - shape.records_in_one + 2} AND {SEEDS}"
-    _copy(Fact, others, 1, patient_id=ids["patient"], source="source || '-' || patient_id")
+    copy_rows(Fact, others, 1, patient_id=ids["patient"], source="source || '-' || patient_id")
 
     patients = f"1 + (n * 7) - (n * 7) / {SEEDS} * {SEEDS}"
     for name, count in (("signed", shape.studies * 9 // 10), ("draft", shape.studies // 10)):
         numbered = f"{_last(Study)} + 1 + n"
-        _copy(Study, f"id = {ids[name]}", count, id=numbered, patient_id=patients, uid="uid || '.' || n")
-        _copy(Report, f"study_id = {ids[name]}", count, study_id=numbered)
-    _copy(Job, f"id = {ids['import_job']}", shape.jobs)
-    _copy(User, f"id = {ids['user']}", shape.users, username=f"'user' || ({_last(User)} + n)")
+        copy_rows(Study, f"id = {ids[name]}", count, id=numbered, patient_id=patients, uid="uid || '.' || n")
+        copy_rows(Report, f"study_id = {ids[name]}", count, study_id=numbered)
+    copy_rows(Job, f"id = {ids['import_job']}", shape.jobs)
+    copy_rows(User, f"id = {ids['user']}", shape.users, username=f"'user' || ({_last(User)} + n)")
     _add_events(shape)
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), [Patient, Study, AuditEvent]):
@@ -106,7 +106,7 @@ def _last(model: type[Model]) -> int:
     return model.objects.aggregate(last=Max("pk"))["last"]
 
 
-def _copy(model: type[Model], where: str, times: int, **changed: object) -> None:
+def copy_rows(model: type[Model], where: str, times: int, **changed: object) -> None:
     """`changed` has SQL by column, in which `n` counts the copies."""
     columns = [field.column for field in model._meta.concrete_fields if field.column != "id" or "id" in changed]
     values = ", ".join(str(changed.get(name, f'"{name}"')) for name in columns)

@@ -9,7 +9,7 @@ from clinic_app.patients.models import Patient
 from clinic_app.trials.freshness import Inputs, freshness_of
 from clinic_app.trials.matches import SCORE_DIGITS
 from clinic_app.trials.models import Case, Status, Trial
-from clinic_app.trials.results import candidates_in
+from clinic_app.trials.summaries import candidacies_of
 from ml.deepenroll.standings import Tier
 
 
@@ -27,12 +27,8 @@ class Fit:
 
 def trials_for(patient: Patient, user: User) -> list[Fit]:
     """Those in which they have a status, and then those for which they are eligible or possible, best first."""
-    trials, found = Trial.objects.visible_to(user), {}
-    screened = trials.exclude(version__eligibility="").filter(screening__isnull=False)
-    for trial_id, packed in () if patient.dead else screened.values_list("pk", "screening__candidates").iterator(50):
-        candidates = candidates_in(trial_id, packed)
-        for tier, score in candidates[candidates["patient"] == patient.pk][["tier", "score"]].tolist():
-            found[trial_id] = Tier(tier), round(score, SCORE_DIGITS)
+    trials = Trial.objects.visible_to(user)
+    found = {} if patient.dead else candidacies_of(patient.pk, trials.exclude(version__eligibility=""))
     decided = Case.objects.filter(patient=patient, trial__in=trials).exclude(status=Status.TO_REVIEW)
     statuses, inputs = dict(decided.values_list("trial", "status")), Inputs.now()
 
@@ -40,7 +36,8 @@ def trials_for(patient: Patient, user: User) -> list[Fit]:
         tier, score = found.get(trial.pk, (None, 0.0))
         status = Status(statuses.get(trial.pk, Status.TO_REVIEW))
         url = reverse("trials:review", args=[trial.pk, patient.pk])
-        return Fit(trial, tier, score, status, url, is_current=not freshness_of(trial, inputs).changed)
+        is_current = not freshness_of(trial, inputs).changed
+        return Fit(trial, tier, round(score, SCORE_DIGITS), status, url, is_current)
 
-    fits = map(fit_to, trials.with_counts().defer("screening__candidates").in_bulk({*found, *statuses}).values())
+    fits = map(fit_to, trials.with_counts().in_bulk({*found, *statuses}).values())
     return sorted(fits, key=lambda fit: (fit.trial.pk not in statuses, -(fit.tier or 0), -fit.score, fit.trial.pk))

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from django.conf import settings
 from django.db import transaction
-from numpy.typing import NDArray
 
 from clinic_app.trials.columns import Column
 from clinic_app.trials.models import CLOSED, Case, Cells, Override, Screening, Status, Trial
@@ -19,7 +18,6 @@ from ml.deepenroll.planning.grid import Flags, Grid
 from ml.deepenroll.trial import Trial as Protocol
 from ml.errors import BadInput
 
-CANDIDATE = np.dtype([("patient", "<u4"), ("tier", "i1"), ("score", "<f4"), ("since", "<f8"), ("to_call", "?")])
 TRIALS_KEPT_IN_MEMORY = 6
 
 Overrides = tuple[tuple[int, int, int], ...]  # Patient, criterion's id, standing.
@@ -92,7 +90,7 @@ class Results:
 
 def results_of(trial: Trial) -> Results:
     """Raises `NotScreened` until the first screening ends, and while damaged results are being replaced."""
-    screening = Screening.objects.filter(trial=trial).defer("candidates").first()
+    screening = Screening.objects.filter(trial=trial).first()
     if screening is None:
         raise NotScreened
     screening.trial = trial
@@ -116,35 +114,6 @@ def overrides_of(trial: Trial) -> Overrides:
 def with_overrides(grid: Grid, columns: Sequence[Column], overrides: Iterable[tuple[int, int, int]]) -> Grid:
     indexes = {column.id: column.index for column in columns}
     return grid.overridden((patient, indexes[of], standing) for patient, of, standing in overrides if of in indexes)
-
-
-def summarise(results: Results) -> None:
-    """Store the counts and candidates, which pages that span many trials read in place of the cells."""
-    grid = results.grid
-    candidates = np.zeros(grid.is_candidate.sum(), CANDIDATE)
-    for name in ("patient", "tier", "score", "since"):
-        candidates[name] = grid.rows[name][grid.is_candidate]
-    candidates["to_call"] = results.to_call[grid.is_candidate]
-    Screening.objects.filter(pk=results.screening.pk).update(
-        **grid.counts, to_call=int(results.to_call.sum()), candidates=_packed(candidates)
-    )
-
-
-def candidates_in(trial_id: int, packed: bytes | memoryview) -> NDArray[np.void]:
-    """From a screening's `candidates`, which are made again from its cells if they are damaged."""
-    try:
-        return np.frombuffer(zlib.decompress(packed), CANDIDATE)
-    except zlib.error:
-        try:
-            summarise(results_of(Trial.objects.get(pk=trial_id)))
-        except NotScreened:
-            return np.zeros(0, CANDIDATE)
-        return candidates_in(trial_id, Screening.objects.get(pk=trial_id).candidates)
-
-
-def _packed(candidates: NDArray[np.void]) -> bytes:
-    """For zlib's checksum alone: to compress them would slow every decision."""
-    return zlib.compress(candidates.tobytes(), level=0)
 
 
 @lru_cache(maxsize=TRIALS_KEPT_IN_MEMORY)

@@ -16,7 +16,8 @@ from clinic_app.trials.columns import Column, Difference, Links, columns_of, cur
 from clinic_app.trials.followed_cohort import FollowedCohort, Part
 from clinic_app.trials.freshness import Inputs
 from clinic_app.trials.models import Alignment, Cells, Comparison, Screening, Trial
-from clinic_app.trials.results import NotScreened, Results, overrides_of, results_of, summarise, with_overrides
+from clinic_app.trials.results import NotScreened, Results, overrides_of, results_of, with_overrides
+from clinic_app.trials.summaries import summarise
 from ml.deepenroll import screening as model
 from ml.deepenroll.check import matched
 from ml.deepenroll.clauses import Finding, Measure, Result

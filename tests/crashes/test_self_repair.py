@@ -13,7 +13,7 @@ from clinic_app.reports.models import Study
 from clinic_app.reports.suggestions.side_process import SideProcess
 from clinic_app.storage import site_models, store
 from clinic_app.trials import results
-from clinic_app.trials.models import Cells, Screening
+from clinic_app.trials.models import Candidates, Cells, Screening
 from ml.clara import prototypes
 from tests.ml.eeg.test_vendors import brainvision
 from tests.reports.conftest import film, new_film, upload  # noqa: F401
@@ -98,8 +98,10 @@ def test_a_screenings_cells_and_its_list_of_candidates(rest, trial, cast, work):
     expected = tiers()
     assert expected[0] == ["eligible"]
     for how, harmed in HARMS.items():
-        Screening.objects.update(candidates=harmed(bytes(Screening.objects.get().candidates)) or b"")
+        Candidates.objects.update(packed=harmed(bytes(Candidates.objects.get().packed)) or b"")
         assert tiers() == expected, how
+        Screening.objects.update(arrivals=harmed(bytes(Screening.objects.get().arrivals)) or b"")
+        assert rest.get(f"/api/trials/{trial.pk}/").json()["news"]["new"] == 0, how
         grid = harmed(bytes(Cells.objects.get().grid))
         Cells.objects.all().delete() if grid is None else Cells.objects.update(grid=grid)
         assert "no results yet" in answers()[1]["detail"], how

@@ -12,7 +12,8 @@ from clinic_app.accounts.roles import Role
 from clinic_app.patients.models import Patient
 from clinic_app.trials.evidence import cells_of, cited_lines, foresight_of
 from clinic_app.trials.models import Case, Entry, Override, Question, Status, Trial
-from clinic_app.trials.results import results_of, summarise
+from clinic_app.trials.results import results_of
+from clinic_app.trials.summaries import summarise
 from clinic_app.trials.wording import LOOKS
 from ml.deepenroll.standings import Standing
 from ml.errors import BadInput

@@ -227,10 +227,27 @@ class Migration(migrations.Migration):
                 ("ineligible", models.PositiveIntegerField(default=0)),
                 ("to_call", models.PositiveIntegerField(default=0)),
                 (
-                    "candidates",
-                    models.BinaryField(default=b"", help_text="The eligible and possible, as `results.CANDIDATE`."),
+                    "arrivals",
+                    models.BinaryField(default=b"", help_text="When those to call came, as `summaries.ARRIVAL`."),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Candidates",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("block", models.PositiveIntegerField()),
+                ("packed", models.BinaryField(help_text="As `summaries.CANDIDATE`.")),
+                (
+                    "screening",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="trials.screening"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("block", "screening"), name="block_is_stored_once")],
+            },
         ),
         migrations.CreateModel(
             name="Comparison",

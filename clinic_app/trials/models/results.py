@@ -23,7 +23,7 @@ class Screening(models.Model):
     unlikely = models.PositiveIntegerField(default=0)
     ineligible = models.PositiveIntegerField(default=0)
     to_call = models.PositiveIntegerField(default=0)
-    candidates = models.BinaryField(default=b"", help_text="The eligible and possible, as `results.CANDIDATE`.")
+    arrivals = models.BinaryField(default=b"", help_text="When those to call came, as `summaries.ARRIVAL`.")
 
     def __str__(self) -> str:
         return f"screening of trial {self.pk}"
@@ -61,6 +61,20 @@ class Cells(models.Model):
 
     def __str__(self) -> str:
         return f"cells of trial {self.pk}"
+
+
+class Candidates(models.Model):
+    """The eligible and possible among a block of patients, so that one patient's trials need no more than that."""
+
+    screening = models.ForeignKey(Screening, models.CASCADE, related_name="+")
+    block = models.PositiveIntegerField()
+    packed = models.BinaryField(help_text="As `summaries.CANDIDATE`.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["block", "screening"], name="block_is_stored_once")]
+
+    def __str__(self) -> str:
+        return f"candidates for trial {self.screening_id}, block {self.block}"
 
 
 class Comparison(models.Model):

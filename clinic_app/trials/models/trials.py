@@ -49,7 +49,7 @@ class TrialQuerySet(models.QuerySet["Trial"]):
         locks.until_commit("trials")
 
     def with_counts(self) -> "TrialQuerySet":
-        return self.select_related("version", "screening").defer("screening__candidates")
+        return self.select_related("version", "screening")
 
 
 class Trial(models.Model):

@@ -1,0 +1,33 @@
+from clinic_app.trials import actions, summaries
+from clinic_app.trials.models import Candidates, Screening, Status, Trial
+from clinic_app.trials.results import results_of
+from ml.deepenroll.standings import Tier
+
+
+def test_each_patients_trials_are_as_the_cells_have_them_across_blocks(cast, add_trial, work, monkeypatch):
+    monkeypatch.setattr(summaries, "PATIENTS_PER_BLOCK", 2)
+    trials = add_trial(), add_trial("WIDE", "Inclusion criteria:\n- Diabetes"), add_trial("NONE", "Inclusion: Men")
+    work()
+    assert Candidates.objects.values("block").distinct().count() > 1
+    for patient in cast.values():
+        expected = {
+            trial.pk: (row["tier"], row["score"])
+            for trial in trials
+            for row in results_of(trial).grid.rows
+            if row["patient"] == patient.pk and row["tier"] >= Tier.POSSIBLE
+        }
+        assert summaries.candidacies_of(patient.pk, Trial.objects.all()) == expected
+
+
+def test_the_new_are_those_still_to_call_who_came_after_a_moment(trial, record, work, coordinator):
+    def new_after(moment):
+        return summaries.count_new(Screening.objects.get(), moment)
+
+    nora, _ = record("Nora New"), record("Nell New")
+    work()
+    between = Screening.objects.get().moment
+    record("Nina Newer")
+    work()
+    assert (new_after(0), new_after(between), new_after(Screening.objects.get().moment)) == (3, 1, 0)
+    actions.log_outcome(trial=trial, patient=nora, status=Status.DECLINED, by=coordinator)
+    assert new_after(0) == 2
