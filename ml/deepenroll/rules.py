@@ -47,7 +47,7 @@ def is_a_study(term: Term) -> bool:
 def measurement_named(name: str, unit: str) -> Term:
     """The test with this name or, failing that, one that links by its words and is in the criterion's unit."""
     term = terminology().term_for_phrase(name, Kind.MEASUREMENT)
-    return term if term.known else replace(term, unit=unit, stale_days=rules("clinical")["changeable_days"])
+    return term if term.known else replace(term, unit=unit, stale_days=rules("clinical")["unlisted_test_days"])
 
 
 def aged(limits: dict[str, Any]) -> Age:

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from ml.deepenroll.bounds import Tense, Window
 from ml.deepenroll.clauses import Measure
 from ml.deepenroll.cohort import SEX_CODES
-from ml.deepenroll.columns import Indexes
+from ml.deepenroll.columns import Flags, Indexes
 from ml.deepenroll.judging.demographics import ages
 from ml.deepenroll.judging.links import Sought
-from ml.deepenroll.judging.measures import compare, converted, readings
+from ml.deepenroll.judging.measures import compare, converted, is_old, readings
 from ml.deepenroll.judging.verdicts import IMPRECISE, MISSING, OPEN, STALE, Occasion, Verdict, once_per_occasion
 from ml.deepenroll.rules import rules
 from ml.deepenroll.standings import Evidence
@@ -65,8 +65,8 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
     formula = FORMULAS.get(clause.term.id)
     if not formula or clause.tense is Tense.EVER:
         return recorded
-    value, days_old, used = _derived(occasion, clause.term.id, clause.window)
-    lacking = (recorded.reason == MISSING) | ((recorded.reason == STALE) & (recorded.truth == OPEN))
+    value, is_dated, used = _derived(occasion, clause.term.id, clause.window)
+    lacking = (recorded.reason == MISSING) | ((recorded.reason == STALE) & ((recorded.truth == OPEN) | ~is_dated))
     if not (derived := lacking & ~np.isnan(value)).any():
         return recorded
 
@@ -74,7 +74,6 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
         return compare(clause.range, clause.term, value[:, None] * [1 - doubt, 1 + doubt, np.nan, np.nan])
 
     truth = (within(0) + within(rules("clinical")["formula_doubt"] * formula.is_estimate)) // 2
-    is_dated = (days_old > rules("clinical")["sure_value_days"]) & (not clause.window)
 
     def cite(row: int) -> Iterator[Evidence]:
         sources = [occasion.cite(facts, row)[0] for facts in used]
@@ -87,8 +86,8 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
 
 
 @once_per_occasion
-def _derived(occasion: Occasion, term_id: str, window: Window | None) -> tuple[Column, NDArray, list[Indexes]]:
-    """[patients] the value, or NaN; the age in days of its first input; and the facts behind each input."""
+def _derived(occasion: Occasion, term_id: str, window: Window | None) -> tuple[Column, Flags, list[Indexes]]:
+    """[patients] the value, or NaN; whether its first input is old; and the facts behind each input."""
     formula, inputs, used = FORMULAS[term_id], [], []
     for name, unit in formula.inputs.items():
         term = terminology()[name]
@@ -103,4 +102,5 @@ def _derived(occasion: Occasion, term_id: str, window: Window | None) -> tuple[C
     years, sex = ages(occasion, "year").mean(axis=1), occasion.cohort.sex
     female = np.where(sex == SEX_CODES[Sex.UNKNOWN], np.nan, sex == SEX_CODES[Sex.FEMALE])
     value = np.where(years >= _ADULT_YEARS, formula.compute(*inputs, years, female).round(1), np.nan)
-    return value, used[0].days_old, [found.facts for found in used]
+    is_dated = is_old(occasion, terminology()[next(iter(formula.inputs))], used[0]) & (not window)
+    return value, is_dated, [found.facts for found in used]

@@ -32,7 +32,7 @@ from ml.deepenroll.judging.verdicts import (
 )
 from ml.deepenroll.rules import is_listed, level_in, rules
 from ml.language.resolving import specimen_fits
-from ml.language.terminology import Term
+from ml.language.terminology import Term, terminology
 from ml.language.units import convert
 from ml.records import Status
 
@@ -99,6 +99,19 @@ def converted(occasion: Occasion, term: Term, found: Readings) -> NDArray[np.flo
     return result
 
 
+@once_per_occasion
+def is_old(occasion: Occasion, term: Term, found: Readings) -> Flags:
+    """[patients] whether the latest value no longer surely speaks for today."""
+    lineage = terminology().lineage(term)
+    rule = next((rule for rule in rules("clinical")["changeable"] if not lineage.isdisjoint(rule["tests"])), None)
+    if not rule:
+        return found.days_old > rules("clinical")["sure_value_days"]
+    rows, admitted, discharged = _stays(occasion)
+    taken = (occasion.today - found.days_old)[rows]
+    in_hospital = occasion.anyone(rows[(admitted <= taken) & (taken <= discharged)])
+    return found.days_old > np.where(in_hospital, rule["in_hospital"], rule["days"])
+
+
 def compare(span: Range, term: Term, values: NDArray[np.float64]) -> Truths:
     """Whether each row of `converted` values lies in the range."""
     low, high, sides = values[:, 0], values[:, 1], []
@@ -121,13 +134,12 @@ def judge_measure(clause: Measure, occasion: Occasion) -> Verdict:
     truths = compare(clause.range, term, converted(occasion, term, found))
     if found.is_worded.any():  # Laboratories differ on what is normal.
         truths[found.is_worded] //= 2
+    if is_listed(term, "never_sure"):
+        truths = np.sign(truths)
     if ever:
         return _of_any(found, truths, occasion)
-    sure_days = rules("clinical")["changeable_days" if is_listed(term, "changeable") else "sure_value_days"]
     # As bytes they can be a key, so thresholds that every value is on the same side of are judged once.
-    return _of_latest(
-        occasion, found, truths.tobytes(), sure_days if _stale_days(term) and not clause.window else np.inf
-    )
+    return _of_latest(occasion, found, truths.tobytes(), term if _stale_days(term) and not clause.window else None)
 
 
 def judge_result(clause: Result, occasion: Occasion, *, wanted: bool) -> Verdict:
@@ -153,6 +165,14 @@ def status_in(result: str) -> Status | None:
     return next((Status(status) for status, pattern in patterns if re.search(pattern, result.strip(), re.I)), None)
 
 
+@once_per_occasion
+def _stays(occasion: Occasion) -> tuple[NDArray[np.int32], NDArray[np.float32], NDArray[np.float32]]:
+    """[stays in hospital] whose each is, its first day and its last."""
+    cohort = occasion.cohort
+    stays = cohort.facts_about(list(Sought(terminology()["hospitalization"], is_measured=False).links(cohort)))[0]
+    return cohort.row[stays], cohort.start[stays, 0], cohort.end[stays, 1]
+
+
 def _worded_values(cohort: Cohort, term: Term, facts: Indexes) -> NDArray[np.float64]:
     """[facts, 4] the range that "normal", "raised" or "low" stands for, or NaN; then the limits of normal."""
     low, high = term.normal_low or np.nan, term.normal_high or np.nan
@@ -164,7 +184,7 @@ def _worded_values(cohort: Cohort, term: Term, facts: Indexes) -> NDArray[np.flo
 
 
 def _stale_days(term: Term) -> int | None:
-    return term.stale_days if term.known else rules("clinical")["changeable_days"]
+    return term.stale_days if term.known else rules("clinical")["unlisted_test_days"]
 
 
 @lru_cache(maxsize=50_000)
@@ -185,12 +205,12 @@ def _threshold(limit: Limit, term: Term, values: NDArray[np.float64]) -> tuple[N
 
 
 @once_per_occasion
-def _of_latest(occasion: Occasion, found: Readings, each: bytes, sure_days: float = np.inf) -> Verdict:
-    """A value older than `sure_days`, but not yet out of date, is only presumed to hold still."""
+def _of_latest(occasion: Occasion, found: Readings, each: bytes, ageing_as: Term | None = None) -> Verdict:
+    """A value that is old for the test `ageing_as`, but not yet out of date, is only presumed to hold still."""
     truths = np.frombuffer(each, np.int8) * occasion.cohort.certain[found.facts]
     lowest, highest = occasion.lowest(found.rows, truths, TRUE), occasion.highest(found.rows, truths, FALSE)
     truth = agreed(lowest, highest) * found.fresh
-    is_dated = (found.days_old > sure_days) & (abs(truth) == TRUE)
+    is_dated = (abs(truth) == TRUE) & (is_old(occasion, ageing_as, found) if ageing_as else False)
     reasons = {MISSING: ~found.found, STALE: ~found.fresh | is_dated, CONFLICTING: lowest * highest < 0}
     reason = np.select(list(reasons.values()), list(reasons), IMPRECISE)
     return occasion.verdict(
