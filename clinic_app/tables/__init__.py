@@ -2,6 +2,7 @@
 
 from clinic_app.tables.cells import AmbiguousCell, BadCell, Row, Spelling, is_rounded, rows_of
 from clinic_app.tables.grids import TABLE_SUFFIXES, Table, column_key, tables_in
+from clinic_app.tables.workbooks import tidied
 
 __all__ = [
     "TABLE_SUFFIXES",
@@ -14,4 +15,5 @@ __all__ = [
     "is_rounded",
     "rows_of",
     "tables_in",
+    "tidied",
 ]

@@ -10,7 +10,7 @@ from itertools import islice
 from operator import countOf
 
 from clinic_app.files.sources import Report
-from clinic_app.tables.dates import day_first_in, days_in, instant_in, needs_order, plain_day, without_clock
+from clinic_app.tables.dates import DAY_ZERO, day_first_in, days_in, instant_in, needs_order, plain_day, without_clock
 from clinic_app.tables.grids import Table
 from ml.errors import BadInput
 from ml.records import Days
@@ -20,7 +20,7 @@ YEARS_AHEAD = 10  # How far in the future a two-digit year may lie, as the end o
 SIGNS_WEIGHED = 500
 LONGEST_NUMBER = 40
 LONGEST_DATE = 80
-NUMBER = re.compile(r"[-+]?(\d{1,3}([ '’\xa0\u202f]\d{3})+|[\d.,]*\d)([.,]\d*)?(e[-+]?\d+)?", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?(\d{1,3}([ '’]\d{3})+|[\d.,]*\d)([.,]\d*)?(e[-+]?\d+)?", re.IGNORECASE)
 PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d\d?|\.\d{4,20})?")
 ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d", re.IGNORECASE)
 PLAIN_SIGNS = str.maketrans("−－．，０１２３４５６７８９", "--.,0123456789")
@@ -113,7 +113,8 @@ class Row(dict[str, str]):
         try:
             if len(text) > LONGEST_DATE:
                 raise ValueError
-            text = without_clock(text)
+            if DAY_ZERO.fullmatch(text := without_clock(text)):
+                return None
             day_first = needs_order(text) and self.conventions.day_first(self, column)
             days = days_in(text, day_first, year)
             if self.conventions.is_shifted and days != days_in(text, day_first, year + 100):

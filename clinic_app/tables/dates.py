@@ -11,7 +11,9 @@ from ml.records import Days
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 YEARS = range(1850, 2300)
-NO_YEARS = (1, 9999)  # What databases put in a date that must have a value.
+# What databases and spreadsheets put in a date that must have a value: whole years, days, and days that never were.
+NO_DATE = ("0001", "9999", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "2999-12-31", "4712-12-31")
+DAY_ZERO = re.compile(r"0+[-/.]0+[-/.]0+|00:00:00|0{8}|(0?0[-/.]0?1|0?1[-/.]0?0)[-/.]1900|1900-01-00")
 CLOCK = re.compile(
     r"(?:[ ,T]+|(?<=\d{4}):)(?:at )?(\d\d?):(\d\d)(?::(\d\d))?(?:[.,]\d+)? ?(?:([ap])\.?m\.?)?"
     r" ?(?:Z|UTC|(?-i:[A-Z]{2,3}T)|[-+][\d:]+)?$",
@@ -44,7 +46,7 @@ def plain_day(opening: str) -> Days | None:
     """The day of a cell whose first 11 characters are "2026-03-25" and at most the start of a time."""
     with suppress(ValueError):
         if PLAIN_DAY.fullmatch(opening) and (day := date.fromisoformat(opening[:10])).year in YEARS:
-            return Days.on(day)
+            return None if opening.startswith(NO_DATE) else Days.on(day)
     return None
 
 
@@ -69,7 +71,7 @@ def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
     if len(year) not in (2, 4):
         raise ValueError("no year")
     number = int(year) if len(year) == 4 else latest_year - (latest_year - int(year)) % 100
-    if number in NO_YEARS:
+    if f"{number:04}-{month:02}-{day:02}".startswith(NO_DATE):
         return None
     if number not in YEARS:
         raise ValueError("no such year")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from io import StringIO
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from clinic_app.files.sources import PASSAGE_CHARACTERS, Report, Source
 from clinic_app.tables.workbooks import MAX_CELL_CHARACTERS, Sheet, sheets_in, tidied
@@ -65,13 +65,22 @@ class Table:
     def keys(self) -> tuple[str, ...]:
         return tuple(map(column_key, self.header))
 
+    def with_units_in_headings(self, is_unit: Callable[[str], bool]) -> "Table":
+        """A row of nothing but units, right under the header, is a part of it."""
+        units = [cell.strip("()[]") for cell in next(islice(self.grid(), self.header_row, None), ())]
+        if not any(units) or units[0] or not all(map(is_unit, filter(None, units))):
+            return self
+        pairs = zip_longest(self.header, units[: len(self.header)])
+        header = tuple(f"{heading} ({unit})" if unit else heading for heading, unit in pairs)
+        return replace(self, header=header, header_row=self.header_row + 1, written_header=self.header)
+
     def with_distinct_headings(self) -> "Table":
         """A second "Date" becomes "Date #2", so that neither hides the other."""
         header, keys = [], Counter[str]()
         for heading in self.header:
             keys[key := column_key(heading)] += 1
             header.append(f"{heading} #{keys[key]}" if key and keys[key] > 1 else heading)
-        return replace(self, header=tuple(header), written_header=self.header)
+        return replace(self, header=tuple(header), written_header=self.written_header or self.header)
 
     def rows(self, report: Report = lambda bytes_read: None) -> Iterator[tuple[int, list[str]]]:
         """Each row with something in it, trimmed. It is longer than the header only if the extra cells are filled.
@@ -112,10 +121,10 @@ class Table:
 
         def passages() -> Iterator[StringIO]:
             nonlocal row_characters
-            for place, text in enumerate(self.source.passages(self.encoding, MOST_AT_ONCE, report, newline="")):
+            for text in self.source.passages(self.encoding, MOST_AT_ONCE, report, newline=""):
                 if (row_characters := row_characters + len(text)) > MOST_AT_ONCE:
                     raise csv.Error
-                yield StringIO(tidied(text if place else text.removeprefix("\ufeff")), newline="")
+                yield StringIO(tidied(text), newline="")
 
         reader = csv.reader(
             chain.from_iterable(passages()),

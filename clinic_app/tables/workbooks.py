@@ -27,6 +27,8 @@ TOO_LARGE = "unpacks to more than 1 GiB, or has a cell over 1 MiB; save its shee
 STYLES = "xl/styles.xml"
 PERCENT_STYLE = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*%')
 PERCENT_FORMAT = re.compile(r"[0#] ?%")  # In quotes or after a backslash, the sign is only shown.
+OTHER_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f]")
+UNSEEN = re.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")  # Marks of width, direction and byte order.
 
 
 @dataclass(frozen=True)
@@ -137,5 +139,6 @@ def _as_text(cell: object) -> str:
 
 
 def tidied(text: str) -> str:
-    """Old systems pad their fields with NUL, which PostgreSQL cannot store, and a Mac may write an accent apart."""
-    return normalize("NFC", text.replace("\0", " "))
+    """Text that looks the same is the same. NUL pads old systems' fields, and a Mac may write an accent apart."""
+    text = text.replace("\0", " ")
+    return text if text.isascii() else normalize("NFC", UNSEEN.sub("", OTHER_SPACE.sub(" ", text)))

@@ -25,6 +25,10 @@ def saved(rows, separator=",", encoding="utf-8", ending="\r\n", opening="", **op
     return ".csv", (opening + text.getvalue()).encode(encoding)
 
 
+def with_mark(rows):
+    return saved(rows, encoding="utf-8-sig")[1]
+
+
 def with_cells(rows, pattern, respelled):
     return [[respelled(cell) if pattern.fullmatch(cell) else cell for cell in row] for row in rows]
 
@@ -75,6 +79,10 @@ WAYS = {
     "Excel's Unicode text": lambda rows: saved(rows, "\t", "utf-16"),
     "an old Mac's line ends": lambda rows: saved(rows, ending="\r", quoting=csv.QUOTE_ALL),
     "a Mac's accents": lambda rows: saved([[normalize("NFD", cell) for cell in row] for row in rows]),
+    "no-break spaces": lambda rows: saved([[cell.replace(" ", "\xa0") for cell in row] for row in rows]),
+    "a narrow space before PM": lambda rows: saved(with_dates(rows, "%b %-d, %Y", " %-I:%M\u202f%p")),
+    "marks of direction": lambda rows: saved([[f"\u202a{cell}\u202c" for cell in row] for row in rows]),
+    "two exports joined": lambda rows: (".csv", b"".join(with_mark(part) for part in (rows[:2], rows[:1] + rows[2:]))),
     "title rows": lambda rows: saved(with_title(rows)),
     "a bare title": lambda rows: saved([["Export"], [], *rows]),
     "empty rows": lambda rows: saved([each for row in rows for each in ([], row, [""] * len(row))]),
@@ -122,7 +130,17 @@ def test_ids_that_a_spreadsheet_has_rounded_join_no_two_patients_or_rows(tmp_pat
     assert "has rounded" in problem
 
 
-@pytest.mark.parametrize("footer", ["(2 rows affected)", "Total,,3908"])
+def test_an_omop_value_that_is_no_number_is_reported_or_kept_as_written(tmp_path):
+    files, read = KINDS["omop"]
+    files = files | {"MEASUREMENT.csv": files["MEASUREMENT.csv"].replace(",60,", ",#VALUE!,").replace("41.5", "<15")}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    _, facts, [problem] = read([Source(PurePosixPath(name), tmp_path / name) for name in files])
+    assert [str(fact.quantity) for fact in facts if fact.quantity] == ["< 15"]
+    assert "spreadsheet's error" in problem
+
+
+@pytest.mark.parametrize("footer", ["(2 rows affected)", "Total,,3908", "Mean:,,1954"])
 def test_a_tables_footer_is_no_patient(tmp_path, footer):
     files, read = KINDS["omop"]
     (path := tmp_path / "PERSON.csv").write_text(files[path.name] + footer + "\n")

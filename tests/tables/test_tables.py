@@ -94,10 +94,21 @@ def test_a_date_is_as_exact_as_it_is_written(table_of, text, expected):
     assert str(next(rows_of(table_of(f"id,day\n1,{text}\n"))).days("day")) == expected
 
 
-@pytest.mark.parametrize("text", ["31/02/2020", "soon", "<2020", "12", "2020-13-01"])
+@pytest.mark.parametrize("text", ["31/02/2020", "soon", "<2020", "12", "2020-13-01", "00:00.0"])
 def test_what_is_no_date_is_refused_by_its_column(table_of, text):
     with pytest.raises(BadCell, match="Seen on is not a date"):
         next(rows_of(table_of(f"id,Seen on\n1,{text}\n"))).days("seenon")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("1900-01-01 00:00:00.000", "01/01/1900", "30.12.1899", "1753-01-01", "12/31/2999", "9999-12-31"),
+        *("0000-00-00 00:00:00", "00000000", "1/0/1900", "00.01.1900", "00:00:00"),
+    ],
+)
+def test_a_placeholder_is_no_date(table_of, text):
+    assert next(rows_of(table_of(f"id,day\n1,{text}\n"))).days("day") is None
 
 
 def test_a_percentage_in_an_old_workbook_is_what_it_shows(table_of):

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from itertools import islice
 from pathlib import PurePosixPath
-from unicodedata import normalize
 
 from clinic_app.files.archives import ARCHIVE_SUFFIXES
 from clinic_app.files.sources import MAX_FILES, Source
-from clinic_app.tables import AmbiguousCell, BadCell, Row, column_key, is_rounded, rows_of, tables_in
+from clinic_app.tables import AmbiguousCell, BadCell, Row, column_key, is_rounded, rows_of, tables_in, tidied
 from ml.errors import BadInput
 from ml.records import Sex
 from ml.study_files import Header
@@ -123,7 +122,7 @@ def _endings(parts: Parts) -> list[Parts]:
 
 
 def _parts(path: str) -> Parts:
-    parts = re.split(r"[\\/]", normalize("NFC", path).casefold())
+    parts = re.split(r"[\\/]", tidied(path).casefold())
     return tuple(part for part in parts if part not in ("", ".", "..")) or ("",)
 
 

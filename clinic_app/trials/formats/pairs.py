@@ -1,10 +1,9 @@
 """A table that says which patients to judge for which trials."""
 
 from collections.abc import Collection, Iterator
-from unicodedata import normalize
 
 from clinic_app.files.sources import Source
-from clinic_app.tables import rows_of, tables_in
+from clinic_app.tables import rows_of, tables_in, tidied
 from ml.errors import BadInput
 
 _COLUMNS = ("patient", "trial")
@@ -12,14 +11,12 @@ _COLUMNS = ("patient", "trial")
 
 def read_pairs(source: Source, patients: Collection[str], trials: Collection[str]) -> dict[str, list[str]]:
     """The patients asked for, by trial, in the file's order and each once. An id that was not read is `BadInput`."""
-    # A Mac spells accents one way in a file's name and another way inside the file.
     known = {
-        column: {normalize("NFC", one): one for one in ids}
-        for column, ids in zip(_COLUMNS, (patients, trials), strict=True)
+        column: {tidied(one): one for one in ids} for column, ids in zip(_COLUMNS, (patients, trials), strict=True)
     }
 
     def found(column: str, cell: str, line: int) -> str:
-        if (one := known[column].get(normalize("NFC", cell))) is None:
+        if (one := known[column].get(cell)) is None:
             raise BadInput(
                 f"{source.name.name}, line {line}: that {column} is not among the {len(known[column]):,} that were "
                 f"read. Correct the id or add the {column}'s file."

@@ -166,3 +166,27 @@ def test_ids_words_and_times_as_other_systems_write_them_give_the_same_fact(read
     plain = read({"labs.csv": header + "007;Urea;4;preliminary;2026-01-15 09:30"})
     assert plain.facts[0].instant
     assert read({"labs.csv": header + row}).facts == plain.facts
+
+
+def test_a_placeholder_date_kills_no_patient_and_ends_no_course(read):
+    sheet = (
+        "MRN,Sex,Date of death,Drug,Start date,End date\n"
+        "A1,F,1900-01-01,metformin,2020-04-25,1900-01-01\nA2,M,0000-00-00,aspirin,2020-04-25,Ongoing\n"
+    )
+    found = read({"drugs.csv": sheet})
+    assert [person.dead for person in found.people] == [False, False]
+    assert said(found.facts) == {("metformin", "active"), ("aspirin", "active")}
+
+
+def test_a_row_of_units_belongs_to_the_header(read):
+    header, row = "MRN,Date,Creatinine,Weight\n", "A1,2026-01-25,90,150\n"
+    found = read({"labs.csv": f"{header},,µmol/L,(lb)\n{row}{header}"})
+    assert said(found.facts) == {("Creatinine", "90 µmol/L"), ("Weight", "150 lb")}
+    assert [person.id for person in found.people] == ["A1"]
+
+
+def test_a_yes_or_no_column_may_say_that_it_is_over(read):
+    facts = read({"ward.csv": "MRN,Sex,Smoker?\nA1,F,Yes\nA2,F,Ex\nA3,M,never\n"}).facts
+    assert [(fact.status, fact.certain) for fact in facts] == [
+        (status, True) for status in (Status.MENTIONED, Status.ENDED, Status.ABSENT)
+    ]

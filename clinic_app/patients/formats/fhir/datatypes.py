@@ -9,7 +9,7 @@ import orjson
 
 from clinic_app.patients.formats.fhir.documents import Json
 from clinic_app.patients.formats.values import bounds, concept_from, wording
-from clinic_app.tables.dates import span_of
+from clinic_app.tables.dates import NO_DATE, span_of
 from ml.records import Concept, Days, Kind, Quantity
 
 UCUM = "http://unitsofmeasure.org"
@@ -26,7 +26,6 @@ DAYS_IN_UNIT = {
 }
 PARTIAL_DATE = re.compile(r"(\d{4})(?:-(0[1-9]|1[0-2]))?")
 WRITTEN_NUMBER = re.compile(r"([<>]=?|[≤≥])?\s*(-?\d+(?:\.\d+)?)\s*(%|[^\s\d/]{1,6}/[^\s/]+(?:/1\.73 ?m2)?)?")
-NO_DATE = ("0001", "9999")  # The years that databases put in a date that must have a value.
 NAME_AS_CODE = "medication-name"  # MIMIC's code system whose codes are the drugs' names.
 
 

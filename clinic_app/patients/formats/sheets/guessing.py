@@ -49,6 +49,10 @@ def as_word(cell: str) -> str:
     return normalize("NFKC", cell).lower().removesuffix(".")
 
 
+def is_summary(cell: str) -> bool:
+    return cell.lower().rstrip(":") in words("summaries")
+
+
 @lru_cache(maxsize=10_000)
 def is_known_heading(key: str) -> bool:
     presets = read_rules(PACKAGE, "presets").values()
@@ -134,7 +138,7 @@ def _headings() -> re.Pattern[str]:
 
 
 def _role_by_term(heading: str, values: list[str]) -> Role | None:
-    is_yes_or_no = set(values) <= {*words("yes"), *words("no"), "unknown"}
+    is_yes_or_no = set(values) <= {*words("yes"), *words("no"), *words("formerly"), "unknown"}
     name = name_and_unit(heading)[0]
     if name.lower() in PRESSURES or terminology().named(name, Kind.MEASUREMENT):
         is_drug = terminology().named(name, Kind.MEDICATION) and set(values) <= {"yes", "no", "y", "n"}

@@ -76,6 +76,7 @@ class _Sheet:
         self._subject_column = subject and mapping.column(subject)
         self._kind = Kind(subject) if subject and subject != Role.ITEM else None
         self._not_ids = NO_VALUE | {*words("summaries"), *words("ditto")}
+        self._no_end = set(words("ongoing"))
         self._has_patient, self._describes = Role.PATIENT in roles, bool(roles & DETAILS)
         self.counts_minutes = bool(roles & MINUTES) or not self._has_patient
         self._has_period = bool(roles & {Role.START, Role.END, Role.START_MINUTES, Role.END_MINUTES})
@@ -178,7 +179,7 @@ class _Sheet:
     def _course(self, row: Row, blank: partial[Fact], concept: Concept) -> Fact:
         """A diagnosis or drug with one plain date was noted then, and may have begun long before or ended since."""
         start = self._when(row, self.at.start, self.at.start_minutes)[0]
-        end = self._when(row, self.at.end, self.at.end_minutes)[0]
+        end = None if row[self.at.end].lower() in self._no_end else self._when(row, self.at.end, self.at.end_minutes)[0]
         kind, route = concept.kind, row[self.at.route]
         inpatient = self._mapping.inpatient and kind == Kind.MEDICATION
         if kind == Kind.PROCEDURE:
@@ -212,7 +213,9 @@ class _Sheet:
                 if concept := concept_in(LISTS[role], item, system=self._mapping.code_system):
                     yield from as_meant(_listed(blank, concept, certain=is_clear), self._today)
         elif role in FLAGS and (concept := concept_in(FLAGS[role], name)):
-            if as_word(text) not in words("no"):
+            if as_word(text) in words("formerly"):
+                yield from as_meant(replace(_listed(blank, concept, certain=True), status=Status.ENDED), self._today)
+            elif as_word(text) not in words("no"):
                 yield from as_meant(_listed(blank, concept, certain=as_word(text) in words("yes")), self._today)
             elif not is_qualified(concept.kind, name):  # "Family history of gout: no" says nothing of the patient's.
                 yield replace(_listed(blank, concept, certain=True), status=Status.ABSENT)

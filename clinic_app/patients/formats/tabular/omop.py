@@ -190,7 +190,7 @@ class Omop:
         blank = measured(patient, concept, row, timed if row.days(timed) else f"{stem}date", row["visitoccurrenceid"])
         written = row["valuesourcevalue"]
         if row.figure("valueasnumber") is None:
-            text = self._entry(row, "valueas").name or row["valueasstring"] or written
+            text = self._entry(row, "valueas").name or row["valueasstring"] or written or row["valueasnumber"]
         else:
             sign = COMPARATORS.get(row["operatorconceptid"]) or written[:2].rstrip("0123456789. ")
             text = sign + row["valueasnumber"] if sign[:1] in ("<", ">") else row["valueasnumber"]

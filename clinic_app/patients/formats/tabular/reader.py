@@ -13,7 +13,14 @@ from clinic_app.files.sources import Report, Skipped, Source
 from clinic_app.patients.formats.outcomes import Caution, Filed, Listing, Tally, Unused, Used, Withdrawn
 from clinic_app.patients.formats.packing import packed_fact
 from clinic_app.patients.formats.roll import Roll
-from clinic_app.patients.formats.sheets.guessing import described, guessed, is_known_heading, names_patients, preset_for
+from clinic_app.patients.formats.sheets.guessing import (
+    described,
+    guessed,
+    is_known_heading,
+    is_summary,
+    names_patients,
+    preset_for,
+)
 from clinic_app.patients.formats.sheets.mapping import Mappings, NeedsMapping, Sample, SheetMapping
 from clinic_app.patients.formats.sheets.reading import Sheets
 from clinic_app.patients.formats.tabular.layout import Dialect, Layout
@@ -23,11 +30,13 @@ from clinic_app.patients.formats.tabular.synthea import Synthea
 from clinic_app.patients.formats.values import NothingSaid, Unusable, identifier
 from clinic_app.tables import AmbiguousCell, BadCell, Row, Table, is_rounded, rows_of, tables_in
 from ml.errors import BadInput
+from ml.language.units import is_unit
 from ml.records import Fact
 
 ROWS_NAMED = 10
 TOO_LONG = "They have more cells than the header; put quotes around text that holds the separator."
-ORPHANED = "Their patient is missing, is not in these files, or was refused."
+NOBODYS = "They name no patient, or are a total or a footnote."
+ORPHANED = "Their patient is not in these files, or was refused."
 CUT_SHORT = "The file is cut short in row {:,}. Its patients may lack later rows, so export it again."
 ROUNDED = "A spreadsheet has rounded their patient's id, or their own. Export it again with ids as text."
 IMPOSSIBLE = "They hold a date or number that cannot be."
@@ -66,7 +75,7 @@ class TableReader:
                 has_quoting = not (layout.name == "concept" and table.separator == "\t")
                 self._tables[source].append((replace(table, has_quoting=has_quoting), layout))
             else:
-                self._strangers.append(table.with_distinct_headings())
+                self._strangers.append(table.with_units_in_headings(is_unit).with_distinct_headings())
         return "" if tables else "The file is empty."
 
     def place_strangers(self, *, are_alone: bool) -> list[Skipped]:
@@ -120,7 +129,7 @@ class TableReader:
                         layout.stage == 0
                         and layout.patient
                         and not layout.facts
-                        and fault != ORPHANED
+                        and fault != NOBODYS
                         and layout.patient(row)
                     ):
                         self._roll.refuse(layout.patient(row), f"Row {row.number:,} of {table} cannot be read.")
@@ -154,8 +163,9 @@ class TableReader:
             return TOO_LONG
         try:
             if layout.patient:
-                if not (patient_id := layout.patient(row)) or (layout.stage == 0 and row.is_footnote):
-                    return ORPHANED
+                patient_id = layout.patient(row)
+                if not patient_id or (layout.stage == 0 and (row.is_footnote or is_summary(patient_id))):
+                    return NOBODYS
                 if is_rounded(patient_id) or (layout.row_id and is_rounded(layout.row_id(row))):
                     return ROUNDED
                 self._roll.mention(patient_id)

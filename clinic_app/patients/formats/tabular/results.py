@@ -8,7 +8,7 @@ from clinic_app.tables import Row
 from clinic_app.tables.cells import NO_VALUE
 from ml.records import Concept, Fact, Kind, Quantity
 
-_FIGURE = r"[-−+]?[\d.,]*\d(?:[ '’\xa0\u202f]\d{3}(?!\d))*(?:[.,]\d+)?(?:[eE][-+]\d\d?)?"
+_FIGURE = r"[-−+]?[\d.,]*\d(?:[ '’]\d{3}(?!\d))*(?:[.,]\d+)?(?:[eE][-+]\d\d?)?"
 _UNIT = r"%|°? ?[CF]|(?:x ?10|×|10[*^]|[a-zµμ/])[^\s]{0,14}(?:/1\.73 ?m[2²])?"
 _FLAG = r"(?: +\(?(?:[HL]+|high|low)\)?| *\(?\*+\)?)?"
 WRITTEN = re.compile(rf"([<>]=?|[≤≥=])? *({_FIGURE})(?: *(?:-|–|to) *({_FIGURE}))? *({_UNIT})?{_FLAG}", re.IGNORECASE)
