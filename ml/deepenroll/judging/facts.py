@@ -235,9 +235,11 @@ def _is_too_slight(concept: Concept, term: Term) -> bool:
     """Whoever excludes "gastrointestinal disease" seldom means constipation, though ICD files it there."""
 
     def is_slight(one: Term) -> bool:
-        return one.symptom or is_listed(one, "minor")
+        return one.symptom or (is_listed(one, "minor") and not is_listed(one, "never_minor"))
 
     named = [one for one in resolve(concept).terms if not one.broad]
+    # The kidneys make "anaemia in chronic kidney disease" no more of a blood disease.
+    named = [one for one in named if terminology().is_a(one, term)] or named
     is_under_a_heading = term.broad and not is_slight(term) and bool(named) and all(map(is_slight, named))
     return is_under_a_heading or may_not_be_meant(concept, term.id)
 

@@ -68,6 +68,8 @@ def _judge(
 
     held = facts.held | (facts.traits.linked & facts.are(Status.PLANNED)) if asked.is_planned else facts.held
     truths, is_unread = _truths(asked, facts, np.frombuffer(timely, np.int8), np.frombuffer(fit, np.int8))
+    if wanted and (is_in_doubt or not term.known):  # Having had it once is no worse than silence.
+        truths = np.where(truths == UNLIKELY, OPEN, truths)
     found, best = occasion.anyone(facts.rows[held]), occasion.highest(facts.rows[held], truths[held], FALSE)
     deciding = held & (truths == best[facts.rows])
     if asked.count > 1:

@@ -109,7 +109,9 @@ def is_old(occasion: Occasion, term: Term, found: Readings) -> Flags:
     rows, admitted, discharged = _stays(occasion)
     taken = (occasion.today - found.days_old)[rows]
     in_hospital = occasion.anyone(rows[(admitted <= taken) & (taken <= discharged)])
-    return found.days_old > np.where(in_hospital, rule["in_hospital"], rule["days"])
+    low, high = converted(occasion, term, found)[:, :2].T
+    is_abnormal = occasion.anyone(found.rows[(high < (term.normal_low or 0)) | (low > (term.normal_high or np.inf))])
+    return found.days_old > np.where(in_hospital & is_abnormal, rule["in_hospital"], rule["days"])
 
 
 def compare(span: Range, term: Term, values: NDArray[np.float64]) -> Truths:

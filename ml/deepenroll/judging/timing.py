@@ -9,7 +9,8 @@ from ml.deepenroll.judging.asking import Asked
 from ml.deepenroll.judging.facts import Relevant
 from ml.deepenroll.judging.verdicts import FALSE, LIKELY, OPEN, TRUE, UNLIKELY, Occasion, Truths, once_per_occasion
 from ml.deepenroll.rules import is_listed, rules
-from ml.records import Status
+from ml.language.terminology import Term
+from ml.records import Kind, Status
 
 _BETWEEN_SESSIONS_DAYS = 14
 
@@ -24,7 +25,7 @@ def timeliness(occasion: Occasion, asked: Asked, facts: Relevant, window: Window
     if window and window.most_days is not None:
         truth = (_began_within if window.onset else _within)(occasion, facts, window.most_days)
     elif asked.is_ever or asked.family:
-        truth = np.full(len(facts.indexes), TRUE, np.int8)
+        truth = _ever(asked.term, facts)
     else:
         once = OPEN if asked.tense is Tense.PLAIN and is_listed(asked.term, "may_mean_ever") else UNLIKELY
         truth = _now(occasion, facts, once, asked.tense is Tense.NOW, bool(asked.narrowed_by))
@@ -36,6 +37,13 @@ def timeliness(occasion: Occasion, asked: Asked, facts: Relevant, window: Window
         truth = np.maximum(truth, UNLIKELY)  # One infection's dates say nothing of another's.
     # Prophylaxis and sliding scales are exposure of a kind, but seldom the kind that a criterion means.
     return np.where(facts.inpatient & facts.traits.is_routine, np.minimum(truth, OPEN), truth)
+
+
+def _ever(term: Term, facts: Relevant) -> Truths:
+    """One pneumonia, long over, is only presumed to be a "history of lung disease"."""
+    is_a_heading = term.broad and term.kind is Kind.CONDITION and not term.lapse_days
+    has_passed = ~facts.traits.is_event & (facts.dated > facts.traits.lapse_days)
+    return _first_that_applies([(has_passed & is_a_heading, LIKELY)], TRUE)
 
 
 @once_per_occasion
