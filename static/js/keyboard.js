@@ -24,6 +24,11 @@ function moveThroughRows(step) {
   links[Math.max(0, Math.min(links.length - 1, current + step))]?.focus();
 }
 
+/** So that the page's keys work again. A search is emptied first, and in a report a stray Esc must not turn words into commands. */
+function leaveField(field) {
+  if (!field.closest(".report") && !(field.type === "search" && field.value)) field.blur();
+}
+
 function showHelp() {
   const labels = new Map(document.querySelector("[data-rows]") ? [["j k", "Next and previous row"]] : []);
   for (const part of ["main", ".bar"]) {
@@ -75,7 +80,8 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     return moveThroughRows(ARROWS[event.key]);
   }
-  if (isTyping(event)) return;
+  if (event.key === "F1" && press("?")) return event.preventDefault();
+  if (isTyping(event)) return event.key === "Escape" && leaveField(event.target);
   const keys = prefix + event.key;
   prefix = keys === "g" ? "g " : "";
   if (press(keys)) event.preventDefault();

@@ -27,6 +27,9 @@ def test_a_coordinator_imports_records_finds_a_patient_and_reads_the_chart(clini
     expect(page.get_by_text("1–1 of 1")).to_be_visible()
     assert "quist" not in page.url
 
+    page.keyboard.press("F1")
+    expect(page.locator("#keyboard-help")).to_contain_text("Import records")
+    page.keyboard.press("Escape")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.get_by_role("cell", name="Gout")).to_be_visible()

@@ -1,5 +1,4 @@
 // The report editor: joins the sections, anchors, suggestions, autosave and signing of one study.
-import { press } from "../keyboard.js";
 import { showError } from "../page.js";
 import { AnchorPicker } from "./anchors.js";
 import { Autosave } from "./autosave.js";
@@ -156,7 +155,6 @@ document.addEventListener("keydown", (event) => {
   if (event.defaultPrevented || event.isComposing || autosave.state === "outdated" || document.querySelector("dialog[open]:not(#signing)")) return;
   if (key === "Enter" && isCommand) autosave.state === "conflict" ? part("conflict-text").focus() : signing.advance();
   else if (signing.dialog.open) return;
-  else if (key === "F1") press("?");
   else if (key === "F2") visitBlank(event.shiftKey ? -1 : 1);
   else if (target === anchors.input && (key === "Escape" || (step && isCommand))) goTo();
   else if (step && isCommand && !event.shiftKey && target.matches("textarea")) visitSection(step);

@@ -1,4 +1,5 @@
 // Keeps a trial's page current: it redraws after a decision, and when new results come and nobody is at work on it.
+import { showsUnsent } from "./unsent.js";
 
 const results = () => document.getElementById("results");
 let hasTyped = false;
@@ -31,7 +32,7 @@ document.addEventListener("input", ({ target }) => (hasTyped ||= !target.closest
 document.addEventListener("decided", () => page.redraw());
 document.addEventListener("click", ({ target }) => target.closest("#newer-results") && page.showNewerResults());
 document.addEventListener("htmx:load", ({ target }) => {
-  if (target.id === "results") hasTyped = false;
+  if (target.id === "results") hasTyped = showsUnsent();
   if (target.querySelector("#newer-results") && !hasTyped && !page.isBusy()) page.showNewerResults();
 });
 document.addEventListener("htmx:beforeRequest", ({ target }) => {

@@ -3,6 +3,7 @@ import { press } from "../keyboard.js";
 import { isFree, isTyping, send, showError } from "../page.js";
 import { Heatmap } from "./heatmap.js";
 import { page, redrawFrom } from "./live.js";
+import { restoreUnsent } from "./unsent.js";
 
 const PAUSE_BEFORE_FOLLOWING_MS = 140;
 const ROWS_PER_LEAP = 10;
@@ -78,6 +79,7 @@ async function openEvidence() {
   try {
     panel.innerHTML = await fetchEvidence(view === "attention" ? `${url}?attention` : url, signal);
     htmx.process(panel);
+    restoreUnsent(panel);
     panel.inert = false;
     panel.ariaBusy = false;
   } catch (error) {
