@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
 from clinic_app.accounts.models import User
 from clinic_app.accounts.trail import chain, visits
 from clinic_app.accounts.trail.models import Action, AuditEvent, Mention
 
-__all__ = ["Action", "record"]
+__all__ = ["Action", "record", "record_ongoing"]
 
 # From one address. Nothing can be deleted, so a stranger must not be able to fill the disk.
 MOST_ANONYMOUS_A_MINUTE = 300
@@ -26,7 +27,7 @@ def record(action: Action, what: str, *, by: User | None, patient_ids: Iterable[
     if event.is_refusal:
         visit.is_refusal_recorded, patient_ids = True, [*patient_ids, *visit.patient_ids]
     is_anonymous = by is None or action == Action.SIGN_IN_FAILED  # Anyone can fail in a user's name.
-    if is_anonymous and (recent := _recently_alike(event)) >= MOST_ANONYMOUS_A_MINUTE:
+    if is_anonymous and (recent := _alike_in_last_minute(event).count()) >= MOST_ANONYMOUS_A_MINUTE:
         if recent > MOST_ANONYMOUS_A_MINUTE:
             return
         what = FLOOD
@@ -34,6 +35,14 @@ def record(action: Action, what: str, *, by: User | None, patient_ids: Iterable[
     event.patient_ids = sorted({int(pk) for pk in patient_ids if pk is not None})
     event.patient_count = len(event.patient_ids)
     _append(event)
+
+
+def record_ongoing(action: Action, what: str, *, by: User, patient_id: int | None) -> None:
+    """For what recurs every second while someone works, and would bury the rest of the trail: one event a minute."""
+    event = AuditEvent(by=by, address=visits.current().address[:64], action=action)
+    patient_ids = [patient_id] if patient_id else []
+    if patient_ids not in _alike_in_last_minute(event).filter(what=what).values_list("patient_ids", flat=True):
+        record(action, what, by=by, patient_ids=patient_ids)
 
 
 @transaction.atomic(savepoint=False)
@@ -48,6 +57,6 @@ def _append(event: AuditEvent) -> None:
         transaction.on_commit(chain.extend, robust=True)
 
 
-def _recently_alike(event: AuditEvent) -> int:
+def _alike_in_last_minute(event: AuditEvent) -> QuerySet[AuditEvent]:
     alike = AuditEvent.objects.filter(by=event.by, action=event.action, address=event.address)
-    return alike.filter(at__gt=event.at - timedelta(minutes=1)).count()
+    return alike.filter(at__gt=event.at - timedelta(minutes=1))

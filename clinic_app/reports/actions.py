@@ -104,7 +104,7 @@ def save_draft(
     report.begun_for_id = report.begun_for_id or study.patient_id
     report.revision, report.saved_at, report.saved_by = revision + 1, timezone.now(), by
     report.save()
-    audit.record(audit.Action.CHANGED, f"draft of {study}", by=by, patient_ids=[study.patient_id])
+    audit.record_ongoing(audit.Action.CHANGED, f"draft of {study}", by=by, patient_id=study.patient_id)
     return report
 
 

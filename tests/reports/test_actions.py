@@ -1,7 +1,10 @@
+from datetime import timedelta
+
 import pytest
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
+from clinic_app.accounts.models import User
 from clinic_app.accounts.trail.models import AuditEvent
 from clinic_app.reports import actions
 from clinic_app.reports.models import Report, Study
@@ -103,6 +106,28 @@ def test_moving_a_study_is_audited_under_both_patients(film, new_film, clinician
     actions.assign_patient(study=film, patient=after, by=clinician)
     event = AuditEvent.objects.first()
     assert (film.patient, event.action, event.patient_ids) == (after, "changed", [before.pk, after.pk])
+
+
+def test_steady_typing_leaves_one_event_a_minute_for_each_writer_and_patient(
+    film, new_film, write, clinician, monkeypatch
+):
+    colleague = User.objects.create(username="colleague", role=clinician.role)
+    before, after = film.patient, new_film(PatientID="MRN-2").patient
+    for writer in (clinician, clinician, colleague):
+        write(film, by=writer)
+    actions.assign_patient(study=film, patient=after, by=clinician)
+    write(film)
+    write(film)
+    later = timezone.now() + timedelta(minutes=1)
+    monkeypatch.setattr(AuditEvent._meta.get_field("at"), "get_default", lambda: later)
+    write(film)
+    events = AuditEvent.objects.filter(what=f"draft of {film}").order_by("id")
+    assert [(event.by, *event.patient_ids) for event in events] == [
+        (clinician, before.pk),
+        (colleague, before.pk),
+        (clinician, after.pk),
+        (clinician, after.pk),
+    ]
 
 
 def test_a_signed_study_can_be_given_its_first_patient_but_no_other(film, new_film, write, clinician):
