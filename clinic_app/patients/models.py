@@ -13,8 +13,8 @@ from clinic_app.accounts.models import User
 from clinic_app.accounts.roles import Ability
 from clinic_app.backends.fields import OrderedJSONField
 from clinic_app.jobs.models import Job
-from clinic_app.patients.formats.identity import search_form
 from clinic_app.patients.formats.sheets.mapping import SheetMapping, layout_key
+from clinic_app.patients.searching import births_meant, plain_name, terms_in
 from ml import records
 from ml.records import Code, Days, Kind, Person, Sex, Status, Subject, System
 
@@ -80,12 +80,12 @@ class PatientQuerySet(models.QuerySet["Patient"]):
         return [_person(*row) for row in self.values_list(*PERSON_FIELDS).iterator()]
 
     def matching(self, words: str) -> "PatientQuerySet":
-        """Each word is part of the name, or begins an identifier or the birth date."""
+        """Each term is part of the name, begins an identifier, or is the birth date."""
         found = self
-        for word in search_form(words).replace(",", " ").split()[:8]:
-            numbered = Identifier.objects.published().filter(value__istartswith=word).values("patient")
-            born = Q(born__startswith=word) if word[0].isdigit() else Q()
-            found = found.filter(Q(search_name__contains=word) | born | Q(pk__in=numbered))
+        for term in terms_in(words):
+            numbered = Identifier.objects.published().filter(value__istartswith=term).values("patient")
+            born = Q(*(Q(born__startswith=day) for day in births_meant(term)), _connector=Q.OR)
+            found = found.filter(Q(search_name__contains=plain_name(term) or term) | born | Q(pk__in=numbered))
         return found
 
 
@@ -136,7 +136,7 @@ class Patient(models.Model):
         return {name: str(value) if isinstance(value, Days | date) else value for name, value in values.items()}
 
     def describe_as(self, person: Person) -> None:
-        self.name, self.search_name, self.sex = person.name, search_form(person.name), person.sex
+        self.name, self.search_name, self.sex = person.name, plain_name(person.name), person.sex
         self.born, self.estimated, self.as_of = person.born, person.estimated, person.as_of
         self.dead, self.died = person.dead, person.died
 

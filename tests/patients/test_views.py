@@ -12,16 +12,24 @@ LIST, IMPORT = reverse("patients:list"), reverse("patients:import")
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        ("", ["Ines <b>Abara</b>", "Zoë Quist"]),
+        ("", ["Ines <b>Abara</b>", "Søren O'Neill", "Zoë Quist"]),
         ("QUIST, zoe", ["Zoë Quist"]),
         ("w2", ["Ines <b>Abara</b>"]),
         ("1958-03", ["Zoë Quist"]),
+        ("oneill", ["Søren O'Neill"]),
+        ("soren o’neill", ["Søren O'Neill"]),
+        ("14 Mar 1961", ["Søren O'Neill"]),
+        ("neill, 14/3/1961", ["Søren O'Neill"]),
+        ("03-14-1961", ["Søren O'Neill"]),
+        ("31/02/1961", []),
         ("%", []),
         ("Quist\0", ["Zoë Quist"]),
     ],
 )
 def test_search_finds_by_name_id_or_birth_date_and_is_audited(client, clinician, imported, words, expected):
-    imported(bundle(patient(name="Zoë Quist"), condition(), patient("W200", "Ines <b>Abara</b>", birthDate="1971")))
+    ines = patient("W200", "Ines <b>Abara</b>", birthDate="1971")
+    soren = patient("X300", "Søren O'Neill", birthDate="1961-03-14")
+    imported(bundle(patient(name="Zoë Quist"), condition(), ines, soren))
     client.force_login(clinician)
     response = client.post(LIST, {"words": words})
     shown = list(response.context["page"])
