@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from clinic_app.patients.templatetags.names import capitalised
 from ml.deepenroll.standings import Assessment, Reason, Standing, Tier
 
 
@@ -43,6 +44,7 @@ REASONS = {
     Reason.NOT_ON_RECORD: "It is not on record, which does not prove its absence.",
     Reason.MODEL_ONLY: "Only the network says so. Check the chart.",
 }
+UNDATED = "What the record has is undated, so it may no longer hold."
 TURNS = {"opens": "Washout ends", "stale": "Result goes stale", "closes": "Window closes"}
 # A column's label has room for a few words, and these openings would use them all.
 _OPENING = re.compile(
@@ -52,6 +54,7 @@ _OPENING = re.compile(
     r"(?:(?:(?:diagnosis|presence|history|evidence)(?: or)? ){1,2}of (?:any )?|diagnosed with )?",
     re.IGNORECASE,
 )
+_DIGEST = re.compile(r"[0-9a-f]{16}")
 _BEFORE_AN_ITEM = re.compile(r"\n(?=[ \t]*(?:[-*•]|\w{1,3}[.)]) )")
 _SHORTHAND = {
     r"\b(?:of )?(?:at least|(?:greater|more) than or equal to)(?= \d)": "≥",
@@ -65,7 +68,18 @@ _SHORTHAND = {
 
 def why(assessment: Assessment, kind: str) -> str:
     settled = SETTLED.get((kind, assessment.standing))
+    days = [cited.day for cited in assessment.evidence if cited.fact]
+    if not settled and assessment.reason is Reason.STALE and days and not any(days):
+        return UNDATED
     return settled or (assessment.reason and REASONS.get(assessment.reason)) or LOOKS[assessment.standing].meaning
+
+
+def source_label(source: str) -> str:
+    """A clinic's own table, and a row with no id, are named by digests, which nobody could look up."""
+    listing, _, row = source.partition("/")
+    if not listing.startswith("sheet-"):
+        return (listing if listing.islower() and _DIGEST.fullmatch(row) else source) or "The record"
+    return "The clinic's own table" + ("" if _DIGEST.fullmatch(row) else f", entry {row}")
 
 
 def as_printed(criterion_text: str) -> str:
@@ -87,4 +101,4 @@ def label_of(criterion_text: str) -> str:
     rest = _OPENING.sub("", text)
     for phrase, sign in _SHORTHAND.items():
         rest = re.sub(phrase, sign, rest, flags=re.IGNORECASE)
-    return rest[0].upper() + rest[1:] if rest and rest.split()[0].islower() else rest
+    return capitalised(rest)

@@ -144,3 +144,11 @@ def test_a_plot_never_mixes_units(client, api, coordinator, nora):
     assert (plot.left_out, earlier.x < later.x, later.y < plot.normal[0] < earlier.y) == (1, True, True)
     [series] = api(coordinator).get(f"/api/charts/{nora.pk}/values/").json()["results"]
     assert [result["low"] for result in series["results"]] == [400, 5, 9]
+
+
+def test_a_value_keeps_the_capitals_of_its_name_and_says_if_it_has_no_date(client, coordinator):
+    undated = Fact("p1", Concept(Kind.MEASUREMENT, "eGFR"), quantity=Quantity(85, 85, ""), source="row")
+    store([NORA, *filed([undated, fact(Kind.CONDITION, "gout")])], origin="", by=coordinator)
+    client.force_login(coordinator)
+    page = client.get(Patient.objects.get().get_absolute_url()).text
+    assert all(words in page for words in ("eGFR", "Gout", "No date"))

@@ -1,7 +1,10 @@
+from datetime import date
+
 import pytest
 
-from clinic_app.trials.wording import LOOKS, REASONS, as_printed, label_of
-from ml.deepenroll.standings import Reason, Standing
+from clinic_app.trials.wording import LOOKS, REASONS, UNDATED, as_printed, label_of, source_label, why
+from ml.deepenroll.standings import Assessment, Evidence, Reason, Standing
+from ml.records import Concept, Fact, Kind
 
 
 @pytest.mark.parametrize(
@@ -30,3 +33,23 @@ def test_a_criterion_is_printed_without_escapes_and_with_a_line_for_each_item():
 def test_every_standing_has_its_own_glyph_and_every_reason_its_sentence():
     assert len({LOOKS[standing].glyph for standing in Standing}) == len(Standing)
     assert set(REASONS) == set(Reason)
+
+
+@pytest.mark.parametrize(("day", "said"), [(None, UNDATED), (date(2019, 1, 1), REASONS[Reason.STALE])])
+def test_a_value_is_called_too_old_only_if_it_has_a_date(day, said):
+    cited = Evidence("eGFR 85", day, Fact("p1", Concept(Kind.MEASUREMENT, "eGFR")))
+    assert why(Assessment(Standing.UNKNOWN, (cited,), Reason.STALE), "exclusion") == said
+
+
+@pytest.mark.parametrize(
+    ("source", "label"),
+    [
+        ("Observation/1075a98a4c4acc88", "Observation/1075a98a4c4acc88"),
+        ("observations/1075a98a4c4acc88", "observations"),
+        ("sheet-364334e52878/1075a98a4c4acc88", "The clinic's own table"),
+        ("sheet-364334e52878/R17", "The clinic's own table, entry R17"),
+        ("", "The record"),
+    ],
+)
+def test_a_source_is_shown_without_our_digests(source, label):
+    assert source_label(source) == label

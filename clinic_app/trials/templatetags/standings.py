@@ -10,6 +10,7 @@ from ml.deepenroll.standings import Standing, Tier
 
 register = template.Library()
 register.filter("why", wording.why)
+register.filter("source_label", wording.source_label)
 register.filter("unescaped", wording.unescaped)
 register.filter("column_label", wording.label_of)
 

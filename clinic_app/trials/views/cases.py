@@ -188,7 +188,8 @@ def trials_for_patient(request: SignedInRequest, pk: int) -> HttpResponse:
     context = {
         "patient": patient,
         "best": found[:FITS_SHOWN],
-        "rest": found[FITS_SHOWN:],
+        "rest": found[FITS_SHOWN:MOST_TRIALS_OFFERED],
+        "unlisted": max(0, len(found) - MOST_TRIALS_OFFERED),
         "others": others.values_list("identifier", "version__title")[:MOST_TRIALS_OFFERED],
         "due": Inputs.now().due().visible_to(request.user).count(),
     }

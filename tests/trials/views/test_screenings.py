@@ -129,7 +129,7 @@ def test_the_what_if_form_moves_limits_and_drops_criteria(pages, trial, ids, wor
     assert all(words in pages.get(url).text for words in ("1 gained, 0 lost", "Ines Low", "− E1"))
 
 
-def test_a_chart_lists_only_the_trials_that_the_patient_may_fit(pages, trial, cast, add_trial, work):
+def test_a_chart_lists_only_the_trials_that_the_patient_may_fit(pages, trial, cast, add_trial, work, monkeypatch):
     add_trial("WIDE", "Inclusion criteria:\n- Type 2 diabetes")
     add_trial("BLANK", "")
     work()
@@ -142,6 +142,10 @@ def test_a_chart_lists_only_the_trials_that_the_patient_may_fit(pages, trial, ca
     assert fits("ineligible") == [("WIDE", "ELIGIBLE")]
     pages.post(f"/trials/{trial.pk}/review/{cast['ineligible'].pk}/outcome/", {"status": "enrolled"})
     assert fits("ineligible") == [("SITE-1", None), ("WIDE", "ELIGIBLE")]
+    monkeypatch.setattr("clinic_app.trials.views.cases.MOST_TRIALS_OFFERED", 1)
+    monkeypatch.setattr("clinic_app.trials.views.cases.FITS_SHOWN", 0)
+    card = pages.get(f"/trials/for-patient/{cast['possible'].pk}/").context
+    assert ([fit.trial.identifier for fit in card["rest"]], card["unlisted"]) == (["WIDE"], 1)
 
 
 def test_each_read_is_audited_with_the_patients_shown(pages, trial, cast, coordinator, open_cell, ids):
