@@ -1,9 +1,11 @@
 """One thing with another: "diabetes with retinopathy", "gout on allopurinol", "asthma not treated"."""
 
 import re
+from itertools import pairwise
 
 from ml.deepenroll.clauses import Finding, Measure, Node, Unknown, all_of, ambiguous, any_of
 from ml.deepenroll.reading.caution import doubted
+from ml.deepenroll.reading.descriptions import stands_alone
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, beyond_values, defined, has_values, qualify
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, borrows_a_word
@@ -51,6 +53,8 @@ def _paired(read: Reader, tokens: Tokens, left: Tokens, right: Tokens, against: 
     end = position_of(right, *_dividers(against)) or len(right)
     if (not has(left, Role.TERM) and not has(right, *PEOPLE)) or _is_uniform(second) or has(right[:1], Role.NOT):
         end = len(right)
+    if against and has(right[:1], Role.NOT):
+        end = _end_of_denial(right)
     if start > 1 and borrows_a_word(left[start - 2]):
         start = 0  # It shares its noun with the next, as in "liver or kidney disease with anaemia".
     if not has(left[start:], Role.TERM, Role.WORD, Role.LABEL, Role.TREATMENT, *SEXES) or not has(
@@ -63,6 +67,7 @@ def _paired(read: Reader, tokens: Tokens, left: Tokens, right: Tokens, against: 
     alternatives = any_of(read(run, against) for run in apart if trimmed(run))
     is_parallel = (
         has(right[end:], Role.WITH)
+        or (has(right[:1], Role.NOT) and end < len(right))
         or has(left[-2:], Role.FOR)
         or (against and has(left[:start], Role.COMMA) and end == len(right) and not has_values(second))
     )
@@ -74,6 +79,14 @@ def _paired(read: Reader, tokens: Tokens, left: Tokens, right: Tokens, against: 
     if against and all(_are_apart(*seam) for seam in seams) and not has_values(alternatives):
         return doubted(alternatives)
     return ambiguous(together, alternatives)
+
+
+def _end_of_denial(tokens: Tokens) -> int:
+    """ "Fertile women without contraception, pregnancy" does not rule out those who are not pregnant."""
+    after_commas = (
+        at for at, (one, two) in enumerate(pairwise(tokens)) if one.role is Role.COMMA and stands_alone(two)
+    )
+    return next(after_commas, len(tokens))
 
 
 def _may_be_for_something_else(treatments: Node, illnesses: Node) -> bool:

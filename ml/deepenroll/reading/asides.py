@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from ml.deepenroll.clauses import Measure, Node, any_of
+from ml.deepenroll.clauses import Measure, Node, Result, any_of
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, elaborated, has_values, qualify
 from ml.deepenroll.reading.inversions import doubted_if_normal
+from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import names_a_value
 from ml.deepenroll.reading.runs import Reader, trimmed
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, without
+from ml.deepenroll.rules import is_defined_by_a_value
 from ml.deepenroll.walks import clauses_in, findings_in, rewritten
 from ml.language.terminology import terminology
 
@@ -18,7 +20,7 @@ def read_aside(read: Reader, head: Node | None, aside: Token, against: bool) -> 
     inside = aside.value[1:] if has(aside.value[:1], Role.EXAMPLES, Role.DEFINED, Role.SEMICOLON) else aside.value
     if head is None:
         return read(inside, against)
-    if isinstance(head, Measure) and _restates_a_value(inside):
+    if _restates_a_value(inside, head):
         return head
     if not examples and (_is_its_abbreviation(inside, head) or _explains_its_name(inside, head)):
         return head
@@ -67,7 +69,13 @@ def _explains_its_name(aside: Tokens, head: Node) -> bool:
     return is_named and has(aside[1:2], Role.DEFINED, Role.COMPARISON) and not has(aside, Role.RANGE)
 
 
-def _restates_a_value(aside: Tokens) -> bool:
-    """Another name for the test, or for what its value means: "(BP)", "(severe anaemia)"."""
-    is_only_a_name = not without(aside, Role.TERM, Role.WORD, Role.LABEL, Role.DEGREE)
-    return is_only_a_name and (has(aside[:1], Role.DEGREE) or (len(aside) == 1 and names_a_value(aside[0])))
+def _restates_a_value(aside: Tokens, head: Node) -> bool:
+    """Other names for the test, or for what its value means: "(AST, ALT)", "(urine hCG)", "(severe anaemia)"."""
+    is_a_test = any(isinstance(one, Result) for one in clauses_in(head)) or not findings_in(head)
+    if not is_a_test or not any(isinstance(one, Measure | Result) for one in clauses_in(head)):
+        return False
+    if without(aside, Role.TERM, Role.WORD, Role.LABEL, Role.DEGREE, *JOINERS) or has(aside[:1], Role.OR):
+        return False
+    names = [token for token in aside if token.role is Role.TERM]
+    restate = (names_a_value(name) or is_defined_by_a_value(name.value.term) for name in names)
+    return has(aside[:1], Role.DEGREE) or (bool(names) and all(restate))

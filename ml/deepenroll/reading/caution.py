@@ -25,7 +25,7 @@ _TREATMENTS = (Kind.MEDICATION, Kind.PROCEDURE)
 _PLACE = re.compile(r"\b(?:of|in|at|on|outside|involving)\b", re.I)
 _AN_ADJECTIVE = re.compile(r"[a-z]+(?:ic|ive|ous)", re.I)
 _UNDER_A_DAY = re.compile(r"\b(?:1?\d|two|four|six|eight|twelve) ?(?:hours?|hrs?)\b", re.I)
-_A_TRACING = re.compile(r"\b(?:E[CK]G|electrocardiogram)\b", re.I)
+A_TRACING = re.compile(r"\b(?:E[CK]G|electrocardiogram)\b", re.I)
 
 
 def guarded(claim: Node, tokens: Tokens, *, against: bool) -> Node:
@@ -82,7 +82,7 @@ class _Sentence:
         """A lasting illness on record may give no symptoms, and may not show on today's ECG."""
         if finding.tense is Tense.EVER or not (finding.term.broad or is_listed(finding.term, "lifelong")):
             return False
-        is_to_be_seen = bool(_A_TRACING.search(text_of(self._tokens[-2:])))
+        is_to_be_seen = bool(A_TRACING.search(text_of(self._tokens[-2:])))
         return is_to_be_seen or any(says("symptoms", words) for words in finding.qualifiers)
 
     def _is_unbounded(self, finding: Finding) -> bool:

@@ -79,7 +79,7 @@ def _end_of_description(tokens: Tokens, start: int) -> int:
     return len(tokens)
 
 
-def _stands_alone(token: Token) -> bool:
+def stands_alone(token: Token) -> bool:
     return token.role is Role.TERM and is_listed(token.value.term, "stand_alone")
 
 
@@ -90,6 +90,7 @@ def _goes_on(tokens: Tokens, start: int, joint: int, *, is_vague: bool) -> bool:
         return True
     starts_afresh = has(member[:1], *TENSES, *PEOPLE, Role.NOT, Role.AGE) or has(member, Role.DESCRIBING, Role.RANGE)
     starts_afresh |= has(member[:1], Role.ASK) and tokens[joint].role is not Role.AND
+    starts_afresh |= has(member[:1], Role.TREATMENT) and roles_of(tokens[joint : joint + 2]) == [Role.COMMA, Role.AND]
     if starts_afresh or has(tokens[start:joint], Role.WINDOW):
         return False
     is_of_the_first = not has(without(tokens[:start], Role.PERSON)[:-1], *JOINERS)
@@ -98,7 +99,7 @@ def _goes_on(tokens: Tokens, start: int, joint: int, *, is_vague: bool) -> bool:
         and tokens[start].is_a_cause
         and has(tokens[joint:], Role.OR, Role.AND)
         and not has(member, Role.WINDOW, Role.WITH)
-        and not any(map(_stands_alone, member))
+        and not any(map(stands_alone, member))
     ):
         return True  # "Flutter caused by fever, alcohol or thyroid disease".
     kinds = [{one.value.term.kind for one in run if one.role is Role.TERM} for run in (tokens[start:joint], member)]
@@ -108,5 +109,7 @@ def _goes_on(tokens: Tokens, start: int, joint: int, *, is_vague: bool) -> bool:
         return are_treatments or (
             not is_a_comma and (is_vague or kinds[0] == kinds[1] or Kind.CONDITION not in kinds[1])
         )
+    if kinds[0] and Kind.CONDITION not in kinds[0] and not any(one.place.tags("Condition") for one in member):
+        return True  # Another treatment, whose name is not listed.
     is_a_noun = len(member) == 1 and is_of_the_first and not kinds[0]  # "That affects strength, balance or gait".
     return is_vague or is_a_noun or not any(one.place.tags("Condition", "Drug", "Procedure") for one in member)

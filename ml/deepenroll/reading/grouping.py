@@ -3,13 +3,15 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from ml.deepenroll.reading.grammar import counts, ranges, rewording, times
+from ml.deepenroll.reading.grammar import counts, implied, ranges, rewording, times
 from ml.deepenroll.reading.lexing import words_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
 from ml.deepenroll.rules import says
+from ml.language.units import same_unit
 
 DEEPEST_BRACKETS = 4
 _IN_AN_AUTHORITY = (Role.WORD, Role.NUMBER, Role.LABEL, Role.FILLER, Role.GROUP, Role.SLASH, Role.TO)
+_BEFORE_A_NAME = (Role.WITH, Role.NOT, Role.MUST, Role.COLON, Role.NEGATIVE, Role.POSITIVE, Role.DEGREE, Role.NOW)
 
 
 def tokens_of(text: str) -> Tokens:
@@ -40,6 +42,8 @@ def _grouped(words: Tokens) -> Tokens:
 def _as_group(inside: Tokens, before: Tokens) -> Tokens:
     """Nothing, where the brackets only restate what came before them, as in "six (6)" and "at least (≥)"."""
     said = without(inside, Role.FILLER, Role.ANCHOR)
+    if has(before[-1:], Role.NUMBER) and before[-1].value[1] and same_unit(text_of(inside), before[-1].value[1]):
+        return []
     if not without(said, Role.COMPARISON) or (
         before and roles_of(said) == [before[-1].role] and said[0].value == before[-1].value
     ):
@@ -49,7 +53,7 @@ def _as_group(inside: Tokens, before: Tokens) -> Tokens:
 
 def _rewritten(words: Tokens) -> Tokens:
     tokens = _without_filler(list(counts.with_counts_marked(_without_authorities(words))))
-    for rules in (rewording.RULES, counts.RULES, ranges.RULES, times.RULES):
+    for rules in (rewording.RULES, counts.RULES, ranges.RULES, implied.RULES, times.RULES):
         tokens = rules.applied(tokens)
     return without(tokens, Role.ANCHOR)
 
@@ -76,10 +80,17 @@ def _without_authorities(words: Tokens) -> Tokens:
     return words
 
 
+def _is_an_idle_choice(before: Tokens, lead: list[str], word: Token) -> bool:
+    """Where the first of two choices is filler, neither narrows anything: "evident or suspected", "serum or urine"."""
+    if not lead or lead[-1] == "of" or without(before[-1:], *_BEFORE_A_NAME):
+        return False
+    return word.role is Role.OR or (lead[-1].lower() in ("or", "and/or") and word.role is Role.DEGREE)
+
+
 def _without_filler(words: Tokens) -> Tokens:
     tokens, lead = [], []
     for word in words:
-        if word.role is Role.FILLER:
+        if word.role is Role.FILLER or _is_an_idle_choice(tokens, lead, word):
             lead.append(word.text)
         else:
             tokens.append(replace(word, lead=" ".join(lead)) if lead else word)

@@ -15,6 +15,7 @@ Section = Literal["inclusion", "exclusion"]
 _SECTION = re.compile(r"(?<!\w)(in|ex|non.?in)clusions?(?:ary)?\b", re.I)
 _SECTION_WORDS = re.compile(r"\b(?:in|ex)clusion\b|\bcriteria\b|\bfor\b", re.I)
 _OF_TESTS = re.compile("function|laborator", re.I)
+_OF_A_FAULT = re.compile("abnormal|dysfunction|evidence|diagnos|risk", re.I)
 _NUMBERED = re.compile(r"\w+ (?:[A-Z]|I+|\d\w?)")
 _INCLUDED = re.compile(
     r"(?<!who )\b(?:(?:will|shall|should|are to)(?: also| still)? (?:be (?:included|enrolled|recruited|studied)|remain)"
@@ -86,13 +87,16 @@ class Line:
             return False
         if has(self.tokens, Role.IF):  # "They cannot be randomised if any of the following is true:".
             return against and has(self.tokens, Role.COUNT) and not without(words, Role.WORD, Role.ASK)
+        if against and not without(words, Role.TREATMENT, Role.EVER, Role.NOW):
+            return has(self.tokens, Role.COUNT, Role.FOLLOWING, Role.EXAMPLES) and not has(self.tokens, Role.NOT)
         if against:
             return has(self.tokens, Role.EXAMPLES) and not has(
                 words, Role.WINDOW, Role.EXCEPT, Role.RANGE, Role.ALLERGY, Role.FAMILY, Role.RELATION
             )
         return (
             has(self.tokens, Role.LABEL)
-            and not without(words, Role.WINDOW, Role.WITHIN)
+            and not without(words, Role.WINDOW, Role.WITHIN, Role.WORD, Role.GROUP, Role.TREATMENT, Role.BEFORE)
+            and not _OF_A_FAULT.search(self.words)
             and bool(_OF_TESTS.search(self.words))
         )
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ml.deepenroll.bounds import DAYS_IN, Limit, Range, Tense
+from ml.deepenroll.bounds import Limit, Range, Tense
 from ml.deepenroll.clauses import (
     Age,
     Ask,
@@ -43,8 +43,7 @@ def people_of(phrase: Phrase) -> list[Node]:
         people += [IsSex(Sex.FEMALE), fertile]
     groups = [token.value for token in phrase.tokens if token.role is Role.AGE_GROUP]
     if phrase.age:
-        is_in_time = all(limit.unit in DAYS_IN for limit in phrase.age.limits)
-        people.append(Age(phrase.age) if is_in_time else Unknown(phrase.text, needs_value=True))
+        people.append(Age(phrase.age))
     elif groups:
         people.append(any_of(ambiguous(*map(aged, rules("clinical")["age_groups"][group])) for group in groups))
     return people
@@ -87,10 +86,12 @@ def _related(phrase: Phrase, words: Tokens, against: bool) -> Node:
         return any_of(finding_of(phrase, one, words) for one in illnesses)
     relation = words[position_of(words, Role.RELATION) or 0]
     rest = without(words, Role.RELATION, Role.TO, Role.FOR, Role.TREATMENT)
-    if phrase.mentions:
-        name = phrase.mentions[0].term.name if len(phrase.mentions) == 1 else ""
+    if len(phrase.mentions) == 1:
+        name = phrase.mentions[0].term.name
     else:
-        is_a_name = not without(rest, Role.WORD) and len(rest) <= _LONGEST_UNTAGGED_NAME
+        after = phrase.tokens[position_of(phrase.tokens, Role.RELATION) :]
+        rest = [token for token in after if token in rest or token.role is Role.TERM]
+        is_a_name = not without(rest, Role.WORD, Role.LABEL, Role.TERM) and len(rest) <= _LONGEST_UNTAGGED_NAME
         name, rest = text_of(rest) if is_a_name else "", []
     if not name or not says("recorded_relations", relation.text):
         return Unknown(phrase.text)

@@ -44,6 +44,10 @@ _LONGEST_NUMBER = 30  # A float makes infinity of a far longer one.
 _PLAIN_FORMS = {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)} | {
     ord(form[0]): form[1:] for form in ("`'", "´'", "、,", "。.", "℃°C", "˚°")
 }
+_TITLE = re.compile(
+    r"\b(?:[A-Z][a-z'-]{1,25} ){2,6}(?:Scale|Index|Inventory|Questionnaire|Instrument|Interview|Survey"
+    r"|Identification Test|Institute|Society|Association|Foundation|Network|Consortium|Working Group)\b"
+)
 _ENTRY = ""  # The key under which a node of the phrase tree holds its role and value.
 
 
@@ -76,7 +80,7 @@ def _idioms() -> list[tuple[re.Pattern[str], str]]:
 
 
 def _sentence_words(text: str) -> Iterator[Token]:
-    sentence = Sentence(text, terminology().mentions(text))
+    sentence = Sentence(text, _outside_titles(text, terminology().mentions(text)))
     grades = _grades(sentence)
     ungraded = text
     for start, (end, _) in grades.items():
@@ -129,6 +133,16 @@ def _sentence_words(text: str) -> Iterator[Token]:
             yield Token(Role.OPEN, "")  # It took in the first of "(ALT; SGPT)".
 
 
+def _outside_titles(text: str, mentions: list[Mention]) -> list[Mention]:
+    """Nobody need have the illness in "National Cancer Institute" or "Dyspnea Rating Questionnaire"."""
+    titles = [found.span() for found in _TITLE.finditer(text)]
+    return [
+        one
+        for one in mentions
+        if one.term.kind is not Kind.CONDITION or not any(start <= one.start and one.end < end for start, end in titles)
+    ]
+
+
 def _is_a_time_unit(keys: list[str], position: int) -> bool:
     return _longest_entry(keys[: position + 1], position)[0] is Role.TIME_UNITS
 
@@ -150,7 +164,7 @@ def _grades(sentence: Sentence) -> dict[int, tuple[int, Grade]]:
 
 def _mentions_from(text: str, start: int) -> list[Mention]:
     """Last first."""
-    return terminology().mentions(" " * start + text[start:])[::-1]
+    return _outside_titles(text, terminology().mentions(" " * start + text[start:]))[::-1]
 
 
 def _unit_after(text: str, position: int) -> str:

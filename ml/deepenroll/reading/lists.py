@@ -18,6 +18,7 @@ from ml.deepenroll.reading.phrases import PEOPLE, Neighbours, Phrase, read_phras
 from ml.deepenroll.reading.reach import lend_words
 from ml.deepenroll.reading.sharing import share
 from ml.deepenroll.reading.tokens import Role, Token, Tokens
+from ml.language.terminology import terminology
 from ml.records import Sex
 
 AsideReader = Callable[[Node | None, Token], Node]
@@ -58,17 +59,20 @@ def _meant_by(joiner: Role, phrase: Phrase, phrases: list[Phrase], against: bool
         return Role.AND if is_panel and not against else Role.OR
     if joiner is Role.AND and phrase.sex and any(other.sex not in (None, phrase.sex) for other in phrases):
         return Role.OR  # "Men and postmenopausal women".
-    if (
-        joiner is Role.AND
-        and against
-        and before.age
-        and before.has(*PEOPLE)
-        and phrase.mentions
-        and phrase.has(*PEOPLE)
-    ):
-        return Role.OR  # "Patients under 18 and pregnant women".
+    if joiner is Role.AND and against and _are_two_reasons(before, phrase):
+        return Role.OR
     # The rest of the list has been closed up with what is asked.
     return Role.OR if joiner is Role.COMMA and phrase.has(Role.ASK) and ", or " in phrase.text else joiner
+
+
+def _are_two_reasons(first: Phrase, second: Phrase) -> bool:
+    """ "Patients under 18 and pregnant women", "aspirin and other NSAIDs", "BMI below 18 and above 35"."""
+    if first.age:
+        return first.has(*PEOPLE) and bool(second.mentions) and second.has(*PEOPLE)
+    if first.analytes and first.analytes == second.analytes and first.ranges and second.ranges:
+        return (first.ranges[0].low is None) != (second.ranges[0].low is None)
+    terms = [mention.term for one in (first, second) for mention in one.mentions[-1:]]
+    return second.has_other and len(terms) == 2 and terminology().is_a(*terms)
 
 
 def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None:
@@ -77,7 +81,8 @@ def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None
     people, clause = people_of(phrase), clause_of(phrase, against=against)
     # "Haemoglobin over 12 in men" asks nothing of women, but "pregnant women" does ask for a woman.
     is_scoped = bool(phrase.ranges and phrase.analytes and (phrase.sex or not phrase.leads_with(*PEOPLE)))
-    is_scoped |= phrase.positive is False or phrase.has(Role.FOR) or (phrase.has(Role.NON) and not phrase.age)
+    is_for_them = any(one.role is Role.FOR and two.role in PEOPLE for one, two in pairwise(phrase.tokens))
+    is_scoped |= phrase.positive is False or is_for_them or (phrase.has(Role.NON) and not phrase.age)
     if clause is None and people:
         people, clause = [], all_of(people)
     for aside in phrase.asides:

@@ -3,17 +3,21 @@
 import re
 from dataclasses import replace
 
+from ml.deepenroll.reading.caution import A_TRACING
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
 from ml.deepenroll.rules import is_a_study
+from ml.records import Kind
 
 _IN_A_MEANS = (Role.WORD, Role.LABEL, Role.EVER, Role.TO, Role.BEGAN, Role.NOW)
+_SHOWS = re.compile(r"\b(?:evidence|shows?|showing|showed|demonstrat\w+|proven|confirmed|consistent with)\b", re.I)
 _FOUND_WITH = re.compile(r"\b(?:diagnosed|confirmed|proven|verified|documented) with\Z", re.I)
 
 
 def without_means(tokens: Tokens) -> Tokens:
     """A diagnosis or value on record stands for one "confirmed by biopsy" or "according to the Rome criteria"."""
+    tokens = _with_means_marked(tokens)
     if (at := next((at for at in range(len(tokens)) if _begins_a_means(tokens, at)), None)) is None:
         return tokens
     end = at + 1
@@ -32,6 +36,20 @@ def without_means(tokens: Tokens) -> Tokens:
         return [*tokens[:at], replace(tokens[at], role=Role.WORD, text=text_of(tokens[at:end])), *rest]
     is_between_commas = has(tokens[at - 1 : at], Role.COMMA)
     return tokens[: at - is_between_commas] + rest[is_between_commas and has(rest[1:2], Role.RANGE) :]
+
+
+def _with_means_marked(tokens: Tokens) -> Tokens:
+    """A study is only the means in "biopsy showing cirrhosis", and so is what follows in "cirrhosis by biopsy"."""
+    marked: Tokens = []
+    for token in tokens:
+        last = marked[-1] if marked and marked[-1].role is Role.TERM else None
+        if last and _SHOWS.search(token.lead) and is_a_study(last.value.term) and not A_TRACING.search(last.text):
+            marked.pop()
+        elif last and last.value.term.kind is Kind.CONDITION and token.lead.partition(" ")[0] in ("by", "via"):
+            is_a_way = token.role is Role.TERM or token.place.tags("Procedure", "chia:Procedure")
+            marked += [Token(Role.MEANS, token.lead)] if is_a_way and _is_a_way_to_look(token) else []
+        marked.append(token)
+    return marked
 
 
 def _begins_a_means(tokens: Tokens, at: int) -> bool:

@@ -88,7 +88,7 @@ def _with_heads_repeated(members: list[Member]) -> list[Member]:
             run = numbered
         elif head and head[0].text == run[-1].text:
             pass
-        elif head and not has(run[-1:], *_ADJECTIVES):
+        elif head and not has(run[-1:], *_ADJECTIVES, Role.ABNORMAL):
             own = len(run) - 1
             run = [*run[:own], *_read_together(run[own:], head)]
         elif head:
@@ -116,6 +116,8 @@ def _numbered_alike(run: Tokens, later: Tokens) -> Tokens:
 
 def _named_alike(run: Tokens, later: Tokens) -> Tokens:
     """ "Bleeding", before "or clotting disorder", is a bleeding disorder."""
+    if has(run[-1:], Role.TERM) and is_a_study(run[-1].value.term) and "abnormalit" in text_of(later):
+        return [*run[:-1], *tokens_of(f"abnormal {run[-1].text}")]  # "ECG or laboratory abnormalities".
     noun = _general_noun(later[:1]) if has(run[-1:], Role.TERM) and " " not in run[-1].text else []
     name = _read_together(run[-1:], noun) if noun and noun[0].text.startswith(("disorder", "disease")) else []
     return [*run[:-1], *name] if len(name) == 1 else []
@@ -125,6 +127,8 @@ def _head_for(run: Tokens, later: Tokens, *, is_a_choice: bool) -> Tokens:
     """What a member that ends in an adjective leaves unsaid: all that follows the next member's adjective."""
     if has(run, Role.TERM, Role.RANGE, Role.ASK, Role.DESCRIBING):
         return []
+    if has(run[-1:], Role.ABNORMAL) and has(later[:1], Role.ABNORMAL):
+        return later[1:] if is_a_choice else []  # "Low or high potassium".
     if has(run[-1:], *_ADJECTIVES):
         rest = later[1:] if has(later[:1], *_ADJECTIVES) else []
         if has(later[:1], Role.TERM) and has(name := tokens_of(later[0].text.partition(" ")[2]), Role.TERM):
@@ -158,11 +162,11 @@ def _with_fragments_attached(members: list[Member]) -> list[Member]:
     held = members[:1]
     for number, (joiner, run) in enumerate(members[1:], start=2):
         before = held[-1][1]
-        is_afterthought = has(run[:1], *_AFTERTHOUGHTS) and not has(run, Role.RANGE, *SEXES)
+        is_afterthought = _is_an_afterthought(before, run)
         is_its_value = _is_the_value_of(before, run)
         is_last_word = not any(without(later, *_MODIFIERS) for _, later in members[number - 1 :])
-        if has(before, Role.TERM) and says("restates_misuse", run[0].text) and not has(run[1:], Role.TERM):
-            before += run[1:]  # "Alcohol abuse or dependence".
+        if _restates_its_noun(before, run):
+            before += run[1:]
         elif _is_another_reason(before, run) and (
             joiner is not Role.COMMA or (len(held) == 1 and members[-1][0] is not Role.COMMA)
         ):
@@ -173,6 +177,21 @@ def _with_fragments_attached(members: list[Member]) -> list[Member]:
         else:
             held.append((joiner, run))
     return held
+
+
+def _is_an_afterthought(before: Tokens, run: Tokens) -> bool:
+    if has(run, Role.OPINION) and not has(run, *_STANDS_ALONE, Role.LABEL):
+        return True
+    awaits_its_value = any(map(names_a_value, before)) and not has(before, Role.RANGE) and has(run[:1], Role.SINCE)
+    return awaits_its_value or (has(run[:1], *_AFTERTHOUGHTS) and not has(run, Role.RANGE, *SEXES))
+
+
+def _restates_its_noun(before: Tokens, run: Tokens) -> bool:
+    """As in "alcohol abuse or dependence" and "eye disease or condition"."""
+    is_general = says("general_nouns", run[0].text) and run[0].role is Role.LABEL and not run[0].lead
+    if is_general and _general_noun(before[-1:]) and not has(run[1:2], Role.TERM, Role.WORD, Role.LABEL):
+        return True
+    return has(before, Role.TERM) and says("restates_misuse", run[0].text) and not has(run[1:], Role.TERM)
 
 
 def _is_another_reason(before: Tokens, run: Tokens) -> bool:
@@ -195,12 +214,17 @@ def _is_the_value_of(before: Tokens, run: Tokens) -> bool:
     """As in "creatinine, under 2" and "stroke, at least twice"."""
     if not has(run[:1], Role.RANGE) or has(before, Role.RANGE):
         return False
-    return names_a_value(before[-1]) or (has(before[-1:], Role.TERM) and run[0].place.use == "Minimum-Count")
+    named = without(before[: position_of(before, Role.SINCE, Role.GROUP)], Role.WINDOW)[-1:]
+    return any(map(names_a_value, named + before[-1:])) or (
+        has(before[-1:], Role.TERM) and run[0].place.use == "Minimum-Count"
+    )
 
 
 def _leads_in(before: Tokens, joiner: Role, run: Tokens) -> bool:
     said = without(before, *_MODIFIERS)
     is_adjective = len(said) == 1 and said[0].role is Role.WORD and joiner is not Role.COMMA
+    if roles_of(said) == [Role.ABNORMAL] and joiner is Role.AND:
+        return True  # "Abnormal and clinically significant".
     is_a_noun = joiner is Role.COMMA and has(before, Role.ALLERGY) and has(before[-1:], Role.TREATMENT)
     return (not said and not is_a_noun) or (is_adjective and has(run[:1], Role.WORD) and has(run, Role.TERM))
 

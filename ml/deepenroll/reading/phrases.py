@@ -143,6 +143,10 @@ def _is_new(phrase: Phrase) -> bool:
     return any(token.role is Role.RECENT and token.text.lower().startswith("new") for token in phrase.tokens)
 
 
+def may_be_an_age(span: Range) -> bool:
+    return all(not limit.scale and limit.unit in ("", *DAYS_IN) for limit in span.limits)
+
+
 def in_years(span: Range) -> Range:
     return Range(*(limit and replace(limit, unit=limit.unit or "year") for limit in (span.low, span.high)))
 
@@ -225,6 +229,8 @@ def _age_position(tokens: Tokens) -> int | None:
     at = position_of(tokens, Role.RANGE)
     if at is None or len(tokens[at].value) > 1 or tokens[at].value[0].low == tokens[at].value[0].high:
         return None  # An exact age has lost its sign.
+    if not may_be_an_age(tokens[at].value[0]):
+        return None
     first = last = at
     while has(tokens[max(0, first - 1) : first], Role.AGE):
         first -= 1
@@ -232,14 +238,11 @@ def _age_position(tokens: Tokens) -> int | None:
         last += 1
     before, after = without(tokens[:first], Role.NOW), tokens[last + 1 :]
     follows_people = has(before[-1:], *PEOPLE, Role.HEALTHY)
-    units = {limit.scale or limit.unit for limit in tokens[at].value[0].limits}
-    if first < last:
-        is_age = units <= {"", *DAYS_IN}
-    else:
-        is_age = "year" in units and (follows_people or not without(before + after, *PEOPLE, Role.GROUP))
-        is_age |= (
-            units == {""} and roles_of(tokens) in _BARE_AGES and tokens[at].value[0].limits[-1].value >= _LEAST_BARE_AGE
-        )
+    limits = tokens[at].value[0].limits
+    units = {limit.unit for limit in limits}
+    is_age = first < last
+    is_age |= "year" in units and (follows_people or not without(before + after, *PEOPLE, Role.GROUP))
+    is_age |= units == {""} and roles_of(tokens) in _BARE_AGES and limits[-1].value >= _LEAST_BARE_AGE
     if any("onset" in token.text.lower() for token in after):
         return None
     if is_age and _is_plainly_an_age(tokens[first : last + 1], before, after):

@@ -66,7 +66,7 @@ def _lend_forwards(pair: Neighbours, phrases: list[Phrase], first: Tokens, *, is
         else:
             later.withheld_before.append(word)
     has_no_degree = has(later.leading, Role.DEGREE) or (later.positive is not None and not earlier.is_tested)
-    later.leading = (without(sure, Role.DEGREE) if has_no_degree else sure) + later.leading
+    later.leading = (without(sure, Role.DEGREE, Role.RECENT) if has_no_degree else sure) + later.leading
 
 
 def _offered(earlier: Phrase, later: Phrase) -> Tokens:

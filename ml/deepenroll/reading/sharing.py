@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 
 from ml.deepenroll.bounds import Limit, Range, Tense
-from ml.deepenroll.reading.phrases import TENSES, Neighbours, Phrase, in_years
+from ml.deepenroll.reading.phrases import TENSES, Neighbours, Phrase, in_years, may_be_an_age
 from ml.deepenroll.reading.tokens import Role, Token, has, without
 from ml.language.terminology import terminology
 from ml.records import Kind
@@ -38,7 +38,8 @@ def _share_thresholds(phrases: list[Phrase]) -> None:
     for earlier, later in pairwise(phrases):
         if later.mentions or later.age:
             continue
-        if earlier.age and later.ranges and not later.leading and not later.ranges[0].limits[0].unit:
+        is_a_bare_number = later.ranges and not later.leading and not later.ranges[0].limits[0].unit
+        if earlier.age and is_a_bare_number and may_be_an_age(later.ranges[0]):
             later.age, later.ranges = in_years(later.ranges[0]), ()
         elif earlier.analytes and earlier.ranges and not has(later.tokens[:1], Role.WORD, Role.LABEL):
             numbers = [token.value for token in later.leading if token.role is Role.NUMBER]
@@ -71,7 +72,8 @@ def _share_forwards(earlier: Phrase, later: Phrase) -> None:
     later.family |= earlier.family and not later.has(Role.EVER)
     if not later.goes_on_from(earlier):
         return
-    later.tense = later.tense or earlier.tense
+    if not any(token.text == "planned" for token in later.leading):  # "Past or planned surgery".
+        later.tense = later.tense or earlier.tense
     if not later.window and reaches(Role.WINDOW, Role.RANGE):
         later.window = earlier.window
     if later.positive is None and reaches(*_RESULTS):

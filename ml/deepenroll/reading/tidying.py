@@ -130,10 +130,18 @@ def _is_the_value_of(group: Token, before: Tokens) -> bool:
 
 
 def _without_digression(tokens: Tokens) -> Tokens:
-    """Drop "with or without metformin"."""
+    """Drop "with or without metformin", and the reason that is given for a rule."""
+    verdict = position_of(tokens, Role.FORBIDDEN)
+    if verdict and has(tokens[:verdict], Role.TERM) and any(map(_gives_a_reason, tokens[verdict + 1 : verdict + 2])):
+        return tokens[: verdict + 1]
     if (at := position_of(tokens, Role.REGARDLESS)) is None:
         return tokens
-    return tokens[:at] + tokens[at + (position_of(tokens[at:], *_ENDS_A_DIGRESSION) or len(tokens)) :]
+    rest = tokens[at + (position_of(tokens[at:], *_ENDS_A_DIGRESSION) or len(tokens)) :]
+    return tokens[: at - (has(tokens[at - 1 : at], Role.COMMA) and has(rest[:1], Role.COMMA))] + rest
+
+
+def _gives_a_reason(token: Token) -> bool:
+    return token.is_a_cause or token.text.lower() in ("because", "since", "owing")
 
 
 def _as_planned(tokens: Tokens, at: int) -> Token:

@@ -6,15 +6,13 @@ from itertools import pairwise
 
 from ml.deepenroll.bounds import DAYS_IN, Limit, Range
 from ml.deepenroll.reading.grammar.limits import HIGHEST_SCORE, is_period, limits_of, range_of, sharing_units
-from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
+from ml.deepenroll.reading.grammar.rewriting import Rules, merged, unwritten, values_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
-from ml.deepenroll.rules import is_defined_by_a_value, measurement_named, rules, says
-from ml.language.terminology import Mention, terminology
-from ml.language.units import convert, same_unit
+from ml.deepenroll.rules import measurement_named, says
+from ml.language.terminology import Mention
 from ml.records import Kind
 
 RULES = Rules()
-_HIGHEST_ECOG = 4
 _LOWEST_PRESSURE = 40  # Below this a pair of numbers is a dose or an acuity.
 
 
@@ -46,7 +44,7 @@ def _blood_pressure(run: Tokens) -> Tokens | None:
         return None
     named = [token for token in run if token.role is Role.TERM]
     if not (named and named[0].value.meaning(Kind.MEASUREMENT)):
-        named.append(_unwritten("blood pressure"))
+        named.append(unwritten("blood pressure"))
     return named + merged(
         Role.RANGE, without(run, Role.TERM), (range_of(operator, systolic), range_of(operator, diastolic))
     )
@@ -138,9 +136,9 @@ def _one_of_a_pair(run: Tokens) -> Tokens | None:
     return run[:1] if _is_a_total(run[0].value[0].limits[0].value, run[2]) else merged(Role.WORD, run, None)
 
 
-@RULES.on("RANGE GROUP")
+@RULES.on("RANGE (GROUP | OR NUMBER (?! MALE | FEMALE | FOR | IF | WITH | TO | TIMES))")
 def _restated_in_other_units(run: Tokens) -> Tokens | None:
-    match run[1].value:
+    match run[2:] or run[1].value:
         case [Token(Role.NUMBER, value=(_, unit))] | [Token(Role.RANGE, value=(Range(limits=(Limit(unit=unit), *_)),))]:
             return run[:1] if unit and unit != run[0].value[0].limits[0].unit else None
     return None
@@ -171,55 +169,6 @@ def _two_sided(run: Tokens) -> Tokens | None:
     return [token for token in run if token.role is Role.AGE] + merged(Role.RANGE, run, (Range(low, high),))
 
 
-@RULES.on("TERM (RANGE | GROUP)")
-def _value_that_defines_it(run: Tokens) -> Tokens | None:
-    """ "Fever above 38 °C" and "neutropenia (< 1,500/mm3)" leave the test unnamed."""
-    value = run[1].value if run[1].role is Role.GROUP else run[1:]
-    rule = rules("clinical")["shown_by_a_value"].get(run[0].value.term.id, {}).get("plain")
-    if not rule or roles_of(value) != [Role.RANGE] or not is_defined_by_a_value(run[0].value.term):
-        return None
-    test, limit = terminology()[rule["value"]], value[0].value[0].limits[0]
-    fits = limit.unit and convert(limit.value, limit.unit, test) is not None
-    return [run[0], _unwritten(test.id), *value] if fits else None
-
-
-@RULES.on("TERM (PERIOD | GROUP) (?! TERM | BEFORE | EVER | LAST | SINCE | AGE)")
-def _weeks_of_pregnancy(run: Tokens) -> Tokens | None:
-    """As in "pregnant (over 20 weeks)"."""
-    value = run[1].value if run[1].role is Role.GROUP else run[1:]
-    if run[0].value.term.id != "pregnancy" or len(value) != 1 or not is_period(value[0]):
-        return None
-    is_in_weeks = value[0].value[0].limits[0].unit == "week" and value[0].lead in ("", "of", "at")
-    return [run[0], Token(Role.WITH), _unwritten("gestational age"), *value] if is_in_weeks else None
-
-
-@RULES.on("(?<! TERM) LABEL RANGE")
-def _performance_status(run: Tokens) -> Tokens | None:
-    """Its scale goes without saying where the numbers are this small."""
-    is_small = all(limit.value <= _HIGHEST_ECOG and not limit.unit for limit in run[1].value[0].limits)
-    return [_unwritten("ecog"), run[1]] if run[0].text.lower() == "performance" and is_small else None
-
-
-@RULES.on("AGE_GROUP GROUP")
-def _years_of_an_age_group(run: Tokens) -> Tokens | None:
-    """As in "adults (18-30)". A child's may be in months."""
-    inside = run[1].value
-    if run[0].value not in ("adult", "young_adult", "adolescent", "elderly") or roles_of(inside) != [Role.RANGE]:
-        return None
-    span = inside[0].value[0]
-    is_bare = not span.limits[0].unit and span.low != span.high
-    return [run[0], Token(Role.AGE, "aged"), *inside] if is_bare else None
-
-
-@RULES.on("TERM? RANGE")
-def _pack_years(run: Tokens) -> Tokens | None:
-    """The unit is the only name that it is given."""
-    is_named = run[0].role is Role.TERM and run[0].value.term.id == "pack years"
-    if is_named or not same_unit(run[-1].value[0].limits[0].unit, "pack-years"):
-        return None
-    return [*run[:-1], _unwritten("pack years"), run[-1]]
-
-
 @RULES.on("(RANGE | PERIOD) (WORD | TERM | LABEL | TIMES){0,2} SLASH? TIME_UNITS")
 def _rate(run: Tokens) -> Tokens | None:
     """ "Over 3 stools a day" is a value of its own. "Two days a week" is no duration."""
@@ -236,8 +185,11 @@ def _rate(run: Tokens) -> Tokens | None:
     return [Token(Role.TERM, name, Mention(0, 0, measurement_named(name, "")), run[0].lead), replace(run[0], lead="")]
 
 
-def _unwritten(term_id: str) -> Token:
-    return Token(Role.TERM, "", Mention(0, 0, terminology()[term_id]))
+@RULES.on("SLASH TIME_UNITS | (?<= RANGE) SLASH WORD")
+def _per_day(run: Tokens) -> Tokens | None:
+    """What is left of a rate joins no list."""
+    is_a_period = run[1].role is Role.TIME_UNITS or run[1].text.lower() == "d"
+    return [replace(run[1], role=Role.WORD, value=None, lead="per")] if is_a_period and not run[1].lead else None
 
 
 @RULES.on("(TERM | AGE) COLON (RANGE | PERIOD)")
@@ -262,7 +214,7 @@ def _ages_that_share_their_unit(run: Tokens) -> Tokens | None:
     return None if run[0].value[0].limits[0].unit else [run[0], run[-1], *run[1:]]
 
 
-@RULES.on("BETWEEN AGE? NUMBER TIME_UNITS? AGE? $")
+@RULES.on("BETWEEN AGE? NUMBER TIME_UNITS? AGE? (?= $ | ANCHOR | WITH | COMMA)")
 def _from_an_age(run: Tokens) -> Tokens | None:
     is_open_ended = run[0].text.lower() == "from" and has(run, Role.AGE)
     return _one_sided([Token(Role.COMPARISON, run[0].text, ">="), *run[1:]]) if is_open_ended else None

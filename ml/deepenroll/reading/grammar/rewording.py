@@ -162,6 +162,11 @@ def _the_last_year(run: Tokens) -> Tokens:
     return [*run[:-1], Token(Role.NUMBER, "", (1, "")), run[-1]]
 
 
+@RULES.on("(COMPARISON | FOR) TIME_UNITS")
+def _a_year(run: Tokens) -> Tokens | None:
+    return [run[0], Token(Role.NUMBER, "", (1, "")), run[1]] if run[1].lead.lower() in ("a", "an") else None
+
+
 @RULES.on("NUMBER TIME_UNITS? COMPARISON (TERM | AGE) (?= COMPARISON NUMBER)")
 def _limit_before_the_name(run: Tokens) -> Tokens | None:
     if "<" not in run[-2].value:
@@ -182,3 +187,36 @@ def _both_said_of_people(run: Tokens) -> Tokens | None:
     if not (is_of_people and says("said_of_people", run[0].text)) or run[1].lead:
         return None
     return [run[0], *(run[2:] or [Token(Role.PERSON)]), Token(Role.WITH), run[1]]
+
+
+@RULES.on("WORD (NEGATIVE | POSITIVE) (?= TERM | WORD | LABEL | DEGREE | PERSON)")
+def _kind_of_illness(run: Tokens) -> Tokens | None:
+    """ "Node-negative breast cancer" and "gram negative sepsis" deny nothing."""
+    place = run[1].place
+    is_hyphenated = place.sentence and place.sentence.text[place.start - 1] == "-" and not run[0].text.isupper()
+    is_one_word = run[1].text.isalpha() and (is_hyphenated or says("before_a_result", run[0].text))
+    return merged(Role.WORD, run, None) if is_one_word and not run[1].lead else None
+
+
+@RULES.on("RELATION TO? (OR | AND | SLASH)+ ALLERGY")
+def _allergy_first(run: Tokens) -> Tokens:
+    """Whichever comes first, "contraindication or allergy to" is said of the names after it."""
+    return [replace(run[-1], lead=run[0].lead), Token(Role.OR, "or"), run[0]]
+
+
+@RULES.on("(ALLERGY | RELATION (TO | FOR)) (TREATMENT | WORD)? ANCHOR (TREATMENT | WORD)? | ANCHOR ALLERGY")
+def _the_study_drug(run: Tokens) -> Tokens | None:
+    """Elsewhere it only marks the day that the trial starts."""
+    kept = [token for token in run if token.role in (Role.ALLERGY, Role.RELATION, Role.TO, Role.FOR)]
+    said = [token for token in run if token not in kept]
+    if not re.search(r"(?:drug|treatment|medication|medicine|vaccine|intervention)s?\Z", text_of(said), re.I):
+        return None
+    return kept + merged(Role.TERM, said, Mention(0, 0, terminology().term_for_phrase("study drug", Kind.MEDICATION)))
+
+
+@RULES.on("(WORD | LABEL){1,3} GROUP (?= COMPARISON | BETWEEN)")
+def _named_in_brackets(run: Tokens) -> Tokens | None:
+    """As in "glycohaemoglobin (HbA1c) above 7", where only the short name is known."""
+    inside = run[-1].value
+    is_a_test = roles_of(inside) == [Role.TERM] and inside[0].value.term.kind is Kind.MEASUREMENT
+    return inside if is_a_test and not any(token.lead for token in run[1:]) else None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from ml.deepenroll.reading.grammar.limits import is_period
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, text_of
+from ml.language.terminology import Mention, terminology
 
 _PERIOD = chr(0x100)  # Stands for a range whose unit is one of time.
 
@@ -44,6 +45,10 @@ def values_of(run: Tokens, *roles: Role) -> list:
 
 def merged(role: Role, run: Tokens, value: object) -> Tokens:
     return [Token(role, text_of(run), value, run[0].lead, run[0].place.through(run[-1].place))]
+
+
+def unwritten(term_id: str) -> Token:
+    return Token(Role.TERM, "", Mention(0, 0, terminology()[term_id]))
 
 
 def _letters(tokens: Tokens) -> str:

@@ -28,8 +28,12 @@ def _in_less_than(run: Tokens) -> Tokens | None:
 def _anchor_with_its_drug(run: Tokens) -> Tokens | None:
     """As in "before the first dose of pembrolizumab"."""
     is_unfinished = re.search("(?: of|dose|administration|infusion|injection)$", run[0].text, re.I)
-    names_an_illness = any(one.term.kind is Kind.CONDITION for one in values_of(run, Role.TERM))
-    return run[:1] if is_unfinished and run[1].lead.lower() in ("", "of", "the") and not names_an_illness else None
+    is_its_object = run[1].lead.lower() in ("", "of", "the")
+    return run[:1] if is_unfinished and is_its_object and not _names_an_illness(run) else None
+
+
+def _names_an_illness(run: Tokens) -> bool:
+    return any(one.term.kind in (Kind.CONDITION, Kind.MEASUREMENT) for one in values_of(run, Role.TERM))
 
 
 @RULES.on("(WITHIN | LAST)+ EVER? PERIOD (BEFORE | EVER | LAST | BETWEEN)? ANCHOR*")
@@ -58,13 +62,16 @@ def _ago(run: Tokens) -> Tokens:
     return merged(Role.WINDOW, run, Window(None if least == most else least, most))
 
 
-@RULES.on("WINDOW BEFORE? (WORD | TREATMENT | LABEL | NUMBER | ANCHOR | BEGAN | TIMES | TIME_UNITS){1,6} (?! TERM)")
+@RULES.on("""
+    WINDOW BEFORE?
+    (WORD | TREATMENT | LABEL | NUMBER | ANCHOR | BEGAN | TIMES | TIME_UNITS | DEGREE | TERM){1,6} (?! TERM)
+""")
 def _unlisted_anchor(run: Tokens) -> Tokens | None:
     """As in "within 4 weeks of the start of induction"."""
     joint = re.search(r"(?:\bof|before|prior to|preceding|from)(?: the)? ?$", f"{run[0].text} {run[1].lead}", re.I)
     is_joined = joint or has(run[1:2], Role.BEFORE)
     is_an_anchor = has(run, Role.ANCHOR, Role.TIME_UNITS) or any(says("in_an_anchor", token.text) for token in run[1:])
-    return run[:1] if is_joined and is_an_anchor else None
+    return run[:1] if is_joined and is_an_anchor and not _names_an_illness(run) else None
 
 
 @RULES.on(

@@ -52,8 +52,12 @@ def test_an_exclusion_is_read_into_its_parts(text, reading):
     assert read_criterion("exclusion", text).reading() == f"Rules out: {reading}"
 
 
-def test_a_limit_in_no_unit_of_time_is_not_an_age():
-    reading = read_criterion("inclusion", "Age: ≥ 1.2. and < 80 yrs of no less than 3 grams per deciliter").reading()
+@pytest.mark.parametrize(
+    "text",
+    ["Age over 18, or 3 to 5 grams per deciliter", "Age: ≥ 1.2. and < 80 yrs of no less than 3 grams per deciliter"],
+)
+def test_a_limit_in_no_unit_of_time_is_not_an_age(text):
+    reading = read_criterion("inclusion", text).reading()
     assert "not understood" in reading
     assert "deciliters" not in reading
 
