@@ -289,6 +289,12 @@ def test_a_normal_result_rules_a_patient_out_only_in_a_trial_of_that_organ(condi
     assert check(above, cohort, TODAY).standings.tolist() == [Standing.PASSES, Standing.FAILS]
 
 
+def test_a_clotting_time_that_nobody_has_fails_nobody():
+    text = "Inclusion Criteria:\n* PT no greater than 3 seconds"
+    (criterion,) = read_criteria(Trial("T", "", text, conditions=("Melanoma",)))
+    assert check(criterion, cohort_of("PT = 12 s"), TODAY).standings[0] == Standing.PRESUMED_FAIL
+
+
 @pytest.mark.parametrize(
     ("wording", "name", "code", "standing"),
     [
