@@ -1,5 +1,6 @@
 """Where suggestions are worked out: the edit model on one thread of the server, and the rest in other processes."""
 
+import gc
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -84,6 +85,7 @@ def rehearse_drafting() -> None:
         for anchors in ([], *([anchor] for anchor in ANCHORS[modality])):
             typed = {"ask": Ask.REPORT, "anchors": anchors, "rest_is_normal": not anchors}
             draft_once(Study(modality=modality), typed, author="")
+    slow_work.call(gc.freeze)  # Or a draft in every few would wait while the collector walks all that was read.
 
 
 def follow_database() -> NoReturn:

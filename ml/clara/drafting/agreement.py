@@ -83,8 +83,9 @@ class Agreement:
         """Each text's mean cosine with the wordings, of which those of about its length count most."""
         lengths, columns = np.unique(runs.lengths, return_inverse=True)
         alike_in_length = np.exp(-(((self._lengths[:, None] - lengths) / USUAL_SPREAD_WORDS) ** 2) / 2)
-        used, places = np.unique(rows, return_inverse=True)
-        directions = (self._directions[used] @ alike_in_length)[places, columns[runs.texts]]
+        is_used = np.bincount(rows) > 0
+        directions = self._directions[np.flatnonzero(is_used)] @ alike_in_length
+        directions = directions[is_used.cumsum()[rows] - 1, columns[runs.texts]]
         return runs.summed(self._unit_vectors(runs, rows) * directions).mean(axis=1)
 
     def _unit_vectors(self, runs: _Runs, rows: np.ndarray) -> np.ndarray:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ml.clara.datafiles import rules
-from ml.clara.guards.claims import asserted_in, claims
+from ml.clara.drafting.impression import is_notable
+from ml.clara.guards.claims import claims
 from ml.clara.words import Words
 from ml.studies import Modality
 
-REPORTS_GROWN, CHANGES_KEPT = 3, 30
+REPORTS_GROWN, CHANGES_KEPT = 3, 12
 MOST_SENTENCES_OF_A_SHORT_DRAFT = 8
 
 
@@ -63,11 +64,9 @@ def best_selection(
             selection = improved(best[0], shortlist) if is_slow else best[0]
 
     starts = ranked(reduce(adding, sentences, Selection()) for sentences in ((), *past))
-    return ranked(map(improved, starts[:REPORTS_GROWN]))[0]
-
-
-def placed(sentences: Sequence[Words]) -> list[Placed]:
-    return [Placed((number + 0.5) / len(sentences), words) for number, words in enumerate(sentences)]
+    if len(first := improved(starts[0])) > MOST_SENTENCES_OF_A_SHORT_DRAFT:
+        return first  # It has room for all the usual sentences, so another start would end much the same.
+    return ranked([first, *map(improved, starts[1:REPORTS_GROWN])])[0]
 
 
 def in_order(modality: Modality, sentences: Iterable[Placed]) -> list[Words]:
@@ -75,7 +74,7 @@ def in_order(modality: Modality, sentences: Iterable[Placed]) -> list[Words]:
     ordered = [words for _, words in sorted(sentences)]
     if not any(is_about_the_rest(modality, words) for words in ordered):
         return ordered
-    end = max((number for number, words in enumerate(ordered, 1) if asserted_in(modality, words)), default=0)
+    end = max((number for number, words in enumerate(ordered, 1) if is_notable(modality, words)), default=0)
     return [*sorted(ordered[:end], key=lambda words: is_about_the_rest(modality, words)), *ordered[end:]]
 
 

@@ -12,9 +12,10 @@ from ml.clara.anchors import anchor_claims, free_phrases, with_modifiers_joined
 from ml.clara.completion import Reading, Session
 from ml.clara.datafiles import listed
 from ml.clara.drafting.agreement import Agreement
-from ml.clara.drafting.arranging import Placed, Selection, best_selection, clash, in_order, is_about_the_rest, placed
+from ml.clara.drafting.arranging import Placed, Selection, best_selection, clash, in_order, is_about_the_rest
 from ml.clara.drafting.finishing import FEWEST_USES, finish
 from ml.clara.drafting.templates import Line, lines
+from ml.clara.drafting.usage import placed, usage_in
 from ml.clara.guards.claims import asserted_in, asserting, claims, normal_anchor, routine_findings, sides_in
 from ml.clara.guards.guard import Guard
 from ml.clara.guards.word_kinds import DESCRIPTION_BLANK, FINDING_BLANK, NUMBER_BLANK, blank_for, denies, only_qualifies
@@ -23,7 +24,7 @@ from ml.clara.typed import Draft, Sentence
 from ml.clara.words import NUMBER, STOP, Words, finished, written_words
 from ml.studies import Modality
 
-SENTENCES_TRIED, SENTENCES_SEARCHED, SENTENCES_REWRITTEN = 120, 600, 3
+SENTENCES_TRIED, SENTENCES_SEARCHED, SENTENCES_REWRITTEN = 120, 600, 1
 FEWEST_REPORTS = 3  # With fewer, a clinic has no usual wording yet.
 PLACE_OF_FREE_ANCHORS = 0.4
 WORTH_OF_AN_ANCHOR = 10  # More than any agreement.
@@ -96,33 +97,24 @@ class FindingsWriter:
 
     def _usable(self) -> dict[Words, Placed]:
         """The commonest sentences of the similar reports, each as the guards admit it."""
-        weights: defaultdict[Words, float] = defaultdict(float)
-        places: defaultdict[Words, float] = defaultdict(float)
-        uses: Counter[Words] = Counter()
-        for sentences, likeness in self._session.predictor.candidates.reports:
-            weight = exp(likeness)
-            for place, words in placed(sentences):
-                uses[words] += 1
-                weights[words] += weight
-                places[words] += weight * place
-        commonest = sorted(weights, key=lambda words: -weights[words])[:SENTENCES_SEARCHED]
-        stating = asserting(self._modality, self._asserted, commonest)
-        tried = dict.fromkeys([*commonest[:SENTENCES_TRIED], *islice(stating, SENTENCES_TRIED)])
+        usage = usage_in(self._session.predictor.candidates.reports, SENTENCES_SEARCHED)
+        stating = [*islice(asserting(self._modality, self._asserted, usage), SENTENCES_TRIED)]
+        tried = dict.fromkeys([*islice(usage, SENTENCES_TRIED), *stating])
         admitted = {words: self._admitted(words) for words in tried}
         if self._edits:
-            refused = [words for words in tried if not admitted[words] and uses[words] >= FEWEST_USES]
-            admitted |= {words: self._rewritten(words) for words in refused[:SENTENCES_REWRITTEN]}
+            refused = (words for words in stating if not admitted[words] and usage[words].reports >= FEWEST_USES)
+            admitted |= {words: self._rewritten(words) for words in islice(refused, SENTENCES_REWRITTEN)}
         uses_as_admitted: Counter[Words] = Counter()
         for words, its in admitted.items():
-            uses_as_admitted[its] += uses[words]
+            uses_as_admitted[its] += usage[words].reports
         return {
-            words: Placed(places[words] / weights[words], its)
+            words: Placed(usage[words].place, its)
             for words, its in admitted.items()
             if its and uses_as_admitted[its] >= FEWEST_USES
         }
 
     def _admitted(self, words: Words) -> Words:
-        whole = self._guard.admit_whole(words)
+        whole = self._guard.admit_whole(words) if self._claims_are_founded(words) else ()
         return whole if whole and (self._edits or whole == words) and self._is_founded(whole) else ()
 
     def _rewritten(self, words: Words) -> Words:
@@ -136,18 +128,24 @@ class FindingsWriter:
 
     def _is_founded(self, words: Words) -> bool:
         """More is asked of a draft than of a suggestion, for its author has begun none of it."""
-        made, facts = claims(self._modality, words), self._facts
-        asserted = asserted_in(self._modality, words)
+        made, asserted = claims(self._modality, words), asserted_in(self._modality, words)
         if _lacks_a_side(self._modality, words) or listed("guards", "wording", "not_borrowed").intersection(words):
             return False
-        if any(claim.hedged for claim in made) or (is_about_the_rest(self._modality, words) and not self._asserted):
+        if not self._claims_are_founded(words) or (is_about_the_rest(self._modality, words) and not self._asserted):
             return False
-        if asserted - self._asserted or not {STOP, FINDING_BLANK, DESCRIPTION_BLANK}.isdisjoint(words[:-1]):
+        if not {STOP, FINDING_BLANK, DESCRIPTION_BLANK}.isdisjoint(words[:-1]):
             return False
         if self._is_vouched_for:
             return bool(made) or denies(words) or not listed("guards", "plain", "normal").isdisjoint(words)
         is_only_claims = not listed("guards", "anatomy", "chest").intersection(words) or bool(asserted)
-        return bool(made) and is_only_claims and all(one.present or one.finding in facts.cleared for one in made)
+        return bool(made) and is_only_claims
+
+    def _claims_are_founded(self, words: Words) -> bool:
+        """No editing mends a claim, so this spares the guards most sentences."""
+        made, cleared = claims(self._modality, words), self._facts.cleared
+        if any(one.present and (one.hedged or one.finding not in self._asserted) for one in made):
+            return False
+        return self._is_vouched_for or (bool(made) and all(one.present or one.finding in cleared for one in made))
 
     def _adds_to(self, written: list[Placed], words: Words) -> bool:
         others = (*self._typed, *(other for _, other in written))

@@ -1,6 +1,7 @@
 """Sum up the Findings in their own words."""
 
 import re
+from functools import lru_cache
 
 from ml.clara.anchors import named_anchors
 from ml.clara.completion import Session
@@ -61,6 +62,7 @@ def impression_of(session: Session, request: Request) -> str:
     return " ".join(text for text in sentences if not _is_said(modality, text, said, request.later))
 
 
+@lru_cache(maxsize=4096)
 def is_notable(modality: Modality, words: Words) -> bool:
     """Wording that no rule knows counts as notable, so that it is never passed over as normal."""
     made = claims(modality, words)

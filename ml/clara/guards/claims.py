@@ -148,6 +148,7 @@ def parts_in(words: Words, clause: range, *tables: str) -> list[Claim]:
     return [Claim(part, True, named=False, sides=sides_in(words, clause)) for part in found]
 
 
+@lru_cache(maxsize=16_384)
 def is_denied(words: Words, place: int) -> bool:
     end = len(" ".join(words[: place + 1])) + 1
     return context_of(f" {' '.join(words)} ", end - len(words[place]), end).negated

@@ -52,7 +52,7 @@ class Guard:
         They follow the draft's finished words, so the first must complete the letters typed, if there are any.
         """
         if proposed not in self._admitted:
-            self._admitted[proposed] = self._admit(proposed) if self._keeps_the_letters(proposed) else ()
+            self._admitted[proposed] = self._admit(proposed)
         return self._admitted[proposed]
 
     def admit_whole(self, proposed: Words) -> Words:
@@ -73,19 +73,22 @@ class Guard:
                     return ()
                 kept += [blank] * (kept[-1:] != [blank])
         rest = with_articles_agreeing(tuple(kept), self._authored)[self._start :]
-        return admitted if len(admitted := self.admit(rest)) == len(rest) else ()
+        admitted = self._admit(rest, whole=True)
+        return admitted if len(admitted) == len(rest) else ()
 
     def is_contradicted(self, proposed: Words) -> bool:
         made = self._claims(self._draft.words + proposed)
         return any(claim.contradicts(other) for claim in made for other in self._facts.held)
 
-    def _admit(self, proposed: Words) -> Words:
+    def _admit(self, proposed: Words, *, whole: bool = False) -> Words:
+        if not self._keeps_the_letters(proposed):
+            return ()
         sentence = self._with_known_details(self._draft.words + proposed)
         if self._draft.is_inside:  # More than the word at the caret could change what the rest of the sentence says.
             sentence = sentence[: self._authored]
         # Cutting a sentence can take away what justified an earlier word, so check what is left again.
-        while len(sentence) > self._start and (cuts := list(self._faults(sentence))):
-            sentence = sentence[: max(self._start, min(cuts))]
+        while len(sentence) > self._start and (first := next(cuts := self._faults(sentence), None)) is not None:
+            sentence = () if whole else sentence[: max(self._start, min([first, *cuts]))]
         places = range(self._start, len(sentence))
         return tuple(
             self._number_at(sentence, place) if sentence[place] == NUMBER else sentence[place] for place in places
@@ -99,9 +102,10 @@ class Guard:
 
     def _with_known_details(self, sentence: Words) -> Words:
         # The side goes first, because it tells which of two findings the other details belong to.
-        places = range(self._authored, len(sentence))
+        places = [place for place in range(self._authored, len(sentence)) if sentence[place] in choices()]
         for place in sorted(places, key=lambda place: not sides_in(sentence, range(place, place + 1))):
-            if (word := sentence[place]) in choices() and not is_harmless(sentence, place):
+            if not is_harmless(sentence, place):
+                word = sentence[place]
                 others = self._descriptions((*sentence[:place], GAP, *sentence[place + 1 :]), place)
                 known = {
                     answer for one in others if one.findings for answer in one.details.intersection(choices()[word])

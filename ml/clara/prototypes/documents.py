@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from math import log2
 from typing import Any
@@ -80,7 +81,7 @@ class IndexedReport:
         return [(section, fingerprint([text])) for section, text in self.sentences]
 
     def words_in(self, section: str) -> tuple[Words, ...]:
-        return tuple(tuple(text.split(" ")) for its_section, text in self.sentences if its_section == section)
+        return tuple(_words(text) for its_section, text in self.sentences if its_section == section)
 
     def document(self, key: str) -> dict[str, Any]:
         terms = {term(SENTENCE, sentence) for _, sentence in self.fingerprints()}
@@ -90,3 +91,9 @@ class IndexedReport:
             openings = (one for words in self.words_in(section) for one in (words[:1], opening(words)))
             terms.update(term(OPENING, section, *one) for one in openings)
         return {"key": key, "report": sorted(terms), "record": vars(self)}
+
+
+@lru_cache(maxsize=16_384)
+def _words(text: str) -> Words:
+    """Reports that share a sentence share its tuple, which is then quick to compare."""
+    return tuple(text.split(" "))

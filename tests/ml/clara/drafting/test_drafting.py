@@ -200,10 +200,11 @@ def finished(index, outline, *anchors):
     return drafted(index, *anchors, typed=(outline, "")).findings
 
 
-def test_the_rest_is_called_clear_only_after_the_finding(index):
+@pytest.mark.parametrize("anchor", ["Atelectasis", "zorbic bands"])
+def test_the_rest_is_called_clear_only_after_the_finding(index, anchor):
     signed(index, "The lungs are otherwise clear. There is atelectasis on the left.", anchors=("Atelectasis",))
-    findings = drafted(index, "Atelectasis", rest_is_normal=True).findings
-    assert findings.index("atelectasis") < findings.index("otherwise clear")
+    findings = drafted(index, anchor, rest_is_normal=True).findings
+    assert findings.lower().index(anchor.lower()) < findings.index("otherwise clear")
 
 
 def test_an_outlines_later_openings_say_how_its_first_sentence_ends(index):
