@@ -12,12 +12,13 @@ from ml.deepenroll.reading.phrases import PEOPLE, SEXES, borrows_a_word
 from ml.deepenroll.reading.runs import Reader, is_checkable, trimmed
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, split_at, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
-from ml.deepenroll.rules import are_related, is_a_study, is_usual_for
+from ml.deepenroll.rules import are_related, is_a_study, is_usual_for, says
 from ml.deepenroll.walks import clauses_in, findings_in
 from ml.records import Kind
 
 _MOST_WITHS = 5
 _LONGEST_NAME = 4
+_HAVING = re.compile("suffer|having|present|living with", re.I)
 _TREATED = re.compile("treat|manag", re.I)
 
 
@@ -83,10 +84,10 @@ def _paired(read: Reader, tokens: Tokens, left: Tokens, right: Tokens, against: 
 
 def _end_of_denial(tokens: Tokens) -> int:
     """ "Fertile women without contraception, pregnancy" does not rule out those who are not pregnant."""
-    after_commas = (
-        at for at, (one, two) in enumerate(pairwise(tokens)) if one.role is Role.COMMA and stands_alone(two)
-    )
-    return next(after_commas, len(tokens))
+    for at, (joiner, first) in enumerate(pairwise(tokens)):
+        if (joiner.role is Role.COMMA and stands_alone(first)) or (joiner.role is Role.OR and first.role is Role.WITH):
+            return at
+    return len(tokens)
 
 
 def _may_be_for_something_else(treatments: Node, illnesses: Node) -> bool:
@@ -111,12 +112,15 @@ def _begins_with(tokens: Tokens, at: int) -> bool:
     """Whether a "with" stands here, or is implied as in "diabetes on insulin" and "gout not treated"."""
     if tokens[at].role in (Role.WITH, Role.NOT):
         return True
+    if at == 1 and tokens[0].role in PEOPLE and _HAVING.match(tokens[1].lead):
+        return True  # "Men suffering from gout or asthma".
     skipped = at > 1 and (tokens[at - 1].role in (Role.GROUP, *PEOPLE) or tokens[at - 1].text.endswith("controlled"))
     before = tokens[at - 1 - skipped]
     after = without(tokens[at : at + 4], Role.NOW)
     follows_a_condition = before.role is Role.TERM and before.value.term.kind is Kind.CONDITION
     terms = [token.value.term for token in after[: position_of(after, *JOINERS)] if token.role is Role.TERM]
     is_a_second_fact = has(after[:1], Role.TREATMENT) or text_of(after[:1]) == "planned"
+    is_a_second_fact |= has(after[:1], Role.RELATION) and says("suits_a_treatment", after[0].text)
     is_a_second_fact |= has(tokens[at - 1 : at], *PEOPLE) and tokens[at].role is Role.TERM and bool(tokens[at].lead)
     return follows_a_condition and is_a_second_fact and not all(map(is_a_study, terms))
 

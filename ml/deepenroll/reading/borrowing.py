@@ -9,6 +9,7 @@ from ml.deepenroll.rules import rules
 from ml.records import Kind
 
 _SITED = re.compile(r" (?:of|in|at|on) ")
+_CAUSED = re.compile(r"(?<=\w[ -])(?:induced|associated) \w+", re.I)
 _PLACE = re.compile(r"\b(?:of|in|at)\b")
 
 
@@ -59,13 +60,17 @@ def _share_sites(phrases: list[Phrase]) -> None:
 
 
 def _share_nouns(phrases: list[Phrase]) -> None:
-    """ "Sedative or alcohol abuse" does not rule out all who take a sedative."""
+    """ "Sedative or alcohol abuse" and "sedative or opioid-induced coma" do not rule out all who take a sedative."""
     noun: Tokens = []
     for phrase in reversed(phrases):
         last_word = text_of(without(phrase.tokens, Role.WINDOW, Role.GROUP)).lower().rpartition(" ")[2]
         if last_word in rules("clinical")["said_of_a_drug"]:
             noun = [] if phrase.leads_with(*TENSES, Role.PERSON) else [Token(Role.DEGREE, last_word)]
-        elif [mention.term.kind for mention in phrase.mentions] == [Kind.MEDICATION] and not phrase.has(Role.TREATMENT):
+        elif caused := _CAUSED.search(phrase.text):
+            noun = [Token(Role.WORD, caused[0])]
+        elif [mention.term.kind for mention in phrase.mentions] == [Kind.MEDICATION] and not phrase.has(
+            Role.TREATMENT, Role.ALLERGY
+        ):
             phrase.trailing = phrase.trailing or noun
         else:
             noun = []

@@ -25,6 +25,7 @@ _TREATMENTS = (Kind.MEDICATION, Kind.PROCEDURE)
 _PLACE = re.compile(r"\b(?:of|in|at|on|outside|involving)\b", re.I)
 _AN_ADJECTIVE = re.compile(r"[a-z]+(?:ic|ive|ous)", re.I)
 _UNDER_A_DAY = re.compile(r"\b(?:1?\d|two|four|six|eight|twelve) ?(?:hours?|hrs?)\b", re.I)
+_DASHED_ITEM = re.compile(r" - [a-z]{2}")
 A_TRACING = re.compile(r"\b(?:E[CK]G|electrocardiogram)\b", re.I)
 
 
@@ -76,6 +77,8 @@ class _Sentence:
         return finding.term.known and finding.term.kind is not Kind.ALLERGY and finding.term not in self._named
 
     def _is_too_hard(self) -> bool:
+        if len(_DASHED_ITEM.findall(text_of(self._tokens))) > 1:
+            return True  # A list that has lost its line breaks.
         return len({token.text for runs in self._unread.values() for run in runs for token in run}) > _MOST_UNREAD_WORDS
 
     def _needs_more_than_a_diagnosis(self, finding: Finding) -> bool:

@@ -94,9 +94,10 @@ def _goes_on(tokens: Tokens, start: int, joint: int, *, is_vague: bool) -> bool:
     if starts_afresh or has(tokens[start:joint], Role.WINDOW):
         return False
     is_of_the_first = not has(without(tokens[:start], Role.PERSON)[:-1], *JOINERS)
+    names_an_effect = any(one.role is Role.TERM and one.value.term.symptom for one in tokens[start:joint])
     if (
         is_of_the_first
-        and tokens[start].is_a_cause
+        and (tokens[start].is_a_cause or names_an_effect)
         and has(tokens[joint:], Role.OR, Role.AND)
         and not has(member, Role.WINDOW, Role.WITH)
         and not any(map(stands_alone, member))
@@ -112,4 +113,5 @@ def _goes_on(tokens: Tokens, start: int, joint: int, *, is_vague: bool) -> bool:
     if kinds[0] and Kind.CONDITION not in kinds[0] and not any(one.place.tags("Condition") for one in member):
         return True  # Another treatment, whose name is not listed.
     is_a_noun = len(member) == 1 and is_of_the_first and not kinds[0]  # "That affects strength, balance or gait".
-    return is_vague or is_a_noun or not any(one.place.tags("Condition", "Drug", "Procedure") for one in member)
+    labels = ("Condition", "Drug", "Procedure") if is_a_comma else ("Condition",)
+    return is_vague or is_a_noun or not any(one.place.tags(*labels) for one in member)

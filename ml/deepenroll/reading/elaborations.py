@@ -143,8 +143,14 @@ def under_a_heading(body: Node, heading: str) -> Node:
         return inheriting(rewritten(body, change), tense, window)
     if _REASON.search(heading):
         described = position_of(words, Role.DESCRIBING)
-        words = words[:described] if not has(words, Role.OPINION) else words
+        if described is not None and not has(words, Role.OPINION):
+            words, body = words[:described], rewritten(body, _doubted_if_an_illness)
     return inheriting(headed(body, words), tense, window)
+
+
+def _doubted_if_an_illness(clause: Clause) -> Node:
+    """Aspirin always "may thin the blood", but not all heart failure "would make the trial unsafe"."""
+    return doubted(clause) if isinstance(clause, Finding) and clause.term.kind is Kind.CONDITION else clause
 
 
 def headed(body: Node, words: Tokens) -> Node:

@@ -70,14 +70,18 @@ class Expressions:
         """ "Patients with gout, and those on dialysis" are two groups, either of which is meant."""
         for at in range(1, len(tokens) - 2):
             left, right = tokens[:at], tokens[at + 1 :]
-            is_said_again = against and has(right[:1], *SEXES) and right[0].role is left[-1].role
+            is_said_again = (
+                (against or has(left, Role.HEALTHY)) and has(right[:1], *SEXES) and has(left[-2:], right[0].role)
+            )
             is_a_group = has(right[:1], Role.PERSON) or is_said_again  # "Pregnant women or women who ...".
             if tokens[at].role not in JOINERS or not is_a_group or has(tokens[:1], Role.NOT):
                 continue
             is_shared = (
                 has(right[-1:], Role.WINDOW) or has(left, Role.EXAMPLES) or not has(left, Role.TERM, Role.DESCRIBING)
             )
-            if not is_shared and (against or (_names_an_illness(left) and _names_an_illness(right))):
+            are_ill = against or (_names_an_illness(left) and _names_an_illness(right))
+            are_well = has(left, Role.HEALTHY) and not has(left, Role.TERM) and has(right[1:2], Role.WITH)
+            if are_well or (are_ill and not is_shared):
                 return any_of(self._or_unknown(side, against) for side in (left, right))
         return None
 
@@ -131,6 +135,13 @@ class Expressions:
             return None
         if not is_checkable(tokens) and (against or has(tokens, Role.ASK)):
             return Ask(text_of(tokens), is_presumed=True) if has(tokens, Role.ASK) else Unknown(text_of(tokens))
+        if (
+            against
+            and tokens[0].text.lower() == "not"
+            and has(tokens[1:2], Role.WORD)
+            and tokens[1].text.endswith("ed")
+        ):
+            return Unknown(text_of(tokens))  # "Has not exhausted pain relief" does not ask for pain.
         if not against and any(token.role is Role.DEGREE and says("changes", token.text) for token in tokens[:4]):
             return Unknown(text_of(tokens), needs_value=True)  # Silence does not show that a dose stayed the same.
         return negated(with_findings(self._or_unknown(tokens[1:], True), lambda finding, _: clear_for(finding)))

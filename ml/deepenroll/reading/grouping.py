@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ml.deepenroll.reading.grammar import counts, implied, ranges, rewording, times
+from ml.deepenroll.reading.grammar.rewriting import merged
 from ml.deepenroll.reading.lexing import words_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
 from ml.deepenroll.rules import says
@@ -11,7 +12,8 @@ from ml.language.units import same_unit
 
 DEEPEST_BRACKETS = 4
 _IN_AN_AUTHORITY = (Role.WORD, Role.NUMBER, Role.LABEL, Role.FILLER, Role.GROUP, Role.SLASH, Role.TO)
-_BEFORE_A_NAME = (Role.WITH, Role.NOT, Role.MUST, Role.COLON, Role.NEGATIVE, Role.POSITIVE, Role.DEGREE, Role.NOW)
+_OPENERS = (Role.WITH, Role.NOT, Role.MUST, Role.COLON, Role.AND, Role.OR)
+_ADJECTIVES = (Role.NEGATIVE, Role.POSITIVE, Role.DEGREE, Role.NOW)
 
 
 def tokens_of(text: str) -> Tokens:
@@ -82,7 +84,7 @@ def _without_authorities(words: Tokens) -> Tokens:
 
 def _is_an_idle_choice(before: Tokens, lead: list[str], word: Token) -> bool:
     """Where the first of two choices is filler, neither narrows anything: "evident or suspected", "serum or urine"."""
-    if not lead or lead[-1] == "of" or without(before[-1:], *_BEFORE_A_NAME):
+    if not lead or lead[-1] == "of" or without(before[-1:], *_OPENERS, *_ADJECTIVES):
         return False
     return word.role is Role.OR or (lead[-1].lower() in ("or", "and/or") and word.role is Role.DEGREE)
 
@@ -90,7 +92,14 @@ def _is_an_idle_choice(before: Tokens, lead: list[str], word: Token) -> bool:
 def _without_filler(words: Tokens) -> Tokens:
     tokens, lead = [], []
     for word in words:
-        if word.role is Role.FILLER or _is_an_idle_choice(tokens, lead, word):
+        if (
+            word.role is Role.FILLER
+            and not lead
+            and has(tokens[-1:], Role.WORD)
+            and says("after_an_adjective", word.text)
+        ):
+            tokens[-1:] = merged(Role.WORD, [tokens[-1], word], None)
+        elif word.role is Role.FILLER or _is_an_idle_choice(tokens, lead, word):
             lead.append(word.text)
         else:
             tokens.append(replace(word, lead=" ".join(lead)) if lead else word)

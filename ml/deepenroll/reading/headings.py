@@ -133,6 +133,8 @@ def read_heading(line: Line, context: Context) -> tuple[Context, bool]:
 
 def _section(line: Line) -> Context | None:
     named = {found[:2].lower() for found in _SECTION.findall(line.words)}
+    if named == {"in"} and has(line.tokens, Role.FORBIDDEN):
+        named = {"ex"}  # "Not eligible for inclusion if:".
     is_title = (
         line.leads_in or not (line.item.marker or line.words.endswith(".")) or (line.says_nothing and not line.is_last)
     )
@@ -144,6 +146,8 @@ def _section(line: Line) -> Context | None:
     section: Section = "inclusion" if "in" in named else "exclusion"
     is_for_all = line.says_nothing or re.search(r"\ball (?:subjects|patients|participants)\W*\Z", line.words, re.I)
     cohort = "" if is_for_all else _SECTION_WORDS.sub("", line.name).strip(" -–:()")
+    if re.fullmatch(rf"{layout_pattern('topics')}|related to .*|the following .*", cohort, re.I):
+        cohort = ""
     return Context(section, section == "exclusion", cohort, line.name * (len(named) > 1))
 
 

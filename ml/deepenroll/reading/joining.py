@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from ml.deepenroll.clauses import Age, Finding, IsSex, Measure, Node, Result, Unknown, all_of, ambiguous, any_of
+from ml.deepenroll.clauses import Age, Ask, Finding, IsSex, Measure, Node, Result, Unknown, all_of, ambiguous, any_of
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.tokens import Role
 from ml.deepenroll.rules import are_related
@@ -91,6 +91,8 @@ def _are_separate_groups(nodes: list[Node]) -> bool:
     has_tests = any(isinstance(one, Measure | Result) for node in nodes for one in clauses_in(node))
     if has_tests or any(isinstance(node, IsSex | Age) for node in nodes):
         return False
+    if len(nodes) == 2 and isinstance(nodes[1], Ask):
+        return False  # "Smokes and is unable to stop".
     terms = [own[-1].term for own in map(findings_in, nodes) if own]
     kinds = {term.kind for term in terms if term.known}
     if len(kinds) > 1 or kinds == {Kind.MEDICATION}:

@@ -1,5 +1,6 @@
 """Words that lead to a list or a definition, and how the items after them are joined."""
 
+import re
 from dataclasses import replace
 
 from ml.deepenroll.clauses import AnyOf, AtLeast, Defining, Finding, Node, Unknown, all_of, ambiguous, any_of, negated
@@ -14,13 +15,16 @@ from ml.deepenroll.reading.elaborations import (
     qualify,
     under_a_heading,
 )
-from ml.deepenroll.reading.phrases import SEXES, read_phrase
+from ml.deepenroll.reading.members import JOINERS
+from ml.deepenroll.reading.phrases import PEOPLE, SEXES, read_phrase
 from ml.deepenroll.reading.runs import VALUES, Reader, is_checkable, trimmed
 from ml.deepenroll.reading.tokens import Role, Tokens, has, position_of, split_at, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
 from ml.deepenroll.walks import findings_in
 from ml.language.terminology import terminology
 from ml.records import Kind
+
+_GROUPS = re.compile(r"\b(?:(?:sub)?groups|cohorts|arms|categories)\b", re.I)
 
 
 def read_lead_in(read: Reader, read_item: Reader, tokens: Tokens, against: bool) -> Node | None:
@@ -43,6 +47,10 @@ def read_lead_in(read: Reader, read_item: Reader, tokens: Tokens, against: bool)
         return read(name + body, against)
     if has(name, Role.NOT) and not is_checkable(name):
         return negated(_led(without(name, Role.NOT), _body(read_item, body, [1], True)))
+    if against and _is_a_title(head, body):
+        return _body(read_item, body, counts, against)
+    if not counts and not against and _GROUPS.search(text_of(head)):
+        counts = [1]
     listed = _body(read_item, body, counts, against)
     if not is_checkable(name):
         return _led(name, listed)
@@ -60,6 +68,19 @@ def read_lead_in(read: Reader, read_item: Reader, tokens: Tokens, against: bool)
     # "Surgery or trauma: any that could affect the results" begins with a title, which rules nobody out.
     is_titled = against and has(head[-1:], Role.COLON) and has(body, Role.DESCRIBING) and not (examples or counts)
     return ambiguous(whole, listed) if is_titled else whole
+
+
+def _is_a_title(head: Tokens, body: Tokens) -> bool:
+    """As the first words are in "Lung surgery: subjects who have had a lobectomy"."""
+    is_only_names = not without(head, Role.TERM, Role.WORD, Role.LABEL, Role.COLON, Role.GROUP, *JOINERS)
+    is_a_sentence = has(body[:1], *PEOPLE) and has(body[1:2], Role.WITH) and has(body, Role.TERM)
+    return is_only_names and is_a_sentence and _is_about(body, head)
+
+
+def _is_about(body: Tokens, head: Tokens) -> bool:
+    """Or else the head may be a subgroup's name."""
+    general, own = ([token.value.term for token in run if token.role is Role.TERM] for run in (head, body))
+    return not general or any(terminology().is_a(term, other) for term in own for other in general)
 
 
 def joined(read_item: Reader, items: list[Tokens], counts: list[int | None], *, against: bool) -> Node:

@@ -93,9 +93,11 @@ def _related(phrase: Phrase, words: Tokens, against: bool) -> Node:
         rest = [token for token in after if token in rest or token.role is Role.TERM]
         is_a_name = not without(rest, Role.WORD, Role.LABEL, Role.TERM) and len(rest) <= _LONGEST_UNTAGGED_NAME
         name, rest = text_of(rest) if is_a_name else "", []
-    if not name or not says("recorded_relations", relation.text):
+    is_a_risk = "risk" in relation.text.lower()
+    is_of_an_illness = all(one.term.kind is Kind.CONDITION for one in phrase.mentions)
+    if not name or not says("recorded_relations", relation.text) or (is_a_risk and not is_of_an_illness):
         return Unknown(phrase.text)
-    name = f"risk of {name}" if "risk" in relation.text.lower() else f"contraindication to {name}"
+    name = f"risk of {name}" if is_a_risk else f"contraindication to {name}"
     related = as_finding(phrase, Term(f"phrase:{name.lower()}", name, Kind.CONDITION, known=False), rest)
     allergens = [
         one for one in phrase.mentions if phrase.allergy and (one.meaning(Kind.MEDICATION) or not one.term.known)

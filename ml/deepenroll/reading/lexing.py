@@ -47,6 +47,8 @@ _PLAIN_FORMS = {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)} | {
 _TITLE = re.compile(
     r"\b(?:[A-Z][a-z'-]{1,25} ){2,6}(?:Scale|Index|Inventory|Questionnaire|Instrument|Interview|Survey"
     r"|Identification Test|Institute|Society|Association|Foundation|Network|Consortium|Working Group)\b"
+    r"|(?<=[a-z] )(?:Criteria in|Classification of|(?:Association|Society|Initiative) for(?: the Study of)?)"
+    r"(?: [A-Z][a-z]{1,25}){1,4}"
 )
 _ENTRY = ""  # The key under which a node of the phrase tree holds its role and value.
 
@@ -139,7 +141,8 @@ def _outside_titles(text: str, mentions: list[Mention]) -> list[Mention]:
     return [
         one
         for one in mentions
-        if one.term.kind is not Kind.CONDITION or not any(start <= one.start and one.end < end for start, end in titles)
+        if one.term.kind is not Kind.CONDITION
+        or not any(start <= one.start and one.end <= end for start, end in titles)
     ]
 
 

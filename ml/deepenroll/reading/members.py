@@ -51,6 +51,9 @@ def _starts_another_threshold(run: Tokens, token: Token, after: Tokens) -> bool:
         return False
     if token.role is Role.RANGE:
         return has(run[-1:], *SEXES)
+    follows_a_threshold = has(run[-1:], Role.RANGE) and any(map(names_a_value, run)) and not token.lead
+    if follows_a_threshold and names_a_value(token) and token.text[:1].isupper() and has(after, *JOINERS, Role.NORMAL):
+        return True
     return (names_a_value(token) or (token.role in SEXES and has(run, *SEXES))) and has(after, Role.RANGE)
 
 
@@ -117,9 +120,10 @@ def _numbered_alike(run: Tokens, later: Tokens) -> Tokens:
 def _named_alike(run: Tokens, later: Tokens) -> Tokens:
     """ "Bleeding", before "or clotting disorder", is a bleeding disorder."""
     if has(run[-1:], Role.TERM) and is_a_study(run[-1].value.term) and "abnormalit" in text_of(later):
-        return [*run[:-1], *tokens_of(f"abnormal {run[-1].text}")]  # "ECG or laboratory abnormalities".
+        return [*run, Token(Role.WORD, "abnormality")]  # "ECG or laboratory abnormalities".
     noun = _general_noun(later[:1]) if has(run[-1:], Role.TERM) and " " not in run[-1].text else []
-    name = _read_together(run[-1:], noun) if noun and noun[0].text.startswith(("disorder", "disease")) else []
+    is_an_illness = noun and noun[0].text.startswith(("disorder", "disease", "condition", "illness"))
+    name = _read_together(run[-1:], [replace(noun[0], text="disorder")]) if is_an_illness else []
     return [*run[:-1], *name] if len(name) == 1 else []
 
 
@@ -182,8 +186,9 @@ def _with_fragments_attached(members: list[Member]) -> list[Member]:
 def _is_an_afterthought(before: Tokens, run: Tokens) -> bool:
     if has(run, Role.OPINION) and not has(run, *_STANDS_ALONE, Role.LABEL):
         return True
-    awaits_its_value = any(map(names_a_value, before)) and not has(before, Role.RANGE) and has(run[:1], Role.SINCE)
-    return awaits_its_value or (has(run[:1], *_AFTERTHOUGHTS) and not has(run, Role.RANGE, *SEXES))
+    if has(run[:1], Role.SINCE) and run[0].text.lower() == "after":
+        return any(map(names_a_value, before)) or not has(run, Role.TERM)
+    return has(run[:1], *_AFTERTHOUGHTS) and not has(run, Role.RANGE, *SEXES)
 
 
 def _restates_its_noun(before: Tokens, run: Tokens) -> bool:

@@ -6,6 +6,8 @@ from ml.deepenroll.bounds import Tense
 from ml.deepenroll.clauses import (
     Age,
     AllOf,
+    Ambiguous,
+    AnyOf,
     Ask,
     Finding,
     IfThen,
@@ -33,6 +35,7 @@ from ml.deepenroll.reading.tidying import tidied
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
 from ml.deepenroll.walks import clauses_in, is_understood, nodes_in
 from ml.language.terminology import terminology
+from ml.records import Kind
 
 MOST_EXCEPTIONS = 8
 _VERDICTS = (Role.MUST, Role.MUST_NOT, Role.FORBIDDEN)
@@ -79,9 +82,13 @@ def _is_another_exclusion(sentence: Tokens) -> bool:
 
 def _sentences(tokens: Tokens) -> list[Tokens]:
     sentences = [sentence for sentence in split_at(tokens, Role.STOP) if without(sentence, Role.TO)]
-    if len(sentences) > 1 and sentences[-1][0].role is Role.ITEMS:
+    if len(sentences) > 1 and _goes_with_the_last(sentences[-1][0]):
         sentences[-2:] = [sentences[-2] + sentences[-1]]
     return sentences
+
+
+def _goes_with_the_last(opening: Token) -> bool:
+    return opening.role is Role.ITEMS or (opening.role is Role.GROUP and has(opening.value[:1], Role.EXAMPLES))
 
 
 def _read_item(tokens: Tokens, against: bool) -> Node:
@@ -104,6 +111,8 @@ def _sentence(tokens: Tokens, against: bool) -> Node:
     text = text_of(tokens)
     if tokens and not against and not without(tokens, Role.PERSON, *JOINERS, Role.COLON, Role.SEMICOLON):
         return Remark(text)  # "Men and women".
+    if not against and text_of(tokens[:1]).lower() == "examples":
+        return Remark(text)  # They are of the criterion before.
     if text_of(tokens[:1]).lower() == "no" and any(token.text == "excluded" for token in tokens):
         return Remark(text)  # "No child will be excluded for their race".
     is_an_opinion = has(tokens, Role.OPINION)
@@ -164,6 +173,11 @@ def _statement(tokens: Tokens, against: bool) -> Node:
         # "No diabetes or, if diabetic, HbA1c below 8" is two statements.
         join = all_of if has(joiner, Role.OR) == against else any_of
         return join(_statement(side, against) for side in (tokens[:at], tokens[at:]))
+    before_must = without(tokens[: position_of(tokens, Role.MUST) or 0], Role.PERSON)
+    if against and has(before_must[-1:], Role.AND) and has(before_must, Role.WINDOW):
+        # "Surgery within a month, and patients must have recovered" is an exclusion and then a rule.
+        at = tokens.index(before_must[-1], len(before_must) - 1)
+        return all_of(_statement(side, against) for side in (tokens[:at], tokens[at + 1 :]))
     if (
         against
         and has(tokens[:1], Role.MUST)
@@ -186,11 +200,11 @@ def _statement(tokens: Tokens, against: bool) -> Node:
     if claim is None:
         claim, subject = subject or Unknown(text), None
     claim = guarded(claim, said, against=against)
-    if against and not is_verdict and _is_bare_denial(said, claim):
+    if against and not is_verdict and (denied := _barely_denied(said, claim)):
         # Under an exclusion heading, "no asthma" is as often a requirement as a reason.
-        claim = (
-            qualify(negated(claim), "listed with no, among the exclusions") if has(said, Role.EVER) else Unknown(text)
-        )
+        if not has(said, Role.EVER):
+            return Ambiguous((denied, negated(denied)))
+        claim = qualify(denied, "listed with no, among the exclusions")
     if against and not is_verdict and has(said[:1], Role.NEGATIVE) and _needs_a_negative_pregnancy_test(claim):
         return Unknown(text)  # It is a requirement under the wrong heading.
     if against:
@@ -205,13 +219,15 @@ def _statement(tokens: Tokens, against: bool) -> Node:
     return IfThen((subject, claim))
 
 
-def _is_bare_denial(tokens: Tokens, claim: Node) -> bool:
-    starts_with_no = text_of(without(tokens, Role.PERSON, Role.WITH)[:1]).lower() == "no"
-    return (
-        starts_with_no
-        and isinstance(claim, Not)
-        and any(isinstance(one, Finding | Measure) for one in clauses_in(claim))
-    )
+def _barely_denied(tokens: Tokens, claim: Node) -> Node | None:
+    """What "no asthma" and "not pregnant, not nursing" deny."""
+    opening = text_of(without(tokens, Role.PERSON, Role.WITH)[:1]).lower()
+    kinds = {one.term.kind for one in clauses_in(claim) if isinstance(one, Finding | Measure)}
+    if not (opening == "no" and kinds) and not (opening in ("not", "non") and kinds == {Kind.CONDITION}):
+        return None
+    claim = claim.parts[0] if isinstance(claim, Ambiguous) else claim
+    parts = claim.parts if isinstance(claim, AllOf | AnyOf) else (claim,)
+    return any_of(map(negated, parts)) if all(isinstance(part, Not) for part in parts) else None
 
 
 def _if_clause(tokens: Tokens) -> tuple[Tokens, Tokens] | None:

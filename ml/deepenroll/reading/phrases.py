@@ -18,6 +18,7 @@ OTHER = "other"  # As a qualifier, it stands until the trial's own subject expla
 _OTHER = re.compile(r"\b(?:an)?other\b", re.I)
 _PRIOR = re.compile(r"(?:prior|previous) (?!history)", re.I)
 _BARE_AGES = [[people, Role.RANGE] for people in (Role.PERSON, Role.AGE_GROUP)]  # "Anyone under 18".
+_SUBGROUP_AGE = [Role.PERSON, Role.RANGE, Role.AGE]  # "Above 60% in patients over 10 years of age".
 _LEAST_BARE_AGE = 12  # A smaller number may be in months.
 _SCORES = [(score, "") for score in range(5)]
 _LONGEST_DURATION_DAYS = 3_653  # Past this, "asthma ≥ 12 years" is more likely an age.
@@ -108,7 +109,8 @@ class Phrase:
         """As "non-diabetic" is, and "non-diabetic nephropathy" is not."""
         ages = (Role.AGE, Role.RANGE) if _age_position(self.tokens) is not None else ()
         said = without(self.tokens, *PEOPLE, Role.TREATMENT, Role.NOW, Role.WINDOW, *ages)
-        return roles_of(said) == [Role.NON, Role.TERM] and " " not in said[1].text
+        is_of_people = roles_of(self.tokens[:2]) == [Role.NON, Role.TERM] and has(self.tokens[2:3], *SEXES)
+        return (is_of_people or roles_of(said) == [Role.NON, Role.TERM]) and " " not in said[1].text
 
 
 class Neighbours(NamedTuple):
@@ -120,6 +122,9 @@ class Neighbours(NamedTuple):
 def read_phrase(tokens: Tokens) -> Phrase:
     phrase = Phrase(tokens)
     age_at = _age_position(tokens)
+    # In "for a month within the past year" the second is the window.
+    windows = [token.value for token in tokens if token.role is Role.WINDOW]
+    phrase.window = min(windows, key=lambda window: bool(window.least_days), default=None)
     for position, token in enumerate(tokens):
         if position == age_at:
             phrase.age = in_years(token.value[0])
@@ -169,8 +174,8 @@ def _takes(phrase: Phrase, token: Token) -> bool:
             phrase.mentions.append(token.value)
         case Role.RANGE if not phrase.ranges:
             phrase.ranges = token.value
-        case Role.WINDOW if not phrase.window:
-            phrase.window = token.value
+        case Role.WINDOW:
+            return token.value is phrase.window
         case Role.EVER | Role.LAST:
             phrase.tense = Tense.EVER
         case Role.SINCE if token is phrase.tokens[0] and token.text.lower() == "post":
@@ -215,7 +220,7 @@ def _take_period(phrase: Phrase) -> None:
     is_onset = phrase.has(Role.BEGAN) or (phrase.has(Role.DURATION) and term.kind is Kind.CONDITION)
     if is_recent or (least is None and (is_onset or is_listed(term, "events"))):
         phrase.window, phrase.ranges = Window(None, most), ()
-    elif least and most is None and least <= _LONGEST_DURATION_DAYS and not term.sex:
+    elif least and most is None and least <= _LONGEST_DURATION_DAYS and not is_listed(term, "stand_alone"):
         if not term.lapse_days or periods[0].place.use == "Duration":
             phrase.window, phrase.ranges = Window(least), ()
     elif least is None and term.kind is not Kind.MEDICATION and not term.sex:
@@ -226,7 +231,8 @@ def _take_period(phrase: Phrase) -> None:
 
 def _age_position(tokens: Tokens) -> int | None:
     """Where the patient's own age is limited. "Gestational age" and "age at onset" are other things."""
-    at = position_of(tokens, Role.RANGE)
+    aged = (at for at in range(1, len(tokens)) if roles_of(tokens[at - 1 : at + 2]) == _SUBGROUP_AGE)
+    at = next(aged, position_of(tokens, Role.RANGE))
     if at is None or len(tokens[at].value) > 1 or tokens[at].value[0].low == tokens[at].value[0].high:
         return None  # An exact age has lost its sign.
     if not may_be_an_age(tokens[at].value[0]):

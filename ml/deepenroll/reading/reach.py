@@ -72,7 +72,8 @@ def _lend_forwards(pair: Neighbours, phrases: list[Phrase], first: Tokens, *, is
 def _offered(earlier: Phrase, later: Phrase) -> Tokens:
     if not earlier.mentions:
         words = without(earlier.leading, *_OF_ITS_OWN_MEMBER) + earlier.withheld_before
-        return without(words, Role.RELATION) if later.has(Role.ALLERGY) else words  # "Contraindication or allergy to".
+        is_its_own = later.has(Role.ALLERGY) or earlier.has(Role.DESCRIBING)  # "Contraindication or allergy to".
+        return without(words, Role.RELATION) if is_its_own else words
     # The later may go on with what ends the earlier, as in "pain after surgery or injury".
     ending = [token for token in earlier.trailing if token.role in _PREPOSITIONS or _takes_a_list(token)]
     is_elided = _took_its_noun(earlier, later) and later.names[0].text.endswith(earlier.names[0].text)

@@ -72,7 +72,8 @@ def _share_forwards(earlier: Phrase, later: Phrase) -> None:
     later.family |= earlier.family and not later.has(Role.EVER)
     if not later.goes_on_from(earlier):
         return
-    if not any(token.text == "planned" for token in later.leading):  # "Past or planned surgery".
+    is_dated = has(later.leading, Role.RECENT) and earlier.tense is Tense.NOW
+    if not is_dated and not any(token.text == "planned" for token in later.leading):  # "Past or planned surgery".
         later.tense = later.tense or earlier.tense
     if not later.window and reaches(Role.WINDOW, Role.RANGE):
         later.window = earlier.window

@@ -114,6 +114,7 @@ def _is_idle(group: Token) -> bool:
     is_only_means = has(group.value[:1], Role.MEANS) and len(without_means([Token(Role.WORD), *group.value])) == 1
     is_a_footnote = roles_of(group.value) == [Role.NUMBER] and not group.value[0].value[1]
     is_a_comment = says("comments", re.split(r"\W+", group.text)[1])
+    is_only_means |= roles_of(group.value) == [Role.BEGAN] and "diagnos" in group.text.lower()
     return is_only_means or is_a_footnote or is_a_comment or has(group.value[:1], Role.REGARDLESS)
 
 
@@ -132,12 +133,20 @@ def _is_the_value_of(group: Token, before: Tokens) -> bool:
 def _without_digression(tokens: Tokens) -> Tokens:
     """Drop "with or without metformin", and the reason that is given for a rule."""
     verdict = position_of(tokens, Role.FORBIDDEN)
+    if verdict and _gives_a_reason(tokens[0]) and (pause := position_of(tokens[:verdict], Role.COMMA)):
+        is_its_end = has(tokens[pause + 1 : pause + 2], *PEOPLE) or has(tokens[pause + 2 : pause + 3], *PEOPLE)
+        return _without_digression(tokens[pause + 1 :]) if is_its_end else tokens
     if verdict and has(tokens[:verdict], Role.TERM) and any(map(_gives_a_reason, tokens[verdict + 1 : verdict + 2])):
         return tokens[: verdict + 1]
     if (at := position_of(tokens, Role.REGARDLESS)) is None:
         return tokens
-    rest = tokens[at + (position_of(tokens[at:], *_ENDS_A_DIGRESSION) or len(tokens)) :]
+    ends = (end for end in range(at, len(tokens)) if tokens[end].role in _ENDS_A_DIGRESSION or _is_who(tokens[end]))
+    rest = tokens[next(ends, len(tokens)) :]
     return tokens[: at - (has(tokens[at - 1 : at], Role.COMMA) and has(rest[:1], Role.COMMA))] + rest
+
+
+def _is_who(token: Token) -> bool:
+    return token.role is Role.WITH and token.text.lower().startswith("who")
 
 
 def _gives_a_reason(token: Token) -> bool:
@@ -227,11 +236,14 @@ def _resumes(tokens: Tokens, first: int, at: int, role: Role) -> bool:
     if token.role not in JOINERS:
         return token.role in (Role.FORBIDDEN, Role.ALLOWED) and at == len(tokens) - 1
     after = tokens[at + 1 :]
-    member = without(after[: position_of(after, *JOINERS)], Role.NOW, Role.NOT, *PEOPLE)
+    member = without(after[: position_of(after, *JOINERS)], Role.NOW, Role.NOT, Role.WITH, *PEOPLE)
     term = member[0].value.term if roles_of(member) == [Role.TERM] else None
     is_pregnant_or_the_like = bool(term and term.sex and term.kind is Kind.CONDITION)
     names_an_illness = any(one.role is Role.TERM and one.value.term.kind is Kind.CONDITION for one in member)
     is_a_new_item = token.role is Role.COMMA and names_an_illness and has(member[:1], Role.EVER, Role.DEGREE)
+    is_one_of_a_list = has(tokens[first - 1 : first], Role.COMMA) and has(tokens[at - 1 : at + 1], Role.COMMA)
+    if is_one_of_a_list and not has(tokens[first:at], Role.TERM, Role.DESCRIBING, Role.EXAMPLES, Role.COLON):
+        is_a_new_item |= has(member, Role.TERM) and (names_an_illness or has(member[:1], Role.EVER))
     return role is Role.ASK and (
         is_pregnant_or_the_like or is_a_new_item or (has(member, Role.AGE) and has(member, Role.RANGE))
     )

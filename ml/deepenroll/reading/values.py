@@ -22,7 +22,7 @@ from ml.deepenroll.reading.grammar.limits import range_of
 from ml.deepenroll.reading.phrases import Phrase, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, position_of, text_of, without
 from ml.deepenroll.rules import is_a_study, is_defined_by_a_value, is_listed, level_in, rules
-from ml.language.terminology import Term, terminology
+from ml.language.terminology import Mention, Term, terminology
 from ml.language.units import convert
 from ml.records import Kind
 
@@ -36,6 +36,8 @@ def value_of(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
         if analyte in _panel(mention.term) or mention.meaning(Kind.MEASUREMENT) == analyte
     ]
     others = [mention for mention in phrase.mentions if mention not in own]
+    if _counts_something_else(phrase, others):
+        return None
     is_given = phrase.has(Role.TREATMENT) and own[0].meaning(Kind.MEDICATION)
     if phrase.ranges and not is_given:
         # In "QTc > 480 ms on the ECG" the value is proof enough of the study.
@@ -84,6 +86,14 @@ def value_of(phrase: Phrase, words: Tokens, against: bool) -> Node | None:
 
 def qualified(node: Node, words: Tokens) -> Node:
     return Qualified((node,), text_of(words)) if words else node
+
+
+def _counts_something_else(phrase: Phrase, others: list[Mention]) -> bool:
+    """As the number does in "at least 20 transfusions of red cells"."""
+    at = position_of(phrase.tokens, Role.RANGE)
+    if at is None or not phrase.leads_with(Role.RANGE) or any(one.unit for one in phrase.tokens[at].value[0].limits):
+        return False
+    return any(token.value in others and not token.lead for token in phrase.tokens[at + 1 : at + 2])
 
 
 def _owner_of_the_value(phrase: Phrase) -> Term:

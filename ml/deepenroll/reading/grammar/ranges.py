@@ -99,9 +99,10 @@ def _one_sided(run: Tokens) -> Tokens:
 
 
 @RULES.on("COMPARISON NORMAL")
-def _no_higher_than_normal(run: Tokens) -> Tokens | None:
-    is_a_ceiling = run[0].value in ("<=", ">")
-    return _one_sided([run[0], replace(run[1], role=Role.UPPER)]) if is_a_ceiling and run[1].text == "normal" else None
+def _beside_normal(run: Tokens) -> Tokens | None:
+    if "within" in run[1].text.lower() or run[0].value == "=":
+        return None
+    return _one_sided([run[0], replace(run[1], role=Role.UPPER if run[0].value in ("<=", ">") else Role.LOWER)])
 
 
 @RULES.on("RANGE GROUP")
@@ -185,11 +186,11 @@ def _rate(run: Tokens) -> Tokens | None:
     return [Token(Role.TERM, name, Mention(0, 0, measurement_named(name, "")), run[0].lead), replace(run[0], lead="")]
 
 
-@RULES.on("SLASH TIME_UNITS | (?<= RANGE) SLASH WORD")
-def _per_day(run: Tokens) -> Tokens | None:
-    """What is left of a rate joins no list."""
-    is_a_period = run[1].role is Role.TIME_UNITS or run[1].text.lower() == "d"
-    return [replace(run[1], role=Role.WORD, value=None, lead="per")] if is_a_period and not run[1].lead else None
+@RULES.on("SLASH TIME_UNITS | (?<= RANGE) SLASH (WORD | ABNORMAL)")
+def _rest_of_a_unit(run: Tokens) -> Tokens | None:
+    """What is left of a unit joins no list: "20 mg/d", "15/high-power field"."""
+    is_attached = run[0].place.end == run[1].place.start or run[1].role is Role.TIME_UNITS
+    return [replace(run[1], role=Role.WORD, value=None, lead="per")] if is_attached and not run[1].lead else None
 
 
 @RULES.on("(TERM | AGE) COLON (RANGE | PERIOD)")

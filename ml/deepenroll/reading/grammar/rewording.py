@@ -162,6 +162,11 @@ def _the_last_year(run: Tokens) -> Tokens:
     return [*run[:-1], Token(Role.NUMBER, "", (1, "")), run[-1]]
 
 
+@RULES.on("(?<= FOR) COMPARISON LAST (?= NUMBER)")
+def _for_at_least_the_past(run: Tokens) -> Tokens:
+    return run[:1]
+
+
 @RULES.on("(COMPARISON | FOR) TIME_UNITS")
 def _a_year(run: Tokens) -> Tokens | None:
     return [run[0], Token(Role.NUMBER, "", (1, "")), run[1]] if run[1].lead.lower() in ("a", "an") else None
@@ -220,3 +225,27 @@ def _named_in_brackets(run: Tokens) -> Tokens | None:
     inside = run[-1].value
     is_a_test = roles_of(inside) == [Role.TERM] and inside[0].value.term.kind is Kind.MEASUREMENT
     return inside if is_a_test and not any(token.lead for token in run[1:]) else None
+
+
+@RULES.on("TERM WITH (DEGREE | NOW | WORD){0,2} TERM")
+def _general_then_particular(run: Tokens) -> Tokens | None:
+    """ "Infection with HIV" and "vaccination with an influenza vaccine" name one thing."""
+    general, particular = run[0].value.term, run[-1].value.term
+    is_a_case = general != particular and terminology().is_a(particular, general)
+    return run[2:] if is_a_case and says("said_with_a_case", general.id) and run[1].text.lower() == "with" else None
+
+
+@RULES.on("TERM")
+def _degree_inside_a_name(run: Tokens) -> Tokens | None:
+    """The terminology passes over the middle word of "pulmonary severe disease"."""
+    inner = (word for word in run[0].text.lower().split()[1:-1] if word in ("severe", "serious", "significant"))
+    degree = next((word for word in inner if word not in run[0].value.term.name.lower()), "")
+    return [run[0], Token(Role.DESCRIBING, degree)] if degree else None
+
+
+@RULES.on("NUMBER TIME_UNITS")
+def _amount_in_a_period(run: Tokens) -> Tokens | None:
+    """ "40 units every week" is not 40 weeks."""
+    number, unit = run[0].value
+    is_a_rate = unit and says("before_a_rate", run[1].lead)
+    return merged(Role.NUMBER, run, (number, f"{unit} per {run[1].value}")) if is_a_rate else None

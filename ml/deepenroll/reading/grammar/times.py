@@ -7,6 +7,7 @@ from ml.deepenroll.reading.grammar.limits import days_of, is_period, limits_of, 
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, values_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has
 from ml.deepenroll.rules import says
+from ml.language.terminology import terminology
 from ml.records import Kind
 
 RULES = Rules()
@@ -22,6 +23,15 @@ def _exact_period(run: Tokens) -> Tokens:
 def _in_less_than(run: Tokens) -> Tokens | None:
     is_within = run[0].lead.lower() == "in" and not run[0].value[0].low
     return [Token(Role.WITHIN), run[0]] if is_within else None
+
+
+@RULES.on("TERM ANCHOR")
+def _screening_for_it(run: Tokens) -> Tokens | None:
+    """Nobody has cancer for having had "cancer screening"."""
+    is_a_test = (
+        run[1].text.lower() == "screening" and not run[1].lead and "tumor" in terminology().lineage(run[0].value.term)
+    )
+    return merged(Role.WORD, run, None) if is_a_test else None
 
 
 @RULES.on("ANCHOR (WORD | TERM | TREATMENT | LABEL){1,3}")
@@ -51,7 +61,9 @@ def _since(run: Tokens) -> Tokens | None:
 
 
 @RULES.on("(FOR | DURATION)+ PERIOD DURATION? ((BEFORE | EVER | LAST) ANCHOR+)? | PERIOD (DURATION | EVER (?! ANCHOR))")
-def _lasting(run: Tokens) -> Tokens:
+def _lasting(run: Tokens) -> Tokens | None:
+    if is_period(run[0]) and run[-1].text.lower() == "previously":
+        return None
     least, most = days_of(next(filter(is_period, run)))
     return merged(Role.WINDOW, run, Window(least) if least == most else Window(least, most, onset=True))
 
@@ -64,7 +76,7 @@ def _ago(run: Tokens) -> Tokens:
 
 @RULES.on("""
     WINDOW BEFORE?
-    (WORD | TREATMENT | LABEL | NUMBER | ANCHOR | BEGAN | TIMES | TIME_UNITS | DEGREE | TERM){1,6} (?! TERM)
+    (WORD | TREATMENT | LABEL | NUMBER | ANCHOR | BEGAN | TIMES | TIME_UNITS | DEGREE | TERM | PLANNED){1,6} (?! TERM)
 """)
 def _unlisted_anchor(run: Tokens) -> Tokens | None:
     """As in "within 4 weeks of the start of induction"."""

@@ -96,3 +96,21 @@ def test_the_judged_readings_can_be_found_again(public_data):
     right, _, unread, unsafe, changed = (row[1] for row in table.rows)
     assert right + unread + unsafe == 10
     assert changed < 10
+
+
+@pytest.mark.parametrize(
+    ("exclusions", "condition", "reading"),
+    [
+        ("* No asthma", "Asthma", "Needs: asthma"),
+        ("* No asthma", "Gout", "Rules out: asthma [other words may narrow it]"),
+        ("* No warfarin", "Gout", "Needs: warfarin, or it may mean not warfarin"),
+        ("* No warfarin\n* No stroke\n* No cancer", "Gout", "Rules out: warfarin [other words may narrow it]"),
+    ],
+)
+def test_the_rest_of_the_trial_says_which_way_a_denial_among_the_exclusions_is_meant(exclusions, condition, reading):
+    assert readings(f"Exclusion criteria:\n\n{exclusions}", conditions=(condition,))[0] == reading
+
+
+def test_a_lead_in_that_mentions_inclusion_does_not_end_the_exclusions():
+    text = "Exclusion Criteria:\n\n- Not eligible for inclusion if any of the following apply:\n\n- Gout"
+    assert readings(text) == ["Rules out: gout"]
