@@ -10,12 +10,15 @@ from itertools import islice
 from operator import countOf
 
 from clinic_app.files.sources import Report
-from clinic_app.tables.dates import DAY_ZERO, day_first_in, days_in, instant_in, needs_order, plain_day, without_clock
+from clinic_app.tables.dates import BLANK_DATE, day_first_in, days_in, instant_in, needs_order, plain_day, without_clock
 from clinic_app.tables.grids import Table
 from ml.errors import BadInput
 from ml.records import Days
 
-NO_VALUE = frozenset({"", "-", "--", "–", "—", ".", "?", "na", "n/a", "#n/a", "nan", "null", "\\n", "none", "unknown"})
+NO_VALUE = frozenset(
+    {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "none", "unknown"}
+    | {"#n/a", "<na>", "nan", "null", "(null)", "[null]", "<null>", "\\n", "(blank)"}  # As programs write it.
+)
 YEARS_AHEAD = 10  # How far in the future a two-digit year may lie, as the end of a course does.
 SIGNS_WEIGHED = 500
 LONGEST_NUMBER = 40
@@ -113,7 +116,7 @@ class Row(dict[str, str]):
         try:
             if len(text) > LONGEST_DATE:
                 raise ValueError
-            if DAY_ZERO.fullmatch(text := without_clock(text)):
+            if BLANK_DATE.fullmatch(text := without_clock(text)):
                 return None
             day_first = needs_order(text) and self.conventions.day_first(self, column)
             days = days_in(text, day_first, year)

@@ -11,9 +11,13 @@ from ml.records import Days
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 YEARS = range(1850, 2300)
-# What databases and spreadsheets put in a date that must have a value: whole years, days, and days that never were.
-NO_DATE = ("0001", "9999", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "2999-12-31", "4712-12-31")
-DAY_ZERO = re.compile(r"0+[-/.]0+[-/.]0+|00:00:00|0{8}|(0?0[-/.]0?1|0?1[-/.]0?0)[-/.]1900|1900-01-00")
+# What databases put in a date that must have a value.
+NO_DATE = (
+    *("0001", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01"),
+    *("2099-12-31", "2999-12-31", "4712-12-31", "9999"),
+)
+# A form's empty mask, zero as a spreadsheet shows it in a column of dates, and pandas' word for none.
+BLANK_DATE = re.compile(r"[-0/.,_ ]+|00:00:00|12:00:00 AM|(0?0[-/. ](0?1|Jan)|0?1[-/.]0?0)[-/. ](19)?00|1900-01-00|NaT")
 CLOCK = re.compile(
     r"(?:[ ,T]+|(?<=\d{4}):)(?:at )?(\d\d?):(\d\d)(?::(\d\d))?(?:[.,]\d+)? ?(?:([ap])\.?m\.?)?"
     r" ?(?:Z|UTC|(?-i:[A-Z]{2,3}T)|[-+][\d:]+)?$",

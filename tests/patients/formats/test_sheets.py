@@ -72,6 +72,10 @@ def test_any_sign_of_death_counts(read, cell, dead):
     assert read({"p.csv": f"MRN,Sex,Deceased\nA1,F,{cell}\n"}).people[0].dead is dead
 
 
+def test_a_column_headed_with_its_two_letters_is_the_sex(read):
+    assert read({"p.csv": "MRN,M/F,DOB\nA1,F,1961-03-14\n"}).people[0].sex == "female"
+
+
 def test_minutes_from_a_visit_become_days_before_the_patients_own_today(read):
     patients = (
         "patientunitstayid,gender,age,admissionheight,admissionweight,hospitaldischargeyear,hospitaldischargeoffset,"
@@ -190,3 +194,12 @@ def test_a_yes_or_no_column_may_say_that_it_is_over(read):
     assert [(fact.status, fact.certain) for fact in facts] == [
         (status, True) for status in (Status.MENTIONED, Status.ENDED, Status.ABSENT)
     ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "dead"),
+    [("0.00", [False]), ("Unchecked", [False]), ("1.00", [True]), ("31/02/2020", [True]), ("-99", []), ("#DIV/0!", [])],
+)
+def test_only_a_yes_or_something_like_a_date_is_a_death_and_the_unclear_are_refused(read, cell, dead):
+    people = read({"ward.csv": f"MRN,Sex,Deceased,Diagnoses\nA1,F,{cell},Gout\nA2,M,no,Gout\n"}).people
+    assert [person.dead for person in people if person.id == "A1"] == dead

@@ -45,8 +45,8 @@ def words(name: str) -> list[str]:
 
 @lru_cache(maxsize=1000)
 def as_word(cell: str) -> str:
-    """As `words` lists it: "Yes." and "ＹＥＳ" are "yes"."""
-    return normalize("NFKC", cell).lower().removesuffix(".")
+    """As `words` lists it: "Yes." and "ＹＥＳ" are "yes", and "1.00" is "1"."""
+    return re.sub(r"\.$|(?<=^[01])[.,]0+$", "", normalize("NFKC", cell).lower())
 
 
 def is_summary(cell: str) -> bool:

@@ -15,6 +15,7 @@ from clinic_app.tables import BadCell, Row
 from clinic_app.tables.dates import span_of
 from ml.records import Days, Person, Sex
 
+LIKE_A_DATE = re.compile(r"\d{4}|\d[-/. ]+\w+[-/. ]+\d")
 AGE = re.compile(r"(>=?|≥)? ?(\d{1,3})(?:[.,]\d+)? ?(\+)? ?(?:y|yo|yrs?|years?(?: old)?)?", re.IGNORECASE)
 
 
@@ -112,7 +113,7 @@ def _death(row: Row, column: str) -> Days | bool:
     try:
         return row.days(column, is_past=True) or False
     except BadCell:
-        if any(character.isdigit() for character in word):
+        if LIKE_A_DATE.search(word):
             return True  # A mistyped date is still a sign of death.
         raise
 
