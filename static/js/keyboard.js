@@ -1,11 +1,12 @@
 // The keys in data-key="n" or data-key="g t" click a link or a button, and go to a field or to the first control of a group.
-// j and k walk a table with data-rows, as the arrows do from one of its rows or from a search.
+// j and k walk the rows within data-rows, as the arrows do from one of its rows or from a search.
 // The focus stays in place when htmx replaces the element that had it.
 import { element } from "./elements.js";
 import { isFree, isTyping } from "./page.js";
 
 const ARROWS = { ArrowDown: 1, ArrowUp: -1 };
-const ROW_CONTROL = ":is(a, button, [type=checkbox]:enabled)";
+const ROW = "[data-rows] :is(tbody tr, [data-row])";
+const ROW_CONTROL = ":is(a, button, summary, [type=checkbox]:enabled)";
 const help = document.getElementById("keyboard-help");
 let prefix = "";
 let idsAroundFocus = [];
@@ -19,8 +20,8 @@ export function press(keys) {
 }
 
 function moveThroughRows(step) {
-  const links = [...document.querySelectorAll("[data-rows] tbody tr")].flatMap((row) => row.querySelector(ROW_CONTROL) ?? []);
-  const current = links.findIndex((link) => link.closest("tr").contains(document.activeElement));
+  const links = [...document.querySelectorAll(ROW)].flatMap((row) => row.querySelector(ROW_CONTROL) ?? []);
+  const current = links.findIndex((link) => link.closest(ROW).contains(document.activeElement));
   links[Math.max(0, Math.min(links.length - 1, current + step))]?.focus();
 }
 
@@ -76,7 +77,7 @@ document.addEventListener("htmx:beforeSwap", noteFocus);
 document.addEventListener("htmx:afterSwap", restoreFocus);
 document.addEventListener("keydown", (event) => {
   if (!isFree(event)) return;
-  if (event.key in ARROWS && event.target.matches(`[type=search], [data-rows] tbody ${ROW_CONTROL}`)) {
+  if (event.key in ARROWS && event.target.matches(`[type=search], ${ROW} ${ROW_CONTROL}`)) {
     event.preventDefault();
     return moveThroughRows(ARROWS[event.key]);
   }

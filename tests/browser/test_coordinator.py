@@ -88,6 +88,9 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     names.click()
     expect(page.get_by_role("group", name="I2", exact=True)).to_contain_text("9.3 %")
     expect(page.get_by_role("region", name="Attention, criteria by visits")).to_contain_text("A1c")
+    for key in ("j", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("group", name="I2", exact=True).get_by_label("Reason")).to_be_focused()
     expect_accessible(page)
     page.get_by_role("link", name="Open the chart").click()
     expect(page.locator(".fits")).to_contain_text("NCT00000042")

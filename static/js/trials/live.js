@@ -2,6 +2,7 @@
 import { showsUnsent } from "./unsent.js";
 
 const results = () => document.getElementById("results");
+const isInField = () => document.activeElement.matches(":is(input, select, textarea):not(.toolbar *)");
 let hasTyped = false;
 
 /** Another script of the page may replace these. */
@@ -33,7 +34,7 @@ document.addEventListener("decided", () => page.redraw());
 document.addEventListener("click", ({ target }) => target.closest("#newer-results") && page.showNewerResults());
 document.addEventListener("htmx:load", ({ target }) => {
   if (target.id === "results") hasTyped = showsUnsent();
-  if (target.querySelector("#newer-results") && !hasTyped && !page.isBusy()) page.showNewerResults();
+  if (target.querySelector("#newer-results") && !hasTyped && !isInField() && !page.isBusy()) page.showNewerResults();
 });
 document.addEventListener("htmx:beforeRequest", ({ target }) => {
   if (target.matches("form")) target.querySelector(".refusal")?.replaceChildren();
