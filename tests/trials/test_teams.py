@@ -39,6 +39,8 @@ def test_a_member_adds_and_removes_colleagues(rest, api, add_trial, outsider, cl
 def test_an_administrator_puts_someone_on_every_trial_that_a_search_finds(client, add_trial, administrator, outsider):
     add_trial("GOUT-1"), add_trial("GOUT-2"), add_trial("OTHER")
     client.force_login(administrator)
+    while_screening = client.get("/trials/", {"q": "gout"}).text
+    assert all(words in while_screening for words in ("3 trials to go", "teams of these 2 trials"))
     client.post("/trials/teams/", {"username": "otto", "q": "gout"})
     assert {trial.identifier for trial in Trial.objects.visible_to(outsider)} == {"GOUT-1", "GOUT-2"}
 
