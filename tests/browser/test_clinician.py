@@ -216,7 +216,7 @@ def test_an_outline_is_finished_on_request_and_never_signed_unnoticed(editor):
 def test_a_macro_is_called_by_name_and_opens_at_its_first_blank(clinic, room, page):
     page.goto(clinic.url + "/studies/macros/")
     page.get_by_label("Name").fill("line")
-    page.get_by_label("Text").fill("A line ends in the [place].")
+    page.get_by_label("Text").fill("A line ends in the [place]. [left | right] arm.")
     page.get_by_role("button", name="Save the macro").click()
     expect(page.get_by_text("Saved. Type .line")).to_be_visible()
     expect_accessible(page)
@@ -226,7 +226,9 @@ def test_a_macro_is_called_by_name_and_opens_at_its_first_blank(clinic, room, pa
     page.keyboard.type("Clear. .li")
     page.keyboard.press("Tab")
     page.keyboard.type("cava")
-    expect(page.locator("#findings")).to_have_value("Clear. A line ends in the cava.")
+    page.keyboard.press("F2")
+    page.keyboard.press("Tab")
+    expect(page.locator("#findings")).to_have_value("Clear. A line ends in the cava. Left arm.")
 
 
 def test_an_alternative_is_chosen_taken_by_word_or_whole_and_undone(stand_in):

@@ -4,6 +4,9 @@ import { start } from "./start.js";
 
 const BLANK = new RegExp(start.blank, "g");
 const TRAILING_OFF = new RegExp(start.trailing_off);
+const CHOICE = /^\[[^[\]\n]*\|[^[\]\n]*\]$/;
+const SENTENCE_END = /(^|\n|[.?!] )$/;
+const PLAIN_FIRST_LETTER = /^[a-z](?=[a-z-]*( |$))/; // Not of pH or eGFR.
 
 /** The text between the dots, so one piece more than there are unfinished sentences. */
 export const piecesOfOutline = (text) => text.split(TRAILING_OFF);
@@ -17,9 +20,10 @@ export function marked(text) {
   return [...nodes, text.slice(cut)];
 }
 
-/** What a selected blank offers. */
-export function optionsOf(selected) {
-  return /^\[[^[\]\n]*\|[^[\]\n]*\]$/.test(selected) ? selected.slice(1, -1).split("|").map((option) => option.trim()).filter(Boolean) : [];
+/** What a selected blank offers, with a capital if the text `before` it leaves it at the start of a sentence. */
+export function optionsOf(selected, before) {
+  const options = CHOICE.test(selected) ? selected.slice(1, -1).split("|").map((option) => option.trim()).filter(Boolean) : [];
+  return SENTENCE_END.test(before) ? options.map((option) => option.replace(PLAIN_FIRST_LETTER, (letter) => letter.toUpperCase())) : options;
 }
 
 /** The next (`step` 1) or previous (-1) blank or unwritten section from the caret in `current`, going round. */

@@ -96,7 +96,7 @@ export class GhostField {
   get #choices() {
     if (!this.#isOpen) return [];
     const { value, selectionStart: from, selectionEnd } = this.textarea;
-    if (from < selectionEnd) return optionsOf(value.slice(from, selectionEnd)).map((text) => ({ text, note: "", from }));
+    if (from < selectionEnd) return optionsOf(value.slice(from, selectionEnd), value.slice(0, from)).map((text) => ({ text, note: "", from }));
     const macros = this.macros.choicesFor(value.slice(0, from));
     return macros.length || !this.#isCurrent(this.#offer) ? macros : this.#offer.choices;
   }
