@@ -9,7 +9,7 @@ from clinic_app.patients.formats.sheets.mapping import Role, Sample, SheetMappin
 from clinic_app.tables import column_key
 
 ORIGIN_HELP = "Needed only if records come from more than one system. Give the same name each time."
-COMPLETE_HELP = "Rows that earlier tables had for these patients, and these lack, are then deleted."
+COMPLETE_HELP = "Rows that earlier tables had for these patients, and these lack, then stop counting."
 CODE_SYSTEMS = {"icd10": "ICD-10", "icd9": "ICD-9", "snomed": "SNOMED CT", "loinc": "LOINC", "rxnorm": "RxNorm"}
 
 

@@ -24,7 +24,7 @@ def import_records(request: SignedInRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():
         return redirect(actions.import_records(by=request.user, **form.cleaned_data))
-    recent = actions.imports_of(request.user).defer("receipt")[:RECENT_IMPORTS]
+    recent = actions.imports_of(request.user)[:RECENT_IMPORTS]
     context = {"form": form, "recent": recent, "layouts": SheetLayout.objects.select_related("by")}
     return render(request, "patients/import.html", context)
 

@@ -44,6 +44,7 @@ def test_an_upload_becomes_a_job_with_a_receipt(client, coordinator, work):
     work()
     assert "facts stored" in client.get(response.url).text
     assert "Gout" in client.get(LIST).text
+    assert "New patients: 1. Facts stored: 1." in client.get(IMPORT).text
 
 
 def test_a_clinician_cannot_import(client, clinician, work):
