@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from clinic_app.accounts.models import User
 from clinic_app.patients.models import Patient
-from clinic_app.trials.freshness import Inputs, freshness_of
+from clinic_app.trials.freshness import FRESHNESS_FIELDS, Inputs, freshness_of
 from clinic_app.trials.matches import SCORE_DIGITS
 from clinic_app.trials.models import Case, Status, Trial
 from clinic_app.trials.summaries import candidacies_of
@@ -21,8 +21,12 @@ class Fit:
     tier: Tier | None
     score: float
     status: Status
-    url: str
+    patient_id: int
     is_current: bool
+
+    @property
+    def url(self) -> str:
+        return reverse("trials:review", args=[self.trial.pk, self.patient_id])
 
 
 def trials_for(patient: Patient, user: User) -> list[Fit]:
@@ -35,9 +39,9 @@ def trials_for(patient: Patient, user: User) -> list[Fit]:
     def fit_to(trial: Trial) -> Fit:
         tier, score = found.get(trial.pk, (None, 0.0))
         status = Status(statuses.get(trial.pk, Status.TO_REVIEW))
-        url = reverse("trials:review", args=[trial.pk, patient.pk])
         is_current = not freshness_of(trial, inputs).changed
-        return Fit(trial, tier, round(score, SCORE_DIGITS), status, url, is_current)
+        return Fit(trial, tier, round(score, SCORE_DIGITS), status, patient.pk, is_current)
 
-    fits = map(fit_to, trials.with_counts().in_bulk({*found, *statuses}).values())
+    brief = Trial.objects.with_counts().only("identifier", "version__title", *FRESHNESS_FIELDS)
+    fits = map(fit_to, brief.in_bulk({*found, *statuses}).values())
     return sorted(fits, key=lambda fit: (fit.trial.pk not in statuses, -(fit.tier or 0), -fit.score, fit.trial.pk))

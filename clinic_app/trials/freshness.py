@@ -10,6 +10,12 @@ from clinic_app.patients.cohorts import records_version
 from clinic_app.trials.models import Trial, TrialQuerySet
 from ml.language import site_vocabulary
 
+# All that `freshness_of` reads of a trial.
+FRESHNESS_FIELDS = (
+    *("corrections", "attempted_on", "error", "version__number"),
+    *(f"screening__{name}" for name in ("version_number", "corrections", "records_version", "as_of", "vocabulary")),
+)
+
 
 @dataclass(frozen=True)
 class Inputs:

@@ -1,3 +1,6 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
 from clinic_app.trials import actions, summaries
 from clinic_app.trials.models import Candidates, Screening, Status, Trial
 from clinic_app.trials.results import results_of
@@ -31,3 +34,15 @@ def test_the_new_are_those_still_to_call_who_came_after_a_moment(trial, record, 
     assert (new_after(0), new_after(between), new_after(Screening.objects.get().moment)) == (3, 1, 0)
     actions.log_outcome(trial=trial, patient=nora, status=Status.DECLINED, by=coordinator)
     assert new_after(0) == 2
+
+
+def test_more_trials_that_fit_take_no_more_queries(trial, cast, add_trial, work, rest):
+    def fits_and_queries():
+        with CaptureQueriesContext(connection) as queries:
+            fits = rest.get(f"/api/trials/for-patient/{cast['eligible'].pk}/").data
+        return len(fits), sum("trials_" in query["sql"] for query in queries)
+
+    _, for_one = fits_and_queries()
+    add_trial("SITE-2")
+    work()
+    assert fits_and_queries() == (2, for_one)
