@@ -7,5 +7,5 @@ Its parts:                      expressions, lead_ins, accompanying, asides, ela
 A list and its members:         lists, members, unlisted, heads, sharing, reach, borrowing, joining
 A member to a clause:           phrases, leaves, findings, values, modifiers
 A second look at the sentence:  caution
-Against the rest of the trial:  studied, inversions, registry_limits
+Against the rest of the trial:  studied, denials, inversions, registry_limits
 """

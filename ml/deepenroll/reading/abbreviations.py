@@ -29,7 +29,7 @@ def coined_in(trial: Trial) -> dict[str, str]:
 
 def spelled_out(words: str, coined: dict[str, str]) -> str:
     for short, name in coined.items():
-        words = re.sub(rf"(?<={re.escape(name)}) ?\({short}\)", "", words, flags=re.I) if short in words else words
+        words = re.sub(rf"(?<={re.escape(name)}) ?\({short}\)", " ", words, flags=re.I) if short in words else words
     return _CAPITALS.sub(lambda found: coined.get(found[0], found[0]), words)
 
 

@@ -74,3 +74,7 @@ def _share_nouns(phrases: list[Phrase]) -> None:
             phrase.trailing = phrase.trailing or noun
         else:
             noun = []
+    if (opening := phrases[0].text.lower().partition(" of ")[0]) in rules("clinical")["said_of_a_drug"]:
+        for phrase in phrases[1:]:  # "Abuse of alcohol or sedatives".
+            if [mention.term.kind for mention in phrase.mentions] == [Kind.MEDICATION] and not phrase.leading:
+                phrase.leading = [Token(Role.DEGREE, opening)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, TENSES, names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, text_of, without
-from ml.deepenroll.rules import is_listed
+from ml.deepenroll.rules import is_listed, says
 from ml.records import Kind
 
 _ENDS = (
@@ -71,7 +71,8 @@ def _end_of_description(tokens: Tokens, start: int) -> int:
     is_vague = bool(subject) and not has(subject, Role.TERM)
     for at in range(start + 1, len(tokens)):
         token = tokens[at]
-        is_its_examples = token.role is Role.GROUP and has(token.value, Role.TERM)
+        is_of_the_treatment = not is_vague and says("drugs", tokens[at - 1].text)  # "Needing drugs (insulin)".
+        is_its_examples = token.role is Role.GROUP and has(token.value, Role.TERM) and not is_of_the_treatment
         if token.role in (*_ENDS, Role.EXAMPLES) or is_its_examples:
             return at - has(tokens[at - 1 : at], *JOINERS)
         if token.role in JOINERS and not _goes_on(tokens, start, at, is_vague=is_vague):

@@ -27,7 +27,7 @@ from ml.deepenroll.reading.grouping import tokens_of
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.reading.tokens import Role, Tokens, has, position_of, text_of, without
-from ml.deepenroll.rules import is_a_study, is_defined_by_a_value, rules, says
+from ml.deepenroll.rules import is_a_study, is_defined_by_a_value, is_listed, rules, says
 from ml.deepenroll.walks import clauses_in, findings_in, rewritten
 from ml.language.terminology import allergy_to, terminology
 from ml.records import Kind
@@ -145,7 +145,7 @@ def under_a_heading(body: Node, heading: str) -> Node:
         described = position_of(words, Role.DESCRIBING)
         if described is not None and not has(words, Role.OPINION):
             words, body = words[:described], rewritten(body, _doubted_if_an_illness)
-    return inheriting(headed(body, words), tense, window)
+    return headed(inheriting(body, tense, window), words)
 
 
 def _doubted_if_an_illness(clause: Clause) -> Node:
@@ -162,9 +162,12 @@ def headed(body: Node, words: Tokens) -> Node:
     rest = text_of(without(words, Role.DEGREE, Role.RECENT, *SAYS_NOTHING))
 
     def change(clause: Clause) -> Node:
-        return doubted(clause) if isinstance(clause, Finding) else qualify(clause, rest)
+        # A stroke within the heading's window is as "severe" or "unstable" as it means.
+        is_spelled_out = isinstance(clause, Finding) and clause.window and is_listed(clause.term, "events")
+        fitted = clause if not rest else doubted(clause) if isinstance(clause, Finding) else qualify(clause, rest)
+        return fitted if is_spelled_out else qualify(fitted, text_of(degrees))
 
-    return qualify(rewritten(body, change) if rest else body, text_of(degrees))
+    return rewritten(body, change)
 
 
 def defined(head: Node, values: Node) -> Node:

@@ -90,7 +90,8 @@ def _is_an_idle_choice(before: Tokens, lead: list[str], word: Token) -> bool:
 
 
 def _without_filler(words: Tokens) -> Tokens:
-    tokens, lead = [], []
+    tokens: Tokens = []
+    lead: list[str] = []
     for word in words:
         if (
             word.role is Role.FILLER

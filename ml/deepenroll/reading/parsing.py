@@ -7,12 +7,10 @@ from ml.deepenroll.clauses import (
     Age,
     AllOf,
     Ambiguous,
-    AnyOf,
     Ask,
     Finding,
     IfThen,
     IsSex,
-    Measure,
     Node,
     Not,
     Remark,
@@ -24,6 +22,7 @@ from ml.deepenroll.clauses import (
     negated,
 )
 from ml.deepenroll.reading.caution import doubted, guarded
+from ml.deepenroll.reading.denials import barely_denied
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, qualify
 from ml.deepenroll.reading.exceptions import excepting, hoisted, waived
 from ml.deepenroll.reading.expressions import Expressions
@@ -35,7 +34,6 @@ from ml.deepenroll.reading.tidying import tidied
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, roles_of, split_at, text_of, without
 from ml.deepenroll.walks import clauses_in, is_understood, nodes_in
 from ml.language.terminology import terminology
-from ml.records import Kind
 
 MOST_EXCEPTIONS = 8
 _VERDICTS = (Role.MUST, Role.MUST_NOT, Role.FORBIDDEN)
@@ -200,8 +198,7 @@ def _statement(tokens: Tokens, against: bool) -> Node:
     if claim is None:
         claim, subject = subject or Unknown(text), None
     claim = guarded(claim, said, against=against)
-    if against and not is_verdict and (denied := _barely_denied(said, claim)):
-        # Under an exclusion heading, "no asthma" is as often a requirement as a reason.
+    if against and not is_verdict and (denied := barely_denied(said, claim)):
         if not has(said, Role.EVER):
             return Ambiguous((denied, negated(denied)))
         claim = qualify(denied, "listed with no, among the exclusions")
@@ -217,17 +214,6 @@ def _statement(tokens: Tokens, against: bool) -> Node:
     if (leads_a_list or is_vague) and not has(tokens, Role.IF, Role.FOR):
         return ambiguous(IfThen((subject, claim)), all_of([subject, claim]))  # It may be the trial's whole population.
     return IfThen((subject, claim))
-
-
-def _barely_denied(tokens: Tokens, claim: Node) -> Node | None:
-    """What "no asthma" and "not pregnant, not nursing" deny."""
-    opening = text_of(without(tokens, Role.PERSON, Role.WITH)[:1]).lower()
-    kinds = {one.term.kind for one in clauses_in(claim) if isinstance(one, Finding | Measure)}
-    if not (opening == "no" and kinds) and not (opening in ("not", "non") and kinds == {Kind.CONDITION}):
-        return None
-    claim = claim.parts[0] if isinstance(claim, Ambiguous) else claim
-    parts = claim.parts if isinstance(claim, AllOf | AnyOf) else (claim,)
-    return any_of(map(negated, parts)) if all(isinstance(part, Not) for part in parts) else None
 
 
 def _if_clause(tokens: Tokens) -> tuple[Tokens, Tokens] | None:

@@ -21,7 +21,7 @@ _MARKER = re.compile(
 )
 _SECTION = r"(?:(?:key|main|major|general) )?(?:in|ex|non-in)clusion(?:ary)?"
 _INLINE_HEADING = re.compile(rf"(?:^|(?<=[.;:] )|(?<=[.;])|(?<= )- )[*#_ ]*{_SECTION}(?: criteria)? ?:[*_]*", re.I)
-_DASHED_HEADING = re.compile(r"--[A-Z][A-Za-z /]{5,40}--")
+_DASHED_HEADING = re.compile(r"--[A-Z][A-Za-z\s/]{5,60}--")
 _INLINE_BULLET = re.compile(r"(?<=[a-z.:)])- (?=[A-Z])| [•●] ?")
 _FOLDED_MARKERS = {
     "number": re.compile(r"(?<!\S)(\d{1,2})\.\s+(?=[A-Za-z<>≤≥])"),

@@ -4,20 +4,18 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ml.deepenroll.clauses import Ambiguous, Clause, Finding, Healthy, Node, Not, Unknown, Unless
-from ml.deepenroll.reading.caution import doubted
+from ml.deepenroll.clauses import Clause, Finding, Healthy, Node, Unknown, Unless
+from ml.deepenroll.reading.denials import excludes_with_no, whichever_is_meant
 from ml.deepenroll.reading.elaborations import qualify
 from ml.deepenroll.reading.inversions import doubting_inversions
 from ml.deepenroll.reading.phrases import OTHER
-from ml.deepenroll.rules import are_related, is_listed, rules
+from ml.deepenroll.rules import is_listed, rules
 from ml.deepenroll.trial import Trial
-from ml.deepenroll.walks import findings_in, rewritten, with_findings
+from ml.deepenroll.walks import rewritten, with_findings
 from ml.language.terminology import Term, terminology
 from ml.records import Kind
 
 _BESIDES = (OTHER, "second", "second primary", "additional")
-_DENIAL = re.compile(r"^[ \t\d.*-]{0,20}no ", re.M)
-_MANY_DENIALS = 3
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Subject:
 
     terms: tuple[Term, ...]
     takes_patients: bool
-    excludes_with_no: bool  # Its exclusions are worded as requirements: "No gout", "No steroids".
+    excludes_with_no: bool
 
 
 def subject_of(trial: Trial, trees: Iterable[Node]) -> Subject:
@@ -44,8 +42,7 @@ def subject_of(trial: Trial, trees: Iterable[Node]) -> Subject:
     )
     needs_an_illness = any(map(_is_an_illness, needed))
     allows_one = re.search(rules("clinical")["allows_stable_illness"], trial.eligibility)
-    denials = _DENIAL.findall(trial.eligibility.lower().partition("exclusion")[2])
-    return Subject(tuple(terms), needs_an_illness or bool(allows_one), len(denials) >= _MANY_DENIALS)
+    return Subject(tuple(terms), needs_an_illness or bool(allows_one), excludes_with_no(trial.eligibility))
 
 
 def _is_an_illness(term: Term) -> bool:
@@ -56,7 +53,7 @@ def _is_an_illness(term: Term) -> bool:
 
 def apart_from(subject: Subject, tree: Node) -> Node:
     studied = subject.terms
-    tree = _whichever_is_meant(subject, tree)
+    tree = whichever_is_meant(tree, studied, is_a_habit=subject.excludes_with_no)
 
     def change(finding: Finding, wanted: bool) -> Node:
         general = finding.term
@@ -86,17 +83,3 @@ def apart_from(subject: Subject, tree: Node) -> Node:
         )
 
     return doubting_inversions(studied, rewritten(with_findings(tree, change), spare))
-
-
-def _whichever_is_meant(subject: Subject, tree: Node) -> Node:
-    """Among the exclusions, "no asthma" needs asthma in a trial of asthma, and rules it out in one of gout."""
-    if not isinstance(tree, Ambiguous) or tree.parts[1] != Not(tree.parts[:1]):
-        return tree
-    if subject.excludes_with_no:
-        return doubted(tree.parts[1])
-    studied, named = subject.terms, [finding.term for finding in findings_in(tree)]
-    if not studied or not named or any(term.kind is not Kind.CONDITION or not term.known for term in named):
-        return tree
-    if all(term in studied for term in named):
-        return tree.parts[0]
-    return tree if any(are_related([term, other]) for term in named for other in studied) else doubted(tree.parts[1])

@@ -203,6 +203,13 @@ def _kind_of_illness(run: Tokens) -> Tokens | None:
     return merged(Role.WORD, run, None) if is_one_word and not run[1].lead else None
 
 
+@RULES.on("ASK WORD TERM")
+def _cannot_tolerate(run: Tokens) -> Tokens | None:
+    is_denied = re.match("cannot|unable|inability", run[0].text, re.I) and run[1].text.lower() == "tolerate"
+    is_a_drug = run[2].value.term.kind is Kind.MEDICATION
+    return [*merged(Role.ALLERGY, run[:2], None), run[2]] if is_denied and is_a_drug else None
+
+
 @RULES.on("RELATION TO? (OR | AND | SLASH)+ ALLERGY")
 def _allergy_first(run: Tokens) -> Tokens:
     """Whichever comes first, "contraindication or allergy to" is said of the names after it."""
