@@ -31,7 +31,7 @@ from ml.deepenroll.judging.verdicts import (
     settled,
 )
 from ml.deepenroll.rules import is_listed, level_in, rules
-from ml.language.resolving import specimen_fits
+from ml.language.resolving import specimen_fits, specimen_in
 from ml.language.terminology import Term, terminology
 from ml.language.units import convert
 from ml.records import Status
@@ -67,7 +67,9 @@ def readings(
     rows, start = cohort.row[facts], cohort.start[facts, 0]
     today, day = occasion.today[rows], np.fmax(np.where(np.isnan(start), cohort.recorded[facts], start), 0)
     usable = has_value & (day <= today) & ~cohort.family[facts] & _IS_MEASURED[cohort.status[facts]]
-    usable &= cohort.specimen.ask(facts, lambda specimen: specimen_fits(specimen, term)) > 0
+    usable &= cohort.specimen.ask(facts, lambda specimen: _is_of(term, specimen)) > 0
+    # "Neutrophils 60%" is a share, and would otherwise cast doubt on the count beside it.
+    usable &= cohort.unit.ask(facts, lambda unit: unit == "%" and np.isnan(_converted(1, unit, term))) == 0
     facts, rows, day, today = facts[usable], rows[usable], day[usable], today[usable]
 
     keeps_days = (window and window.most_days) or (None if ever else _stale_days(term)) or np.inf
@@ -183,6 +185,11 @@ def _worded_values(cohort: Cohort, term: Term, facts: Indexes) -> NDArray[np.flo
     ranges = {"normal": usual, "high": above, "low": below, "": (np.nan, np.nan)}
     places = cohort.result.ask(facts, lambda text: list(ranges).index(level_in(text)))
     return np.array([(*ends, low, high) for ends in ranges.values()])[places.astype(int)]
+
+
+def _is_of(term: Term, specimen: str) -> bool:
+    is_of_any_vessel = specimen_in(specimen) == "blood" and "arter" not in specimen.lower()
+    return specimen_fits(specimen, term) and not (is_of_any_vessel and is_listed(term, "arterial_only"))
 
 
 def _stale_days(term: Term) -> int | None:
