@@ -5,7 +5,7 @@ import re
 from ml.deepenroll.clauses import AllOf, Ambiguous, AnyOf, Finding, Measure, Node, Not, any_of, negated
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.tokens import Role, Tokens, text_of, without
-from ml.deepenroll.rules import are_related
+from ml.deepenroll.rules import are_related, is_listed
 from ml.deepenroll.walks import clauses_in, findings_in
 from ml.language.terminology import Term
 from ml.records import Kind
@@ -39,6 +39,6 @@ def whichever_is_meant(tree: Node, studied: tuple[Term, ...], *, is_a_habit: boo
     named = [finding.term for finding in findings_in(tree)]
     if not studied or not named or any(term.kind is not Kind.CONDITION or not term.known for term in named):
         return tree
-    if all(term in studied for term in named):
+    if all(term in studied and not is_listed(term, "stand_alone") for term in named):
         return tree.parts[0]
     return tree if any(are_related([term, other]) for term in named for other in studied) else doubted(tree.parts[1])

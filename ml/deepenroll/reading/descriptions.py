@@ -71,7 +71,8 @@ def _end_of_description(tokens: Tokens, start: int) -> int:
     is_vague = bool(subject) and not has(subject, Role.TERM)
     for at in range(start + 1, len(tokens)):
         token = tokens[at]
-        is_of_the_treatment = not is_vague and says("drugs", tokens[at - 1].text)  # "Needing drugs (insulin)".
+        # The brackets of "diabetes needing drugs (insulin)" are part of the description.
+        is_of_the_treatment = at == start + 2 and not is_vague and says("drugs", tokens[at - 1].text)
         is_its_examples = token.role is Role.GROUP and has(token.value, Role.TERM) and not is_of_the_treatment
         if token.role in (*_ENDS, Role.EXAMPLES) or is_its_examples:
             return at - has(tokens[at - 1 : at], *JOINERS)

@@ -200,7 +200,7 @@ def _statement(tokens: Tokens, against: bool) -> Node:
     claim = guarded(claim, said, against=against)
     if against and not is_verdict and (denied := barely_denied(said, claim)):
         if not has(said, Role.EVER):
-            return Ambiguous((denied, negated(denied)))
+            return Unknown(text) if subject else Ambiguous((denied, negated(denied)))
         claim = qualify(denied, "listed with no, among the exclusions")
     if against and not is_verdict and has(said[:1], Role.NEGATIVE) and _needs_a_negative_pregnancy_test(claim):
         return Unknown(text)  # It is a requirement under the wrong heading.

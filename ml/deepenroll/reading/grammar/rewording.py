@@ -226,12 +226,13 @@ def _the_study_drug(run: Tokens) -> Tokens | None:
     return kept + merged(Role.TERM, said, Mention(0, 0, terminology().term_for_phrase("study drug", Kind.MEDICATION)))
 
 
-@RULES.on("(WORD | LABEL){1,3} GROUP (?= COMPARISON | BETWEEN)")
+@RULES.on("(WORD | LABEL)+ GROUP (?= COMPARISON | BETWEEN)")
 def _named_in_brackets(run: Tokens) -> Tokens | None:
     """As in "glycohaemoglobin (HbA1c) above 7", where only the short name is known."""
     inside = run[-1].value
     is_a_test = roles_of(inside) == [Role.TERM] and inside[0].value.term.kind is Kind.MEASUREMENT
-    return inside if is_a_test and not any(token.lead for token in run[1:]) else None
+    is_as_long = is_a_test and len(run) - 1 <= sum(map(str.isupper, inside[0].text))  # Further words may narrow it.
+    return inside if is_as_long and not any(token.lead for token in run[1:]) else None
 
 
 @RULES.on("TERM WITH (DEGREE | NOW | WORD){0,2} TERM")
