@@ -16,7 +16,7 @@ from ml.clara.prototypes.names import LONGEST_SENTENCE_WORDS
 from ml.clara.reports import Request
 from ml.clara.suggesting.proposals import Proposals
 from ml.clara.typed import Draft
-from ml.clara.words import Words, is_in_capitals, joined, plain
+from ml.clara.words import Words, as_a_sentence, is_in_capitals, joined, plain
 from ml.studies import Analysis, Modality
 
 MOST_ALTERNATIVES = 3
@@ -100,7 +100,7 @@ class Session:
             first = first.lower() if text[-len(draft.letters) :].islower() else first
             written = first[len(draft.letters) :] + joined(rest, after=first)
         else:
-            written = joined([first if draft.words else first[0].upper() + first[1:], *rest], after=text)
+            written = joined([first if draft.words else as_a_sentence(first), *rest], after=text)
         return written.upper() if is_in_capitals(text) else written
 
     def _suggestions(self, request: Request) -> Iterator[Suggestion]:

@@ -67,6 +67,14 @@ def is_closing(word: str) -> bool:
     return word in _CLOSING
 
 
+def as_a_sentence(text: str) -> str:
+    """With a capital at its start, whichever choice is taken from a blank there."""
+    blank = BLANK.match(text)
+    if blank and "|" in blank[0]:
+        return re.sub(r"[\[|] ?\w", lambda start: start[0].upper(), blank[0]) + text[blank.end() :]
+    return text[:1].upper() + text[1:]
+
+
 def is_in_capitals(text: str) -> bool:
     """Whether its author writes in them. A word or two may be abbreviations."""
     return text.isupper() and len(text.split()) > 2

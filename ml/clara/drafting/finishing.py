@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from heapq import nlargest
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from math import exp
 from random import Random
 
@@ -19,18 +19,20 @@ from ml.clara.guards.guard import Guard
 from ml.clara.guards.word_kinds import DESCRIPTION_BLANK, ENDING_BLANK, FINDING_BLANK
 from ml.clara.suggesting.proposals import HELD_TO_THE_INDEX, LONGEST_SUGGESTION_WORDS
 from ml.clara.typed import Draft
-from ml.clara.words import STOP, Words, opening
+from ml.clara.words import BLANK, STOP, Words, opening, plain
 from ml.studies import Modality
 
-ENDINGS_DRAWN, ENDINGS_RECALLED = 12, 16
+ENDINGS_DRAWN, ENDINGS_RECALLED = 12, 40
 FEWEST_DRAWS = 2  # The network draws an ending only once where it is babbling.
 FEWEST_USES = 3  # What fewer reports say may be a slip, or particular to a patient.
 UNLIKELY = 0.05  # A word with less than this share of the best one's chance is never drawn.
 # What a past sentence's place adds to its report's likeness. Rounded from a fit to Open-i's training reports.
 SAME_BEFORE, SAME_AFTER, SAME_TURN = 2.0, 2.0, 0.6
 SHARPNESS = 1.3  # Above one, so that the likest few reports outweigh a crowd of less like ones.
-NETWORKS_WEIGHT = 2000  # On the scale of the precedents' weights.
+NETWORKS_WEIGHT = 6000  # On the scale of the precedents' weights.
 SAYING_NOTHING_NEW, NAMING_AGAIN = 0.1, 0.3  # What is left of the weight of a sentence that repeats the draft.
+COST_OF_AN_OPEN_END = 2.5  # On the scale of agreement. The author would have to write the point of the sentence.
+_JOINING = frozenset({",", "and", "or"})
 
 
 def precedents(draft: Draft, later: list[Words], reports: Iterable[SimilarReport]) -> dict[Words, float]:
@@ -79,20 +81,31 @@ def finish(session: Session, reading: Reading, past: Mapping[Words, float], *, w
     if not (
         whole or any(asserted_in(modality, draft.words + words).intersection(reading.anchors) for words in endings)
     ):
-        endings += filter(None, (_safe_beginning(guard, words) for words in rests if not admitted[words]))
-    if not (endings := [one for one in dict.fromkeys(endings) if not _denies_amiss(modality, reading, one)]):
+        endings += filter(
+            None, (_safe_beginning(modality, guard, draft.words, words) for words in rests if not admitted[words])
+        )
+    fresh = (one for one in dict.fromkeys(endings) if tuple(map(plain, draft.words + one)) not in predictor.said)
+    if not (endings := [one for one in fresh if not _denies_amiss(modality, reading, one)]):
         return ()
-    return endings[Agreement(wordings).as_sentences([draft.words + words for words in endings]).argmax()]
+    merits = Agreement(wordings).as_sentences([draft.words + words for words in endings])
+    merits -= COST_OF_AN_OPEN_END * np.array([ENDING_BLANK in one or FINDING_BLANK in one for one in endings])
+    return endings[merits.argmax()]
 
 
 def _heaviest(weights: Mapping[Words, float]) -> list[Words]:
     return nlargest(ENDINGS_RECALLED, weights, weights.__getitem__)
 
 
-def _safe_beginning(guard: Guard, ending: Words) -> Words:
-    """It stops before a denial, for "There is no" would tell the author what to put in the blank."""
-    leading = listed("guards", "wording", "denials") | listed("guards", "wording", "inviting") | {STOP}
+def _safe_beginning(modality: Modality, guard: Guard, typed: Words, ending: Words) -> Words:
+    """It stops before a denial, for "There is no" would tell the author what to put in the blank.
+
+    A list that is cut after one of its findings just ends there.
+    """
+    leading = listed("guards", "wording", "denials") | listed("guards", "wording", "inviting") | {"normal", STOP}
     words = guard.admit(tuple(takewhile(lambda word: word not in leading, ending)))
+    items = tuple(dropwhile(_JOINING.__contains__, words[::-1]))[::-1]
+    if items != words and any(one.last == len(typed + items) - 1 for one in claims(modality, typed + items)):
+        return guard.admit_whole((*items, STOP))
     return (*words, ENDING_BLANK, STOP) if words else ()
 
 
@@ -109,8 +122,9 @@ def _denies_amiss(modality: Modality, reading: Reading, ending: Words) -> bool:
 def _without_guesses(modality: Modality, typed: Words, ending: Words) -> Words:
     """Nothing is said about a finding that is itself a blank, as "[description] changes of the spine" would."""
     is_named = any(claim.present and claim.last >= len(typed) for claim in claims(modality, typed + ending))
-    vague = [place for place, word in enumerate(ending) if word in (FINDING_BLANK, DESCRIPTION_BLANK)]
-    return (*ending[: vague[0]], FINDING_BLANK, STOP) if FINDING_BLANK in ending or (vague and not is_named) else ending
+    if FINDING_BLANK in ending or (DESCRIPTION_BLANK in ending and not is_named):
+        return (*takewhile(lambda word: not BLANK.match(word), ending), FINDING_BLANK, STOP)
+    return ending
 
 
 def _drawn(predictor: Predictor, draft: Draft) -> Iterator[Words]:

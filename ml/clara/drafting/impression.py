@@ -12,14 +12,14 @@ from ml.clara.guards.guard import Guard
 from ml.clara.guards.word_kinds import Kind, denies, is_harmless, kind_of
 from ml.clara.reports import Request, Section
 from ml.clara.typed import Draft, sentences_of
-from ml.clara.words import BLANK, GAP, Words, finished, words_of
+from ml.clara.words import BLANK, GAP, Words, as_a_sentence, finished, words_of
 from ml.errors import BadInput
 from ml.language.sentences import split_sentences
 from ml.studies import Analysis, Modality
 
 Statement = tuple[str, bool, frozenset[str]]
 
-OPEN_IMPRESSION = "[Impression, once the blanks in the Findings are filled]."
+OPEN_IMPRESSION = "[Impression, once the blanks above are filled]."
 
 _LEAD_IN = re.compile(r"(?:\(?\d{1,2}[.)]\s+|[-*•]\s*)?(?:there (?:is|are|was|were) (?:also )?(?:an? )?(?!no))?", re.I)
 
@@ -51,7 +51,7 @@ def impression_of(session: Session, request: Request) -> str:
         if BLANK.search(request.earlier):
             return "" if typed else OPEN_IMPRESSION
         if unstated := [one for one in named_anchors(modality, request.anchors) if one in abnormal_findings(modality)]:
-            return "" if typed else f"[Impression, once the Findings state: {', '.join(unstated).lower()}]."
+            return "" if typed else f"[Impression, once the report states: {', '.join(unstated).lower()}]."
         if open_verdict := template.get("open_impression"):
             verdict = "" if typed else open_verdict
             notable = [(text, words) for text, words in written if _denies_an_abnormality(modality, words)]
@@ -111,7 +111,7 @@ def _is_admitted(modality: Modality, verdict: str, request: Request, *, is_norma
 def _shortened(sentence: str) -> str:
     lead_in = _LEAD_IN.match(sentence)
     text = " ".join(sentence[lead_in.end() if lead_in else 0 :].split())
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
+    return as_a_sentence(text) + ("" if text.endswith((".", "?", "!")) else ".")
 
 
 def _is_said(modality: Modality, text: str, said: set[Statement], typed: str) -> bool:

@@ -121,8 +121,12 @@ class Guard:
         return DESCRIPTION_BLANK if is_of_the_scalp and self._modality == Modality.XRAY else blank_for(word)
 
     def _can_go(self, sentence: Words, place: int) -> bool:
-        """An adjective just before the name of a finding, as in "patchy opacity", can be left out."""
+        """An adjective just before a finding's name can be left out, as can the last word of "clear bilaterally"."""
         word, before = sentence[place], ("", *sentence)[place]
+        if word == "bilaterally" and before in listed("guards", "wording", "calling_normal"):
+            return True
+        if word in listed("guards", "qualifiers", "severity") and is_denied(sentence, place):  # "No large effusion".
+            return any(claim.named and claim.first == place + 1 for claim in claims(self._modality, sentence))
         is_adjective = kind_of(word) is Kind.DESCRIPTIVE or word in listed("guards", "wording", "omissible")
         name = place + 1 + any(kind_of(one) is Kind.QUALIFIER for one in sentence[place + 1 : place + 2])
         leads_a_name = any(claim.named and claim.first == name for claim in claims(self._modality, sentence))
@@ -146,8 +150,10 @@ class Guard:
             return not BLANK.fullmatch(word)  # A blank in an indexed sentence is a gap, so this one is ours.
         if word == self._draft.letters and place == self._start:
             return False
-        if kind_of(word) is Kind.PLAIN or word in self._facts.terms or is_harmless(sentence, place):
+        if word in self._facts.terms or is_harmless(sentence, place):
             return False
+        if kind_of(word) is Kind.PLAIN:
+            return word in listed("guards", "wording", "vague_findings") and self._is_a_bare_finding(sentence, place)
         unbegun = _unbegun(word, self._draft.letters if place < self._authored else "")
         stating = {part for part in unbegun if self._states_a_fact(part, sentence, place)}
         if not stating:
@@ -155,6 +161,12 @@ class Guard:
         needs_a_finding = any(kind_of(part) in (Kind.QUALIFIER, Kind.NEVER_UNPROMPTED) for part in stating)
         known = (one for one in self._descriptions(sentence, place) if one.findings or not needs_a_finding)
         return not any(stating <= one.details for one in known)
+
+    def _is_a_bare_finding(self, sentence: Words, place: int) -> bool:
+        """Each word of "there are endplate changes" is harmless, but together they state a finding."""
+        is_led = any(kind_of(word) not in (Kind.PLAIN, Kind.ANATOMY) for word in sentence[:place])
+        is_judged = is_denied(sentence, place) or self._names_a_finding(sentence, place)
+        return place >= self._authored and not (is_led or is_judged)
 
     def _states_a_fact(self, part: str, sentence: Words, place: int) -> bool:
         """Any word does that is not known to be harmless where it stands."""

@@ -115,9 +115,11 @@ class Reassurance:
     def _turns_a_denial(self, sentence: Words) -> Iterator[int]:
         """The suggestion makes a typed word denied, or no longer so. The author may begin a denial."""
         authored = sentence[: self._authored]
-        for place in range(max(0, len(authored) - _WORDS_A_DENIAL_CAN_TURN), len(authored)):
+        # After a comma, "no" opens the next clause. It only looks like the answer to a question while nothing follows.
+        said = authored[:-1] if authored[-2:] == (",", "no") else authored
+        for place in range(max(0, len(authored) - _WORDS_A_DENIAL_CAN_TURN), len(said)):
             if authored[place] not in listed("guards", "plain", "grammar"):
-                was, now = is_denied(authored, place), is_denied(sentence, place)
+                was, now = is_denied(said, place), is_denied(sentence, place)
                 if was != now and (was or not denies(authored)):
                     yield len(sentence) - 1
 

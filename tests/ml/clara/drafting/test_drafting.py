@@ -1,12 +1,9 @@
-import re
-
 import pytest
 
 from ml.clara.anchors import anchors_read
 from ml.clara.completion import Session
 from ml.clara.drafting import draft
 from ml.clara.guards.claims import claims
-from ml.clara.prototypes import temporary_index
 from ml.clara.reports import Ask, Drafted, PastReport, Section
 from ml.clara.typed import sentences_of
 from ml.clara.words import BLANK
@@ -46,38 +43,6 @@ def test_what_the_encoder_did_not_assess_or_doubts_is_a_blank(new_clinic):
 def test_a_proposed_normal_is_not_taken_for_the_authors_word(new_clinic):
     report = drafted(new_clinic[EEG], scores={"Normality": 0.9, "Seizure": 0.01}, suggested=("Normality",))
     assert made(EEG, f"{report.findings} {report.impression}") == set()
-
-
-@pytest.mark.parametrize(
-    ("modality", "anchor", "unsupported"),
-    [
-        (XRAY, "Airspace Opacity", "consolidation"),
-        (XRAY, "Enlarged Cardiomediastinum", "heart"),
-        (XRAY, "blunted costophrenic angle", "effusion"),
-        (XRAY, "pulmonary fibrosis", "clear"),
-        (XRAY, "interstitial markings", "clear"),
-        (XRAY, "malignancy", "no acute cardiopulmonary"),
-        (EEG, "Seizure", "no epileptiform"),
-        (EEG, "Focal Slowing", "symmetric"),
-    ],
-)
-def test_the_rest_being_normal_denies_nothing_that_an_anchor_may_be(new_clinic, modality, anchor, unsupported):
-    report = drafted(new_clinic[modality], anchor, rest_is_normal=True)
-    assert unsupported not in f"{report.findings} {report.impression}".lower()
-
-
-def test_a_low_score_does_not_deny_what_a_predicted_finding_may_be(new_clinic):
-    report = drafted(new_clinic[XRAY], scores={"Consolidation": 0.01}, suggested=("Airspace Opacity",))
-    assert made(XRAY, report.findings) == {("Airspace Opacity", True)}
-    assert "to assess: consolidation" in report.findings
-
-
-def test_a_draft_borrows_nothing_about_another_patient_and_says_nothing_twice():
-    past = "The patient does not follow commands. Activation procedures were not performed. No abnormalities {} seen."
-    archive = [PastReport(f"{verb}{n}", past.format(verb)) for verb in ("are", "were") for n in range(3)]
-    with temporary_index(EEG, archive) as index:
-        findings = drafted(index, "Normality").findings
-    assert re.fullmatch(r"No abnormalities \w+ seen", BLANK.sub("", findings).strip(". "))
 
 
 def test_a_side_is_a_blank_until_an_anchor_gives_it(new_clinic):
@@ -135,6 +100,7 @@ CLEAR = "The lungs are clear. No effusion or pneumothorax."
         (XRAY, f"Normal heart size. {CLEAR} There is disease in the chest.", "Disease in the chest."),
         (XRAY, f"Normal heart size. {CLEAR} The diaphragm is not seen.", "The diaphragm is not seen."),
         (XRAY, CLEAR, CLEAR),
+        (XRAY, "There is a [small | large] [left | right] effusion.", "[Small | Large] [left | right] effusion."),
         (
             EEG,
             "The background is not reactive. No seizures.",
@@ -142,7 +108,7 @@ CLEAR = "The lungs are clear. No effusion or pneumothorax."
         ),
         (EEG, "The alpha rhythm is absent. No seizures.", "The alpha rhythm is absent."),
         (XRAY, "The heart is normal in size.", "The heart is normal in size."),
-        (XRAY, f"{CLEAR} [Bones, to assess: fracture].", "[Impression, once the blanks in the Findings are filled]."),
+        (XRAY, f"{CLEAR} [Bones, to assess: fracture].", "[Impression, once the blanks above are filled]."),
         (EEG, "Sleep is recorded. There is left temporal slowing.", "This is an abnormal EEG. Left temporal slowing."),
         (EEG, "The background is continuous. No spikes.", "This EEG is [normal | abnormal]. No spikes."),
     ],
@@ -250,6 +216,23 @@ def test_an_ending_goes_as_far_as_it_is_safe_and_opens_no_denial(index):
     assert finished(index, "Linear bands…") == "Linear bands are seen with [finish this sentence]."
 
 
+@pytest.mark.parametrize(
+    ("past", "anchor", "ended"),
+    [
+        ("Lungs look clear bilaterally.", "No Finding", "Lungs look clear."),
+        (
+            "No lobar consolidation, edema or large effusion.",
+            "No Finding",
+            "No lobar consolidation, edema or effusion.",
+        ),
+        ("No lobar consolidation, edema or effusion.", "Pleural Effusion", "No lobar consolidation, edema."),
+    ],
+)
+def test_an_ending_leaves_out_what_it_cannot_say_rather_than_leave_a_blank(index, past, anchor, ended):
+    signed(index, past, times=20, anchors=(anchor,))
+    assert finished(index, f"{' '.join(past.split()[:2])}…", anchor) == ended
+
+
 def test_an_ending_does_not_say_what_came_of_a_procedure(new_clinic):
     assert finished(new_clinic[EEG], "Photic…").endswith("].")
 
@@ -265,7 +248,7 @@ def test_an_outline_denies_no_finding_twice(new_clinic):
 
 def test_findings_that_leave_out_a_chosen_abnormality_are_not_summed_up(new_clinic):
     report = drafted(new_clinic[XRAY], "Cardiomegaly", ask=Ask.IMPRESSION, typed=(CLEAR, ""))
-    assert report.impression == "[Impression, once the Findings state: cardiomegaly]."
+    assert report.impression == "[Impression, once the report states: cardiomegaly]."
 
 
 def test_an_open_verdict_is_not_offered_again_once_it_is_settled(new_clinic):

@@ -104,6 +104,7 @@ def admitted(text, proposed, anchors=(), *, modality=Modality.XRAY, predicted=()
         ("There is no ", (), "focal zorbic opacity.", "focal zorbic opacity."),
         ("[Pleura, to assess: pneumothorax]. There is ", (), "a pneumothorax.", "a"),
         ("There is ", ("no pacemaker",), "a pacemaker.", "a"),
+        ("Small effusion, no ", (), "pneumothorax.", "pneumothorax."),
     ],
 )
 def test_a_suggestion_is_cut_before_it_invents_or_contradicts(text, anchors, proposed, safe):

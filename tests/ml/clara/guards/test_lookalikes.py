@@ -60,11 +60,21 @@ def test_slowing_of_either_kind_contradicts_no_slowing():
 
 @pytest.mark.parametrize(
     ("modality", "anchor", "graver"),
-    [(XRAY, "Pleural Effusion", "empyema"), (XRAY, "Edema", "chf"), (EEG, "Seizure", "status epilepticus")],
+    [
+        (XRAY, "hyperinflation", "emphysema"),
+        (XRAY, "Pleural Effusion", "empyema"),
+        (XRAY, "Edema", "chf"),
+        (EEG, "Seizure", "status epilepticus"),
+    ],
 )
 def test_an_anchor_is_no_ground_for_a_graver_kind_of_it(modality, anchor, graver):
     assert admitted("There is ", graver, (anchor,), modality=modality) == ""
     assert admitted("There is ", graver, (graver,), modality=modality) == graver
+
+
+def test_plain_words_do_not_add_up_to_a_finding():
+    assert admitted("There are ", "endplate changes.") == "endplate"
+    assert admitted("Degenerative ", "endplate changes.") == "endplate changes."
 
 
 @pytest.mark.parametrize("modality", Modality)
