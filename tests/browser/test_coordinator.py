@@ -121,6 +121,7 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     page.keyboard.press("ArrowDown")
     page.keyboard.press("v")
     expect(evidence.get_by_label("Reason")).to_be_focused()
+    evidence.locator(".written").evaluate("criterion => criterion.append(' long enough to scroll'.repeat(50))")
     expect_accessible(page)
     page.keyboard.type("8.1% at the county hospital\n")
     expect(evidence.locator(".override")).to_contain_text("county hospital")
@@ -165,8 +166,13 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     page.keyboard.press("1")
     expect(names).to_have_count(2)
 
-    # Correct a criterion, and see the counts change.
+    # Correct a criterion, and see the counts change. Newer results wait while a field has the focus.
     page.get_by_role("region", name="Criteria").get_by_role("link", name="HbA1c").click()
+    page.get_by_label("Lower limit", exact=True).focus()
+    with_older_stamp = page.locator("#status").get_attribute("hx-get") + "-older"
+    page.evaluate("url => htmx.ajax('GET', url, {target: '#status', swap: 'outerHTML'})", with_older_stamp)
+    expect(page.get_by_role("button", name="Show them")).to_be_visible()
+    expect(page.get_by_label("Lower limit", exact=True)).to_be_focused()
     page.get_by_label("Lower limit", exact=True).fill("9")
     page.get_by_role("button", name="Save correction").click()
     expect(page.get_by_role("region", name="Who changes")).to_contain_text("0 gained, 1 lost")
