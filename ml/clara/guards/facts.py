@@ -1,5 +1,6 @@
 """What is known about a study: from its anchors, its analysis and the draft."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -84,6 +85,7 @@ class Facts:
             *(Description(frozenset({name}), frozenset({*name.split(), "performed"})) for name in analysis.procedures),
             *_measured(analysis, asserted | expected | routine_findings(modality)),
         )
+        held += tuple(_shown_by_numbers(modality, described))
         written = [*(words for words in phrases if not only_qualifies(words)), *(one.words for one in sentences)]
         its_parts = tuple(part for words in written for part in _described_parts(modality, words))
         ruled_out = [claim for words in written for claim in claims(modality, words) if claim.named]
@@ -118,6 +120,14 @@ def _described_parts(modality: Modality, words: Words) -> list[Claim]:
     is_reassuring = denies(words) or not listed("guards", "plain", "normal").isdisjoint(words)
     tables = ("parts",) if claims(modality, words) else ("parts", "parts_with_rules")
     return [] if is_reassuring else parts_in(words, range(len(words)), *tables)
+
+
+def _shown_by_numbers(modality: Modality, described: tuple[Description, ...]) -> Iterator[Claim]:
+    for name, rule in finding_rules(modality).items():
+        if sign := rule.get("shown_by"):
+            amounts = (amount for one in described if sign["of"] in one.findings for amount in one.amounts)
+            if any(one.unit == sign["unit"] and re.match(sign["pattern"], one.value) for one in amounts):
+                yield Claim(name, True)
 
 
 def _assessed(analysis: Analysis) -> tuple[frozenset[str], frozenset[str]]:

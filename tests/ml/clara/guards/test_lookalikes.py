@@ -20,6 +20,8 @@ OPACITY = ("Airspace Opacity",)
         (XRAY, "A blunted angle", "No ", "effusion."),
         (XRAY, "An air-fluid level", "No ", "pneumothorax."),
         (XRAY, "A wedge deformity", "No ", "fracture."),
+        (XRAY, "Whiteout", "No ", "effusion."),
+        (XRAY, "A lytic lesion", "No acute bony ", "abnormality."),
         (XRAY, "Adenopathy", "The mediastinum is ", "unremarkable."),
         (XRAY, "Fibrosis", "The lungs are ", "clear."),
         (XRAY, "Pericardial effusion", "The heart is ", "normal."),
@@ -28,6 +30,7 @@ OPACITY = ("Airspace Opacity",)
         (EEG, "A seizure", "No ", "rhythmic patterns."),
         (EEG, "Focal slowing", "No ", "asymmetry."),
         (EEG, "Vertex waves", "No ", "sleep."),
+        (EEG, "The alpha rhythm is 6.5 Hz", "The background is ", "normal."),
         (EEG, "Coma", "No ", "abnormality."),
     ],
 )
@@ -70,6 +73,12 @@ def test_slowing_of_either_kind_contradicts_no_slowing():
 def test_an_anchor_is_no_ground_for_a_graver_kind_of_it(modality, anchor, graver):
     assert admitted("There is ", graver, (anchor,), modality=modality) == ""
     assert admitted("There is ", graver, (graver,), modality=modality) == graver
+
+
+@pytest.mark.parametrize(("hz", "safe"), [(7.5, ""), (8, "normal."), (10.5, "normal.")])
+def test_a_slow_measured_rhythm_puts_the_background_in_doubt(hz, safe):
+    study = {"modality": EEG, "analysis": {"measurements": {"posterior_rhythm_hz": hz}}}
+    assert admitted("The background is ", "normal.", **study) == safe
 
 
 def test_plain_words_do_not_add_up_to_a_finding():
