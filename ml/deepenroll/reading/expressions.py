@@ -116,6 +116,7 @@ class Expressions:
                 and has(member, *VALUES, Role.NEGATIVE, Role.RELATION)
             )
             ends |= has(tokens[:1], Role.NOT) and bool(member) and member[0].lead.lower() == "only"
+            ends |= has(tokens[:1], Role.NOT) and token.role is Role.COMMA and has(member, Role.NEGATIVE)
             # "Off sedatives, or willing to stop them".
             ends |= (
                 has(tokens[:1], Role.NOT)

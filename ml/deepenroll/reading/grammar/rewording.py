@@ -14,7 +14,7 @@ from ml.records import Kind
 
 RULES = Rules()
 _AN_AGE = re.compile(r"\bage\b", re.I)
-_TAKES_AN_OBJECT = re.compile(r"\b(?:with|by|has|have|having|(?:to|as)(?= a))(?: the| an?(?: \w+){0,2})?\Z", re.I)
+_TAKES_AN_OBJECT = re.compile(r"\b(?:with|by|has|have|had|having|(?:to|as)(?= a))(?: the| an?(?: \w+){0,2})?\Z", re.I)
 
 
 @RULES.on("COMMA? (EXAMPLES | DEFINED) (COMMA | COLON)*")
