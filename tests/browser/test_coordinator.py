@@ -153,6 +153,19 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     page.goto(review)
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("Choose another status")
+
+    # A note that outlasts a redraw does not bring back the status that a colleague has changed meanwhile.
+    page.get_by_label("Note", exact=True).fill("Left a message")
+    with page.context.new_page() as colleague:
+        colleague.goto(review)
+        colleague.get_by_label("Status", exact=True).select_option("Declined")
+        colleague.get_by_role("button", name="Save", exact=True).click()
+        expect(colleague.get_by_role("region", name="History")).to_contain_text("Declined")
+    page.evaluate("document.dispatchEvent(new Event('decided'))")
+    expect(page.get_by_role("region", name="History")).to_contain_text("Declined")
+    expect(page.get_by_label("Note", exact=True)).to_have_value("Left a message")
+    assert page.get_by_label("Status", exact=True).input_value() == "declined"
+
     page.get_by_label("Question", exact=True).fill("Half a thought")
     page.get_by_label("Status", exact=True).select_option("Enrolled")
     page.get_by_label("Note", exact=True).fill("=Randomised today")
@@ -187,6 +200,16 @@ def test_a_coordinators_whole_day(clinic, page, tmp_path):
     page.get_by_label("Other words may narrow it").check()
     page.keyboard.press("Enter")
     expect(page.locator(".comparison ins")).to_contain_text(re.compile("stroke.*other words may narrow it"))
+
+    # The what-ifs are walked by keyboard.
+    page.get_by_role("link", name="What if", exact=True).click()
+    kept = page.locator(".what-if [type=checkbox]")
+    expect(kept.first).to_be_visible()
+    for key, row in (("j", 0), ("j", 1), ("ArrowDown", 2), ("k", 1)):
+        page.keyboard.press(key)
+        expect(kept.nth(row)).to_be_focused()
+    page.keyboard.press("Space")
+    expect(kept.nth(1)).not_to_be_checked()
 
     # Export the log.
     page.get_by_role("link", name="Log", exact=True).click()

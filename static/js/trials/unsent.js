@@ -11,7 +11,9 @@ export function restoreUnsent(root) {
   for (const form of root.querySelectorAll(FORM)) {
     const values = unsent.get(addressOf(form));
     if (!values) continue;
-    for (const { name } of form.querySelectorAll(`${TEXT}, select, [type=radio]`)) form.elements[name].value = values.get(name);
+    // If someone has set another status meanwhile, the old choice would undo theirs when the note is saved.
+    const isOutdated = form.elements.was && form.elements.was.value !== values.get("was");
+    for (const { name } of form.querySelectorAll(isOutdated ? TEXT : `${TEXT}, select, [type=radio]`)) form.elements[name].value = values.get(name);
     form.closest("details")?.toggleAttribute("open", true);
   }
 }
