@@ -20,3 +20,8 @@ def test_no_template_has_an_inline_style_or_script():
 
 def test_nothing_is_loaded_from_another_host():
     assert files_matching(ANOTHER_HOST, "templates/**/*.html", "static/**/*.css", "static/**/*.js") == []
+
+
+def test_no_form_that_htmx_posts_puts_its_text_in_a_url_before_htmx_has_loaded():
+    """A browser's own way is GET. With `method="dialog"`, it sends nothing."""
+    assert files_matching(re.compile(r"<form(?![^>]*\smethod=)[^>]*\shx-post="), "templates/**/*.html") == []
