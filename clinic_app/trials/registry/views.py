@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
@@ -36,6 +37,8 @@ class SearchForm(forms.Form):
 @requires(Ability.SCREEN)
 def search(request: SignedInRequest) -> HttpResponse:
     """A search is shown by GET. Posting to the same address imports from it."""
+    if not settings.REGISTRY_URL:
+        return render(request, "registry/off.html")
     form = SearchForm(request.GET or None)
     form.fields["condition"].widget.attrs["autofocus"] = not form.is_bound
     context: dict[str, Any] = {"form": form, "most": MAX_TRIALS, "held": actions.registered(request.user).count()}

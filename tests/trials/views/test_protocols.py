@@ -81,3 +81,12 @@ def test_the_list_asks_no_more_of_the_database_for_more_trials(pages, add_trial,
 def test_the_protocol_is_shown_without_the_registrys_escapes(pages, add_trial):
     trial = add_trial(eligibility="* Either of:\n  * Platelets \\< 100 \\[repeated\\]")
     assert "* Either of:\n  * Platelets &lt; 100 [repeated]" in pages.get(f"/trials/{trial.pk}/protocol/").text
+
+
+def test_a_registry_that_is_switched_off_is_not_offered(pages, add_trial, settings):
+    urls = "/trials/", "/trials/import/", f"/trials/{add_trial('NCT00000042').pk}/protocol/"
+    assert not any("/trials/registry/" in pages.get(url).text for url in urls)
+    page = pages.get("/trials/registry/").text
+    assert "switched off" in page and 'name="condition"' not in page
+    settings.REGISTRY_URL = "https://registry.invalid"
+    assert all("/trials/registry/" in pages.get(url).text for url in urls)
