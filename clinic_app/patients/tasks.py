@@ -8,7 +8,7 @@ from clinic_app.files.sources import Source
 from clinic_app.jobs.kinds import NeedsAnswers, Outcome, Receipt, Run, chore, job_kind
 from clinic_app.jobs.models import Job
 from clinic_app.patients import actions, kept_cells, undoing
-from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally, Unused, Used
+from clinic_app.patients.formats.outcomes import Caution, RefusedPatient, Tally, Unused, Used, counted
 from clinic_app.patients.formats.sheets.mapping import NeedsMapping
 from clinic_app.patients.formats.side_reading import read_ahead
 from clinic_app.patients.importing import Account, store
@@ -90,9 +90,9 @@ def _receipt(blank: Receipt, account: Account, sources: list[Source]) -> Receipt
         "facts retired": account.facts.retired,
     }
     outcomes = [Outcome(item.name, item.why, is_problem=not isinstance(item, Unused)) for item in others]
-    outcomes += [Outcome(f"{account.kept_facts:,} × earlier fact", KEPT)] if account.kept_facts else []
-    outcomes += [Outcome(f"{each.count:,} × {each.name}", each.why, is_problem=each.is_problem) for each in tallies]
-    outcomes += [Outcome(f"{each.count:,} × {each.name}", each.why) for each in used if each.count]
+    outcomes += [Outcome(counted(account.kept_facts, "earlier fact"), KEPT)] if account.kept_facts else []
+    outcomes += [Outcome(counted(each.count, each.name), each.why, is_problem=each.is_problem) for each in tallies]
+    outcomes += [Outcome(counted(each.count, each.name), each.why) for each in used if each.count]
     outcomes.sort(key=lambda outcome: not outcome.is_problem)
     shown = {label: count for label, count in counts.items() if count or label in ALWAYS_SHOWN}
     return replace(blank, counts=shown, outcomes=outcomes, undo_url=blank.undo_url if account.has_changes else "")

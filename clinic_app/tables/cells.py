@@ -15,9 +15,11 @@ from clinic_app.tables.grids import Table
 from ml.errors import BadInput
 from ml.records import Days
 
+MISSING_NUMBERS = frozenset({-999, -9999, -99999})  # As statistics packages write it. -99 can be a real result.
 NO_VALUE = frozenset(
     {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "none", "unknown"}
     | {"#n/a", "<na>", "nan", "null", "(null)", "[null]", "<null>", "\\n", "(blank)"}  # As programs write it.
+    | {f"{number}{zeros}" for number in MISSING_NUMBERS for zeros in ("", ".0", ",0", ".00", ",00")}
 )
 YEARS_AHEAD = 10  # How far in the future a two-digit year may lie, as the end of a course does.
 SIGNS_WEIGHED = 500
@@ -110,7 +112,7 @@ class Row(dict[str, str]):
             return None
         if days := plain_day(text[:11]):
             return days
-        if len(text) < 8 and text.lower() in NO_VALUE:
+        if len(text) < 10 and text.lower() in NO_VALUE:
             return None
         year = self.conventions.year + (0 if is_past else YEARS_AHEAD)
         try:
@@ -151,6 +153,14 @@ class Row(dict[str, str]):
         except ValueError:
             return None
         return number if math.isfinite(number) else None
+
+    def whole_number(self, column: str) -> int | None:
+        """`None` only if the cell says that there is none."""
+        if self[column].lower() in NO_VALUE:
+            return None
+        if (number := self.figure(column)) is None or not number.is_integer():
+            raise BadCell(f"Their {self.conventions.heading(column)} is not a whole number.")
+        return int(number)
 
 
 def rows_of(

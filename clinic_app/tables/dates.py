@@ -16,6 +16,7 @@ NO_DATE = (
     *("0001", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01"),
     *("2099-12-31", "2999-12-31", "4712-12-31", "9999"),
 )
+NEVER = re.compile(r"2099|2999|4712|9999")  # As an end, these say that there is none, and not that it is unknown.
 # A form's empty mask, zero as a spreadsheet shows it in a column of dates, and pandas' word for none.
 BLANK_DATE = re.compile(r"[-0/.,_ ]+|00:00:00|12:00:00 AM|(0?0[-/. ](0?1|Jan)|0?1[-/.]0?0)[-/. ](19)?00|1900-01-00|NaT")
 CLOCK = re.compile(

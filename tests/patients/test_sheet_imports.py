@@ -157,3 +157,4 @@ def test_a_table_that_is_cut_short_gives_its_whole_rows_says_so_and_deletes_noth
     job = imported({"labs.csv": sheet(ROWS[0], *ROWS[2:], "A1,Urea,6,2026-06-15") + "A1,Urea,1"})
     assert (results(), job.records) == ([1, 2, 3, 4, 5, 6], (5, 1))
     assert "cut short in row 7" in job.receipt["outcomes"][0]["text"]
+    assert {"1 row of labs.csv", "5 rows of labs.csv"} <= {each["name"] for each in job.receipt["outcomes"]}

@@ -23,6 +23,12 @@ def filed(facts: Iterable[Fact]) -> Iterator[Filed]:
     return (Filed(source, list(some)) for (source, _), some in groupby(facts, attrgetter("source", "patient")))
 
 
+def counted(count: int, thing: str) -> str:
+    """Such as "6 rows of labs.csv", from "row of labs.csv"."""
+    noun, of, whole = thing.partition(" of ")
+    return f"{count:,} {noun}{'s' * (count != 1)}{of}{whole}"
+
+
 @dataclass(frozen=True)
 class RefusedPatient(Skipped):
     """Nothing is read for this patient id."""

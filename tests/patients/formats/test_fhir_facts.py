@@ -79,7 +79,7 @@ def test_status_says_whether_it_is_so(facts_in, resource, status, certain):
 def test_what_is_not_a_finding_gives_no_fact_and_is_counted(read, resource):
     found = read(bundle(patient(), resource))
     assert not found.facts
-    assert [(tally.name, tally.count) for tally in found.skipped] == [(resource["resourceType"], 1)]
+    assert [(tally.name, tally.count) for tally in found.skipped] == [(resource["resourceType"] + " resource", 1)]
 
 
 @pytest.mark.parametrize(

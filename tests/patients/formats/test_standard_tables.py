@@ -110,3 +110,34 @@ def test_public_tables_are_read_with_no_faulty_row(read, public_data, folder, pe
     found = read(public_data / "records" / folder)
     assert (len(found.people), len(found.facts) > least_facts) == (people, True)
     assert not [item for item in found.skipped if getattr(item, "is_problem", False)]
+
+
+@pytest.mark.parametrize(
+    ("files", "table", "year"), [(OMOP, "PERSON.csv", "1960"), (MIMIC, "patients.csv", "2150")], ids=["OMOP", "MIMIC"]
+)
+def test_a_birth_year_that_cannot_be_read_is_reported_and_one_that_is_missing_is_unknown(read, files, table, year):
+    found = read(files | {table: files[table].replace(year, "19x0")})
+    assert not found.people
+    assert any("is not a whole number. See row 2." in item.why for item in found.skipped)
+    assert [person.born for person in read(files | {table: files[table].replace(year, "NULL")}).people] == [None]
+
+
+@pytest.mark.parametrize(
+    ("end", "supply_days", "status", "ends"),
+    [
+        ("2099-12-31", "30", Status.ACTIVE, "None"),
+        ("31/12/9999", "", Status.ACTIVE, "None"),
+        ("", "30", Status.ENDED, "2026-01-30"),
+        ("", "365", Status.ACTIVE, "2026-12-31"),
+        ("1900-01-01", "", Status.MENTIONED, "None"),
+        ("2026-01-01", "", Status.MENTIONED, "None"),
+        ("2026-01-01", "1", Status.ENDED, "2026-01-01"),
+    ],
+)
+def test_an_omop_drug_has_ended_only_if_a_date_or_its_supply_says_so(read, end, supply_days, status, ends):
+    drugs = (
+        "drug_exposure_id,person_id,drug_concept_id,drug_source_value,drug_exposure_start_date,"
+        f"drug_exposure_end_date,days_supply\n1,1,0,Warfarin,2026-01-01,{end},{supply_days}\n"
+    )
+    [fact] = read({"PERSON.csv": OMOP["PERSON.csv"], "DRUG_EXPOSURE.csv": drugs}).facts
+    assert (fact.status, str(fact.end)) == (status, ends)

@@ -16,7 +16,7 @@ from clinic_app.patients.formats.fhir.references import LISTED_TYPES, Directory,
 from clinic_app.patients.formats.fhir.skimming import skimmed
 from clinic_app.patients.formats.lookup import Lookup
 from clinic_app.patients.formats.note_dates import SHIFTED_YEARS
-from clinic_app.patients.formats.outcomes import Caution, Filed, Revised, Tally, Used, Withdrawn
+from clinic_app.patients.formats.outcomes import Caution, Filed, Revised, Tally, Used, Withdrawn, counted
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.values import NothingSaid, Unusable, stay
 from ml.records import Status
@@ -101,10 +101,11 @@ class FhirReader:
         used = self._read.copy()
         for (kind, _, _), count in self._passed_over.items():
             used[kind] -= count
-        yield from (Used(kind, "Read.", count) for kind, count in used.items() if count)
-        yield from (Tally(kind, why, count, is_problem) for (kind, why, is_problem), count in self._passed_over.items())
+        yield from (Used(_noun(kind), "Read.", count) for kind, count in used.items() if count)
+        for (kind, why, is_problem), count in self._passed_over.items():
+            yield Tally(_noun(kind), why, count, is_problem)
         if self._unplaced_drugs:
-            yield Caution(f"{self._unplaced_drugs:,} × drug", UNPLACED)
+            yield Caution(counted(self._unplaced_drugs, "drug"), UNPLACED)
 
     def _directory_of(self, entries: list[Entry]) -> Directory:
         directory = Directory(self._directory)
@@ -198,3 +199,7 @@ def _corrections(resource: Json, source: str, patient_id: str) -> list[Skipped]:
         if target and "/".join(target) != source:
             found.append(Withdrawn("/".join(target), "A later document replaces it.", patient_id))
     return found
+
+
+def _noun(kind: str) -> str:
+    return "deletion" if kind == DELETION else f"{kind} resource"

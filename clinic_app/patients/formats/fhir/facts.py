@@ -21,6 +21,7 @@ from clinic_app.patients.formats.fhir.record import Record, states_of, status_of
 from clinic_app.patients.formats.note_dates import own_dates
 from clinic_app.patients.formats.text_notes import MAX_NOTE_BYTES
 from clinic_app.patients.formats.values import STATUSES, UNCERTAIN_STATUSES, NothingSaid, Unusable, unless_nothing_known
+from clinic_app.tables.cells import MISSING_NUMBERS
 from ml.language.notes import read_note
 from ml.records import Concept, Fact, Kind, Status, Subject
 
@@ -85,6 +86,8 @@ def _observation(record: Record) -> Iterator[Fact]:
     recorded, visit = record.recorded("issued"), record.visit_id
     for holder in (resource, *(resource.get("component") or ())):
         quantity = quantity_of(holder)
+        if quantity and quantity.low in MISSING_NUMBERS:
+            continue
         result = "" if quantity else result_of(holder)
         if quantity or result:
             if not (concept := concept_of(Kind.MEASUREMENT, holder.get("code"))):

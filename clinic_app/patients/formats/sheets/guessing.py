@@ -16,6 +16,7 @@ from clinic_app.patients.formats.sheets.mapping import (
 )
 from clinic_app.patients.formats.sheets.own_dates import named_by
 from clinic_app.tables import column_key
+from clinic_app.tables.cells import NO_VALUE
 from ml.datafiles import read_rules
 from ml.language.terminology import terminology
 from ml.language.units import is_unit
@@ -138,11 +139,12 @@ def _headings() -> re.Pattern[str]:
 
 
 def _role_by_term(heading: str, values: list[str]) -> Role | None:
-    is_yes_or_no = set(values) <= {*words("yes"), *words("no"), *words("formerly"), "unknown"}
+    answers = set(values) - NO_VALUE
+    is_yes_or_no = answers <= {*words("yes"), *words("no"), *words("formerly")}
     name = name_and_unit(heading)[0]
     if name.lower() in PRESSURES or terminology().named(name, Kind.MEASUREMENT):
-        is_drug = terminology().named(name, Kind.MEDICATION) and set(values) <= {"yes", "no", "y", "n"}
-        return Role.TAKES_DRUG if is_drug and values else Role.OWN_VALUE
+        is_drug = terminology().named(name, Kind.MEDICATION) and answers <= {"yes", "no", "y", "n"}
+        return Role.TAKES_DRUG if is_drug and answers else Role.OWN_VALUE
     flags = (role for role, kind in FLAGS.items() if terminology().named(thing_asked(heading), kind))
     return next(flags, None) if is_yes_or_no else None
 

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from clinic_app.patients.formats.identity import OLDEST_YEARS, OWN_ID
+from clinic_app.patients.formats.outcomes import counted
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.tabular.layout import Layout
 from clinic_app.patients.formats.tabular.results import measured, measurements
@@ -71,15 +72,16 @@ class Mimic:
 
     def cautions(self) -> Iterable[tuple[str, str]]:
         if untitled := sum(not title for titles in self._titles.values() for title in titles.values()):
-            yield f"{untitled:,} × ICD code", "They have no title here. Import the d_icd tables with them to name them."
+            why = "They have no title here. Import the d_icd tables with them to name them."
+            yield counted(untitled, "ICD code"), why
 
     def _enrol(self, row: Row) -> None:
-        year, age, died = row.figure("anchoryear"), row.figure("anchorage"), row.days("dod")
+        year, age, died = row.whole_number("anchoryear"), row.whole_number("anchorage"), row.days("dod")
         born = None
         if year and age is not None:
             youngest, oldest = (OLDEST_STATED_AGE + 1, OLDEST_YEARS) if age > OLDEST_STATED_AGE else (age, age)
-            born = Days(date(int(year - oldest), 1, 1), date(int(year - youngest), 12, 31))
-            self._roll.date_by(row["subjectid"], date(int(year), 1, 1))
+            born = Days(date(year - oldest, 1, 1), date(year - youngest, 12, 31))
+            self._roll.date_by(row["subjectid"], date(year, 1, 1))
         sex, own_id = SEXES.get(row["gender"].lower(), Sex.UNKNOWN), row["subjectid"]
         self._roll.add(Person(own_id, "", sex, born, bool(died), died, identifiers=((OWN_ID, own_id),)))
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cache, partial
 from operator import itemgetter
 from typing import NamedTuple
 
 from clinic_app.patients.formats.identity import OWN_ID
+from clinic_app.patients.formats.outcomes import counted
 from clinic_app.patients.formats.roll import Roll
 from clinic_app.patients.formats.tabular.layout import Layout
 from clinic_app.patients.formats.tabular.results import measured, measurements
@@ -24,7 +25,7 @@ from clinic_app.patients.formats.values import (
     unless_nothing_known,
 )
 from clinic_app.tables import BadCell, Row
-from clinic_app.tables.dates import YEARS, span_of
+from clinic_app.tables.dates import NEVER, YEARS, span_of
 from ml.language import site_vocabulary
 from ml.language.notes import read_note
 from ml.records import Concept, Days, Fact, Kind, Person, Sex, Status, Subject
@@ -91,11 +92,12 @@ class Omop:
     def cautions(self) -> Iterable[tuple[str, str]]:
         if self._nameless:
             why = "They are not in a CONCEPT table in these files, so only the source value names them. Import it too."
-            yield f"{len(self._nameless):,} × concept id", why
+            yield counted(len(self._nameless), "concept id"), why
 
     def _enrol(self, row: Row) -> None:
         sex = SEX_IDS.get(row["genderconceptid"]) or SEXES.get(row["gendersourcevalue"].lower(), Sex.UNKNOWN)
-        year, month, day = (int(row.figure(f"{part}ofbirth") or 0) for part in ("year", "month", "day"))
+        year = row.whole_number("yearofbirth")
+        month, day = (int(row.figure(f"{part}ofbirth") or 0) for part in ("month", "day"))
         if year and year not in YEARS:
             raise BadCell("Their year_of_birth is not a year.")
         born = span_of(year, month, month and day) if year else None
@@ -165,11 +167,16 @@ class Omop:
     def _drug(self, row: Row, patient: str) -> Iterator[Fact]:
         concept = self._concept(row, "drug", Kind.MEDICATION)
         fact = _dated(row, patient, concept, Status.ENDED, "drugexposurestartdate", "drugexposureenddate")
+        is_endless = not fact.end and NEVER.search(row["drugexposureenddate"])
+        if not (fact.end or is_endless):
+            fact = replace(fact, end=row.days("verbatimenddate") or _end_of_supply(fact.start, row))
         discharged = self._discharges.get(fact.visit)
         inpatient = bool(discharged and fact.end and fact.end.latest <= discharged.latest)
         # The model demands an end date, so an open order is given its start.
-        is_open = fact.end in (None, fact.start) and not (row.days("verbatimenddate") or row.figure("dayssupply"))
-        if is_open and not inpatient:
+        is_open = fact.end == fact.start and not (row.days("verbatimenddate") or row.figure("dayssupply"))
+        if is_endless:
+            fact = replace(fact, status=Status.ACTIVE)
+        elif not fact.end or (is_open and not inpatient):
             fact = replace(fact, status=Status.MENTIONED, end=None)
         elif fact.end and fact.end.latest > (self._roll.people[patient].as_of or self._today):
             fact = replace(fact, status=Status.ACTIVE)
@@ -233,6 +240,11 @@ def _site_entry(concept_id: str) -> Entry:
     vocabulary = site_vocabulary.loaded()
     found = vocabulary.concept(int(concept_id)) if vocabulary and concept_id.isdigit() else None
     return Entry(found.name, found.vocabulary, found.code, found.concept_class) if found else NO_ENTRY
+
+
+def _end_of_supply(start: Days | None, row: Row) -> Days | None:
+    supply_days = row.figure("dayssupply") or 0
+    return Days.on(start.latest + timedelta(supply_days - 1)) if start and supply_days >= 1 else None
 
 
 def _dated(row: Row, patient: str, concept: Concept, status: Status, start: str, end: str) -> Fact:

@@ -5,7 +5,7 @@ from functools import partial
 
 from clinic_app.patients.formats.values import NothingSaid, Unusable, bounds, concept_from, wording
 from clinic_app.tables import Row
-from clinic_app.tables.cells import NO_VALUE
+from clinic_app.tables.cells import MISSING_NUMBERS, NO_VALUE
 from ml.records import Concept, Fact, Kind, Quantity
 
 _FIGURE = r"[-−+]?[\d.,]*\d(?:[ '’]\d{3}(?!\d))*(?:[.,]\d+)?(?:[eE][-+]\d\d?)?"
@@ -45,9 +45,9 @@ def measurements(
 ) -> list[Fact]:
     """The result that is in the column, or in `text` if that stands in for it."""
     text = row[column] if text is None else text
-    if (number := row.figure(column, text)) is not None:
+    if (number := row.figure(column, text)) is not None and number not in MISSING_NUMBERS:
         return [fact(quantity=Quantity(number, number, unit, *normal))]
-    if text.lower() in NO_RESULT or not text.strip("_"):
+    if number or text.lower() in NO_RESULT or not text.strip("_"):
         raise NothingSaid("They hold no value.")
     if text.startswith("#"):
         raise Unusable("Their result is a spreadsheet's error, or a column too narrow to show it.")
@@ -55,6 +55,8 @@ def measurements(
         paired = zip(PRESSURE_CONCEPTS, map(float, pressures.groups()), strict=True)
         return [fact(concept=concept, quantity=Quantity(mmhg, mmhg, "mm[Hg]")) for concept, mmhg in paired]
     if len(text) <= LONGEST_WRITTEN and (quantity := _written(row, column, text, unit, normal)):
+        if quantity.low in MISSING_NUMBERS:
+            raise NothingSaid("They hold no value.")
         return [fact(quantity=quantity)]
     return [fact(result=wording(" ".join(text.split())))]
 
