@@ -21,6 +21,8 @@ LIST, IMPORT = reverse("patients:list"), reverse("patients:import")
         ("14 Mar 1961", ["Søren O'Neill"]),
         ("neill, 14/3/1961", ["Søren O'Neill"]),
         ("03-14-1961", ["Søren O'Neill"]),
+        ("neill March 14, 1961", ["Søren O'Neill"]),
+        ("1961/03/14", ["Søren O'Neill"]),
         ("31/02/1961", []),
         ("%", []),
         ("Quist\0", ["Zoë Quist"]),
