@@ -41,7 +41,8 @@ def record_ongoing(action: Action, what: str, *, by: User, patient_id: int | Non
     """For what recurs every second while someone works, and would bury the rest of the trail: one event a minute."""
     event = AuditEvent(by=by, address=visits.current().address[:64], action=action)
     patient_ids = [patient_id] if patient_id else []
-    if patient_ids not in _alike_in_last_minute(event).filter(what=what).values_list("patient_ids", flat=True):
+    lately = _alike_in_last_minute(event).filter(what=what, at__lte=event.at)  # The clock may have been set back.
+    if patient_ids not in lately.values_list("patient_ids", flat=True):
         record(action, what, by=by, patient_ids=patient_ids)
 
 
