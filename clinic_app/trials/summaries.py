@@ -67,6 +67,7 @@ def _unpacked(packed: bytes | memoryview, trial_id: int) -> bytes | None:
     try:
         return zlib.decompress(packed)
     except zlib.error:
-        with suppress(NotScreened):
-            summarise(results_of(Trial.objects.get(pk=trial_id)))
+        with transaction.atomic(), suppress(Trial.DoesNotExist, NotScreened):
+            # Locked, or it could undo the counts of a decision that is being made.
+            summarise(results_of(Trial.objects.select_for_update(no_key=True, of=["self"]).get(pk=trial_id)))
         return None
