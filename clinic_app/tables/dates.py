@@ -16,7 +16,8 @@ NO_DATE = (
     *("0001", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01"),
     *("2099-12-31", "2999-12-31", "4712-12-31", "9999"),
 )
-NEVER = re.compile(r"2099|2999|4712|9999")  # As an end, these say that there is none, and not that it is unknown.
+# As an end, these say that there is none, and not that it is unknown. The last is Excel's number for 2099-12-31.
+NEVER = re.compile(r"2099|2999|4712|9999|73050")
 # A form's empty mask, zero as a spreadsheet shows it in a column of dates, and pandas' word for none.
 BLANK_DATE = re.compile(r"[-0/.,_ ]+|00:00:00|12:00:00 AM|(0?0[-/. ](0?1|Jan)|0?1[-/.]0?0)[-/. ](19)?00|1900-01-00|NaT")
 CLOCK = re.compile(
@@ -66,7 +67,7 @@ def days_in(text: str, day_first: bool, latest_year: int) -> Days | None:
     """ "1960" and "March 2020" are ranges. A two-digit year is the last such up to `latest_year`. Raises ValueError."""
     text = WEEKDAY.sub("", text)
     if day_number := DAY_NUMBER.fullmatch(text):
-        return Days.on(EXCEL_EPOCH + timedelta(int(day_number[1])))
+        return plain_day(str(EXCEL_EPOCH + timedelta(int(day_number[1]))))
     if re.fullmatch(r"\d{8}", text):
         text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
     if re.search(r"[^\w\s,./-]", text):

@@ -35,6 +35,9 @@ from clinic_app.reports.models import Report, Study, StudyFile
 from clinic_app.reports.originals import keep_original
 from clinic_app.storage import store
 from clinic_app.storage.folder import FolderStore
+from clinic_app.trials.actions import add_trial
+from clinic_app.trials.models import Candidates, Screening
+from ml.deepenroll.trial import Trial as Protocol
 
 NOT_RESTORED = ("sessions.Session", "accounts.SignIn", "jobs.Upload")
 numbers = count()
@@ -58,6 +61,13 @@ def add_job():
     return actions.submit("idle", title="Idle", by=by, files=upload, enqueue=False)
 
 
+def add_screening(by):
+    trial, every_byte = add_trial(protocol=Protocol("SITE-1", "Gout", "Inclusion: Gout"), by=by), bytes(range(256))
+    inputs = {"version_number": 1, "records_version": 1, "as_of": date(2026, 6, 1), "finished_at": timezone.now()}
+    screening = Screening.objects.create(trial=trial, arrivals=every_byte, **inputs)
+    Candidates.objects.create(screening=screening, block=0, packed=every_byte)
+
+
 def read_by(job):
     return [source.path.read_bytes() for source in staging.sources_of(job)]
 
@@ -67,7 +77,7 @@ def filled(clinic):
         by = User.objects.operator()
         patients.fill(by=by, today=date(2026, 6, 1), count=2)
         Report.objects.filter(study=add_study().study).update(signed_at=timezone.now(), signed_by=by)
-        add_study(), add_job(), SessionStore().create()
+        add_study(), add_job(), add_screening(by), SessionStore().create()
         actions.submit("idle", title="Idle", by=by, files=[SimpleUploadedFile("c.txt", b"three")], enqueue=False)
         Job.objects.create(kind="idle", by=by).delete()
         store().write("models/xray.safetensors", b"weights")
@@ -139,7 +149,7 @@ def test_a_restored_clinic_has_every_row_and_file(new_clinic, empty, tmp_path, s
     *earlier, restoring_event = after[AuditEvent._meta.label]
     assert (earlier[-1]["what"][:7], restoring_event["what"][:7]) == ("backup ", "restore")
     assert after | {AuditEvent._meta.label: earlier} == before | {label: [] for label in NOT_RESTORED}
-    assert before["patients.Fact"] and before["sessions.Session"]
+    assert before["patients.Fact"] and before["trials.Candidates"] and before["sessions.Session"]
     assert restored.files() == clinic.files()
     assert (restored.folder / "secret-key").read_text() == (clinic.folder / "secret-key").read_text()
     with restored.entered():

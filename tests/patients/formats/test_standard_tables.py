@@ -126,6 +126,7 @@ def test_a_birth_year_that_cannot_be_read_is_reported_and_one_that_is_missing_is
     ("end", "supply_days", "status", "ends"),
     [
         ("2099-12-31", "30", Status.ACTIVE, "None"),
+        ("73050", "30", Status.ACTIVE, "None"),
         ("31/12/9999", "", Status.ACTIVE, "None"),
         ("", "30", Status.ENDED, "2026-01-30"),
         ("", "365", Status.ACTIVE, "2026-12-31"),
