@@ -1,6 +1,7 @@
 """BMI, eGFR, creatinine clearance and corrected calcium, worked out for patients whose records lack them."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,9 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
     formula = FORMULAS.get(clause.term.id)
     if not formula or clause.tense is Tense.EVER:
         return recorded
-    value, is_dated, used = _derived(occasion, clause.term.id, clause.window)
+    value, is_dated, is_stale, used = _derived(occasion, clause.term.id, clause.window)
+    if (is_stale := is_stale & (recorded.reason == MISSING)).any():
+        recorded = recorded.overruled(is_stale, occasion.verdict(OPEN, STALE, partial(_sources, occasion, used)))
     lacking = (recorded.reason == MISSING) | ((recorded.reason == STALE) & ((recorded.truth == OPEN) | ~is_dated))
     if not (derived := lacking & ~np.isnan(value)).any():
         return recorded
@@ -76,7 +79,7 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
     truth = (within(0) + within(rules("clinical")["formula_doubt"] * formula.is_estimate)) // 2
 
     def cite(row: int) -> Iterator[Evidence]:
-        sources = [occasion.cite(facts, row)[0] for facts in used]
+        sources = _sources(occasion, used, row)
         text = f"{clause.term.name} {value[row]:g} {clause.term.unit}, derived ({formula.name})"
         yield Evidence(text, sources[0].day, derived=True)
         yield from sources
@@ -85,9 +88,13 @@ def with_derived(clause: Measure, recorded: Verdict, occasion: Occasion) -> Verd
     return recorded.overruled(derived, occasion.verdict(truth, reason, cite))
 
 
+def _sources(occasion: Occasion, used: list[Indexes], row: int) -> list[Evidence]:
+    return [occasion.cite(facts, row)[0] for facts in used]
+
+
 @once_per_occasion
-def _derived(occasion: Occasion, term_id: str, window: Window | None) -> tuple[Column, Flags, list[Indexes]]:
-    """[patients] the value, or NaN; whether its first input is old; and the facts behind each input."""
+def _derived(occasion: Occasion, term_id: str, window: Window | None) -> tuple[Column, Flags, Flags, list[Indexes]]:
+    """[patients] the value, or NaN; whether its first input is old; whether any is too old; and each input's facts."""
     formula, inputs, used = FORMULAS[term_id], [], []
     for name, unit in formula.inputs.items():
         term = terminology()[name]
@@ -103,4 +110,5 @@ def _derived(occasion: Occasion, term_id: str, window: Window | None) -> tuple[C
     female = np.where(sex == SEX_CODES[Sex.UNKNOWN], np.nan, sex == SEX_CODES[Sex.FEMALE])
     value = np.where(years >= _ADULT_YEARS, formula.compute(*inputs, years, female).round(1), np.nan)
     is_dated = is_old(occasion, terminology()[next(iter(formula.inputs))], used[0]) & (not window)
-    return value, is_dated, [found.facts for found in used]
+    is_stale = np.all([one.found for one in used], axis=0) & ~np.all([one.fresh for one in used], axis=0)
+    return value, is_dated, is_stale & (years >= _ADULT_YEARS), [found.facts for found in used]

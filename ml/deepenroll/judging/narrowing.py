@@ -56,6 +56,8 @@ def _qualified(qualifier: Qualifier, term: Term, facts: Relevant, occasion: Occa
         surely, at_most = rules("clinical")["recent_days"]
         return np.select([facts.began_most <= surely, facts.known_for > at_most], [LIKELY, UNLIKELY], OPEN)
     truths = occasion.cohort.concept.ask(facts.indexes, lambda concept: _described(concept, term, qualifier))
+    if qualifier.name == "dependence":  # A note's fact is named for its term, which takes in abuse.
+        truths = np.maximum(truths, occasion.cohort.quote.ask(facts.indexes, _speaks_of_dependence))
     treatments = rules("clinical")["treated_with"].get(term.id, ()) if qualifier.name == "requiring treatment" else ()
     for other in (*qualifier.beside, *treatments):
         if beside := recorded_as(occasion, terminology()[other]):
@@ -79,6 +81,11 @@ def _of_first_degree(sentence: str) -> int:
     words = {word.removesuffix("s") or word for word in re.findall("[a-z]+", sentence.lower())}
     kin = rules("clinical")["kin"]
     return LIKELY if not words.isdisjoint(kin["first_degree"]) and words.isdisjoint(kin["others"]) else OPEN
+
+
+def _speaks_of_dependence(sentence: str) -> int:
+    is_said = re.search("dependence|addict|alcoholi", sentence, re.I) and not re.search("abus|misus", sentence, re.I)
+    return TRUE if is_said else OPEN
 
 
 def _worded(wanted: frozenset[str], facts: Relevant, occasion: Occasion) -> np.ndarray:

@@ -107,11 +107,19 @@ def as_finding(phrase: Phrase, term: Term, words: Tokens) -> Finding:
     qualifiers = tuple(text_of(run) for run in runs if run) + (
         (OTHER,) if phrase.is_other and term.known and not says("always_other", term.id) else ()
     )
+    qualifiers += ("dependence",) * _is_only_dependence(phrase, term)
     is_doubted = bool(phrase.withheld_before or phrase.withheld_after)
     is_doubted |= phrase.allergy and term.kind is Kind.PROCEDURE  # "Allergy to iron or blood products".
     return Finding(
         term, tense, phrase.window, qualifiers, family=phrase.family, is_acute=is_acute, is_doubted=is_doubted
     )
+
+
+def _is_only_dependence(phrase: Phrase, term: Term) -> bool:
+    """The terminology has one term for abuse and dependence, but whoever writes the second does not mean the first."""
+    names = text_of(phrase.names).lower()
+    is_misuse = "substance use disorder" in terminology().lineage(term)
+    return is_misuse and "dependen" in names and not re.search("abuse|misuse", phrase.text, re.I)
 
 
 def _goes_with_a_range(word: Token, words: Tokens) -> bool:

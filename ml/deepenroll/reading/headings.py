@@ -15,7 +15,8 @@ Section = Literal["inclusion", "exclusion"]
 _SECTION = re.compile(r"(?<!\w)(in|ex|non.?in)clusions?(?:ary)?\b", re.I)
 _SECTION_WORDS = re.compile(r"\b(?:in|ex)clusion\b|\bcriteria\b|\bfor\b", re.I)
 _OF_TESTS = re.compile("function|laborator", re.I)
-_OF_A_FAULT = re.compile("abnormal|dysfunction|evidence|diagnos|risk", re.I)
+_OF_A_FAULT = re.compile(r"abnormal|dysfunction|evidence|diagnos|risk|\bsigns?\b|marker", re.I)
+_RELATED = r"(?:\w+ ){0,2}\w+[ -]related"
 _NUMBERED = re.compile(r"\w+ (?:[A-Z]|I+|\d\w?)")
 _INCLUDED = re.compile(
     r"(?<!who )\b(?:(?:will|shall|should|are to)(?: also| still)? (?:be (?:included|enrolled|recruited|studied)|remain)"
@@ -62,6 +63,13 @@ class Line:
         return is_plain and bool(re.fullmatch(r"[A-Z]{4,}(?: [A-Z]+){0,3}:", self.words))
 
     @property
+    def names_a_topic(self) -> bool:
+        """As "Renal" and "Disease-related" do. As an item of a list, "alcohol-related" may narrow what is below it."""
+        may_narrow = self.item.marker and has(self.tokens, Role.TERM, Role.TREATMENT)
+        is_related = not may_narrow and re.fullmatch(_RELATED, self.name, re.I) and not has(self.tokens, *_RULINGS)
+        return bool(is_related or re.fullmatch(layout_pattern("topics"), self.name, re.I))
+
+    @property
     def is_short(self) -> bool:
         return len(self.words.split()) <= _LONGEST_HEADING_WORDS
 
@@ -90,9 +98,8 @@ class Line:
         if against and not without(words, Role.TREATMENT, Role.EVER, Role.NOW):
             return has(self.tokens, Role.COUNT, Role.FOLLOWING, Role.EXAMPLES) and not has(self.tokens, Role.NOT)
         if against:
-            return has(self.tokens, Role.EXAMPLES) and not has(
-                words, Role.WINDOW, Role.EXCEPT, Role.RANGE, Role.ALLERGY, Role.FAMILY, Role.RELATION
-            )
+            narrows = has(words, Role.WINDOW, Role.EXCEPT, Role.RANGE, Role.ALLERGY, Role.FAMILY, Role.RELATION)
+            return has(self.tokens, Role.EXAMPLES) and not narrows and not has(words[:1], Role.DEGREE)
         return (
             has(self.tokens, Role.LABEL)
             and not without(words, Role.WINDOW, Role.WITHIN, Role.WORD, Role.GROUP, Role.TREATMENT, Role.BEFORE)
@@ -116,7 +123,7 @@ def read_heading(line: Line, context: Context) -> tuple[Context, bool]:
     if section := _section(line):
         return section, not line.offers_a_choice(against=section.against)
     is_title = line.leads_in or not line.item.marker
-    if is_title and re.fullmatch(layout_pattern("topics"), line.name, re.I):
+    if is_title and line.names_a_topic:
         return replace(context, against=context.section == "exclusion", doubt=""), True
     if line.is_a_banner:
         return replace(context, cohort=line.name, doubt=""), True
@@ -146,7 +153,7 @@ def _section(line: Line) -> Context | None:
     section: Section = "inclusion" if "in" in named else "exclusion"
     is_for_all = line.says_nothing or re.search(r"\ball (?:subjects|patients|participants)\W*\Z", line.words, re.I)
     cohort = "" if is_for_all else _SECTION_WORDS.sub("", line.name).strip(" -–:()")
-    if re.fullmatch(rf"{layout_pattern('topics')}|related to .*|the following .*", cohort, re.I):
+    if re.fullmatch(rf"{layout_pattern('topics')}|{_RELATED}|related to .*|the following .*", cohort, re.I):
         cohort = ""
     return Context(section, section == "exclusion", cohort, line.name * (len(named) > 1))
 

@@ -49,9 +49,13 @@ def read_lead_in(read: Reader, read_item: Reader, tokens: Tokens, against: bool)
         return negated(_led(without(name, Role.NOT), _body(read_item, body, [1], True)))
     if against and _is_a_title(head, body):
         return _body(read_item, body, counts, against)
-    if not counts and not against and _GROUPS.search(text_of(head)):
-        counts = [1]
+    is_open = not counts and not against  # Nothing says how many of its items are needed.
+    illustrates = is_open and has(head[-1:], Role.EXAMPLES) and "incl" not in head[-1].text.lower()
+    counts = [1] if is_open and _GROUPS.search(text_of(head)) else counts
     listed = _body(read_item, body, counts, against)
+    if illustrates:  # No example is needed, and one value among several may not be enough.
+        enough = listed if has_values(listed) else _body(read_item, body, [1], against)
+        listed = enough if is_checkable(name) and enough is not listed else any_of([enough, Unknown(text_of(head))])
     if not is_checkable(name):
         return _led(name, listed)
     examples = has(name, Role.EXAMPLES)

@@ -1,8 +1,9 @@
 """A list joined by commas, "and" and "or": a clause for each of its members."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, permutations
 
+from ml.deepenroll.bounds import Range
 from ml.deepenroll.clauses import (
     IfThen,
     Node,
@@ -70,9 +71,13 @@ def _are_two_reasons(first: Phrase, second: Phrase) -> bool:
     if first.age:
         return first.has(*PEOPLE) and bool(second.mentions) and second.has(*PEOPLE)
     if first.analytes and first.analytes == second.analytes and first.ranges and second.ranges:
-        return (first.ranges[0].low is None) != (second.ranges[0].low is None)
+        return any(_lies_below(*pair) for pair in permutations((first.ranges[0], second.ranges[0])))
     terms = [mention.term for one in (first, second) for mention in one.mentions[-1:]]
     return second.has_other and len(terms) == 2 and terminology().is_a(*terms)
+
+
+def _lies_below(lower: Range, upper: Range) -> bool:
+    return bool(lower.high and upper.low and lower.high.value <= upper.low.value)
 
 
 def _node(phrase: Phrase, read_aside: AsideReader, against: bool) -> Node | None:

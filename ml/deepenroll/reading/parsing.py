@@ -173,8 +173,10 @@ def _statement(tokens: Tokens, against: bool) -> Node:
         return join(_statement(side, against) for side in (tokens[:at], tokens[at:]))
     before_must = without(tokens[: position_of(tokens, Role.MUST) or 0], Role.PERSON)
     if against and has(before_must[-1:], Role.AND) and has(before_must, Role.WINDOW):
-        # "Surgery within a month, and patients must have recovered" is an exclusion and then a rule.
         at = tokens.index(before_must[-1], len(before_must) - 1)
+        if tokens[at + 1].role is Role.MUST:  # "Had a stent within a year and must take aspirin" describes a patient.
+            return _statement([replace(t, role=Role.WORD) if t.role is Role.MUST else t for t in tokens], against)
+        # "Surgery within a month, and patients must have recovered" is an exclusion and then a rule.
         return all_of(_statement(side, against) for side in (tokens[:at], tokens[at + 1 :]))
     if (
         against

@@ -196,6 +196,8 @@ def _takes(phrase: Phrase, token: Token) -> bool:
             return not phrase.has(Role.NUMBER)  # A dash.
         case Role.NON:
             return phrase.is_denied
+        case Role.BEGAN if phrase.analytes and token.lead.lower().startswith("at"):
+            return False  # The latest value is not the one "at diagnosis".
         case role:
             return role in (*PEOPLE, Role.BEGAN)
     return True

@@ -53,7 +53,7 @@ def _is_an_illness(term: Term) -> bool:
 
 def apart_from(subject: Subject, tree: Node) -> Node:
     studied = subject.terms
-    tree = whichever_is_meant(tree, studied, is_a_habit=subject.excludes_with_no)
+    tree = whichever_is_meant(tree, studied, is_a_habit=subject.excludes_with_no, takes_patients=subject.takes_patients)
 
     def change(finding: Finding, wanted: bool) -> Node:
         general = finding.term

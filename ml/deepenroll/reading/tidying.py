@@ -137,10 +137,12 @@ def _without_digression(tokens: Tokens) -> Tokens:
         is_its_end = has(tokens[pause + 1 : pause + 2], *PEOPLE) or has(tokens[pause + 2 : pause + 3], *PEOPLE)
         return _without_digression(tokens[pause + 1 :]) if is_its_end else tokens
     if verdict and has(tokens[:verdict], Role.TERM) and any(map(_gives_a_reason, tokens[verdict + 1 : verdict + 2])):
-        return tokens[: verdict + 1]
+        proviso = position_of(tokens[verdict:], Role.IF, Role.EXCEPT, Role.BUT) or len(tokens)
+        return tokens[: verdict + 1] + tokens[verdict + proviso :]
     if (at := position_of(tokens, Role.REGARDLESS)) is None:
         return tokens
-    ends = (end for end in range(at, len(tokens)) if tokens[end].role in _ENDS_A_DIGRESSION or _is_who(tokens[end]))
+    first = at + 1 + tokens[at].text.lower().endswith("ly")  # The window of "preferably within a week" goes too.
+    ends = (end for end in range(first, len(tokens)) if tokens[end].role in _ENDS_A_DIGRESSION or _is_who(tokens[end]))
     rest = tokens[next(ends, len(tokens)) :]
     return tokens[: at - (has(tokens[at - 1 : at], Role.COMMA) and has(rest[:1], Role.COMMA))] + rest
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ml.deepenroll.reading.grammar.limits import is_period
-from ml.deepenroll.reading.grammar.rewriting import Rules, unwritten
+from ml.deepenroll.reading.grammar.rewriting import Rules, merged, unwritten
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, roles_of
 from ml.deepenroll.rules import is_defined_by_a_value, rules
 from ml.language.terminology import terminology
@@ -11,6 +11,7 @@ from ml.language.units import convert, same_unit
 
 RULES = Rules()
 _HIGHEST_ECOG = 4
+_LIKE_LIMITS = 2  # One test's limits for two groups differ by less than this factor.
 
 
 @RULES.on("TERM (RANGE | GROUP)")
@@ -40,13 +41,20 @@ def _weeks_of_pregnancy(run: Tokens) -> Tokens | None:
 
 @RULES.on("(?<! TERM) (LABEL | WITH) RANGE")
 def _performance_status(run: Tokens) -> Tokens | None:
-    """Its scale goes without saying where the numbers are this small."""
-    is_small = all(limit.value <= _HIGHEST_ECOG and not limit.unit for limit in run[1].value[0].limits)
-    return (
-        [unwritten("ecog"), run[1]]
-        if (run[0].text.lower() == "performance" or run[0].text == "WHO") and is_small
-        else None
-    )
+    """Its scale goes without saying where the numbers are this small. WHO's other grades begin at 1."""
+    span = run[1].value[0]
+    is_small = all(limit.value <= _HIGHEST_ECOG and not limit.unit for limit in span.limits)
+    is_named = run[0].text.lower() == "performance" or (run[0].text == "WHO" and not (span.low and span.low.value))
+    return [unwritten("ecog"), run[1]] if is_named and is_small else None
+
+
+@RULES.on("(?<= TERM) RANGE (COMMA | OR | AND | SEMICOLON)+ FOR? (PERSON | AGE_GROUP) RANGE (?! AGE)")
+def _limit_or_age(run: Tokens) -> Tokens | None:
+    """The last number of "haematocrit below 30, or children below 25" may be either."""
+    first, second = run[0].value[0], run[-1].value[0]
+    one, other = first.limits[0], second.limits[0]
+    is_alike = bool(first.low) == bool(second.low) and one.value / _LIKE_LIMITS < other.value < one.value * _LIKE_LIMITS
+    return [*run[:-1], *merged(Role.WORD, run[-1:], None)] if is_alike and not other.unit else None
 
 
 @RULES.on("AGE_GROUP GROUP")

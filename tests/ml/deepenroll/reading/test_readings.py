@@ -101,7 +101,9 @@ def test_the_judged_readings_can_be_found_again(public_data):
 @pytest.mark.parametrize(
     ("exclusions", "condition", "reading"),
     [
-        ("* No asthma", "Asthma", "Needs: asthma"),
+        ("* No asthma\n\nInclusion criteria:\n\n* Wheezing", "Asthma", "Needs: asthma"),
+        ("* No asthma", "Asthma", "Needs: asthma, or it may mean not asthma"),
+        ("* No warfarin\n* No consent\n* No telephone", "Gout", "Needs: warfarin, or it may mean not warfarin"),
         ("* No asthma", "Gout", "Rules out: asthma [other words may narrow it]"),
         ("* No warfarin", "Gout", "Needs: warfarin, or it may mean not warfarin"),
         ("* No warfarin\n* No stroke\n* No cancer", "Gout", "Rules out: warfarin [other words may narrow it]"),
@@ -114,3 +116,37 @@ def test_the_rest_of_the_trial_says_which_way_a_denial_among_the_exclusions_is_m
 def test_a_lead_in_that_mentions_inclusion_does_not_end_the_exclusions():
     text = "Exclusion Criteria:\n\n- Not eligible for inclusion if any of the following apply:\n\n- Gout"
     assert readings(text) == ["Rules out: gout"]
+
+
+def test_a_denial_of_a_degree_of_the_illness_studied_may_be_meant_either_way():
+    text = "Inclusion criteria:\n* Asthma\nExclusion criteria:\n* No severe asthma"
+    assert "or it may mean" in readings(text, conditions=("Asthma",))[-1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Exclusion criteria:\n\nDisease-related:\n\n* Gout\n\nCancer related\n\n* Asthma",
+        "Disease-related exclusion criteria:\n* Gout\nTreatment-related exclusion criteria:\n* Asthma",
+    ],
+)
+def test_a_heading_that_says_what_its_criteria_relate_to_is_no_cohort_and_narrows_nothing(text):
+    assert readings(text) == ["Rules out: gout", "Rules out: asthma"]
+
+
+def test_a_nested_list_of_examples_is_not_needed_whole():
+    assert readings("* Arthritis, e.g.:\n  * Gout\n  * Osteoarthritis") == [
+        "Needs: arthritis or gout or osteoarthritis"
+    ]
+    assert "or [not understood" in readings("* A risk factor, e.g.:\n  * BMI > 30\n  * Age > 60")[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Exclusion criteria:\n* Uncontrolled illness, e.g.:\n* Hypertension",
+        "Inclusion criteria:\n* Laboratory signs of inflammation:\n* ESR > 30",
+    ],
+)
+def test_a_lead_in_that_narrows_its_items_still_does_so_when_they_are_not_indented(text):
+    assert "not understood" in readings(text)[-1]
