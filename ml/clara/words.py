@@ -1,8 +1,9 @@
 """How completion cuts a sentence into words, and writes words out again."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
+from itertools import zip_longest
 
 Words = tuple[str, ...]
 
@@ -15,6 +16,8 @@ OPENING_WORDS = 2
 BLANK = re.compile(r"\[[^\[\]\n]{0,200}\]")  # Left for the author to fill. What it says states nothing.
 # Dots that leave a sentence to be finished, but not inside a blank. The editor compiles it as JavaScript too.
 TRAILING_OFF = re.compile(r"(?<=[^\s.…]) ?(?:…|\.{3})[.…]*(?![.…]|[^\[\]]{0,200}\])")
+# What an impression leaves off a sentence of the findings. The editor compiles this too.
+LEAD_IN = re.compile(r"(?:\(?\d{1,2}[.)]\s+|[-*•]\s*)?(?:there (?:is|are|was|were) (?:also )?(?:an? )?(?!no))?", re.I)
 
 _WORD = re.compile(rf"\w+(?:(?:[-'’/]|(?<=\d)[.,:](?=\d))\w+)*|{BLANK.pattern}|\S")
 _JOINT = re.compile(r"[-/]")
@@ -60,6 +63,13 @@ def opening(sentence: Words) -> Words:
 
 def parts(word: str) -> list[str]:
     return _JOINT.split(word)
+
+
+def unbegun_parts(word: str, letters: str) -> Iterator[str]:
+    """The parts of a word that the author has not begun. "F" is no beginning of "F7", whose digit gives the side."""
+    for part, typed in zip_longest(parts(word), parts(letters), fillvalue=""):
+        if not typed or any(map(str.isdigit, part[len(typed) :])):
+            yield part
 
 
 def is_closing(word: str) -> bool:

@@ -14,7 +14,7 @@ from tests.reports.made_up_studies import write_eeg, write_film
 
 pytestmark = pytest.mark.slow
 
-FILMS = 22  # Two to sign, and at least one for each other test.
+FILMS = 23  # Two to sign, and at least one for each other test.
 
 
 def wait_until_ready(page):
@@ -141,6 +141,8 @@ def test_a_clinician_reads_signs_and_moves_on_without_the_mouse(clinic, page):
     page.goto(signed_url)
     expect(page.locator("#finished")).to_contain_text("Signed by Test Clinician")
     expect(page.locator("#editor")).to_have_count(0)
+    keys.press("e")
+    expect(page.get_by_role("link", name="PDF")).to_be_focused()
 
 
 def test_an_eeg_is_not_signed_until_f2_has_been_round_its_blanks(room, page):
@@ -211,6 +213,20 @@ def test_an_outline_is_finished_on_request_and_never_signed_unnoticed(editor):
     keys.press("Enter")
     expect(editor.locator("#findings")).to_have_value(re.compile(r"^The heart [^.]+\. No focal [^.]+\.$"))
     expect(editor.get_by_role("button", name="Draft from anchors")).to_be_visible()
+
+
+def test_an_impressions_blanks_are_offered_as_they_were_filled_in_the_findings(editor):
+    keys, impression = editor.keyboard, editor.locator("#impression")
+    impression.fill("[All]. [Small | Large] [left | right] effusion (new). [number] cm mass. [Left | Right] edema.")
+    editor.locator("#findings").fill("There is a large right effusion (new). A 2.5 cm rib. 1.5 cm mass. No edema.")
+    keys.press("F2")
+    expect(editor.locator(".choices").get_by_role("option")).to_have_count(0)
+    keys.press("F2")
+    expect(editor.locator(".choices").get_by_role("option").first).to_contain_text("As in the findings")
+    for key in ("Tab", "F2", "Tab", "F2"):
+        keys.press(key)
+    expect(editor.locator(".choices").get_by_role("option")).to_have_text(["Left", "Right"])
+    expect(impression).to_have_value("[All]. Large right effusion (new). 1.5 cm mass. [Left | Right] edema.")
 
 
 def test_a_macro_is_called_by_name_and_opens_at_its_first_blank(clinic, room, page):

@@ -16,7 +16,7 @@ from clinic_app.reports.views.forms import TellingForm
 from clinic_app.reports.views.onward import carried, next_url
 from clinic_app.reports.withdrawals import marked_addenda, marked_sections
 from clinic_app.reports.worklist import open_study, others_of, priors_among
-from ml.clara.words import TRAILING_OFF
+from ml.clara.words import LEAD_IN, TRAILING_OFF
 
 LIMITS = {
     "section": models.MAX_SECTION_CHARACTERS,
@@ -71,7 +71,7 @@ def _panel(request: SignedInRequest, study: Study) -> dict[str, object]:
 
 def _editor(study: Study) -> dict[str, object]:
     start = {"report": ReportSerializer(study.report).data, "personal": PERSONAL}
-    start |= {"blank": BLANK.pattern, "trailing_off": TRAILING_OFF.pattern}
+    start |= {"blank": BLANK.pattern, "trailing_off": TRAILING_OFF.pattern, "lead_in": LEAD_IN.pattern}
     return {"start": start, "headings": HEADINGS[study.modality], "limits": LIMITS}
 
 

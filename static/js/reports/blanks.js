@@ -7,6 +7,11 @@ const TRAILING_OFF = new RegExp(start.trailing_off);
 const CHOICE = /^\[[^[\]\n]*\|[^[\]\n]*\]$/;
 const SENTENCE_END = /(^|\n|[.?!] )$/;
 const PLAIN_FIRST_LETTER = /^[a-z](?=[a-z-]*( |$))/; // Not of pH or eGFR.
+const SENTENCE = /\S([^\n.?!]|[.?!](?=\S))*[.?!]?/g;
+const LEAD_IN = new RegExp(`^${start.lead_in}`, "i");
+
+const capitalised = (text) => text.replace(PLAIN_FIRST_LETTER, (letter) => letter.toUpperCase());
+const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** The text between the dots, so one piece more than there are unfinished sentences. */
 export const piecesOfOutline = (text) => text.split(TRAILING_OFF);
@@ -23,7 +28,18 @@ export function marked(text) {
 /** What a selected blank offers, with a capital if the text `before` it leaves it at the start of a sentence. */
 export function optionsOf(selected, before) {
   const options = CHOICE.test(selected) ? selected.slice(1, -1).split("|").map((option) => option.trim()).filter(Boolean) : [];
-  return SENTENCE_END.test(before) ? options.map((option) => option.replace(PLAIN_FIRST_LETTER, (letter) => letter.toUpperCase())) : options;
+  return SENTENCE_END.test(before) ? options.map(capitalised) : options;
+}
+
+/** A drafted impression has the blanks of the findings. These are its sentence at `place`, as the findings now have it. */
+export function asInFindings(findings, impression, place) {
+  const { 0: sentence, index: from } = [...impression.matchAll(SENTENCE)].findLast(({ index }) => index <= place);
+  if (!/\w/.test(sentence.replace(BLANK, ""))) return []; // A lone blank would fit any sentence.
+  const answers = sentence.match(BLANK)?.map((blank) => optionsOf(blank, "").map(literally).join("|") || "[^[\\]]+") ?? [];
+  const pattern = sentence.split(BLANK).map((words, number) => literally(words) + `(?:${answers[number] ?? ""})`);
+  const isFilled = new RegExp(`^${pattern.join("")}$`, "i");
+  const shortened = findings.match(SENTENCE)?.map((each) => each.replace(LEAD_IN, "")) ?? [];
+  return shortened.filter((each) => isFilled.test(each)).map((each) => ({ text: capitalised(each), from, to: from + sentence.length }));
 }
 
 /** The next (`step` 1) or previous (-1) blank or unwritten section from the caret in `current`, going round. */

@@ -19,7 +19,7 @@ const { report, personal } = start;
 
 const socket = new SuggestionSocket(editor.dataset.socketUrl, Number(editor.dataset.study));
 const macros = new Macros(editor.dataset.macrosUrl, editor.dataset.modality);
-const fields = [...editor.querySelectorAll(".ghost-field")].map((root) => new GhostField(root, { ask, macros }));
+const fields = [...editor.querySelectorAll(".ghost-field")].map((root) => new GhostField(root, { ask, macros, read }));
 const anchors = new AnchorPicker(document.getElementById("anchors"), () => {
   autosave.changed();
   askAgain();

@@ -1,6 +1,6 @@
 // A textarea with a suggestion drawn after its caret. Nothing offered enters the value until it is accepted.
 import { element } from "../elements.js";
-import { blanksIn, marked, optionsOf } from "./blanks.js";
+import { asInFindings, blanksIn, marked, optionsOf } from "./blanks.js";
 
 const FIRST_WORD = /^\s*\S+/;
 const MODIFIERS = ["Shift", "Control", "Alt", "Meta"];
@@ -11,7 +11,7 @@ let isTabbing = false;
 document.addEventListener("keydown", (event) => (isTabbing = event.key === "Tab" && !event.defaultPrevented));
 for (const type of ["keyup", "pointerdown"]) document.addEventListener(type, () => (isTabbing = false));
 
-/** A choice is { text, note }, to go in at the caret. With `from`, it replaces what lies between there and the caret. */
+/** A choice is { text, note }, to go in at the caret. With `from`, it replaces what lies between there and the caret, or `to`. */
 export class GhostField {
   #offer = null; // { value, caret, choices }: suggestions, and the one state of the field that they are for.
   #picked = 0;
@@ -20,8 +20,8 @@ export class GhostField {
   #mayLeave = false;
 
   /** `ask(field)` is called whenever the field is in a new state that could take a suggestion. */
-  constructor(root, { ask, macros }) {
-    Object.assign(this, { root, ask, macros, textarea: root.querySelector("textarea"), list: root.querySelector(".choices") });
+  constructor(root, { ask, macros, read }) {
+    Object.assign(this, { root, ask, macros, read, textarea: root.querySelector("textarea"), list: root.querySelector(".choices") });
     this.section = this.textarea.name;
     this.label = root.querySelector("label").textContent;
     this.suggests = "suggests" in root.dataset;
@@ -96,7 +96,12 @@ export class GhostField {
   get #choices() {
     if (!this.#isOpen) return [];
     const { value, selectionStart: from, selectionEnd } = this.textarea;
-    if (from < selectionEnd) return optionsOf(value.slice(from, selectionEnd), value.slice(0, from)).map((text) => ({ text, note: "", from }));
+    if (from < selectionEnd) {
+      const isBlank = blanksIn(value).some(({ start, end }) => start === from && end === selectionEnd);
+      const filled = isBlank && this.section === "impression" ? asInFindings(this.read().findings, value, from) : [];
+      const options = optionsOf(value.slice(from, selectionEnd), value.slice(0, from));
+      return [...filled.map((choice) => ({ ...choice, note: "As in the findings" })), ...options.map((text) => ({ text, note: "", from }))];
+    }
     const macros = this.macros.choicesFor(value.slice(0, from));
     return macros.length || !this.#isCurrent(this.#offer) ? macros : this.#offer.choices;
   }
@@ -149,8 +154,8 @@ export class GhostField {
     this.#draw();
   }
 
-  #accept({ text, from = this.textarea.selectionEnd }) {
-    this.replace(from, this.textarea.selectionEnd, text);
+  #accept({ text, from = this.textarea.selectionEnd, to = this.textarea.selectionEnd }) {
+    this.replace(from, to, text);
     const [blank] = blanksIn(text);
     if (blank) this.select(from + blank.start, from + blank.end);
   }
