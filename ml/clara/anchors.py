@@ -46,6 +46,12 @@ def free_phrases(modality: Modality, anchors: Iterable[str]) -> list[Words]:
     return [words for anchor in anchors if anchor.strip().lower() not in own and (words := words_of(anchor))]
 
 
+def is_written_as_given(modality: Modality, anchor: str) -> bool:
+    """Any free anchor is, but for a synonym that no rule reads: a template states what that stands for."""
+    phrases = free_phrases(modality, [anchor])
+    return bool(phrases) and (bool(claims(modality, phrases[0])) or not anchor_claims(modality, (anchor,)))
+
+
 def with_modifiers_joined(modality: Modality, anchors: tuple[str, ...]) -> tuple[str, ...]:
     """One finding and words that only describe it become one phrase, unless a template's choices can hold them."""
     modifiers = [one for one in anchors if (words := words_of(one)) and _only_modifies(words)]
@@ -54,9 +60,13 @@ def with_modifiers_joined(modality: Modality, anchors: tuple[str, ...]) -> tuple
     questions = [choices().get(word) for word in given]
     if len(others) != 1 or normal_anchor(modality) in named_anchors(modality, others):
         return anchors
-    if None not in questions and len(set(questions)) == len(questions):
+    has_room = is_written_as_given(modality, others[0]) and set(questions).isdisjoint(
+        map(choices().get, words_of(others[0]))
+    )
+    if None not in questions and len(set(questions)) == len(questions) and not (questions and has_room):
         return anchors
-    return (f"{(' and ' if len(set(questions)) == 1 and None not in questions else ' ').join(modifiers)} {others[0]}",)
+    are_rivals = len(questions) > 1 and len(set(questions)) == 1 and None not in questions
+    return (f"{(' and ' if are_rivals else ' ').join(modifiers)} {others[0]}",)
 
 
 def anchors_read(modality: Modality, sentences: Iterable[Words]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from ml.clara.candidates import Query, Search, SimilarReport
 from ml.clara.completion import Session
 from ml.clara.drafting.findings import FindingsWriter
 from ml.clara.drafting.finishing import finish, precedents
-from ml.clara.drafting.impression import impression_of
+from ml.clara.drafting.impression import impression_of, without_stand_in
 from ml.clara.guards.word_kinds import ENDING_BLANK
 from ml.clara.reports import Ask, Drafted, Request, Section
 from ml.clara.typed import Draft
@@ -22,12 +22,12 @@ def draft(session: Session, ask: Ask, request: Request, sections: Drafted, searc
     if ask is Ask.SENTENCE:
         after_caret = getattr(sections, request.section)[len(request.text) :]
         return replace(sections, **{request.section: request.text + rest(session, request, search) + after_caret})
-    known = replace(request, text="", earlier=sections.findings, later=sections.impression)
+    known = replace(request, text="", earlier=sections.findings, later=without_stand_in(sections.impression))
     if ask is Ask.REPORT and TRAILING_OFF.search(sections.findings):
         known = replace(known, earlier=from_outline(session, known, search))
     elif ask is Ask.REPORT:
         known = replace(known, earlier=_after(sections.findings, findings_for(session, known, search)))
-    return Drafted(known.earlier, _after(sections.impression, impression_of(session, known)))
+    return Drafted(known.earlier, _after(known.later, impression_of(session, known)))
 
 
 def findings_for(session: Session, request: Request, search: Search, *, edits: bool = True) -> str:

@@ -8,7 +8,7 @@ from math import exp
 
 import numpy as np
 
-from ml.clara.anchors import anchor_claims, free_phrases, with_modifiers_joined
+from ml.clara.anchors import anchor_claims, is_written_as_given, with_modifiers_joined
 from ml.clara.completion import Reading, Session
 from ml.clara.datafiles import listed
 from ml.clara.drafting.agreement import Agreement
@@ -21,7 +21,7 @@ from ml.clara.guards.guard import Guard
 from ml.clara.guards.word_kinds import DESCRIPTION_BLANK, FINDING_BLANK, NUMBER_BLANK, blank_for, denies, only_qualifies
 from ml.clara.reports import Request, Section
 from ml.clara.typed import Draft, Sentence
-from ml.clara.words import NUMBER, STOP, Words, finished, written_words
+from ml.clara.words import NUMBER, STOP, Words, finished, words_of, written_words
 from ml.studies import Modality
 
 SENTENCES_TRIED, SENTENCES_SEARCHED, SENTENCES_REWRITTEN = 120, 600, 1
@@ -62,9 +62,9 @@ class FindingsWriter:
         """A free anchor is written as given, since only its author knows what belongs to it."""
         said = {word for words in self._typed for word in words}
         for anchor in with_modifiers_joined(self._modality, self._request.anchors):
-            for phrase in free_phrases(self._modality, [anchor]):
-                is_synonym = not claims(self._modality, phrase) and anchor_claims(self._modality, (anchor,))
-                if finished(phrase) and not (only_qualifies(phrase) or is_synonym or said.issuperset(phrase)):
+            if is_written_as_given(self._modality, anchor):
+                phrase = words_of(anchor)
+                if finished(phrase) and not (only_qualifies(phrase) or said.issuperset(phrase)):
                     as_given = [word.lower() for word in written_words(anchor)]
                     side = (",", blank_for("left")) if _lacks_a_side(self._modality, phrase) else ()
                     yield Placed(PLACE_OF_FREE_ANCHORS, finished([*as_given, *side]))

@@ -12,7 +12,7 @@ from ml.clara.guards.guard import Guard
 from ml.clara.guards.word_kinds import Kind, denies, is_harmless, kind_of
 from ml.clara.reports import Request, Section
 from ml.clara.typed import Draft, sentences_of
-from ml.clara.words import BLANK, GAP, Words, as_a_sentence, finished, words_of
+from ml.clara.words import BLANK, GAP, LEAD_IN, Words, as_a_sentence, finished, words_of
 from ml.errors import BadInput
 from ml.language.sentences import split_sentences
 from ml.studies import Analysis, Modality
@@ -21,7 +21,12 @@ Statement = tuple[str, bool, frozenset[str]]
 
 OPEN_IMPRESSION = "[Impression, once the blanks above are filled]."
 
-_LEAD_IN = re.compile(r"(?:\(?\d{1,2}[.)]\s+|[-*•]\s*)?(?:there (?:is|are|was|were) (?:also )?(?:an? )?(?!no))?", re.I)
+_STAND_IN = re.compile(r"\[Impression, once the [^\[\]]*\]\.? ?")
+
+
+def without_stand_in(impression: str) -> str:
+    """Less the blank that an earlier draft left in its place, which the next one replaces."""
+    return _STAND_IN.sub("", impression)
 
 
 def impression_of(session: Session, request: Request) -> str:
@@ -109,7 +114,7 @@ def _is_admitted(modality: Modality, verdict: str, request: Request, *, is_norma
 
 
 def _shortened(sentence: str) -> str:
-    lead_in = _LEAD_IN.match(sentence)
+    lead_in = LEAD_IN.match(sentence)
     text = " ".join(sentence[lead_in.end() if lead_in else 0 :].split())
     return as_a_sentence(text) + ("" if text.endswith((".", "?", "!")) else ".")
 

@@ -7,7 +7,7 @@ from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from ml.clara.datafiles import listed, rules
-from ml.clara.words import GAP, Words, parts
+from ml.clara.words import GAP, STOP, Words, parts
 from ml.language.negation import context_of
 from ml.studies import Modality
 
@@ -79,7 +79,23 @@ def implied_by(modality: Modality, finding: str) -> tuple[str, ...]:
 def lookalikes(modality: Modality, made: Iterable[Claim]) -> list[Claim]:
     """What the asserted findings may well be, or include, each on its finding's side."""
     table = rules(f"{modality}_findings")["may_be"]
-    return [Claim(name, True, sides=one.sides) for one in made if one.present for name in table.get(one.finding, ())]
+    asserted = (one for one in made if one.present)
+    return [
+        Claim(name, True, named=one.named, sides=one.sides) for one in asserted for name in table.get(one.finding, ())
+    ]
+
+
+def open_denial(modality: Modality, words: Words) -> tuple[int, list[Words]]:
+    """Where a sentence that stops short of a name, as "no focal airspace" does, points to it, and how it may go on."""
+    table = rules(f"{modality}_findings")["leads_to"]
+    for place in reversed(range(len(words))):
+        if words[place] in (STOP, "or") or words[place] in listed("guards", "wording", "clause_breaks"):
+            break
+        if words[place] in table:
+            if is_denied(words, place) and all(one.last < place for one in claims(modality, words)):
+                return place, [(*words[: place + 1], name) for name in table[words[place]]]
+            break
+    return 0, []
 
 
 @lru_cache(maxsize=16_384)

@@ -22,7 +22,7 @@ from ml.clara.guards.claims import (
     routine_findings,
     word_claims,
 )
-from ml.clara.guards.word_kinds import Kind, denies, is_qualifier, kind_of, only_qualifies
+from ml.clara.guards.word_kinds import Kind, denies, in_every_form, is_qualifier, kind_of, only_qualifies
 from ml.clara.typed import Sentence
 from ml.clara.words import NUMBER, Words, parts, words_of
 from ml.studies import Analysis, Modality
@@ -161,7 +161,7 @@ def _descriptions(modality: Modality, sentence: Sentence) -> list[Description]:
     return [
         Description(
             findings,
-            frozenset(part for place in its for part in parts(words[place])),
+            in_every_form(part for place in its for part in parts(words[place])),
             frozenset(Amount(words[at + 1], text) for at, text in sentence.numbers if at in its and words[at + 1 :]),
         )
         for (findings, clause), its in places.items()
@@ -180,7 +180,7 @@ def _from_anchors(modality: Modality, anchors: tuple[str, ...], chosen: list[Cla
     others = [words for words in phrases if not claims(modality, words) and not only_qualifies(words)]
     if len(present - {table[name].get("kind_of") for name in present}) == 1 and not others:
         qualifiers = {word for words in phrases for word in words if is_qualifier(word)}
-        yield Description(frozenset(present), frozenset(qualifiers))
+        yield Description(frozenset(present), in_every_form(qualifiers))
 
 
 def _measured(analysis: Analysis, findings: set[str]) -> Iterator[Description]:
@@ -197,4 +197,4 @@ def _measured(analysis: Analysis, findings: set[str]) -> Iterator[Description]:
         }
         details = {analysis.words[key].lower() for key in rule.get("worded", ()) if key in analysis.words}
         if name in findings and (amounts or details):
-            yield Description(frozenset({name, rule.get("kind_of", name)}), frozenset(details), frozenset(amounts))
+            yield Description(frozenset({name, rule.get("kind_of", name)}), in_every_form(details), frozenset(amounts))

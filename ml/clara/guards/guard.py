@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import zip_longest
 
 from ml.clara.datafiles import listed
 from ml.clara.guards.claims import (
@@ -10,8 +9,10 @@ from ml.clara.guards.claims import (
     abnormal_findings,
     asserted_in,
     claims,
+    clause_around,
     is_denied,
     lookalikes,
+    open_denial,
     routine_findings,
     sides_in,
     word_claims,
@@ -28,10 +29,11 @@ from ml.clara.guards.word_kinds import (
     denies,
     is_harmless,
     kind_of,
+    sizes_in,
     with_articles_agreeing,
 )
 from ml.clara.typed import Draft
-from ml.clara.words import BLANK, GAP, NUMBER, Words, parts, plain
+from ml.clara.words import BLANK, GAP, NUMBER, Words, plain, unbegun_parts
 from ml.studies import ANCHORS, Modality
 
 
@@ -139,6 +141,9 @@ class Guard:
                 yield uninviting(sentence, place, self._authored)
                 break
         yield from self._unsafe_claims(sentence)
+        lead, endings = open_denial(self._modality, sentence) if len(sentence) > self._authored else (0, [])
+        if endings and all([*self._unsafe_claims(one), *self._reassurance.cuts(one)] for one in endings):
+            yield uninviting(sentence, max(lead, self._authored), self._authored)
         yield from self._confirms_what_was_denied(sentence)
         yield from self._reassurance.cuts(sentence)
 
@@ -154,7 +159,7 @@ class Guard:
             return False
         if kind_of(word) is Kind.PLAIN:
             return word in listed("guards", "wording", "vague_findings") and self._is_a_bare_finding(sentence, place)
-        unbegun = _unbegun(word, self._draft.letters if place < self._authored else "")
+        unbegun = unbegun_parts(word, self._draft.letters if place < self._authored else "")
         stating = {part for part in unbegun if self._states_a_fact(part, sentence, place)}
         if not stating:
             return False
@@ -242,12 +247,20 @@ class Guard:
     def _is_unfounded(self, assertion: Claim, sentence: Words) -> bool:
         begun = asserted_in(self._modality, sentence[: self._authored])
         is_expected = assertion.finding in begun | routine_findings(self._modality) or self._facts.supports(assertion)
-        return assertion.named and not is_expected
+        is_ours = assertion.last >= self._authored
+        return assertion.named and (not is_expected or (is_ours and self._is_resized(assertion, sentence)))
+
+    def _is_resized(self, assertion: Claim, sentence: Words) -> bool:
+        """After a large effusion, an author who types "small" is speaking of something else."""
+        given = sizes_in(sentence[clause_around(sentence, assertion.last).start : assertion.first])
+        known = sizes_in(word for one in self._descriptions(sentence, assertion.last) for word in one.details)
+        return bool(given and known and given.isdisjoint(known))
 
     def _denies_a_lookalike(self, denial: Claim, made: tuple[Claim, ...]) -> bool:
-        """An opacity may be a consolidation, so only the author can say that it is not."""
-        is_ours = denial.named and denial.last >= self._authored
-        return is_ours and any(map(denial.contradicts, (*self._facts.possible, *lookalikes(self._modality, made))))
+        """An opacity may be a consolidation. What no rule can read may even belie "no acute disease"."""
+        possible = (*self._facts.possible, *lookalikes(self._modality, made))
+        denied = (one for one in possible if denial.contradicts(one) and (denial.named or not one.named))
+        return denial.last >= self._authored and any(denied)
 
     def _is_unassessed(self, denial: Claim) -> bool:
         """Nobody has looked for this finding, so the author must be the one to bring it up."""
@@ -272,13 +285,6 @@ class Guard:
         for claim in self._facts.held:
             held.setdefault(claim.finding, []).append(claim)
         return held
-
-
-def _unbegun(word: str, letters: str) -> Iterator[str]:
-    """The parts of a word that the author has not begun. "F" is no beginning of "F7", whose digit gives the side."""
-    for part, typed in zip_longest(parts(word), parts(letters), fillvalue=""):
-        if not typed or any(map(str.isdigit, part[len(typed) :])):
-            yield part
 
 
 def _calls_it_normal(words: Words) -> bool:

@@ -1,5 +1,6 @@
 """The kinds of word that the guards tell apart, by the lists in data/guards.toml."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
 from functools import cache, lru_cache
 
@@ -42,7 +43,8 @@ def is_qualifier(word: str) -> bool:
 
 def only_qualifies(words: Words) -> bool:
     """Whether a phrase names no finding, as "right lower lobe" does not."""
-    places, findings = listed("guards", "wording", "places"), listed("guards", "wording", "standing_alone")
+    places = listed("guards", "wording", "places")
+    findings = listed("guards", "wording", "standing_alone") | listed("guards", "qualifiers", "diagnosis")
     return findings.isdisjoint(words) and all(is_qualifier(word) or word in places for word in words)
 
 
@@ -70,6 +72,17 @@ def blank_for(word: str) -> str:
         return f"[{'|'.join(answers)}]" if len(answers) <= MOST_CHOICES else "[electrode]"
     describing = (Kind.DESCRIPTIVE, Kind.QUALIFIER)
     return NUMBER_BLANK if word == NUMBER else DESCRIPTION_BLANK if kind_of(word) in describing else ""
+
+
+def sizes_in(words: Iterable[str]) -> frozenset[str]:
+    return listed("guards", "choices", "size").intersection(words)
+
+
+def in_every_form(details: Iterable[str]) -> frozenset[str]:
+    """With each answer's other forms: "mild" gives "mildly", and "left" gives "left-sided"."""
+    given = frozenset(details)
+    stems = {word.removesuffix("ly") for word in given.intersection(choices())}
+    return given | {form for stem in stems for form in (stem, f"{stem}ly", f"{stem}-sided") if form in choices()}
 
 
 @cache

@@ -8,7 +8,7 @@ from ml.clara.candidates import Prototype
 from ml.clara.datafiles import listed
 from ml.clara.guards.claims import asserted_in, claims
 from ml.clara.guards.guard import Guard
-from ml.clara.guards.word_kinds import only_qualifies, with_articles_agreeing
+from ml.clara.guards.word_kinds import is_qualifier, only_qualifies, with_articles_agreeing
 from ml.clara.typed import Draft
 from ml.clara.words import STOP, Words, is_closing, words_of
 from ml.studies import Modality
@@ -74,7 +74,8 @@ class Steering:
             before, word, after = words[place - 1 : place + 2]
             names_it = after in self._given and after not in self._connecting and after != STOP
             is_typed = self._draft.words[place : place + 1] == (word,)
-            if before in self._connecting and names_it and not self._is_given(word) and not is_typed:
+            ends_a_range = before == "to" and is_qualifier(words[place - 2])
+            if before in self._connecting and names_it and not (self._is_given(word) or is_typed or ends_a_range):
                 del kept[place]
         return with_articles_agreeing(tuple(kept)) if len(kept) < len(words) else words
 

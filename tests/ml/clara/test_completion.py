@@ -236,3 +236,10 @@ def test_a_word_that_the_author_types_through_gives_way_to_a_close_rival(suggest
 
 def test_a_decimal_point_is_not_taken_for_the_end_of_a_sentence(suggest, xray):
     assert suggest(xray, "The nodule measures 1.").text == ""
+
+
+def test_a_prototype_is_not_edited_down_to_half_a_range(index, suggest):
+    past = "Small to moderate left pneumothorax."
+    index.add(PastReport(str(number), past, past, anchors=("Pneumothorax",)) for number in range(9))
+    offered = suggest(index, "", section=Section.IMPRESSION, earlier="There is a small left pneumothorax.")
+    assert "to left" not in offered.text

@@ -3,6 +3,7 @@ import pytest
 from ml.clara.anchors import anchors_read
 from ml.clara.completion import Session
 from ml.clara.drafting import draft
+from ml.clara.drafting.impression import OPEN_IMPRESSION
 from ml.clara.guards.claims import claims
 from ml.clara.reports import Ask, Drafted, PastReport, Section
 from ml.clara.typed import sentences_of
@@ -128,6 +129,9 @@ def test_the_impression_gains_a_finding_that_it_has_only_on_the_other_side(new_c
         (XRAY, ("Pleural Effusion", "bilateral"), "Bilateral pleural effusion."),
         (XRAY, ("Pneumothorax", "left", "tension"), "Left tension pneumothorax."),
         (XRAY, ("Atelectasis", "left", "right"), "Left and right atelectasis."),
+        (XRAY, ("hemothorax", "left"), "Left hemothorax."),
+        (XRAY, ("granuloma", "small", "left"), "Small left granuloma."),
+        (XRAY, ("left effusion", "left"), "Left effusion."),
         (XRAY, ("Edema", "possible"), "Possible edema."),
         (XRAY, ("Fracture", "old"), "Old fracture."),
         (EEG, ("Seizure", "generalized"), "Generalized seizure."),
@@ -249,6 +253,13 @@ def test_an_outline_denies_no_finding_twice(new_clinic):
 def test_findings_that_leave_out_a_chosen_abnormality_are_not_summed_up(new_clinic):
     report = drafted(new_clinic[XRAY], "Cardiomegaly", ask=Ask.IMPRESSION, typed=(CLEAR, ""))
     assert report.impression == "[Impression, once the report states: cardiomegaly]."
+
+
+@pytest.mark.parametrize(
+    ("findings", "impression"), [("There is a left effusion.", "Left effusion."), ("[Heart].", OPEN_IMPRESSION)]
+)
+def test_an_impression_takes_the_place_of_the_blank_that_stood_for_it(new_clinic, findings, impression):
+    assert drafted(new_clinic[XRAY], ask=Ask.IMPRESSION, typed=(findings, OPEN_IMPRESSION)).impression == impression
 
 
 def test_an_open_verdict_is_not_offered_again_once_it_is_settled(new_clinic):
