@@ -76,6 +76,19 @@ def test_a_column_headed_with_its_two_letters_is_the_sex(read):
     assert read({"p.csv": "MRN,M/F,DOB\nA1,F,1961-03-14\n"}).people[0].sex == "female"
 
 
+@pytest.mark.parametrize("cell", ["sixty", "6o", "450", "-4"])
+def test_an_unreadable_age_is_reported_like_an_unreadable_birth(read, cell):
+    found = read({"p.csv": f"MRN,Sex,Age\nA1,F,{cell}\nA2,M,60\n"})
+    assert [person.id for person in found.people] == ["A2"]
+    assert any("Age is not a number of years" in item.why and "row 2" in item.why for item in found.skipped)
+
+
+@pytest.mark.parametrize(("age", "born"), [("", ""), ("N/A", ""), ("Unknown", ""), ("-999", ""), ("6 months", "2025")])
+def test_an_age_that_is_a_placeholder_or_not_needed_is_no_fault(read, age, born):
+    [person] = read({"p.csv": f"MRN,Sex,Age,DOB\nA1,F,{age},{born}\n"}).people
+    assert bool(person.born) == bool(born)
+
+
 def test_minutes_from_a_visit_become_days_before_the_patients_own_today(read):
     patients = (
         "patientunitstayid,gender,age,admissionheight,admissionweight,hospitaldischargeyear,hospitaldischargeoffset,"

@@ -12,6 +12,7 @@ from clinic_app.patients.formats.sheets.guessing import as_word, words
 from clinic_app.patients.formats.sheets.mapping import DETAILS, Role, SheetMapping
 from clinic_app.patients.formats.values import SEXES
 from clinic_app.tables import BadCell, Row
+from clinic_app.tables.cells import NO_VALUE
 from clinic_app.tables.dates import span_of
 from ml.records import Days, Person, Sex
 
@@ -34,7 +35,7 @@ class People:
         self._roll, self._today = roll, today
         self.visits: dict[str, Visit] = {}
         self.are_visits_wanted = False  # They are, where a table goes by them for its patients or dates.
-        self._aged_by_visit: list[tuple[Person, str, Visit]] = []
+        self._aged_by_visit: list[tuple[Person, re.Match[str] | None, Visit]] = []
         self._last_described: Person | None = None
         self._undescribed: dict[str, None] = {}
         self._surely_dead = set(words("dead")) - {"expired"}  # Prescriptions expire too.
@@ -48,7 +49,8 @@ class People:
         if DETAILS.isdisjoint(mapping.columns.values()):
             self._undescribed[own_id] = None
             return
-        person, age = _person(own_id, mapping, at, row), row[at.age]
+        person = _person(own_id, mapping, at, row)
+        age = None if person.born else _age(row, at.age, mapping)
         if visit and visit.year:
             self._aged_by_visit.append((person, age, visit))
             return
@@ -118,12 +120,21 @@ def _death(row: Row, column: str) -> Days | bool:
         raise
 
 
-def _aged(person: Person, age: str, when: Days) -> Person:
+def _age(row: Row, column: str, mapping: SheetMapping) -> re.Match[str] | None:
+    """`None` only if the cell says that there is none."""
+    if row[column].lower() in NO_VALUE or row[column] in mapping.blanks:
+        return None
+    if not (found := AGE.fullmatch(row[column])) or int(found[2]) > OLDEST_YEARS:
+        raise BadCell(f"Their {row.conventions.heading(column)} is not a number of years from 0 to {OLDEST_YEARS}.")
+    return found
+
+
+def _aged(person: Person, age: re.Match[str] | None, when: Days) -> Person:
     """ "> 89" and "90+" are ranges."""
-    if not (found := AGE.fullmatch(age)) or int(found[2]) > OLDEST_YEARS:
+    if not age:
         return person
-    youngest = int(found[2]) + (found[1] == ">")
-    oldest = OLDEST_YEARS if found[1] or found[3] else youngest
+    youngest = int(age[2]) + (age[1] == ">")
+    oldest = OLDEST_YEARS if age[1] or age[3] else youngest
     born = Days(_years_before(when.earliest, oldest + 1) + timedelta(1), _years_before(when.latest, youngest))
     return replace(person, born=born, estimated=True)
 
