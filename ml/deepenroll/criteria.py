@@ -186,7 +186,7 @@ class _Reader:
         has_a_verdict = context.against and has(own, Role.FORBIDDEN)
         if context.doubt and context.may_end and (has_a_verdict or _stands_by_itself(tree, context.against)):
             self._context = context = replace(context, doubt="")
-        has_lost_its_list = line.words.endswith(":") and not item.children and not alternatives
+        has_lost_its_list = line.has_lost_its_list and not alternatives
         doubt = (
             "a list that is missing"
             if has_lost_its_list
@@ -199,6 +199,8 @@ class _Reader:
             against = context.against or has(own, Role.FORBIDDEN, Role.MUST_NOT)
             is_plain = line.leads_to_separate_criteria(against=against)
             self._context = replace(context, against=against, doubt="" if is_plain else line.words, may_end=True)
+        elif line.has_lost_examples and not context.doubt:
+            self._context = replace(context, doubt=line.words, may_end=True)
         return Criterion("exclusion" if is_exclusion else "inclusion", text, (start, end), tree), cohort
 
     def _tokens(self, item: Item, own: Tokens | None = None) -> Tokens:

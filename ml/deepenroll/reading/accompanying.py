@@ -7,6 +7,7 @@ from ml.deepenroll.clauses import Finding, Measure, Node, Unknown, all_of, ambig
 from ml.deepenroll.reading.caution import doubted
 from ml.deepenroll.reading.descriptions import stands_alone
 from ml.deepenroll.reading.elaborations import SAYS_NOTHING, beyond_values, defined, has_values, qualify
+from ml.deepenroll.reading.joining import besides
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, borrows_a_word
 from ml.deepenroll.reading.runs import Reader, is_checkable, trimmed
@@ -45,6 +46,8 @@ def read_with(read: Reader, tokens: Tokens, against: bool) -> Node | None:
 
 def _paired(read: Reader, tokens: Tokens, left: Tokens, right: Tokens, against: bool) -> Node:
     first, second = read(left, against), read(right, against)
+    if not has(right, Role.NOT):
+        second = besides(first, second)
     if _TREATED.search(text_of(right[:2])) and _may_be_for_something_else(second, first):
         second = doubted(second)
     is_defined = has_values(second) and has(left[-1:], Role.TERM) and not has(right, Role.AGE, Role.NOT)

@@ -24,6 +24,10 @@ _INCLUDED = re.compile(
     r"(?= ?(?:[.,;:)]|\Z)| (?:if|provided|as long|only|regardless|but)\b)|\bwe (?:will )?(?:also )?include\b",
     re.I,
 )
+_FOR_EXAMPLE = r"\b(?:e\.? ?g\b\.?|such as|for (?:example|instance))"
+_NO_EXAMPLE = re.compile(rf"{_FOR_EXAMPLE}[, ]*:?\Z", re.I)
+_ONE_EXAMPLE = r"(?: ?(?!(?:or|and) )[\w'-]++){1,4}[,;]?"
+_CUT_EXAMPLES = re.compile(rf"(?:{_FOR_EXAMPLE}[, ]*:{_ONE_EXAMPLE}|\({_FOR_EXAMPLE}[^().]{{0,60}})\Z", re.I)
 _RULINGS = (Role.MUST, Role.MUST_NOT, Role.NOT, Role.FORBIDDEN, Role.ALLOWED, Role.IF)
 _HEADING_WORDS = (*SAYS_NOTHING, *_RULINGS, Role.BETWEEN)
 _LONGEST_HEADING_WORDS = 14
@@ -55,6 +59,15 @@ class Line:
     @property
     def leads_in(self) -> bool:
         return self.words.endswith(":") or bool(self.item.children)
+
+    @property
+    def has_lost_its_list(self) -> bool:
+        return not self.item.children and (self.words.endswith(":") or bool(_NO_EXAMPLE.search(self.words)))
+
+    @property
+    def has_lost_examples(self) -> bool:
+        """After "e.g.: diabetes", or a bracket that is left open, the next items may be the other examples."""
+        return not (self.item.children or self.item.run_on) and bool(_CUT_EXAMPLES.search(self.words))
 
     @property
     def is_a_banner(self) -> bool:
@@ -99,6 +112,7 @@ class Line:
             return has(self.tokens, Role.COUNT, Role.FOLLOWING, Role.EXAMPLES) and not has(self.tokens, Role.NOT)
         if against:
             narrows = has(words, Role.WINDOW, Role.EXCEPT, Role.RANGE, Role.ALLERGY, Role.FAMILY, Role.RELATION)
+            narrows |= has(words, Role.DESCRIBING)
             return has(self.tokens, Role.EXAMPLES) and not narrows and not has(words[:1], Role.DEGREE)
         return (
             has(self.tokens, Role.LABEL)
@@ -168,6 +182,7 @@ def _lead_in(line: Line, context: Context) -> tuple[Context, bool]:
         against = False
     is_permission = has(tokens, Role.ALLOWED) and not is_required and not has(tokens, Role.NOT)
     is_a_list_item = bool(line.item.marker and line.item.children)
-    if is_permission or is_a_list_item or line.offers_a_choice(against=against):
+    illustrates = not against and _NO_EXAMPLE.search(line.words) and not _OF_TESTS.search(line.words)
+    if is_permission or is_a_list_item or illustrates or line.offers_a_choice(against=against):
         return context, False
     return replace(context, against=against, doubt=""), True

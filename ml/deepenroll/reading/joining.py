@@ -1,12 +1,15 @@
 """The logic that a list's commas, "and" and "or" stand for."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 from ml.deepenroll.clauses import Age, Ask, Finding, IsSex, Measure, Node, Result, Unknown, all_of, ambiguous, any_of
 from ml.deepenroll.reading.caution import doubted
+from ml.deepenroll.reading.phrases import OTHER
 from ml.deepenroll.reading.tokens import Role
 from ml.deepenroll.rules import are_related
-from ml.deepenroll.walks import clauses_in, findings_in
+from ml.deepenroll.walks import clauses_in, findings_in, with_findings
+from ml.language.terminology import terminology
 from ml.records import Kind
 
 
@@ -26,6 +29,19 @@ def joined_by_their_words(members: list[tuple[Role, Node]], against: bool) -> No
     if Role.OR in joiners or (against and ((Role.COMMA in joiners and not has_sex) or _are_alike(nodes))):
         return any_of(nodes)
     return _ruling_out_both(nodes) if against else _needing_all(nodes, joiners)
+
+
+def besides(earlier: Node, later: Node) -> Node:
+    """One drug is not both of "aspirin and another antiplatelet"."""
+    named = [one.term for one in findings_in(earlier)]
+
+    def change(finding: Finding, wanted: bool) -> Node:
+        if finding.term.kind is not Kind.MEDICATION or set(finding.qualifiers) - {OTHER}:
+            return finding  # "Prednisone and a stable steroid dose" says more of the same drug.
+        cases = [term for term in named if term != finding.term and terminology().is_a(term, finding.term)]
+        return replace(finding, excepting=(*finding.excepting, *cases))
+
+    return with_findings(later, change)
 
 
 def _mixed(members: list[tuple[Role, Node]], against: bool) -> Node:

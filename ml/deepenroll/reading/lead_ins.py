@@ -20,6 +20,7 @@ from ml.deepenroll.reading.phrases import PEOPLE, SEXES, read_phrase
 from ml.deepenroll.reading.runs import VALUES, Reader, is_checkable, trimmed
 from ml.deepenroll.reading.tokens import Role, Tokens, has, position_of, split_at, text_of, without
 from ml.deepenroll.reading.unlisted import names_something
+from ml.deepenroll.rules import is_listed
 from ml.deepenroll.walks import findings_in
 from ml.language.terminology import terminology
 from ml.records import Kind
@@ -43,7 +44,8 @@ def read_lead_in(read: Reader, read_item: Reader, tokens: Tokens, against: bool)
     if has(body, Role.AGE) and not without(name, Role.AGE):  # "Age: men aged 30 to 75".
         name = []
     value = without(body, Role.AGE) if has(name, Role.AGE) else body
-    if not body or (has(value[:1], *VALUES, *SEXES) and not counts and not has(name, Role.RANGE)):
+    stands_apart = against and has(name, Role.TERM) and _is_a_sentence(body) and not has(body, Role.RANGE)
+    if not body or (has(value[:1], *VALUES, *SEXES) and not (counts or stands_apart or has(name, Role.RANGE))):
         return read(name + body, against)
     if has(name, Role.NOT) and not is_checkable(name):
         return negated(_led(without(name, Role.NOT), _body(read_item, body, [1], True)))
@@ -77,13 +79,18 @@ def read_lead_in(read: Reader, read_item: Reader, tokens: Tokens, against: bool)
 def _is_a_title(head: Tokens, body: Tokens) -> bool:
     """As the first words are in "Lung surgery: subjects who have had a lobectomy"."""
     is_only_names = not without(head, Role.TERM, Role.WORD, Role.LABEL, Role.COLON, Role.GROUP, *JOINERS)
-    is_a_sentence = has(body[:1], *PEOPLE) and has(body[1:2], Role.WITH) and has(body, Role.TERM)
-    return is_only_names and is_a_sentence and _is_about(body, head)
+    return is_only_names and _is_a_sentence(body) and _is_about(body, head)
+
+
+def _is_a_sentence(body: Tokens) -> bool:
+    return has(body[:1], *PEOPLE) and has(body[1:2], Role.WITH) and has(body, Role.TERM)
 
 
 def _is_about(body: Tokens, head: Tokens) -> bool:
     """Or else the head may be a subgroup's name."""
     general, own = ([token.value.term for token in run if token.role is Role.TERM] for run in (head, body))
+    if any(is_listed(term, "stand_alone") and term not in own for term in general):
+        return False  # Pregnancy is no mere title.
     return not general or any(terminology().is_a(term, other) for term in own for other in general)
 
 

@@ -12,7 +12,7 @@ from ml.deepenroll.clauses import (
     any_of,
 )
 from ml.deepenroll.reading.borrowing import complete_bare_members
-from ml.deepenroll.reading.joining import joined_by_their_words
+from ml.deepenroll.reading.joining import besides, joined_by_their_words
 from ml.deepenroll.reading.leaves import clause_of, people_of
 from ml.deepenroll.reading.members import members_of
 from ml.deepenroll.reading.phrases import PEOPLE, Neighbours, Phrase, read_phrase
@@ -49,6 +49,8 @@ def read_list(tokens: Tokens, read_aside: AsideReader, *, against: bool) -> Node
             awaiting = None
             continue
         awaiting = phrase.sex if phrase.ranges else None
+        if joined and joiner is Role.AND and phrase.is_one_more:
+            node = besides(joined[-1][1], node)
         joined.append((_meant_by(joiner, phrase, phrases, against), node))
     return joined_by_their_words(joined, against) if joined else None
 
@@ -73,7 +75,7 @@ def _are_two_reasons(first: Phrase, second: Phrase) -> bool:
     if first.analytes and first.analytes == second.analytes and first.ranges and second.ranges:
         return any(_lies_below(*pair) for pair in permutations((first.ranges[0], second.ranges[0])))
     terms = [mention.term for one in (first, second) for mention in one.mentions[-1:]]
-    return second.has_other and len(terms) == 2 and terminology().is_a(*terms)
+    return second.has_other and not second.is_one_more and len(terms) == 2 and terminology().is_a(*terms)
 
 
 def _lies_below(lower: Range, upper: Range) -> bool:

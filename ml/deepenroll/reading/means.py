@@ -7,7 +7,7 @@ from ml.deepenroll.reading.caution import A_TRACING
 from ml.deepenroll.reading.members import JOINERS
 from ml.deepenroll.reading.phrases import names_a_value
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, position_of, text_of, without
-from ml.deepenroll.rules import is_a_study
+from ml.deepenroll.rules import is_a_study, is_listed
 from ml.records import Kind
 
 _IN_A_MEANS = (Role.WORD, Role.LABEL, Role.EVER, Role.TO, Role.BEGAN, Role.NOW)
@@ -47,9 +47,19 @@ def _with_means_marked(tokens: Tokens) -> Tokens:
             marked.pop()
         elif last and last.value.term.kind is Kind.CONDITION and token.lead.partition(" ")[0] in ("by", "via"):
             is_a_way = token.role is Role.TERM or token.place.tags("Procedure", "chia:Procedure")
-            marked += [Token(Role.MEANS, token.lead)] if is_a_way and _is_a_way_to_look(token) else []
+            if is_a_way and _is_a_way_to_look(token):
+                if _may_have_caused(token, last):
+                    marked += [Token(Role.DESCRIBING, token.lead), replace(token, lead="")]
+                    continue
+                marked.append(Token(Role.MEANS, token.lead))
         marked.append(token)
     return marked
+
+
+def _may_have_caused(study: Token, illness: Token) -> bool:
+    """As in "pancreatitis by ERCP"."""
+    is_invasive = study.role is not Role.TERM or is_listed(study.value.term, "invasive_studies")
+    return is_invasive and is_listed(illness.value.term, "complications")
 
 
 def _begins_a_means(tokens: Tokens, at: int) -> bool:

@@ -28,6 +28,7 @@ from ml.deepenroll.reading.exceptions import excepting, hoisted, waived
 from ml.deepenroll.reading.expressions import Expressions
 from ml.deepenroll.reading.lead_ins import joined
 from ml.deepenroll.reading.members import JOINERS
+from ml.deepenroll.reading.other_subjects import as_no_rule
 from ml.deepenroll.reading.persistence import with_persistence
 from ml.deepenroll.reading.phrases import PEOPLE, SEXES, names_a_value
 from ml.deepenroll.reading.tidying import tidied
@@ -113,10 +114,12 @@ def _sentence(tokens: Tokens, against: bool) -> Node:
         return Remark(text)  # They are of the criterion before.
     if text_of(tokens[:1]).lower() == "no" and any(token.text == "excluded" for token in tokens):
         return Remark(text)  # "No child will be excluded for their race".
-    is_an_opinion = has(tokens, Role.OPINION)
+    is_an_opinion, unread = has(tokens, Role.OPINION), as_no_rule(tokens)
     tokens, exceptions = hoisted(tidied(tokens))
     if is_an_opinion and not has(tokens, Role.TERM, Role.ITEMS, Role.HEALTHY, Role.AGE):
         return Ask(text, is_presumed=against)
+    if unread:
+        return negated(unread) if against else unread
     if has(tokens, Role.SEMICOLON) and not has(tokens[: position_of(tokens, Role.SEMICOLON)], *_LISTS, Role.EXAMPLES):
         tree = _at_semicolons(tokens, against)
     elif has(tokens, Role.ALLOWED):

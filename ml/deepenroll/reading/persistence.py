@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ml.deepenroll.clauses import Branch, Finding, Measure, Node, Qualified
 from ml.deepenroll.reading.caution import doubted
-from ml.deepenroll.reading.tokens import Tokens, text_of
+from ml.deepenroll.reading.tokens import Tokens, whole_text
 from ml.deepenroll.rules import is_defined_by_a_value, rules
 from ml.language.terminology import terminology
 from ml.records import Kind
@@ -13,8 +13,7 @@ from ml.records import Kind
 
 def with_persistence(tree: Node, tokens: Tokens) -> Node:
     """Such words may stand anywhere in the sentence, so they are taken to be about each of its values."""
-    text = f"{tokens[0].lead} {text_of(tokens)}" if tokens else ""
-    said = re.finditer(rules("clinical")["more_than_once"], text, re.I)
+    said = re.finditer(rules("clinical")["more_than_once"], whole_text(tokens), re.I)
     words = next((found[0] for found in said if not _is_of_a_diagnosis(found)), "")
     return _unsettled(tree, words) if words else tree
 

@@ -16,6 +16,7 @@ PEOPLE = (Role.PERSON, Role.MALE, Role.FEMALE, Role.AGE_GROUP, Role.CHILDBEARING
 TENSES = (Role.EVER, Role.LAST, Role.NOW)
 OTHER = "other"  # As a qualifier, it stands until the trial's own subject explains it.
 _OTHER = re.compile(r"\b(?:an)?other\b", re.I)
+_ONE_MORE = re.compile(r"(?:an?|another|(?:at least )?(?:one|1)(?: or more)? other)\b", re.I)
 _PRIOR = re.compile(r"(?:prior|previous) (?!history)", re.I)
 _BARE_AGES = [[people, Role.RANGE] for people in (Role.PERSON, Role.AGE_GROUP)]  # "Anyone under 18".
 _SUBGROUP_AGE = [Role.PERSON, Role.RANGE, Role.AGE]  # "Above 60% in patients over 10 years of age".
@@ -68,6 +69,10 @@ class Phrase:
     @property
     def has_other(self) -> bool:
         return any(_OTHER.search(token.lead) for token in self.tokens)
+
+    @property
+    def is_one_more(self) -> bool:
+        return bool(self.tokens and _ONE_MORE.match(f"{self.tokens[0].lead} {self.text}".lstrip()))
 
     @property
     def is_tested(self) -> bool:

@@ -15,6 +15,7 @@ from ml.records import Kind
 _BELONGS_INLINE = (Role.WINDOW, Role.FOR, Role.EVER, Role.NOW, Role.OR, Role.DEGREE, *PEOPLE)
 _ENDS_AN_ITEM = (Role.TERM, Role.WORD, Role.GROUP, Role.WINDOW, Role.RANGE, Role.LABEL)
 _SURE = 0.7
+_COUNTS_BACK = re.compile(r"\b(?:of|before|prior to|preceding)(?: the| an?| their)?\Z", re.I)
 _ENDS_A_DIGRESSION = (
     Role.COMMA,
     Role.SEMICOLON,
@@ -158,6 +159,9 @@ def _gives_a_reason(token: Token) -> bool:
 def _as_planned(tokens: Tokens, at: int) -> Token:
     """A named procedure can be on record as planned. Any other plan is to ask about."""
     token = tokens[at]
+    if _dates_what_came_before(tokens, at):  # Without its "before", the word would be said of the first name.
+        joint = "before " if tokens[at - 1].role is Role.WINDOW else ""
+        return replace(token, role=Role.WORD, text=joint + token.text, lead="")
     if token.role is not Role.PLANNED:
         return token
     after = without(tokens[at + 1 :], Role.DEGREE, Role.PLANNED, Role.TREATMENT, Role.FOR, Role.TO)[:3]
@@ -167,6 +171,14 @@ def _as_planned(tokens: Tokens, at: int) -> Token:
     if is_named and not has(tokens, Role.WINDOW, Role.NOT) and "during" not in text_of(tokens):
         return replace(token, role=Role.DEGREE, text="planned")
     return replace(token, role=Role.ASK if re.search("plan|schedul|will|about", token.text, re.I) else Role.RELATION)
+
+
+def _dates_what_came_before(tokens: Tokens, at: int) -> bool:
+    """As the plan does in "chemotherapy within 4 weeks of planned surgery"."""
+    is_a_plan = tokens[at].role is Role.PLANNED or tokens[at].text.lower() == "anticipated"
+    if not (is_a_plan and has(tokens[:at], Role.TERM) and has(tokens[at - 1 : at], Role.WINDOW, Role.BEFORE)):
+        return False
+    return bool(_COUNTS_BACK.search(f"{tokens[at - 1].text} {tokens[at].lead}".rstrip()))
 
 
 def _as_tagged(token: Token) -> Token:

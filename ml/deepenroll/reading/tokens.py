@@ -125,6 +125,11 @@ def text_of(tokens: Sequence[Token]) -> str:
     return _POSSESSIVE.sub("'s", _SPACE_AT_PUNCTUATION.sub("", " ".join(words)))
 
 
+def whole_text(tokens: Sequence[Token]) -> str:
+    """With the filler before the first token."""
+    return f"{tokens[0].lead} {text_of(tokens)}".lstrip() if tokens else ""
+
+
 def roles_of(tokens: Sequence[Token]) -> list[Role]:
     return [token.role for token in tokens]
 

@@ -6,7 +6,8 @@ NAMING_TERMS = """
 events lifelong often_passing soon_begun never_sure may_mean_ever routine_in_hospital seldom_recorded recurring severe
 minor never_minor may_not_be_meant seen_on_studies not_healthy doubtfully_healthy usually_systemic unabsorbed
 defined_by_a_value presumed_at_age possible_at_age rivals shown_by shown_by_a_value dosed_as stages abnormal_in
-arterial_only feared_when_low shows_its_need implied_values opposites weak_rivals undone_by
+arterial_only feared_when_low shows_its_need implied_values opposites weak_rivals undone_by feared_when_high
+invasive_studies complications
 """
 NAMING_MORE = ("rivals", "dosed_as", "abnormal_in", "implied_values", "treated_with", "undone_by", "may_not_be_meant")
 

@@ -257,3 +257,20 @@ def test_letters_that_patterns_take_for_ascii_read_as_ascii(text, age):
 def test_good_health_fails_nobody_where_the_trial_allows_a_stable_illness(remark, fails):
     health = criteria_of(f"Inclusion Criteria:\n* In good general health\n* {remark}")[0]
     assert (standing(health, "Heart failure") is Standing.FAILS) == fails
+
+
+@pytest.mark.parametrize(
+    ("section", "lead_in", "expected"),
+    [
+        ("Exclusion", "Uncontrolled illness, e.g.: diabetes", Standing.UNKNOWN),
+        ("Exclusion", "Illness that limits walking (e.g. diabetes,", Standing.UNKNOWN),
+        ("Exclusion", "Illness that limits walking, such as", Standing.UNKNOWN),
+        ("Exclusion", "Uncontrolled illness, e.g.: diabetes or asthma", Standing.FAILS),
+        ("Exclusion", "Uncontrolled illness (e.g. diabetes)", Standing.FAILS),
+        ("Inclusion", "A risk factor, e.g.: diabetes", Standing.UNKNOWN),
+        ("Inclusion", "A risk factor, e.g.:", Standing.UNKNOWN),
+    ],
+)
+def test_an_item_that_may_go_on_with_a_list_of_examples_fails_nobody(section, lead_in, expected):
+    item = "Hypertension" if section == "Exclusion" else "Age over 70"
+    assert standing(criteria_of(f"{section} Criteria:\n* {lead_in}\n* {item}")[-1], "Hypertension") is expected

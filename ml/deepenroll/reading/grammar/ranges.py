@@ -8,7 +8,7 @@ from ml.deepenroll.bounds import DAYS_IN, Limit, Range
 from ml.deepenroll.reading.grammar.limits import HIGHEST_SCORE, is_period, limits_of, range_of, sharing_units
 from ml.deepenroll.reading.grammar.rewriting import Rules, merged, unwritten, values_of
 from ml.deepenroll.reading.tokens import Role, Token, Tokens, has, roles_of, text_of, without
-from ml.deepenroll.rules import measurement_named, says
+from ml.deepenroll.rules import measurement_named, rules, says
 from ml.language.terminology import Mention
 from ml.records import Kind
 
@@ -96,6 +96,16 @@ def _one_sided(run: Tokens) -> Tokens:
     if not ages and re.search("older|younger|age of|turned|not yet", text_of(run), re.I):
         ages = [Token(Role.AGE)]
     return ages + merged(Role.RANGE, without(run, Role.AGE), (range_of(operator, limits_of(run)[0]),))
+
+
+@RULES.on("TERM [^TERM RANGE]{0,4} COMPARISON NORMAL")
+def _on_the_harmless_side(run: Tokens) -> Tokens | None:
+    """ "Creatinine < normal" and "platelets > normal" do not say which limit they mean, so no range is made."""
+    test = run[0].value.meaning(Kind.MEASUREMENT)
+    tests = rules("clinical")["panels"].get(test.id, [test.id]) if test else []
+    feared = rules("clinical")["feared_when_low" if run[-2].value in ("<=", ">") else "feared_when_high"]
+    is_unclear = run[-2].value != "=" and "within" not in run[-1].text.lower() and any(one in feared for one in tests)
+    return [*run[:-2], *merged(Role.NUMBER, run[-2:], (1, "× normal"))] if is_unclear else None
 
 
 @RULES.on("COMPARISON NORMAL")
