@@ -23,7 +23,7 @@ from ml.language.terminology import terminology
 TRIALS = 30
 SIZES = {Standing.FAILS: 200, Standing.PRESUMED_FAIL: 100}
 MOST_FOR_A_CRITERION = 10
-ROUND = 62  # Each round has trials of its own. The rules were corrected on earlier rounds.
+ROUND = 80  # Each round has trials of its own. The rules were corrected on earlier rounds.
 DAY = date(2026, 6, 1)  # Of no effect: these patients' dates are shifted, so each has a day of their own.
 
 Cell = tuple[Trial, Criterion, int, Assessment]
