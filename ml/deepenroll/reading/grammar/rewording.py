@@ -13,6 +13,7 @@ from ml.language.terminology import Mention, terminology
 from ml.records import Kind
 
 RULES = Rules()
+_WHO = "(PERSON | MALE | FEMALE | AGE_GROUP)"
 _AN_AGE = re.compile(r"\bage\b", re.I)
 _TAKES_AN_OBJECT = re.compile(r"\b(?:with|by|has|have|had|having|(?:to|as)(?= a))(?: the| an?(?: \w+){0,2})?\Z", re.I)
 
@@ -64,6 +65,19 @@ def _someone_else(run: Tokens) -> Tokens | None:
     lead_in = " ".join(filter(None, [run[0].lead if before else "", text_of(before), who.lead]))
     is_an_object = _TAKES_AN_OBJECT.search(lead_in) or (has(before[-1:], Role.WORD) and who.lead == "of")
     return merged(Role.OTHER_PERSON, run, None) if is_an_object and not _AN_AGE.search(who.text) else None
+
+
+@RULES.on(f"({_WHO} (COMMA | AND | OR)+)+ {_WHO} (?! MALE | FEMALE)")
+def _several_kinds_of_people(run: Tokens) -> Tokens | None:
+    """ "Women and children" are two groups, whereas "female and adolescent" is one person."""
+    people = without(run, Role.COMMA, Role.AND, Role.OR)
+    of_any_age = without(people, Role.AGE_GROUP)
+    are_plural = all(one.text.lower().endswith(("en", "s")) for one in people)
+    if not (of_any_age and are_plural and has(people, Role.AGE_GROUP) and has(run[-2:], Role.AND, Role.OR)):
+        return None
+    if has(of_any_age, Role.PERSON):
+        return merged(Role.PERSON, run, None)
+    return [token for one in people for token in (Token(Role.OR, "or"), one)][1:]
 
 
 @RULES.on("AGE_GROUP ((COMMA | AND | OR | SLASH)+ AGE_GROUP)+")
