@@ -75,7 +75,9 @@ def _several_kinds_of_people(run: Tokens) -> Tokens | None:
     are_plural = all(one.text.lower().endswith(("en", "s")) for one in people)
     if not (of_any_age and are_plural and has(people, Role.AGE_GROUP) and has(run[-2:], Role.AND, Role.OR)):
         return None
-    if has(of_any_age, Role.PERSON):
+    # In "children and patients with gout", only the words that follow say who the last group are.
+    is_set_apart = people[-1].role is Role.PERSON and people[-1].text.isalpha()
+    if has(of_any_age, Role.PERSON) and not is_set_apart:
         return merged(Role.PERSON, run, None)
     return [token for one in people for token in (Token(Role.OR, "or"), one)][1:]
 
@@ -200,7 +202,7 @@ def _risk_group(run: Tokens) -> Tokens | None:
     return [*merged(Role.DEGREE, run[:2], None), run[2]] if is_a_group else None
 
 
-@RULES.on("TERM TERM (PERSON | MALE | FEMALE | AGE_GROUP) | TERM TERM $")
+@RULES.on(f"TERM TERM {_WHO} | TERM TERM $")
 def _both_said_of_people(run: Tokens) -> Tokens | None:
     is_of_people = len(run) > 2 or run[1].text.lower().endswith(("smoker", "smokers"))
     if not (is_of_people and says("said_of_people", run[0].text)) or run[1].lead:
