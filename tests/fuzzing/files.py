@@ -69,7 +69,7 @@ def _mutated(data, donor, random):
         return _joined(files | {name: mutated_bytes(files[name], random)})
     if name.endswith(".csv") and random.random() < 0.9:
         return _joined(files | {name: mutated_table(text, donated, random)})
-    with suppress(ValueError, IndexError):
+    with suppress(ValueError, IndexError, RecursionError):
         documents = [json.loads(text)] if name.endswith(".json") else list(map(json.loads, text.splitlines()))
         at, resources = random.randrange(len(documents)), json.loads(json.dumps(sample_files.RESOURCES))
         documents[at] = mutated_json(documents[at], resources, random)
